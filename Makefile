@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test benchmark
+
+demo: .venv/base.stamp
+	mkdir -p .cache
+	$(BIN)/python examples/write_demo_table.py .cache
+	$(BIN)/syllog fit .cache/tumours.csv --target diagnosis -o .cache/tumours.rules
+	$(BIN)/syllog predict .cache/tumours.rules .cache/new-tumours.csv -o .cache/scored.csv
+
+test: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q
+
+benchmark: .venv/examples.stamp
+	$(BIN)/python -m benchmarks.tables $(DATA)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/base.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/%.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Benchmarks beside other learners. Each runs as `python -m benchmarks.<name>`."""
