@@ -1,0 +1,42 @@
+"""The rule language: formulas, statements, their text, and `RuleSet`, which evaluates them."""
+
+from syllog.rules.formula import (
+    And,
+    AtLeast,
+    Between,
+    Compare,
+    Condition,
+    Formula,
+    Iff,
+    Implies,
+    InSet,
+    IsMissing,
+    Not,
+    Or,
+    Predicate,
+    Xor,
+)
+from syllog.rules.rounding import round_weight, shortest_between
+from syllog.rules.statements import Header, Implication, ScoreRule
+
+__all__ = [
+    "And",
+    "AtLeast",
+    "Between",
+    "Compare",
+    "Condition",
+    "Formula",
+    "Header",
+    "Iff",
+    "Implication",
+    "Implies",
+    "InSet",
+    "IsMissing",
+    "Not",
+    "Or",
+    "Predicate",
+    "ScoreRule",
+    "Xor",
+    "round_weight",
+    "shortest_between",
+]

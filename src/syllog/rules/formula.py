@@ -1,0 +1,156 @@
+"""The formula tree: conditions on columns, predicates, and the connectives between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, assert_never
+
+if TYPE_CHECKING:
+    from syllog.tables import Value
+
+
+@dataclass(frozen=True)
+class Compare:
+    """`column op value`, with `op` one of > >= < <= == !=. False where the value is missing."""
+
+    column: str
+    op: str
+    value: Value
+    # Python holds True == 1. The language does not, so equality also looks at this field.
+    _boolean: bool = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_boolean", isinstance(self.value, bool))
+
+
+@dataclass(frozen=True)
+class Between:
+    """`low < column <= high`; a closed end includes its bound."""
+
+    column: str
+    low: Value
+    high: Value
+    low_closed: bool = False
+    high_closed: bool = True
+
+
+@dataclass(frozen=True)
+class InSet:
+    """`column in {...}` or `column not in {...}`. Both are false where the value is missing."""
+
+    column: str
+    values: tuple[Value, ...]
+    negated: bool = False
+    _booleans: tuple[bool, ...] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_booleans", tuple(isinstance(v, bool) for v in self.values))
+
+
+@dataclass(frozen=True)
+class IsMissing:
+    """`column is missing` or `column is not missing`."""
+
+    column: str
+    negated: bool = False
+
+
+@dataclass(frozen=True)
+class Predicate:
+    """A named truth value: the head of some implications, or else an input."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Not:
+    """`~operand`."""
+
+    operand: Formula
+
+
+@dataclass(frozen=True)
+class And:
+    """`a & b & ...`."""
+
+    operands: tuple[Formula, ...]
+
+
+@dataclass(frozen=True)
+class Or:
+    """`a | b | ...`."""
+
+    operands: tuple[Formula, ...]
+
+
+@dataclass(frozen=True)
+class Xor:
+    """`left ^ right`."""
+
+    left: Formula
+    right: Formula
+
+
+@dataclass(frozen=True)
+class Implies:
+    """`left -> right`, as a truth value inside a formula."""
+
+    left: Formula
+    right: Formula
+
+
+@dataclass(frozen=True)
+class Iff:
+    """`left <-> right`."""
+
+    left: Formula
+    right: Formula
+
+
+@dataclass(frozen=True)
+class AtLeast:
+    """`at_least(k, a, b, ...)`."""
+
+    k: int
+    operands: tuple[Formula, ...]
+
+
+Condition = Compare | Between | InSet | IsMissing
+Leaf = Condition | Predicate
+Formula = Leaf | Not | And | Or | Xor | Implies | Iff | AtLeast
+
+
+def children(formula: Formula) -> tuple[Formula, ...]:
+    """The operands of a connective; a leaf has none."""
+    match formula:
+        case Not(operand):
+            return (operand,)
+        case And(operands) | Or(operands) | AtLeast(_, operands):
+            return tuple(operands)
+        case Xor(left, right) | Implies(left, right) | Iff(left, right):
+            return (left, right)
+    return ()
+
+
+def leaves(formula: Formula) -> Iterator[Leaf]:
+    """The conditions and predicates of a formula, from left to right, with repeats."""
+    if isinstance(formula, Leaf):
+        yield formula
+    for child in children(formula):
+        yield from leaves(child)
+
+
+def map_leaves(formula: Formula, change: Callable[[Leaf], Formula]) -> Formula:
+    """The same formula with each condition and predicate replaced by `change(leaf)`."""
+    if isinstance(formula, Leaf):
+        return change(formula)
+    operands = tuple(map_leaves(child, change) for child in children(formula))
+    match formula:
+        case And() | Or():
+            return type(formula)(operands)
+        case AtLeast(k):
+            return AtLeast(k, operands)
+        case Not() | Xor() | Implies() | Iff():
+            return type(formula)(*operands)
+    assert_never(formula)
