@@ -1,0 +1,26 @@
+"""What a training run has measured so far."""
+
+import math
+from dataclasses import dataclass, field
+
+
+@dataclass
+class History:
+    """One mean training loss an epoch, and one validation loss where the run is validated."""
+
+    train_loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+    steps: int = 0
+    best_epoch: int | None = None
+
+    @property
+    def epochs(self) -> int:
+        return len(self.train_loss)
+
+    @property
+    def best_loss(self) -> float:
+        return math.inf if self.best_epoch is None else self.validation_loss[self.best_epoch]
+
+    @property
+    def epochs_since_best(self) -> int:
+        return 0 if self.best_epoch is None else self.epochs - 1 - self.best_epoch

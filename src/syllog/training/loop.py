@@ -1,0 +1,228 @@
+"""The training loop that every model shares."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from syllog.errors import SyllogError
+from syllog.progress import progress
+from syllog.training.checkpoint import RunState
+from syllog.training.history import History
+from syllog.training.processes import ALONE, Team
+
+Batch = TypeVar("Batch")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How long to train, and what to do along the way.
+
+    Attributes:
+        epochs: The most epochs to run. Validation and checkpoints come after each.
+        max_grad_norm: Gradients are scaled down to this norm.
+        schedule: From the number of steps taken to a factor on every learning rate.
+        patience: Stop after this many epochs without a better validation loss.
+        min_delta: How much lower a validation loss must be to count as better.
+        seed: Seeds torch anew in each epoch and process, so that a resumed run equals an unbroken
+            one. The caller's random state is left as it was. None uses that state instead.
+        checkpoint: Written after each epoch; a run resumes from it if it exists. Processes on
+            several machines must all see this file.
+        settings: JSON values that identify the run. A checkpoint with others is refused.
+        description: The label of the progress bar, or None for no bar.
+    """
+
+    epochs: int
+    max_grad_norm: float | None = None
+    schedule: Callable[[int], float] | None = None
+    patience: int | None = None
+    min_delta: float = 0.0
+    seed: int | None = None
+    checkpoint: Path | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    description: str | None = "Training"
+
+
+def run_training(
+    model: nn.Module,
+    optimizers: Sequence[Optimizer],
+    batches: Callable[[int], Iterable[Batch]],
+    loss: Callable[[Batch], Tensor],
+    plan: Plan,
+    *,
+    validate: Callable[[], float] | None = None,
+    after_step: Callable[[], None] | None = None,
+    after_epoch: Callable[[History], None] | None = None,
+    team: Team = ALONE,
+) -> History:
+    """Train `model`, and leave it in evaluation mode with its best validated weights.
+
+    Args:
+        batches: From an epoch's number to its batches; equally many in every process.
+        loss: From a batch to the scalar to minimise.
+        validate: A loss on held-out data, called in evaluation mode without gradients.
+        after_step: Called after each update, say to put weights back within their range.
+        after_epoch: Called in the leading process, after the checkpoint is written.
+    """
+    state = RunState(model, optimizers)
+    stepper = _Stepper(optimizers, plan, team, after_step)
+    _start(state, plan, team)
+    history = state.history
+    with _progress(plan, team) as report:
+        while not _finished(history, plan):
+            with _seeded(plan.seed, history.epochs, team.rank, stepper.device):
+                model.train()
+                losses = []
+                for batch in batches(history.epochs):
+                    losses.append(stepper.step(loss(batch), history))
+                history.train_loss.append(_mean(losses, team, stepper.device))
+                if validate is not None:
+                    _validate(state, validate, plan.min_delta, team, stepper.device)
+            if team.leads and plan.checkpoint is not None:
+                state.save(plan.checkpoint, plan.settings)
+            if team.leads and after_epoch is not None:
+                after_epoch(history)
+            report(history.epochs)
+    if state.best_weights:
+        model.load_state_dict(state.best_weights)
+    model.eval()
+    return history
+
+
+class _Stepper:
+    """One update of the weights."""
+
+    def __init__(
+        self,
+        optimizers: Sequence[Optimizer],
+        plan: Plan,
+        team: Team,
+        after_step: Callable[[], None] | None,
+    ) -> None:
+        self.optimizers, self.plan, self.team, self.after_step = optimizers, plan, team, after_step
+        groups = self._groups()
+        self.rates = [group["lr"] for group in groups]
+        self.parameters = [p for group in groups for p in group["params"] if p.requires_grad]
+        if not self.parameters:
+            raise SyllogError("the model has nothing to train: unfreeze some of its parameters")
+        self.device: torch.device = self.parameters[0].device
+
+    def _groups(self) -> list[dict[str, Any]]:
+        return [group for optimizer in self.optimizers for group in optimizer.param_groups]
+
+    def step(self, loss: Tensor, history: History) -> float:
+        for parameter in self.parameters:
+            parameter.grad = None
+        loss.backward()
+        loss = loss.detach()
+        if self.team.size > 1:
+            self._share(loss)
+        value = loss.item()
+        _require_finite(value, "the loss", history)
+        if self.plan.max_grad_norm is not None:
+            self._clip(self.plan.max_grad_norm, history)
+        if self.plan.schedule is not None:
+            factor = self.plan.schedule(history.steps)
+            for group, rate in zip(self._groups(), self.rates, strict=True):
+                group["lr"] = rate * factor
+        for optimizer in self.optimizers:
+            optimizer.step()
+        if self.after_step is not None:
+            self.after_step()
+        history.steps += 1
+        return value
+
+    def _gradients(self) -> list[Tensor]:
+        return [parameter.grad for parameter in self.parameters if parameter.grad is not None]
+
+    def _share(self, loss: Tensor) -> None:
+        for parameter in self.parameters:
+            if parameter.grad is None:  # another process's batch may have used it
+                parameter.grad = torch.zeros_like(parameter)
+        self.team.average([loss, *self._gradients()])
+
+    def _clip(self, limit: float, history: History) -> None:
+        norm = nn.utils.get_total_norm(self._gradients(), foreach=True)
+        size = norm.item()
+        _require_finite(size, "the gradient", history)
+        if size > limit:
+            nn.utils.clip_grads_with_norm_(self.parameters, limit, norm, foreach=True)
+
+
+def _start(state: RunState, plan: Plan, team: Team) -> None:
+    if plan.checkpoint is not None and plan.checkpoint.exists():
+        state.restore(plan.checkpoint, plan.settings)
+    leaders_steps = torch.tensor(state.history.steps, device=next(state.model.parameters()).device)
+    team.follow_leader([leaders_steps, *state.model.state_dict().values()])
+    if leaders_steps.item() != state.history.steps:
+        raise SyllogError(
+            f"{plan.checkpoint} differs between machines: copy the first machine's to the others"
+        )
+
+
+def _finished(history: History, plan: Plan) -> bool:
+    stalled = plan.patience is not None and history.epochs_since_best >= max(plan.patience, 1)
+    return stalled or history.epochs >= plan.epochs
+
+
+def _validate(
+    state: RunState, validate: Callable[[], float], margin: float, team: Team, device: torch.device
+) -> None:
+    history = state.history
+    state.model.eval()
+    with torch.no_grad():
+        value = _mean([float(validate())], team, device)
+    _require_finite(value, "the validation loss", history)
+    improved = value < history.best_loss - margin
+    history.validation_loss.append(value)
+    if improved:
+        history.best_epoch = history.epochs - 1
+        state.best_weights = {name: t.clone() for name, t in state.model.state_dict().items()}
+
+
+def _mean(values: Sequence[float], team: Team, device: torch.device) -> float:
+    """The mean over this process's values and over the processes."""
+    if not values:
+        raise SyllogError("an epoch has no batches: give more rows, or a smaller batch size")
+    mean = math.fsum(values) / len(values)
+    if team.size == 1:
+        return mean
+    shared = torch.tensor(mean, device=device)
+    team.average([shared])
+    return shared.item()
+
+
+def _require_finite(value: float, what: str, history: History) -> None:
+    if not math.isfinite(value):
+        raise SyllogError(
+            f"{what} became {value} after {history.steps} training steps: "
+            "lower the learning rate, and check the data for NaN or infinite values"
+        )
+
+
+@contextmanager
+def _seeded(seed: int | None, epoch: int, rank: int, device: torch.device) -> Iterator[None]:
+    on_gpu = device.type == "cuda"
+    with torch.random.fork_rng([device] if on_gpu else [], enabled=seed is not None):
+        if seed is not None:
+            mixed = int(np.random.SeedSequence([seed, epoch, rank]).generate_state(1)[0])
+            torch.default_generator.manual_seed(mixed)
+            if on_gpu:
+                torch.cuda.default_generators[device.index].manual_seed(mixed)
+        yield
+
+
+@contextmanager
+def _progress(plan: Plan, team: Team) -> Iterator[Callable[[float], None]]:
+    if plan.description is None or not team.leads:
+        yield lambda done: None
+        return
+    with progress(plan.description, plan.epochs) as report:
+        yield report
