@@ -16,13 +16,17 @@ from syllog.rules.formula import (
     Predicate,
     Xor,
 )
+from syllog.rules.intervals import Bounds
+from syllog.rules.printer import format_formula
 from syllog.rules.rounding import round_weight, shortest_between
+from syllog.rules.ruleset import RuleSet
 from syllog.rules.statements import Header, Implication, ScoreRule
 
 __all__ = [
     "And",
     "AtLeast",
     "Between",
+    "Bounds",
     "Compare",
     "Condition",
     "Formula",
@@ -35,8 +39,10 @@ __all__ = [
     "Not",
     "Or",
     "Predicate",
+    "RuleSet",
     "ScoreRule",
     "Xor",
+    "format_formula",
     "round_weight",
     "shortest_between",
 ]

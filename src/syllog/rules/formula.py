@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, assert_never
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from syllog.tables import Value
@@ -141,16 +141,45 @@ def leaves(formula: Formula) -> Iterator[Leaf]:
         yield from leaves(child)
 
 
+def name_of(leaf: Leaf) -> str:
+    """The column that a condition tests, or a predicate's name."""
+    return leaf.name if isinstance(leaf, Predicate) else leaf.column
+
+
+def values_of(leaf: Leaf) -> tuple[Value, ...]:
+    """The values that a condition mentions."""
+    match leaf:
+        case Compare(_, _, value):
+            return (value,)
+        case Between(_, low, high):
+            return (low, high)
+        case InSet(_, values):
+            return tuple(values)
+    return ()
+
+
+def needs_order(formula: Formula) -> bool:
+    """Whether the formula asks, anywhere, if one value is below another."""
+    return any(
+        isinstance(leaf, Between) or (isinstance(leaf, Compare) and leaf.op not in ("==", "!="))
+        for leaf in leaves(formula)
+    )
+
+
+def with_children(formula: Formula, operands: Iterable[Formula]) -> Formula:
+    """The same connective over other operands. A leaf comes back as it is."""
+    match formula:
+        case And() | Or():
+            return type(formula)(tuple(operands))
+        case AtLeast(k):
+            return AtLeast(k, tuple(operands))
+        case Not() | Xor() | Implies() | Iff():
+            return type(formula)(*operands)
+    return formula
+
+
 def map_leaves(formula: Formula, change: Callable[[Leaf], Formula]) -> Formula:
     """The same formula with each condition and predicate replaced by `change(leaf)`."""
     if isinstance(formula, Leaf):
         return change(formula)
-    operands = tuple(map_leaves(child, change) for child in children(formula))
-    match formula:
-        case And() | Or():
-            return type(formula)(operands)
-        case AtLeast(k):
-            return AtLeast(k, operands)
-        case Not() | Xor() | Implies() | Iff():
-            return type(formula)(*operands)
-    assert_never(formula)
+    return with_children(formula, (map_leaves(child, change) for child in children(formula)))

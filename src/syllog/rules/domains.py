@@ -1,0 +1,102 @@
+"""What each column may hold, as the header says or as the rules that test it imply."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from syllog.errors import SyllogError, did_you_mean
+from syllog.rules.formula import Leaf, Predicate, name_of, needs_order, values_of
+from syllog.rules.literals import Key, format_value, value_key
+from syllog.rules.statements import Header, Statement, at_line, leaves_of
+from syllog.tables import Column, Value
+
+# The positions of a category that is missing, and of one that the domain does not list.
+MISSING, UNSEEN = -1, -2
+
+
+@dataclass(frozen=True)
+class Domain:
+    """A column's values on one line: a number stands at itself, a category at its index.
+
+    `declared` says whether the header lists the column. A column of unknown kind, which the rules
+    only test for being missing, has `typed` false.
+    """
+
+    column: Column
+    declared: bool = True
+    typed: bool = True
+
+    @property
+    def is_coded(self) -> bool:
+        return self.column.kind in ("category", "boolean")
+
+    @cached_property
+    def codes(self) -> dict[Key, int]:
+        levels = (False, True) if self.column.kind == "boolean" else self.column.categories
+        keys = dict.fromkeys(map(value_key, levels))
+        return {key: code for code, key in enumerate(keys)}
+
+    def position(self, value: Value) -> float:
+        key = value_key(value)
+        return self.codes[key] if self.is_coded else float(key[1])
+
+
+def find_domains(statements: Sequence[Statement], header: Header | None) -> dict[str, Domain]:
+    """The domain of each column in the header or in a condition. A test that misfits is an error."""
+    domains = {column.name: Domain(column) for column in (header.columns if header else ())}
+    undeclared = defaultdict(list)
+    for leaf in leaves_of(statements):
+        if not isinstance(leaf, Predicate) and leaf.column not in domains:
+            undeclared[leaf.column].append(leaf)
+    domains |= {name: _infer(name, tests) for name, tests in undeclared.items()}
+    for statement in statements:
+        with at_line(statement.line):
+            for leaf in leaves_of([statement]):
+                if name_of(leaf) in domains:
+                    _check(leaf, domains[name_of(leaf)])
+    return domains
+
+
+def _infer(name: str, tests: Iterable[Leaf]) -> Domain:
+    values = {value_key(value): value for test in tests for value in values_of(test)}
+    kinds = {kind for kind, _ in values}
+    if kinds == {"number"}:
+        column = Column(name, "number")
+    elif kinds == {"date"}:
+        column = Column(name, "date")
+    elif kinds == {"boolean"}:
+        column = Column(name, "boolean")
+    else:
+        column = Column(name, "category", tuple(values.values()))
+    return Domain(column, declared=False, typed=bool(values))
+
+
+def _check(leaf: Leaf, domain: Domain) -> None:
+    column = domain.column
+    if isinstance(leaf, Predicate) and domain.typed and column.kind in ("category", "date"):
+        raise SyllogError(
+            f"{column.name!r} is a {column.kind} column and has no truth value; "
+            "compare it with a value"
+        )
+    for value in values_of(leaf):
+        _check_value(value, domain)
+    if domain.is_coded and not column.ordered and needs_order(leaf):
+        raise SyllogError(
+            f"the values of {column.name!r} have no order; test them with == or `in {{...}}`, "
+            "or list them in a @column line that says `ordered`"
+        )
+
+
+def _check_value(value: Value, domain: Domain) -> None:
+    column, key = domain.column, value_key(value)
+    if column.kind == "category" and key not in domain.codes:
+        raise SyllogError(
+            f"column {column.name!r} has no category {format_value(value)}"
+            + (did_you_mean(value, column.categories) or "; correct it or add it to the header")
+        )
+    if column.kind not in ("category", key[0]):
+        raise SyllogError(
+            f"{column.name!r} is a {column.kind} column; compare it with a {column.kind}, "
+            f"not with {format_value(value)}"
+        )

@@ -1,0 +1,143 @@
+"""The @target and @column lines of a model file, written and read."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from syllog.errors import SyllogError
+from syllog.rules.literals import DAY, format_name, format_number, format_set, format_value
+from syllog.rules.rounding import round_weight
+from syllog.rules.statements import Header
+from syllog.tables import Column, Value, from_micros, to_micros
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Word:
+    """A bare word in a header line."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Span:
+    """`low to high`."""
+
+    low: Value
+    high: Value
+
+
+# One of the comma-separated parts of a header line, such as `spread 12.1`.
+Attribute = tuple[Word | Span | Value | tuple[Value, ...], ...]
+
+
+def format_header(header: Header) -> list[str]:
+    """The @target line, then one line for each column."""
+    names = [format_name(column.name) + ":" for column in header.columns]
+    width = max((len(name) for name in names if len(name) <= 32), default=0)
+    return [
+        f"@target {format_name(header.target)}: {_target_attributes(header)}",
+        *(
+            f"@column {name:<{width}} {', '.join(_column_attributes(column))}"
+            for name, column in zip(names, header.columns, strict=True)
+        ),
+    ]
+
+
+def read_target(name: str, attributes: Iterable[Attribute]) -> Header:
+    """The header that a @target line starts."""
+    match list(attributes):
+        case [(Word("number"),)]:
+            return Header(name, None)
+        case [(Word("classes"), tuple(classes))]:
+            return Header(name, classes)
+        case [(Word("classes"), (a, b)), (Word("threshold"), int(threshold) | float(threshold))]:
+            return Header(name, (a, b), threshold=threshold)
+    raise SyllogError(
+        'expected `number`, `classes {"a", "b", "c"}` or, for two classes, '
+        '`classes {"a", "b"}, threshold 0.5` after the target\'s name'
+    )
+
+
+def read_column(name: str, attributes: Iterable[Attribute]) -> Column:
+    """The column that a @column line describes."""
+    first, *rest = attributes
+    fields = _read_kind(first)
+    for attribute in rest:
+        fields |= _read_attribute(attribute, fields["kind"])
+    return Column(name, **fields)
+
+
+def _target_attributes(header: Header) -> str:
+    if header.classes is None:
+        return "number"
+    threshold = f", threshold {format_number(header.threshold)}" * (len(header.classes) == 2)
+    return f"classes {format_set(header.classes)}{threshold}"
+
+
+def _column_attributes(column: Column) -> Iterable[str]:
+    def point(number: float) -> str:
+        is_date = column.kind == "date" and math.isfinite(number)
+        return format_value(from_micros(number)) if is_date else format_number(number)
+
+    yield f"category {format_set(column.categories)}" if column.kind == "category" else column.kind
+    if column.ordered:
+        yield "ordered"
+    if column.low is not None and column.high is not None:
+        yield f"range {point(column.low)} to {point(column.high)}"
+    if column.spread is not None and column.kind == "date":
+        yield f"spread {format_number(round_weight(column.spread / DAY))} days"
+    elif column.spread is not None:
+        yield f"spread {format_number(column.spread)}"
+    if column.whole:
+        yield "whole"
+    if column.special:
+        yield "special {" + ", ".join(map(point, column.special)) + "}"
+    if column.has_missing:
+        yield "has missing"
+
+
+def _read_kind(attribute: Attribute) -> dict[str, Any]:
+    match attribute:
+        case (Word("number" | "date" | "boolean" as kind),):
+            return {"kind": kind}
+        case (Word("category"), tuple(categories)):
+            return {"kind": "category", "categories": categories}
+    raise SyllogError(
+        'expected `number`, `date`, `boolean` or `category {"a", "b"}` after the column\'s name'
+    )
+
+
+def _read_attribute(attribute: Attribute, kind: str) -> dict[str, Any]:
+    match kind, attribute:
+        case _, (Word("has"), Word("missing")):
+            return {"has_missing": True}
+        case "category", (Word("ordered"),):
+            return {"ordered": True}
+        case "number" | "date", (Word("whole"),):
+            return {"whole": True}
+        case "number" | "date", (Word("range"), Span(low, high)):
+            return {"low": _read_point(low, kind), "high": _read_point(high, kind)}
+        case "number" | "date", (Word("special"), tuple(codes)):
+            return {"special": tuple(_read_point(code, kind) for code in codes)}
+        case "number", (Word("spread"), int(spread) | float(spread)):
+            return {"spread": float(spread)}
+        case "date", (Word("spread"), int(days) | float(days), Word("days")):
+            return {"spread": days * DAY}
+    options = {
+        "number": "`range 0 to 9`, `spread 2.5`, `whole`, `special {-7}` or ",
+        "date": "`range 2020-01-01 to 2024-12-31`, `spread 30 days`, `whole` or ",
+        "category": "`ordered` or ",
+    }
+    raise SyllogError(f"expected {options.get(kind, '')}`has missing` for a {kind} column")
+
+
+def _read_point(value: Value, kind: str) -> float:
+    if isinstance(value, date) and kind == "date":
+        return to_micros(value)
+    if isinstance(value, int | float) and (kind == "number" or math.isinf(value)):
+        return float(value)
+    raise SyllogError(f"expected a {kind}, found {format_value(value)}")

@@ -1,0 +1,149 @@
+"""A table's columns as positions in their domains, a chunk at a time, and what was odd in them."""
+
+import math
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.errors import SyllogError, SyllogWarning, did_you_mean
+from syllog.rules.domains import MISSING, UNSEEN, Domain
+from syllog.rules.intervals import Bounds
+from syllog.rules.literals import format_value, value_key
+from syllog.tables import Categories, Column, Table, Value, conform
+
+_PLAIN_NUMBERS = frozenset({int, float, np.float64, np.int64})
+_PLAIN_LEVELS = frozenset({str, bool, int, float, date, datetime})
+
+
+class Feed:
+    """One column of a table, which counts the values in it that training never showed."""
+
+    def __init__(self, table: Table, domain: Domain) -> None:
+        self._domain = domain
+        self._watch_missing = domain.declared and not domain.column.has_missing
+        self._missing = self._unseen = 0
+        self._example: Value = ""
+        self._levels: tuple[Value, ...] | None = None
+        self._data = table[domain.column.name]
+
+    def read(self, rows: slice) -> NDArray[Any]:
+        """The positions of these rows, contiguous and ready to be compared."""
+        data = self._data.take(rows)
+        if not self._domain.typed:
+            return np.where(data.missing(), np.int8(MISSING), np.int8(UNSEEN))
+        data = conform(data, self._domain.column)
+        if isinstance(data, Categories):
+            return self._recode(data)
+        values = np.ascontiguousarray(data.values, dtype=np.float64)
+        if self._watch_missing and data.values.dtype.kind == "f":
+            self._missing += int(np.count_nonzero(np.isnan(values)))
+        return values
+
+    def surprises(self) -> Iterable[str]:
+        name = self._domain.column.name
+        if self._unseen:
+            yield (
+                f"column {name!r} has an unseen category, such as {format_value(self._example)}, "
+                f"in {_rows(self._unseen)}"
+            )
+        if self._missing:
+            yield f"column {name!r} is missing in {_rows(self._missing)}, and never was in training"
+
+    def _recode(self, data: Categories) -> NDArray[Any]:
+        if data.levels is not self._levels:
+            known = self._domain.codes
+            codes = [known.get(value_key(level), UNSEEN) for level in data.levels]
+            self._levels, self._same_codes = data.levels, codes == list(range(len(codes)))
+            self._codes = np.array([*codes, MISSING], np.min_scalar_type(-len(known) - 2))
+        if self._same_codes:
+            positions = data.codes.astype(self._codes.dtype, copy=False)
+        else:
+            positions = self._codes.take(data.codes)
+            if self._domain.declared and (unseen := positions == UNSEEN).any():
+                self._unseen += int(np.count_nonzero(unseen))
+                self._example = data.levels[data.codes[unseen.argmax()]]
+        if self._watch_missing:
+            self._missing += int(np.count_nonzero(positions == MISSING))
+        return positions
+
+
+class Evidence:
+    """An input predicate: the column of its name, or unknown if the table has none."""
+
+    def __init__(self, table: Table, name: str, domain: Domain | None) -> None:
+        self._name, self._table = name, table
+        self._feed = None
+        if name in table or domain is not None:
+            declared = domain is not None and domain.declared and domain.column.kind == "number"
+            column = domain.column if domain and declared else Column(name, "number")
+            self._feed = Feed(table, Domain(column, declared))
+
+    def read(self, rows: slice) -> Bounds:
+        if self._feed is None:
+            return Bounds(np.zeros(rows.stop - rows.start), np.ones(rows.stop - rows.start))
+        values = self._feed.read(rows)
+        outside = values[(values < 0) | (values > 1)]
+        if len(outside):
+            raise SyllogError(
+                f"column {self._name!r} holds {outside[0]:g} where the rules need a truth value "
+                "from 0 to 1; compare the column with a number instead"
+            )
+        truth = np.nan_to_num(values, nan=0.0)
+        return Bounds(truth, truth)
+
+    def surprises(self) -> Iterable[str]:
+        if self._feed is not None:
+            return self._feed.surprises()
+        nearest = did_you_mean(self._name, self._table.names)
+        return [f"no column or rule gives {self._name!r}, so it is unknown{nearest}"]
+
+
+def cell_reader(domain: Domain) -> Callable[[Any], float | None]:
+    """A function from one value to its position. It gives None for all but the plainest values,
+    and for any that calls for a warning or an error: those take the way of a table."""
+    column, codes = domain.column, domain.codes
+    may_be_missing = column.has_missing or not domain.declared
+    missing = (MISSING if domain.is_coded else math.nan) if may_be_missing else None
+    unlisted = UNSEEN if column.kind == "category" and not domain.declared else None
+
+    def number(value: Any) -> float | None:
+        if type(value) in _PLAIN_NUMBERS and abs(value) <= sys.float_info.max:
+            return float(value)
+        return missing if _is_missing(value) else None
+
+    def moment(value: Any) -> float | None:
+        if type(value) in (date, datetime):
+            return domain.position(value)
+        return missing if _is_missing(value) else None
+
+    def level(value: Any) -> float | None:
+        if type(value) not in _PLAIN_LEVELS or value != value:
+            return missing if _is_missing(value) else None
+        if type(value) is int and abs(value) > sys.float_info.max:
+            return None
+        return codes.get(value_key(value), unlisted)
+
+    return {"number": number, "date": moment}.get(column.kind, level)
+
+
+def warn_once(surprises: Iterable[str]) -> None:
+    """One warning for all that was odd in a table, from the first caller outside the package."""
+    if message := "; ".join(dict.fromkeys(surprises)):
+        package, frame, level = Path(__file__).parents[1], sys._getframe(), 1
+        while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(package):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(message, SyllogWarning, stacklevel=level)
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"

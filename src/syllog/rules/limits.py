@@ -1,0 +1,16 @@
+"""How large a rule set may be. Anything within these limits can be saved and loaded again."""
+
+MAX_FILE_BYTES = 16 * 2**20
+MAX_STATEMENTS = 50_000
+MAX_DEPTH = 50
+MAX_CONDITIONS = 1_000  # In one statement.
+MAX_WEIGHT = 1e300  # So that no sum of weights overflows.
+MAX_SWEEPS = 10_000  # Over one cycle of implications.
+
+TOO_LARGE = f"a model file holds at most {MAX_FILE_BYTES // 2**20} MiB; this one is larger"
+TOO_MANY = f"a rule set holds at most {MAX_STATEMENTS:,} statements; split it"
+TOO_DEEP = f"a formula nests at most {MAX_DEPTH} deep; name a part of it with an implication"
+TOO_WIDE = (
+    f"a statement holds at most {MAX_CONDITIONS:,} conditions; "
+    "use `in {...}`, or name a part of it with an implication"
+)

@@ -1,0 +1,112 @@
+"""How some formulas get their truth values: by the fast path where they can, else by bounds."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from syllog.rules.crisp import Program
+from syllog.rules.domains import Domain
+from syllog.rules.formula import Formula, Leaf, Or, Predicate, leaves
+from syllog.rules.inputs import Evidence, Feed, cell_reader, warn_once
+from syllog.rules.intervals import Bounds, formula_bounds, infer
+from syllog.rules.statements import Implication, leaves_of
+from syllog.rules.strata import Stratum, stratify
+from syllog.tables import Table
+
+CHUNK_ROWS = 32_768  # A column of this many float64 values stays in the second-level cache.
+CHUNK_BYTES = 16 * 2**20  # A large rule set takes fewer rows at a time, to stay near this.
+
+
+class Plan:
+    """The work that `formulas` need, and no more: unused implications and columns are left out.
+
+    A formula is crisp if its truth is 0 or 1 whatever the data. `slots` has its place in the
+    program, or None for a graded formula.
+    """
+
+    def __init__(
+        self,
+        formulas: Sequence[Formula],
+        implications: Iterable[Implication],
+        domains: Mapping[str, Domain],
+    ) -> None:
+        self._domains = domains
+        self._program = Program(domains)
+        wanted = (leaf for formula in formulas for leaf in leaves(formula))
+        self._strata: list[Stratum] = []
+        for stratum in stratify(implications, _predicates(wanted)):
+            if not self._add_if_crisp(stratum):
+                self._strata.append(stratum)
+        self.slots = [self._program.add(f) if self._is_crisp(f) else None for f in formulas]
+        self._graded = [f for f, slot in zip(formulas, self.slots, strict=True) if slot is None]
+
+        rules = (rule for s in self._strata for own in s.rules.values() for rule in own)
+        read = dict.fromkeys([*leaves_of(rules), *(x for f in self._graded for x in leaves(f))])
+        heads = {head for stratum in self._strata for head in stratum.rules}
+        self._crisp_leaves = {x: self._program.add(x) for x in read if self._is_crisp(x)}
+        self._evidence = [
+            name for name in _predicates(x for x in read if x not in self._crisp_leaves)
+            if name not in heads
+        ]  # fmt: skip
+        self._cells = [(name, cell_reader(domains[name])) for name in self._program.inputs]
+        floats = len(self._cells) + 2 * (len(read) + len(self._graded))
+        self._row_bytes = 2 * len(self._program) + 8 * floats
+
+    def row(self, row: dict[str, Any]) -> list[Any] | None:
+        """The program's slots for one row, or None if the row must take the way of a table."""
+        if self._graded or not self._cells:
+            return None
+        positions = [read(row[name]) if name in row else None for name, read in self._cells]
+        return None if None in positions else self._program.run(positions)
+
+    def chunks(
+        self, table: Table, spare_floats: int = 0, warn_unknown: bool = True
+    ) -> Iterator[tuple[slice, list[Any], list[Bounds]]]:
+        """For each run of rows, the program's slots and the bounds of the graded formulas.
+
+        `spare_floats` is what the caller needs for each row of a chunk.
+        """
+        feeds = [Feed(table, self._domains[name]) for name in self._program.inputs]
+        evidence = {name: Evidence(table, name, self._domains.get(name)) for name in self._evidence}
+        fitting = CHUNK_BYTES // (self._row_bytes + 8 * spare_floats + 1)
+        size = min(CHUNK_ROWS, max(fitting, 256))
+        for start in range(0, table.n_rows, size):
+            rows = slice(start, min(start + size, table.n_rows))
+            slots = self._program.run(feed.read(rows) for feed in feeds)
+            yield rows, slots, self._bounds(slots, evidence, rows)
+            slots.clear()  # Frees this chunk's arrays, whose memory the next then finds in cache.
+        given = [source for name, source in evidence.items() if warn_unknown or name in table]
+        sources: list[Feed | Evidence] = [*feeds, *given]
+        warn_once(surprise for source in sources for surprise in source.surprises())
+
+    def _bounds(
+        self, slots: list[Any], evidence: Mapping[str, Evidence], rows: slice
+    ) -> list[Bounds]:
+        inputs: dict[Leaf, Bounds] = {Predicate(n): e.read(rows) for n, e in evidence.items()}
+        for leaf, slot in self._crisp_leaves.items():
+            truth = slots[slot].astype(np.float64)
+            inputs[leaf] = Bounds(truth, truth)
+        known = infer(self._strata, inputs, np)
+        return [formula_bounds(formula, known, np) for formula in self._graded]
+
+    def _add_if_crisp(self, stratum: Stratum) -> bool:
+        head, rules = next(iter(stratum.rules.items()))
+        if stratum.cyclic or not all(
+            rule.confidence == 1 and not rule.negated and self._is_crisp(rule.body)
+            for rule in rules
+        ):
+            return False
+        self._program.heads[head] = self._program.add(Or(tuple(rule.body for rule in rules)))
+        return True
+
+    def _is_crisp(self, formula: Formula) -> bool:
+        return all(
+            name in self._program.heads
+            or (name in self._domains and self._domains[name].column.kind == "boolean")
+            for name in _predicates(leaves(formula))
+        )
+
+
+def _predicates(among: Iterable[Leaf]) -> list[str]:
+    return [leaf.name for leaf in among if isinstance(leaf, Predicate)]

@@ -1,0 +1,145 @@
+"""Formulas, statements and whole rule sets as text that the parser reads back unchanged."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from typing import assert_never
+
+from syllog.rules.formula import (
+    And,
+    AtLeast,
+    Between,
+    Compare,
+    Formula,
+    Iff,
+    Implies,
+    InSet,
+    IsMissing,
+    Leaf,
+    Not,
+    Or,
+    Predicate,
+    Xor,
+    children,
+    name_of,
+)
+from syllog.rules.header_text import FORMAT, format_header
+from syllog.rules.literals import escape, format_name, format_number, format_set, format_value
+from syllog.rules.statements import Header, Implication, Margins, ScoreRule
+from syllog.tables import Value
+
+# How tightly each connective binds. The arrows always print in parentheses.
+_INFIX: dict[type, tuple[str, int]] = {
+    Iff: ("<->", 0),
+    Implies: ("->", 0),
+    Or: ("|", 1),
+    Xor: ("^", 2),
+    And: ("&", 3),
+}
+_ALIGN_UP_TO = 88  # A longer rule does not push the others' coverage out of sight.
+
+
+def format_formula(formula: Formula) -> str:
+    """A formula as it stands after `if` or before a statement's arrow."""
+    return _format(formula, 0)
+
+
+def format_weight(weight: float) -> str:
+    """A weight with its sign and all its digits."""
+    return ("+" if weight >= 0 else "") + format_number(weight)
+
+
+def format_coverage(coverage: float) -> str:
+    """A share as a percentage, with all its digits."""
+    return f"{Decimal(f'{Decimal(repr(coverage)):f}e2').normalize():f}%"
+
+
+def format_implication(rule: Implication) -> str:
+    confidence = "" if rule.confidence == 1 else f"{format_number(rule.confidence)} :: "
+    head = "~" * rule.negated + format_name(rule.head)
+    return f"{confidence}{format_formula(rule.body)} -> {head}"
+
+
+def format_file(
+    header: Header | None,
+    score_rules: Sequence[ScoreRule],
+    implications: Sequence[Implication],
+    margins: Margins,
+) -> str:
+    """The model file. It has no final line break, so that losing any byte loses its @end."""
+    opening = [*_comments(margins.top), f"@syllog format {FORMAT}"]
+    blocks = [opening]
+    if header is not None:
+        opening += format_header(header)
+        blocks.append(list(_score_lines(score_rules, header)))
+    blocks.append([line for rule in implications for line in _implication_lines(rule)])
+    blocks.append([*_comments(margins.bottom), "@end"])
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _format(formula: Formula, floor: int) -> str:
+    """In parentheses unless it binds more tightly than `floor`."""
+    if isinstance(formula, Leaf):
+        return _format_leaf(formula)
+    if isinstance(formula, AtLeast):
+        return f"at_least({formula.k}, {', '.join(map(format_formula, formula.operands))})"
+    if isinstance(formula, Not):
+        bare = isinstance(formula.operand, Predicate | Not | AtLeast)
+        return "~" + _format(formula.operand, 0) if bare else f"~({_format(formula.operand, -1)})"
+    symbol, tightness = _INFIX[type(formula)]
+    text = f" {symbol} ".join(_format(child, tightness) for child in children(formula))
+    return text if tightness > floor else f"({text})"
+
+
+def _format_leaf(leaf: Leaf) -> str:
+    name = format_name(name_of(leaf))
+    match leaf:
+        case Compare(_, op, value):
+            return f"{name} {op} {format_value(value)}"
+        case Between(_, low, high, low_closed, high_closed):
+            first, second = "<" + "=" * low_closed, "<" + "=" * high_closed
+            return f"{format_value(low)} {first} {name} {second} {format_value(high)}"
+        case InSet(_, values, negated):
+            return f"{name} {'not ' * negated}in {format_set(values)}"
+        case IsMissing(_, negated):
+            return f"{name} is {'not ' * negated}missing"
+        case Predicate():
+            return name
+    assert_never(leaf)
+
+
+def _score_lines(rules: Sequence[ScoreRule], header: Header) -> Iterator[str]:
+    texts = _aligned_weights(rules, header)
+    width = _width(text for text, rule in zip(texts, rules, strict=True) if rule.condition)
+    texts = [
+        text if rule.condition is None else f"{text:<{width}} if {format_formula(rule.condition)}"
+        for text, rule in zip(texts, rules, strict=True)
+    ]
+    width = _width(texts, _ALIGN_UP_TO)
+    for text, rule in zip(texts, rules, strict=True):
+        yield from _comments(rule.comments)
+        if rule.coverage is None:
+            yield text
+        else:
+            yield f"{text:<{width}}  # covers {format_coverage(rule.coverage)}"
+
+
+def _aligned_weights(rules: Sequence[ScoreRule], header: Header) -> list[str]:
+    width = _width(format_weight(rule.weights[0][1]) for rule in rules)
+
+    def part(position: int, output: Value, weight: float) -> str:
+        name = format_name(header.target) if header.classes is None else format_value(output)
+        return f"{format_weight(weight):<{0 if position else width}} to {name}"
+
+    return [", ".join(part(at, *pair) for at, pair in enumerate(rule.weights)) for rule in rules]
+
+
+def _width(texts: Iterable[str], limit: int = 40) -> int:
+    return max((len(text) for text in texts if len(text) <= limit), default=0)
+
+
+def _implication_lines(rule: Implication) -> list[str]:
+    return [*_comments(rule.comments), format_implication(rule)]
+
+
+def _comments(comments: Iterable[str]) -> list[str]:
+    return [f"# {escape(comment.strip())}".rstrip() for comment in comments]

@@ -1,0 +1,209 @@
+"""`RuleSet`, the type in which every kind of model meets."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.atomic import atomic_path
+from syllog.errors import SyllogError
+from syllog.rules import display, limits
+from syllog.rules.canonical import canonicalise
+from syllog.rules.domains import Domain, find_domains
+from syllog.rules.formula import Predicate, name_of
+from syllog.rules.intervals import Bounds
+from syllog.rules.plan import Plan
+from syllog.rules.printer import format_file
+from syllog.rules.scoring import Floats, Scorer
+from syllog.rules.statements import Header, Implication, Margins, ScoreRule, Statement, leaves_of
+from syllog.tables import Value, as_table, decode_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class RuleSet:
+    """Score rules and implications. It is immutable, and `str(rules)` is the whole model.
+
+    The statements are simplified, duplicates are merged, score rules are ordered strongest first,
+    and the header keeps only the columns that they use. No weight or threshold is rounded.
+    Without a header, the classes are the labels that the rules score.
+
+    `X` is a data frame, an array (whose columns are x0, x1, ...), a list of rows, a dict of
+    columns, or one row as a dict. Columns are matched by name, and only the used ones are needed.
+    """
+
+    def __init__(
+        self,
+        statements: Iterable[Statement],
+        header: Header | None = None,
+        margins: Margins | None = None,
+    ) -> None:
+        rules, implications, self._header = canonicalise(statements, header)
+        self._rules, self._implications = tuple(rules), tuple(implications)
+        self._margins = margins or Margins()
+
+    @classmethod
+    def parse(cls, text: str) -> RuleSet:
+        """Read a model file's text, or statements alone."""
+        from syllog.rules.reader import read
+
+        if not isinstance(text, str):
+            raise SyllogError(f"expected text, got {type(text).__name__}; RuleSet.load reads files")
+        return cls(*read(text))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> RuleSet:
+        """Read a model file in UTF-8, UTF-16 or Windows-1252."""
+        try:
+            with Path(path).open("rb") as file:
+                data = file.read(limits.MAX_FILE_BYTES + 1)
+            if len(data) > limits.MAX_FILE_BYTES:
+                raise SyllogError(limits.TOO_LARGE)
+            return cls.parse(decode_text(data))
+        except OSError as error:
+            raise SyllogError(f"cannot read {path}: {error.strerror or error}") from error
+        except SyllogError as error:
+            raise SyllogError(f"{path}: {error}") from None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `str(self)` as UTF-8. If that fails, a file already at `path` stays whole."""
+        data = str(self).encode()
+        if len(data) > limits.MAX_FILE_BYTES:
+            raise SyllogError(f"cannot write {path}: {limits.TOO_LARGE}")
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(data)
+
+    @property
+    def header(self) -> Header | None:
+        """None only for implications alone."""
+        return self._header
+
+    @property
+    def classes(self) -> tuple[Value, ...] | None:
+        """The labels, in the order of the probability columns. None unless it classifies."""
+        return self._header.classes if self._header else None
+
+    @property
+    def base(self) -> ScoreRule | None:
+        """The score rule with no condition, if there is one."""
+        return next((rule for rule in self._rules if rule.condition is None), None)
+
+    @property
+    def score_rules(self) -> tuple[ScoreRule, ...]:
+        """The score rules other than the base, strongest first."""
+        return tuple(rule for rule in self._rules if rule.condition is not None)
+
+    @property
+    def implications(self) -> tuple[Implication, ...]:
+        return self._implications
+
+    @property
+    def statements(self) -> tuple[Statement, ...]:
+        """The base, the score rules and the implications, which with `header` make this set."""
+        return (*self._rules, *self._implications)
+
+    @property
+    def columns_used(self) -> tuple[str, ...]:
+        """The columns and input predicates that the statements read, in order of appearance."""
+        heads = {rule.head for rule in self._implications}
+        names = dict.fromkeys(map(name_of, leaves_of(self.statements)))
+        return tuple(name for name in names if name not in heads)
+
+    @property
+    def n_conditions(self) -> int:
+        """The conditions and predicates in all statements. A range or a set counts once."""
+        return sum(1 for _ in leaves_of(self.statements))
+
+    def scores(self, X: Any) -> Floats:
+        """The summed weights, shaped (rows, classes), or (rows, 1) for regression."""
+        return self._scorer.scores(X)
+
+    def activations(self, X: Any) -> Floats:
+        """The lower bound of each of `score_rules`' conditions, shaped (rows, score rules)."""
+        return self._scorer.activations(X)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """A class label or a number for each row."""
+        if self.classes is None:
+            return self.scores(X)[:, 0]
+        return self._scorer.classify(X, with_proba=False)[0]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of `classes`, shaped (rows, classes)."""
+        if self._header and self.classes is None:
+            raise SyllogError("these rules predict a number and have no classes; use predict")
+        return self._scorer.probabilities(X)
+
+    def predict_with_proba(self, X: Any) -> tuple[NDArray[Any], Floats | None]:
+        """`predict` and, unless this is regression, `predict_proba`, in one evaluation."""
+        if self.classes is None:
+            return self.predict(X), None
+        return self._scorer.classify(X, with_proba=True)
+
+    def predicate_bounds(self, X: Any) -> dict[str, Bounds]:
+        """The (lower, upper) truth of each head for each row, by forward inference.
+
+        An input predicate with no column in `X` is unknown.
+        """
+        table = as_table(X)
+        heads = {rule.head: np.empty((2, table.n_rows)) for rule in self._implications}
+        plan = Plan([Predicate(head) for head in heads], self._implications, self._domains)
+        for rows, slots, bounds in plan.chunks(table, warn_unknown=False):
+            graded = iter(bounds)
+            for result, slot in zip(heads.values(), plan.slots, strict=True):
+                both = next(graded) if slot is None else (slots[slot], slots[slot])
+                result[0, rows], result[1, rows] = both
+        return {head: Bounds(*result) for head, result in heads.items()}
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each weight, with the columns condition, output, weight and coverage.
+
+        Implications follow, with their head as the output and a further column, confidence.
+        """
+        return display.to_frame(self._rules, self._implications)
+
+    def _repr_html_(self) -> str:
+        return display.to_html(self._header, self._rules, self._implications)
+
+    def __len__(self) -> int:
+        """The number of score rules and implications. The base does not count."""
+        return len(self.score_rules) + len(self._implications)
+
+    def __str__(self) -> str:
+        return format_file(self._header, self._rules, self._implications, self._margins)
+
+    __repr__ = __str__
+
+    def __eq__(self, other: object) -> bool:
+        """Whether both print the same, comments aside."""
+        return self._bare_lines == other._bare_lines if isinstance(other, RuleSet) else False
+
+    def __hash__(self) -> int:
+        return hash(self._bare_lines)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RuleSet, (self.statements, self._header, self._margins)
+
+    @property
+    def _bare_lines(self) -> tuple[str, ...]:
+        return tuple(line for line in str(self).split("\n") if not line.startswith("#"))
+
+    @cached_property
+    def _domains(self) -> dict[str, Domain]:
+        return find_domains(self.statements, self._header)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        if self._header is None:
+            raise SyllogError(
+                "there is no score rule, so nothing to predict; "
+                'add one such as `+1 to "yes" if ...`, or use predicate_bounds'
+            )
+        return Scorer(self._header, self._rules, self._implications, self._domains)

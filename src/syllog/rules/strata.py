@@ -1,0 +1,105 @@
+"""The order in which implications are evaluated."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from syllog.errors import SyllogError
+from syllog.rules.formula import Formula, Iff, Implies, Not, Predicate, Xor, children
+from syllog.rules.statements import Implication, at_line
+
+
+@dataclass(frozen=True)
+class Stratum:
+    """One head, or several that depend on each other.
+
+    For each head, `rules` has those that define it and `readers` the heads here that read it.
+    """
+
+    rules: Mapping[str, Sequence[Implication]]
+    readers: Mapping[str, set[str]]
+
+    @property
+    def cyclic(self) -> bool:
+        return any(self.readers.values())
+
+
+def stratify(
+    implications: Iterable[Implication], wanted: Iterable[str] | None = None
+) -> list[Stratum]:
+    """The strata that the `wanted` heads (by default all) need, each after those that it reads.
+
+    A cycle through negation has no least fixed point, and is an error.
+    """
+    rules = defaultdict(list)
+    for rule in implications:
+        rules[rule.head].append(rule)
+    reads = {
+        head: [name for rule in own for name, _ in _signed(rule.body, True) if name in rules]
+        for head, own in rules.items()
+    }
+    roots = sorted(rules) if wanted is None else [name for name in wanted if name in rules]
+    strata = []
+    for heads in _components(reads, roots):
+        readers: dict[str, set[str]] = {head: set() for head in sorted(heads)}
+        for head in heads:
+            for name in readers.keys() & reads[head]:
+                readers[name].add(head)
+        strata.append(Stratum({head: rules[head] for head in readers}, readers))
+        _refuse_negation(strata[-1])
+    return strata
+
+
+def _refuse_negation(stratum: Stratum) -> None:
+    for rule in (rule for own in stratum.rules.values() for rule in own):
+        for name, positive in _signed(rule.body, True):
+            if name in stratum.rules and (rule.negated or not positive):
+                through = "" if name == rule.head else f" of {name!r}"
+                with at_line(rule.line):
+                    raise SyllogError(
+                        f"{rule.head!r} depends on itself in a cycle through negation{through}; "
+                        "remove one rule of the cycle"
+                    )
+
+
+def _signed(formula: Formula, positive: bool) -> Iterator[tuple[str, bool]]:
+    """Each predicate, and whether raising its truth can only raise the formula's."""
+    match formula:
+        case Predicate(name):
+            yield name, positive
+        case Not(operand):
+            yield from _signed(operand, not positive)
+        case Implies(left, right):
+            yield from _signed(left, not positive)
+            yield from _signed(right, positive)
+        case _:
+            both_ways = isinstance(formula, Xor | Iff)
+            for child in children(formula):
+                for name, sign in _signed(child, positive):
+                    yield name, sign and not both_ways
+
+
+def _components(reads: Mapping[str, list[str]], roots: Iterable[str]) -> Iterator[list[str]]:
+    """Tarjan's strongly connected components, with an explicit stack so that chains may be long."""
+    lowest: dict[str, int] = {}
+    open_heads: list[str] = []
+    closed = len(reads)  # Above every place in `open_heads`.
+
+    def enter(head: str) -> tuple[str, int, Iterator[str]]:
+        lowest[head] = len(open_heads)
+        open_heads.append(head)
+        return head, lowest[head], iter(reads[head])
+
+    for root in roots:
+        path = [] if root in lowest else [enter(root)]
+        while path:
+            head, place, unread = path[-1]
+            if (name := next((name for name in unread if name not in lowest), None)) is not None:
+                path.append(enter(name))
+                continue
+            path.pop()
+            lowest[head] = min([place, *(lowest[name] for name in reads[head])])
+            if lowest[head] == place:
+                yield open_heads[place:]
+                lowest.update(dict.fromkeys(open_heads[place:], closed))
+                del open_heads[place:]
