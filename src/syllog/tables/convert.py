@@ -69,6 +69,15 @@ def complex_error(name: str) -> SyllogError:
     )
 
 
+def is_text_type(arrow_type: Any) -> bool:
+    return str(arrow_type) in ("string", "large_string", "string_view")
+
+
+def decimals_as_floats(arrow_array: Any) -> Any:
+    """Through text, because Arrow's direct cast can miss the nearest float."""
+    return arrow_array.cast("string").cast("float64")
+
+
 def _from_numpy(array: NDArray[Any], name: str) -> Data:
     kind = array.dtype.kind
     if kind in "iuf":
@@ -103,7 +112,7 @@ def _from_arrow(source: Any, name: str) -> Data:
 
     array = source if isinstance(source, pa.Array) else pa.chunked_array(source)
     kind, types = array.type, pa.types
-    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+    if is_text_type(kind):
         array = _one_chunk(array.dictionary_encode())
         return Categories(_codes(array.indices), tuple(array.dictionary.to_pylist()))
     array = _one_chunk(array)
@@ -112,8 +121,7 @@ def _from_arrow(source: Any, name: str) -> Data:
     if types.is_boolean(kind):
         return Categories(_codes(array.cast(pa.int8())), (False, True))
     if types.is_decimal(kind):
-        # Arrow's direct cast can miss the nearest float, so that 0.3 would not equal 0.3.
-        array = array.cast(pa.string()).cast(pa.float64())
+        array = decimals_as_floats(array)
     elif types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
         return _from_objects(array.to_pylist(), name)
     return _from_numpy(array.to_numpy(zero_copy_only=False), name)

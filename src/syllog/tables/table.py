@@ -30,8 +30,7 @@ class Table:
         self._loaded: dict[str, Data] = {}
         self._positions = dict(zip(self.names, range(len(self.names)), strict=True))
         if len(self._positions) < len(self.names):
-            name, count = Counter(self.names).most_common(1)[0]
-            raise SyllogError(f"duplicate column name: {count} are called {name!r}; rename them")
+            raise duplicate_error(*Counter(self.names).most_common(1)[0])
 
     def __contains__(self, name: str) -> bool:
         return name in self._positions
@@ -55,6 +54,10 @@ class Table:
             f"the data has no column {name!r}: it is an array of {len(self.names)} columns, "
             "which count as x0, x1, ...; give a data frame with the model's column names"
         )
+
+
+def duplicate_error(name: str, count: int) -> SyllogError:
+    return SyllogError(f"duplicate column name: {count} columns are called {name!r}; rename them")
 
 
 def as_table(X: Any) -> Table:

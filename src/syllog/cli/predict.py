@@ -1,0 +1,34 @@
+"""syllog predict"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from syllog.cli.options import reads_table
+
+
+@reads_table
+def predict(
+    model: Annotated[Path, typer.Argument(help="A .rules file.")],
+    data: Annotated[Path, typer.Argument(help="The rows to score: CSV, TSV, Parquet or xlsx.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="A .csv, .tsv, .csv.gz, .tsv.gz or .parquet file. Default: standard output.",
+        ),
+    ] = None,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Score a file: write its columns, then the prediction and each class's probability."""
+    from syllog.rules import RuleSet
+    from syllog.tables import prediction_columns, read_cells, write_table
+
+    rules = RuleSet.load(model)
+    described = rules.header.columns if rules.header else ()
+    cells = read_cells(data, described or rules.columns_used, **reading)
+    predictions, probabilities = rules.predict_with_proba(cells.to_frame(model_only=True))
+    write_table(cells.table, prediction_columns(predictions, probabilities, rules.classes), output)

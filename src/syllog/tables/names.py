@@ -1,0 +1,33 @@
+"""Matching names as people type them."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from syllog.errors import SyllogError, did_you_mean
+
+
+def tidy(text: str) -> str:
+    """Text without padding, with single plain spaces and with composed accents."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+
+
+def fold(text: str) -> str:
+    """What two spellings of one name have in common."""
+    return tidy(text).casefold()
+
+
+def find_column(names: Sequence[str], wanted: str) -> str:
+    """The name that `wanted` stands for: itself, or the only one in another case or padding."""
+    if wanted in names:
+        return wanted
+    key = fold(wanted)
+    alike = [name for name in names if fold(name) == key]
+    if not alike:
+        listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
+        hint = did_you_mean(wanted, names) or f"; its columns are {listed}"
+        raise SyllogError(f"the data has no column {wanted!r}{hint}")
+    if len(set(alike)) > 1:
+        raise SyllogError(
+            f"{wanted!r} could be the column {' or '.join(map(repr, alike))}; spell it exactly"
+        )
+    return alike[0]

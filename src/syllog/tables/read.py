@@ -1,0 +1,165 @@
+"""Reading a table from a file."""
+
+import gzip
+import os
+import warnings
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+import pandas as pd
+import pyarrow as pa
+
+from syllog.errors import SyllogError, SyllogWarning, did_you_mean
+from syllog.tables.column import Column
+from syllog.tables.conventions import Conventions
+from syllog.tables.convert import decimals_as_floats, is_text_type
+from syllog.tables.delimited import read_delimited
+from syllog.tables.layout import find_table
+from syllog.tables.names import find_column, fold, tidy
+from syllog.tables.options import ReadOptions, check_options
+from syllog.tables.parse import TextColumn, parse_column
+from syllog.tables.strings import unpad
+from syllog.tables.table import duplicate_error
+
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    columns: Sequence[Column | str] = (),
+    **options: Unpack[ReadOptions],
+) -> pd.DataFrame:
+    """Read CSV or TSV (also gzipped), Parquet or xlsx, however it was saved.
+
+    `columns` are a model's (`rules.header.columns`): the file's names, types and categories are
+    matched to them. A plain name there matches only the name.
+
+    The options are needed only where an error or a warning asks for one:
+
+    encoding: a text encoding other than UTF-8, UTF-16 or Windows-1252.
+    separator: the character between cells.
+    decimal: "." or ",", the decimal mark in numbers such as 1.234.
+    date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
+    sheet: the name of the workbook's sheet.
+    header_row: the line or row with the column names, counted from 1.
+    missing: more texts that stand for a missing value.
+    text: columns to keep as text, exactly as they are spelled.
+    """
+    return read_cells(path, columns, **options).to_frame()
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A file's rows before any tidying: text, or Parquet's own types, under its own names."""
+
+    table: pa.Table
+    columns: Sequence[Column | str]
+    conventions: Conventions
+
+    def to_frame(self, model_only: bool = False) -> pd.DataFrame:
+        """The typed table. With `model_only`, no other column is parsed, so none can fail."""
+        known = {_name(column): column for column in self.columns}
+        names = self._names(list(known))
+        as_text = {find_column(names, name) for name in self.conventions.options["text"] or ()}
+        for name, column in known.items():
+            if model_only and isinstance(column, Column) and name not in names:
+                hint = did_you_mean(name, [each for each in names if each not in known])
+                raise SyllogError(f"the file has no column {name!r}, which the model uses{hint}")
+        data = {}
+        for name, cells in zip(names, self.table.columns, strict=True):
+            if name in data:
+                raise duplicate_error(name, Counter(names)[name])
+            if name in known or not (model_only or name == "__index_level_0__"):
+                data[name] = self._typed(name, cells, known.get(name, name), name in as_text)
+        return pd.DataFrame(data, index=pd.RangeIndex(len(self.table)), copy=False)
+
+    def _names(self, wanted: list[str]) -> list[str]:
+        """The file's names without padding, and in the model's spelling where it has one."""
+        raw = self.table.column_names
+        unpadded = unpad(pa.array(raw, pa.string())).to_pylist()
+        names = [
+            name if name in wanted else tidy(clean) or f"column {at + 1}"
+            for at, (name, clean) in enumerate(zip(raw, unpadded, strict=True))
+        ]
+        for name in wanted:
+            free = [each for each in names if each not in wanted and fold(each) == fold(name)]
+            if name not in names and free:
+                found = find_column(free, name)
+                names = [name if each == found else each for each in names]
+        return names
+
+    def _typed(self, name: str, cells: pa.ChunkedArray, known: Column | str, as_text: bool) -> Any:
+        column = known if isinstance(known, Column) else None
+        if not (as_text or self._needs_parsing(cells.type, column)):
+            if pa.types.is_decimal(cells.type):
+                cells = decimals_as_floats(cells)
+            return cells.to_pandas(date_as_object=False)
+        cells = cells.cast(pa.large_string())
+        if as_text and column is None:
+            return TextColumn(name, cells, self.conventions).as_text()
+        return parse_column(name, cells, self.conventions, column)
+
+    def _needs_parsing(self, kind: pa.DataType, column: Column | None) -> bool:
+        """Parquet's own types stand, unless the model or the user speaks of them as text."""
+        if pa.types.is_dictionary(kind):
+            return column is not None and self._needs_parsing(kind.value_type, column)
+        if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+            has_words = column is not None and any(isinstance(c, str) for c in column.categories)
+            return has_words or bool(self.conventions.options["missing"])
+        return is_text_type(kind)
+
+
+def read_cells(
+    path: str | os.PathLike[str],
+    columns: Sequence[Column | str] = (),
+    **options: Unpack[ReadOptions],
+) -> Cells:
+    """The first half of `read_table`, for commands that write the cells out again unchanged."""
+    options = check_options(options)
+    data = _read_bytes(path)
+    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:1000]):
+        table = _read_parquet(data)
+        return Cells(table, columns, Conventions(table, None, options))
+    if data.startswith(_WORKBOOK_SIGNATURES):
+        from syllog.tables.workbook import read_workbook
+
+        grid, separator = read_workbook(data, options), None
+    else:
+        grid, separator = read_delimited(data, options)
+    table, empty = find_table(grid, header_is_first=options.get("header_row") is not None)
+    if empty.any() and not _may_be_empty(columns):
+        warnings.warn(f"left out {empty.sum()} empty row(s)", SyllogWarning, stacklevel=2)
+        table = table.filter(~empty)
+    return Cells(table, columns, Conventions(table, separator, options))
+
+
+def _may_be_empty(columns: Sequence[Column | str]) -> bool:
+    """Whether a row of empty cells can be a case: training had gaps in every column."""
+    return bool(columns) and all(isinstance(c, Column) and c.has_missing for c in columns)
+
+
+def _name(column: Column | str) -> str:
+    return column if isinstance(column, str) else column.name
+
+
+def _read_bytes(path: str | os.PathLike[str]) -> bytes:
+    try:
+        data = Path(path).expanduser().read_bytes()
+        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise SyllogError(f"{path} is a damaged or cut-off gzip file; copy it again") from error
+    except OSError as error:
+        raise SyllogError(f"cannot read {path}: {error.strerror}; give a file's path") from error
+
+
+def _read_parquet(data: bytes) -> pa.Table:
+    import pyarrow.parquet
+
+    try:
+        return pyarrow.parquet.ParquetFile(pa.BufferReader(data)).read()
+    except (pa.ArrowException, OSError) as error:
+        raise SyllogError("the Parquet file is damaged or cut off; copy it again") from error

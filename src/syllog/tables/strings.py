@@ -1,0 +1,42 @@
+"""Arrow's string kernels, in the forms that reading a file uses."""
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+
+
+def to_numpy(array: pa.Array) -> NDArray[Any]:
+    return array.to_numpy(zero_copy_only=False)
+
+
+def matches(texts: pa.Array, pattern: str) -> Mask:
+    """Which texts the pattern occurs in. A null matches nothing."""
+    return to_numpy(pc.match_substring_regex(texts, pattern).fill_null(False))
+
+
+def replace(texts: pa.Array, pattern: str, replacement: str) -> pa.Array:
+    return pc.replace_substring_regex(texts, pattern, replacement)
+
+
+def is_among(texts: pa.Array, words: list[str]) -> Mask:
+    """Which texts are one of the words, in any letter case."""
+    known = pc.utf8_lower(pa.array(words, texts.type))
+    return to_numpy(pc.is_in(pc.utf8_lower(texts), known))
+
+
+def unpad(texts: pa.Array) -> pa.Array:
+    """Texts without padding, with plain spaces and with composed accents."""
+    # After `a, "b"` the quotes are still in the cell, because a space came before them.
+    texts = pc.utf8_trim_whitespace(replace(texts, r'^ +"(.*)" *$|\x00', r"\1"))
+    foreign = pc.invert(pc.string_is_ascii(texts))
+    if not foreign.true_count:
+        return texts
+    composed = [unicodedata.normalize("NFC", text) for text in texts.filter(foreign).to_pylist()]
+    spaced = replace(pa.array(composed, texts.type), r"\p{Zs}", " ")
+    return pc.replace_with_mask(texts, foreign, spaced)
