@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -48,7 +49,7 @@ def canonicalise(
     implications = [_merge_implications(same) for same in _duplicates(Implication, simple)]
     rules = [_merge_score_rules(same) for same in _duplicates(ScoreRule, simple)]
     if header is not None:
-        rules.sort(key=lambda rule: _rank(rule, len(header.outputs)))
+        rules.sort(key=partial(_rank, n_outputs=len(header.outputs)))
         used = {name_of(leaf) for leaf in leaves_of(simple)}
         header = replace(header, columns=tuple(c for c in header.columns if c.name in used))
     return rules, implications, header

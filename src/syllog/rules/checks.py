@@ -52,9 +52,8 @@ def infer_header(rules: Iterable[ScoreRule]) -> Header | None:
             return None
         case [str(label)]:
             labels = [f"not {label}", label]
-        case [0 | 1 as label]:
-            kind = type(label)
-            labels = [kind(0), kind(1)]
+        case [int(label) | float(label)] if label in (0, 1):
+            labels = [type(label)(0), type(label)(1)]
         case [label]:
             raise SyllogError(
                 f"the rules score only the class {format_value(label)}, so the other is not known; "

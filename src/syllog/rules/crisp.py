@@ -135,7 +135,7 @@ class Program:
         return self.inputs.setdefault(column, self._slot(column, None))
 
     def _constant(self, value: Any) -> int:
-        return self._slot((type(value), value), value)
+        return self._slot((type(value).__name__, value), value)
 
     def _slot(self, key: Hashable, start: Any) -> int:
         if key not in self._known:

@@ -43,7 +43,7 @@ class Domain:
 
 
 def find_domains(statements: Sequence[Statement], header: Header | None) -> dict[str, Domain]:
-    """The domain of each column in the header or in a condition. A test that misfits is an error."""
+    """The domain of each column in the header or in a condition, with every test checked."""
     domains = {column.name: Domain(column) for column in (header.columns if header else ())}
     undeclared = defaultdict(list)
     for leaf in leaves_of(statements):

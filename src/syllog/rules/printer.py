@@ -35,7 +35,7 @@ _INFIX: dict[type, tuple[str, int]] = {
     Xor: ("^", 2),
     And: ("&", 3),
 }
-_ALIGN_UP_TO = 88  # A longer rule does not push the others' coverage out of sight.
+_ALIGN_UP_TO = 100  # A longer rule does not push the others' coverage out of sight.
 
 
 def format_formula(formula: Formula) -> str:

@@ -54,8 +54,9 @@ def _check_envelope(text: str) -> None:
         raise SyllogError(
             "the model file is truncated: its closing line, @end, is missing; copy or save it again"
         )
-    if text.strip() and "@syllog format ".startswith(text.strip()):
-        raise SyllogError("the model file is truncated in its first line; copy or save it again")
+    last_line = text.rpartition("\n")[2]
+    if last_line and "@syllog format ".startswith(last_line):
+        raise SyllogError("the model file is truncated in its header; copy or save it again")
 
 
 def _filled_lines(text: str) -> Iterator[tuple[int, str]]:

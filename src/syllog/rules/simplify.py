@@ -41,9 +41,9 @@ def shape(formula: Formula) -> Hashable:
         return formula
     operands = [shape(child) for child in children(formula)]
     if isinstance(formula, Implies):
-        return Implies, *operands
+        return tuple(operands)
     counts = frozenset(Counter(operands).items())
-    return type(formula), formula.k if isinstance(formula, AtLeast) else 0, counts
+    return type(formula).__name__, formula.k if isinstance(formula, AtLeast) else 0, counts
 
 
 def _pass(formula: Formula, domains: Mapping[str, Domain]) -> Formula:
