@@ -116,12 +116,13 @@ def test_forms_of_one_table(read, form):
         ("Who,Money,,What,,Flags,\n" + CLEAN, "--header-row"),
         (workbook(data=[["Loans"], [], *CELLS]), "--header-row"),
         (workbook(notes=[["a", "b"], ["c", "d"]], data=CELLS), "--sheet"),
+        (CLEAN.replace("risk\n", "risk\n,EUR,-,,,,\n"), "row of units"),
         (CLEAN + ",,,,,,\n", "1 empty row"),
         (CLEAN + "Total,1234.25,1242,,,,\n", "left out 'Total"),
         (CLEAN + "Source: the bank\n", "left out 'Source"),
         (CLEAN.replace("yes", "No").replace("risk", "risk "), "differ only in case"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_is_left_out_or_merged_is_said(read, content, message):
     with pytest.warns(SyllogWarning, match=message):
@@ -141,6 +142,10 @@ def test_a_header_with_gaps_is_still_the_header(read):
     assert list(read(",a,b\n0,x,1.5\n1,y,2.5\n")) == ["column 1", "a", "b"]
     assert read(",a,b\nann,x,u\nbob,y,v\ncy,z,w\n").shape == (3, 3)
     assert list(read("id,2019,2020\na,1,2\n")) == ["id", "2019", "2020"]
+
+
+def test_a_first_row_of_gaps_is_data(read):
+    assert read("a,b\nNA,n/a\n1,2\n3,4\n").shape == (3, 2)
 
 
 def test_a_file_without_a_header(read):

@@ -25,10 +25,12 @@ def predict(
 ) -> None:
     """Score a file: write its columns, then the prediction and each class's probability."""
     from syllog.rules import RuleSet
+    from syllog.rules.domains import find_domains
     from syllog.tables import prediction_columns, read_cells, write_table
 
     rules = RuleSet.load(model)
-    described = rules.header.columns if rules.header else ()
-    cells = read_cells(data, described or rules.columns_used, **reading)
+    domains = find_domains(rules.statements, rules.header)
+    typed = {name: domain.column for name, domain in domains.items() if domain.typed}
+    cells = read_cells(data, [typed.get(name, name) for name in rules.columns_used], **reading)
     predictions, probabilities = rules.predict_with_proba(cells.to_frame(model_only=True))
     write_table(cells.table, prediction_columns(predictions, probabilities, rules.classes), output)

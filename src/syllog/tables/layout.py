@@ -13,7 +13,8 @@ from syllog.tables.names import fold
 from syllog.tables.strings import Mask, to_numpy
 
 _SAMPLE_ROWS = 100
-_FIGURE = re.compile(r"[-+\u2212($€£ ]*\d[\d.,:/'\s-]*(e[-+]?\d+)?[)%$€£ ]*")
+_FIGURE = re.compile(r"[-+\u2212($€£ ]*\d[\d.,:/'\s-]*([eE][-+]?\d+)?[)%$€£ ]*")
+_NO_FIGURE = re.compile(r"(?i)\W*(n\W?a|nan|null|none|inf|missing|unknown)\W*|[?.]|#.+")
 _TOTAL = re.compile(r"(grand |overall )?(totals?|sum|summe|gesamt|totale|totaal|somme):?")
 
 
@@ -27,7 +28,7 @@ def find_table(grid: pa.Table, header_is_first: bool) -> tuple[pa.Table, Mask]:
     rows = np.flatnonzero(filled.any(axis=1))
     if not len(rows):
         raise SyllogError("the file has no rows; it needs a header and the data below it")
-    top = rows[0 if header_is_first else _find_header(grid.take(rows[:_SAMPLE_ROWS]))]
+    top = rows[0 if header_is_first else _find_header(_sample(grid, rows))]
     header = _row(grid, top)
     if top > rows[0]:
         _warn(
@@ -40,7 +41,14 @@ def find_table(grid: pa.Table, header_is_first: bool) -> tuple[pa.Table, Mask]:
     is_data = np.arange(len(grid)) > top
     if grid.num_columns > 1:
         is_data &= filled.any(axis=1) | (np.asarray(lengths) > 1)
-    for row in _find_footer(grid, rows[rows > top], len(header)):
+    below = rows[rows > top]
+    if not header_is_first and _starts_with_units(_sample(grid, below)):
+        _warn(
+            f"left out {show_row(_row(grid, below[0]))} below the header, as a row of units; "
+            "to keep it, give --header-row"
+        )
+        is_data[below[0]] = False
+    for row in _find_footer(grid, below, len(header)):
         _warn(f"left out {show_row(_row(grid, row))} below the table, as a total or a note")
         is_data[row] = False
     named = np.flatnonzero(filled[top] | filled[is_data].any(axis=0))
@@ -60,12 +68,17 @@ def _row(grid: pa.Table, at: int) -> list[str]:
     return [cell for cell in cells if cell is not None]
 
 
-def _find_header(sample: pa.Table) -> int:
+def _sample(grid: pa.Table, rows: np.ndarray) -> list[list[str]]:
+    rows = rows[:_SAMPLE_ROWS]
+    head = grid.slice(0, rows.max(initial=0) + 1).take(rows)
+    return [[(cell or "").strip() for cell in row.values()] for row in head.to_pylist()]
+
+
+def _find_header(rows: list[list[str]]) -> int:
     """The first row that spans the table, or a fuller row of names just below it.
 
     The second case is a row of group names, or export details above a narrow table.
     """
-    rows = [[(cell or "").strip() for cell in row.values()] for row in sample.to_pylist()]
     counts = [sum(map(bool, row)) for row in rows]
     usual = sorted(counts)[len(counts) * 3 // 4]
     first = next(at for at, count in enumerate(counts) if 2 * count > usual)
@@ -81,6 +94,18 @@ def _holds_names(row: list[str], below: list[list[str]]) -> bool:
     return not any(_FIGURE.fullmatch(name) or name in cells for name, cells in pairs) and any(
         _FIGURE.fullmatch(cell) for _, cells in pairs for cell in cells
     )
+
+
+def _starts_with_units(rows: list[list[str]]) -> bool:
+    """Units are like a second header, over at least two columns that hold only numbers."""
+    if len(rows) < 3 or not _holds_names(rows[0], rows[1:]):
+        return False
+    units = [
+        first
+        for first, *cells in zip(*rows, strict=True)
+        if first and any(cells) and all(map(_FIGURE.fullmatch, filter(None, cells)))
+    ]
+    return len(units) > 1 and not any(_NO_FIGURE.fullmatch(unit) for unit in units)
 
 
 def _check_header(header: list[str]) -> None:

@@ -48,7 +48,7 @@ class Numerals:
             plain = pc.if_else(with_comma, swapped, plain)
         if self._percent:
             # Dividing by 100 would not give the float that the digits 0.123 give.
-            plain = replace(plain, r"(\d\.?)$", r"\1e-2")
+            plain = replace(plain, r"^([^eE]*\d\.?)$", r"\1e-2")
         return to_numpy(pc.if_else(self.valid, plain, None).cast(pa.float64()))
 
     def _drop_unit(self, texts: pa.Array) -> pa.Array:

@@ -39,7 +39,10 @@ def check_options(options: ReadOptions) -> ReadOptions:
         raise SyllogError(f"--date-order takes dmy, mdy or ymd, not {options['date_order']!r}")
     if (row := options.get("header_row")) is not None and row < 1:
         raise SyllogError(f"--header-row counts from 1, so it cannot be {row}")
-    for key in ("missing", "text"):
-        given = options.get(key) or ()
-        checked[key] = [given] if isinstance(given, str) else [str(item) for item in given]
+    checked["missing"] = _as_list(options.get("missing"))
+    checked["text"] = _as_list(options.get("text"))
     return checked
+
+
+def _as_list(given: Sequence[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else [str(item) for item in given or ()]

@@ -129,7 +129,7 @@ class TextColumn:
         varied = valid.sum() > _FEW
         if rare and varied and stray.sum() <= _FEW:
             return True
-        if (rare or varied) and self._share(valid) > 0.5:
+        if (rare or varied) and valid.any():
             self._warn(
                 f"is read as categories, not {kind}, because of text such as {self._first(stray)!r}"
                 "; name cells without a value with --missing, or confirm with --text"
@@ -140,10 +140,9 @@ class TextColumn:
         stray = self._present & ~valid
         if stray.any():
             row = int(stray[self._codes].argmax()) + 1
-            units = "if that row holds units, delete it; otherwise " if row == 1 else ""
             raise SyllogError(
                 f"column {self._name!r} should hold {kind} but has {self._first(stray)!r} in data "
-                f"row {row}; {units}correct it, or give --missing if it means no value "
+                f"row {row}; correct it, or give --missing if it means no value "
                 "(or, when fitting, --text if the column holds categories)"
             )
         if self._loose.any():

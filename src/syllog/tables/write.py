@@ -35,7 +35,8 @@ def prediction_columns(
         return {"prediction": pa.array(predictions)}
     mixed = len(set(map(type, classes))) > 1
     return {"prediction": pa.array(predictions.astype(str) if mixed else predictions)} | {
-        f"p_{label}": pa.array(probabilities[:, at]) for at, label in enumerate(classes)
+        f"p_{str(label).lower() if isinstance(label, bool) else label}": pa.array(column)
+        for label, column in zip(classes, probabilities.T, strict=True)
     }
 
 
