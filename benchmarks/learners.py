@@ -13,15 +13,19 @@ def rule_budget(data):
     return 30 if data.y.nunique() <= 10 else 12 * data.y.nunique()
 
 
+def plain_names(X):
+    """Some peers refuse or misread brackets and operators in a column's name."""
+    return X.set_axis([f"x{j}" for j in range(X.shape[1])], axis="columns")
+
+
 def one_hot(X):
     """Numbers only, for peers that take neither text nor missing values."""
-    coded = pd.get_dummies(X, dtype=float)
-    coded.columns = [f"x{j}" for j in range(coded.shape[1])]
+    coded = plain_names(pd.get_dummies(X, dtype=float))
     return coded.fillna(coded.median())
 
 
 def as_categories(X):
-    return X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+    return plain_names(X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category")))
 
 
 def predictor(model, task):

@@ -33,3 +33,13 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+def refuse_overwriting(output: Path | None, *inputs: Path) -> None:
+    """Stop a command whose output would replace something that it reads."""
+    if (
+        output
+        and output.exists()
+        and any(path.exists() and output.samefile(path) for path in inputs)
+    ):
+        raise SyllogError(f"{output} is an input of this command; give the output another name")

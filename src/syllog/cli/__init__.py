@@ -1,0 +1,5 @@
+"""The `syllog` command."""
+
+from syllog.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,67 @@
+"""syllog fit"""
+
+import sys
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from syllog.atomic import refuse_overwriting
+from syllog.cli.learning import Data, Ignore, Output, Seed, Target, learn_and_show
+from syllog.cli.options import reads_table
+from syllog.errors import SyllogError
+
+
+class Task(StrEnum):
+    classification = "classification"
+    regression = "regression"
+
+
+@reads_table
+def fit(
+    data: Data,
+    target: Target,
+    output: Output = None,
+    task: Annotated[
+        Task | None,
+        typer.Option(help="Default: classification, unless the target holds many numbers."),
+    ] = None,
+    max_rules: Annotated[int, typer.Option(min=0, help="The most rules in the model.")] = 30,
+    max_conditions: Annotated[int, typer.Option(min=1, help="The most conditions in a rule.")] = 4,
+    weight: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column with each row's weight.")
+    ] = None,
+    balanced: Annotated[bool, typer.Option("--balanced", help="Weigh all classes alike.")] = False,
+    ignore: Ignore = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="Use although it looks like an identifier. Repeatable."
+        ),
+    ] = None,
+    seed: Seed = 0,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Learn rules from a table, print them, and score them on held-out rows."""
+    refuse_overwriting(output, data)
+
+    from syllog.learn.dataset import Dataset
+    from syllog.learn.estimators import RuleClassifier, RuleRegressor
+    from syllog.tables import find_column, read_table
+
+    dataset = Dataset.of(read_table(data, **reading), target, weight, ignore or ())
+    kept = [find_column(list(dataset.X), name) for name in keep or ()]
+    shared: dict[str, Any] = {"keep": kept, "random_state": seed}
+    model: RuleClassifier | RuleRegressor
+    if task == Task.classification or (task is None and dataset.looks_like_classes()):
+        if task is None and dataset.could_be_quantity():
+            note = "taking the target's numbers as classes; --task regression takes them as amounts"
+            print(f"syllog: {note}", file=sys.stderr)
+        class_weight: Any = "balanced" if balanced else None
+        model = RuleClassifier(max_rules, max_conditions, class_weight=class_weight, **shared)
+    elif balanced:
+        raise SyllogError("--balanced weighs classes, and this is a regression; leave it out")
+    else:
+        model = RuleRegressor(max_rules, max_conditions, **shared)
+    learn_and_show(model, dataset, output, seed)

@@ -1,0 +1,117 @@
+"""What every scikit-learn estimator that learns a `RuleSet` has in common."""
+
+import warnings
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from syllog.errors import SyllogError
+from syllog.learn.examples import ClassWeight, Examples, check_examples
+from syllog.learn.losses import Floats
+from syllog.rules import RuleSet
+from syllog.tables import Table, as_table
+
+
+class TableEstimator(BaseEstimator):
+    """Takes raw tables. A subclass's `fit` starts with `_examples`, and predicts from `_table`."""
+
+    def _examples(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        class_weight: ClassWeight = None,
+        keep: Collection[str] = (),
+    ) -> Examples:
+        """Check the training data, and set the fitted attributes that describe it."""
+        examples = check_examples(
+            X,
+            _flat(y),
+            sample_weight,
+            classify=is_classifier(self),
+            class_weight=class_weight,
+            keep=[keep] if isinstance(keep, str) else keep,
+        )
+        self._names = examples.table.names
+        self.n_features_in_ = len(self._names)
+        self.left_out_ = examples.left_out
+        vars(self).pop("feature_names_in_", None)
+        if examples.table.named:
+            self.feature_names_in_ = np.array(self._names, dtype=object)
+        if examples.classes is not None:
+            self.classes_ = _label_array(examples.classes, getattr(y, "dtype", None))
+        return examples
+
+    def _table(self, X: Any) -> Table:
+        """Columns match by name. Where either side has no names, they match by position."""
+        check_is_fitted(self)
+        table = as_table(X)
+        if table.named and (
+            hasattr(self, "feature_names_in_") or set(table.names) <= {*self._names}
+        ):
+            return table
+        if len(table.names) != self.n_features_in_:
+            raise SyllogError(
+                f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input; give the columns that it was fitted on"
+            )
+        return Table(self._names, table.n_rows, lambda at: table[table.names[at]])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class RulesClassifier(ClassifierMixin, TableEstimator):
+    """A classifier that predicts with its `rules_` and nothing else."""
+
+    rules_: RuleSet
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The label of each row."""
+        table = self._table(X)
+        return self.rules_.predict(table).astype(self.classes_.dtype, copy=False)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of `classes_`, shaped (rows, classes)."""
+        table = self._table(X)
+        return self.rules_.predict_proba(table)
+
+
+class RulesRegressor(RegressorMixin, TableEstimator):
+    """A regressor that predicts with its `rules_` and nothing else."""
+
+    rules_: RuleSet
+
+    def predict(self, X: Any) -> Floats:
+        """The predicted number for each row."""
+        table = self._table(X)
+        return self.rules_.predict(table)
+
+
+def to_seed(random_state: int | np.random.RandomState | None) -> int:
+    """A seed from any of scikit-learn's forms of `random_state`."""
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def _flat(y: Any) -> Any:
+    """A table of one column counts as that column, with scikit-learn's usual warning."""
+    if tuple(getattr(y, "shape", ()))[1:] != (1,):
+        return y
+    message = "A column-vector y was passed when a 1d array was expected; pass the column itself"
+    warnings.warn(message, DataConversionWarning, stacklevel=4)
+    return np.asarray(y)[:, 0]
+
+
+def _label_array(classes: tuple[Any, ...], dtype: Any) -> NDArray[Any]:
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufU":
+        return np.array(classes, dtype=dtype)
+    plain = {type(label) for label in classes} in ({bool}, {int}, {float})
+    return np.array(classes, dtype=None if plain else object)

@@ -1,0 +1,50 @@
+"""A file's table, split into the columns to learn from, the target and the weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from syllog.errors import SyllogError
+from syllog.tables import find_column
+
+FEW_NUMBERS = 10  # a target with no more whole numbers than this is taken as classes
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    X: pd.DataFrame
+    y: pd.Series
+    weight: pd.Series | None
+
+    @classmethod
+    def of(
+        cls, frame: pd.DataFrame, target: str, weight: str | None = None, ignore: Sequence[str] = ()
+    ) -> "Dataset":
+        """Columns are named as a person types them: in any letter case, with or without padding."""
+        names = list(frame.columns)
+        target = find_column(names, target)
+        weight = None if weight is None else find_column(names, weight)
+        if weight == target:
+            raise SyllogError(f"{target!r} cannot be both the target and the weight; name another")
+        unused = {target, weight, *(find_column(names, name) for name in ignore)}
+        X = frame[[name for name in names if name not in unused]]
+        return cls(X, frame[target], None if weight is None else frame[weight])
+
+    def take(self, rows: Any) -> "Dataset":
+        weight = None if self.weight is None else self.weight.iloc[rows]
+        return Dataset(self.X.iloc[rows], self.y.iloc[rows], weight)
+
+    def fit(self, model: Any) -> Any:
+        weights = {} if self.weight is None else {"sample_weight": self.weight}
+        return model.fit(self.X, self.y, **weights)
+
+    def looks_like_classes(self) -> bool:
+        if self.y.dtype.kind not in "iuf":
+            return True
+        values = self.y.dropna().unique()
+        return len(values) <= FEW_NUMBERS and all(float(value).is_integer() for value in values)
+
+    def could_be_quantity(self) -> bool:
+        return bool(self.y.dtype.kind in "iuf" and self.y.nunique() > 2)

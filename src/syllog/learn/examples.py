@@ -1,0 +1,197 @@
+"""Checking what a learner is given: the table, the labels or numbers to predict, and weights."""
+
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.errors import SyllogError, SyllogWarning, did_you_mean
+from syllog.learn.binning import by_frequency
+from syllog.learn.identifiers import why_identifier
+from syllog.learn.losses import Floats
+from syllog.rules import Header
+from syllog.tables import (
+    Categories,
+    Column,
+    Numbers,
+    Table,
+    Value,
+    as_column,
+    as_table,
+    conform,
+    describe,
+)
+
+ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
+
+MAX_CLASSES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Checked training rows, without those of weight 0.
+
+    `y` holds numbers, or positions in `classes`, which are sorted. Rules may use the columns in
+    `names`; `left_out` gives the reason for each identifier. Only the ratios of weights count:
+    they are scaled to sum to the effective number of rows, `(Σw)² / Σw²`.
+    """
+
+    table: Table
+    names: tuple[str, ...]
+    left_out: dict[str, str]
+    target: str
+    classes: tuple[Value, ...] | None
+    y: NDArray[Any]
+    weight: Floats
+
+    def class_order(self) -> NDArray[np.intp]:
+        """Positions in `classes`, commonest first: an order in which the labels play no part."""
+        return by_frequency(self.y)
+
+    def header(self, names: Sequence[str]) -> Header:
+        """The header of a model that uses these columns."""
+        columns = tuple(describe(name, self.table[name]) for name in names)
+        return Header(self.target, self.classes, columns)
+
+
+def check_examples(
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    classify: bool,
+    class_weight: ClassWeight = None,
+    keep: Collection[str] = (),
+) -> Examples:
+    """Refuse what cannot be learned from, and leave out identifiers other than those in `keep`."""
+    table = _checked_table(X)
+    name = getattr(y, "name", None)
+    target = name if isinstance(name, str) and name else "target"
+    outcome = _one_per_row(y, target, table.n_rows)
+    weight = _checked_weights(sample_weight, table.n_rows)
+    _refuse_missing(outcome.missing() & (weight > 0), target)
+    if classify:
+        outcome = _as_labels(outcome, target)
+        weight = weight * _class_weights(class_weight, outcome, weight)
+    if not weight.any():
+        raise SyllogError("every weight is zero; give some rows a weight above zero")
+    if not weight.all():
+        rows = np.flatnonzero(weight)
+        table, outcome, weight = table.take(rows), outcome.take(rows), weight[rows]
+    weight = weight / weight.max()
+    weight *= weight.sum() / (weight**2).sum()
+    classes, values = _classes(outcome, target) if classify else (None, _numbers(outcome, target))
+    left_out = _identifiers(table, keep)
+    names = tuple(name for name in table.names if name not in left_out)
+    return Examples(table, names, left_out, target, classes, values, weight)
+
+
+def _checked_table(X: Any) -> Table:
+    table = as_table(X)
+    if not table.n_rows:
+        raise SyllogError("the table has no rows to learn from; give it some")
+    if not table.names:
+        raise SyllogError(
+            f"the table has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is "
+            "required; give it a column besides the target"
+        )
+    return table
+
+
+def _one_per_row(values: Any, name: str, n_rows: int) -> Numbers | Categories:
+    if values is None:
+        raise SyllogError("learning requires y to be passed, but the target y is None")
+    data = as_column(values, name)
+    if len(data) != n_rows:
+        raise SyllogError(f"{name!r} has {len(data)} values for {n_rows} rows; give one for each")
+    return data
+
+
+def _checked_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weight = _numbers(_one_per_row(sample_weight, "sample_weight", n_rows), "sample_weight")
+    if (weight < 0).any():
+        raise SyllogError(f"sample_weight holds {weight.min():g}; a weight is 0 or more")
+    return weight
+
+
+def _refuse_missing(missing: NDArray[np.bool_], target: str) -> None:
+    if missing.any():
+        raise SyllogError(
+            f"the target {target!r} is missing (NaN or empty) in {missing.sum()} of {len(missing)} "
+            f"rows, first in row {missing.argmax() + 1}; fill those rows in or remove them"
+        )
+
+
+def _numbers(data: Numbers | Categories, name: str) -> Floats:
+    numbers = conform(data, Column(name, "number"))
+    assert isinstance(numbers, Numbers)
+    if not np.isfinite(numbers.values).all():
+        raise SyllogError(f"{name!r} holds NaN or infinity; correct those rows or remove them")
+    return numbers.values.astype(np.float64)
+
+
+def _as_labels(data: Numbers | Categories, target: str) -> Categories:
+    if isinstance(data, Numbers) and not data.is_date:
+        present = _numbers(data.take(~data.missing()), target)
+        if (present != np.rint(present)).any():
+            raise SyllogError(
+                f"Unknown label type: the target {target!r} is continuous, not a set of classes; "
+                "learn it as a number (RuleRegressor, or --task regression)"
+            )
+    labels = conform(data, Column(target, "category"))
+    assert isinstance(labels, Categories)
+    return labels
+
+
+def _class_weights(class_weight: ClassWeight, labels: Categories, weight: Floats) -> Floats | float:
+    if class_weight is None:
+        return 1.0
+    if class_weight == "balanced":
+        totals = np.bincount(labels.codes + 1, weight)[labels.codes + 1]
+        return 1 / np.where(totals > 0, totals, 1)
+    if not isinstance(class_weight, Mapping):
+        raise SyllogError(f"class_weight is {class_weight!r}; give 'balanced' or a dict")
+    unknown = [label for label in class_weight if label not in labels.levels]
+    # A fold of a cross-validation may lack a class, so only a label that fits nowhere is an error.
+    if unknown and any(label not in class_weight for label in labels.used_levels()):
+        hint = did_you_mean(unknown[0], labels.levels)
+        raise SyllogError(f"class_weight names {unknown[0]!r}, which is not a class{hint}")
+    factors = [class_weight.get(label, 1.0) for label in labels.levels]
+    if not all(isinstance(f, int | float | np.number) and 0 <= f < np.inf for f in factors):
+        raise SyllogError("class_weight must give each class a finite number, 0 or more")
+    return np.array(factors, dtype=np.float64)[labels.codes]
+
+
+def _classes(labels: Numbers | Categories, target: str) -> tuple[tuple[Value, ...], NDArray[Any]]:
+    assert isinstance(labels, Categories)
+    used = labels.used_levels()
+    if len(used) == 1:
+        raise SyllogError(
+            f"the target {target!r} has one class only, {used[0]!r}; "
+            "give rows of at least two classes"
+        )
+    if len(used) > MAX_CLASSES:
+        raise SyllogError(
+            f"the target {target!r} has {len(used)} classes and the limit is {MAX_CLASSES}; "
+            "merge some, or learn a number as a regression"
+        )
+    classes = describe(target, Categories(labels.codes, labels.levels)).categories or (False, True)
+    position = {label: at for at, label in enumerate(classes)}
+    return classes, np.array([position.get(label, -1) for label in labels.levels])[labels.codes]
+
+
+def _identifiers(table: Table, keep: Collection[str]) -> dict[str, str]:
+    for name in keep:
+        table[name]  # an unknown name is an error
+    reasons = {name: why_identifier(name, table[name]) for name in table.names if name not in keep}
+    left_out = {name: reason for name, reason in reasons.items() if reason}
+    if left_out:
+        listed = ", ".join(f"{name!r} ({reason})" for name, reason in left_out.items())
+        advice = "to use one anyway, name it in keep (--keep)"
+        warnings.warn(f"left out as identifiers: {listed}; {advice}", SyllogWarning, stacklevel=4)
+    return left_out

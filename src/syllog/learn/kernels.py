@@ -1,0 +1,88 @@
+"""How compiled loops are built and spread over the cores.
+
+Kernels release the GIL and run in a thread pool. Unlike numba's own parallel loops, that is safe
+after a fork and from several threads at once, and it compiles in a fraction of the time.
+"""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from threadpoolctl import ThreadpoolController
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# Less work than this, in cells of a table, is done sooner than another thread wakes.
+SHARED_WORK = 400_000
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and keep the result on disk. Sums may be reordered for SIMD.
+
+    The cache notices changes to one file only, so a kernel calls no kernel of another file.
+    """
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "nsz"}}
+    return cast(Function, numba.njit(**options)(function))
+
+
+class Workers:
+    """Runs jobs on several threads. Results never depend on how many there are."""
+
+    def __init__(self, pool: ThreadPoolExecutor, count: int) -> None:
+        self._pool = pool
+        self.count = count
+
+    def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+        def run(share: Sequence[Job]) -> list[Result]:
+            return [function(job) for job in share]
+
+        size = -(-len(jobs) // self.count)
+        rest = [self._pool.submit(run, jobs[at : at + size]) for at in range(size, len(jobs), size)]
+        return run(jobs[:size]) + [result for share in rest for result in share.result()]
+
+    def spans(self, length: int, work: int) -> list[tuple[int, int]]:
+        """`range(length)` cut into as many pieces as `work` is worth."""
+        pieces = max(1, min(self.count, length, work // SHARED_WORK + 1))
+        return [(length * at // pieces, length * (at + 1) // pieces) for at in range(pieces)]
+
+
+@contextmanager
+def start_workers(n_jobs: int | None) -> Iterator[Workers]:
+    """`n_jobs` threads, or one a core for None or -1. BLAS is held to one, to fix its sums."""
+    cores = numba.config.NUMBA_NUM_THREADS
+    count = cores if n_jobs is None else n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
+    with (
+        ThreadPoolExecutor(count) as pool,
+        _libraries().limit(limits=1, user_api="blas"),
+        event.install_listener("numba:compile", _NOTICE),
+    ):
+        yield Workers(pool, count)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+class _CompileNotice(event.Listener):
+    """Explains the wait of the first fit after an install."""
+
+    given = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self.given:
+            self.given = True
+            print("syllog: compiling the rule search; later runs skip this", file=sys.stderr)
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+_NOTICE = _CompileNotice()

@@ -1,0 +1,146 @@
+"""Proposing rules: a beam over conjunctions, small changes to a rule, and exact thresholds."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.learn.binning import Binned, NumberBins, roundest_cut
+from syllog.learn.conditions import NO_TOP, Conjunction, Interval, conjoin, simpler
+from syllog.learn.kernels import Workers
+from syllog.learn.losses import Floats
+from syllog.learn.splits import MAX_LISTED, Ints, Scale, best_splits, decode, pack
+from syllog.learn.weights import Fit
+
+Mask = NDArray[np.bool_]
+
+BEAM = 6
+KEPT = 8  # candidates of each length, and changes to a rule
+RULE_LENGTH = 2.0  # nats to write a rule's weight
+FEWEST_ROWS = 5  # under a rule for a number, which one outlier would otherwise pay for
+CACHE_BYTES = 2**25
+
+
+class Search:
+    """Finds candidate rules on one binned table. `price` is the cost of a nat of a rule's text."""
+
+    def __init__(self, data: Binned, max_conditions: int, price: float, workers: Workers) -> None:
+        self.data = data
+        self.price = price
+        self._max_conditions = max_conditions
+        self._workers = workers
+        self._holds = lru_cache(CACHE_BYTES // data.n_rows + 1)(lambda test: test.holds(data))
+        naming = math.log(max(len(data.columns), 1))
+        self._length = lru_cache(2**14)(
+            lambda rule: RULE_LENGTH + sum(naming + test.length(data) for test in rule)
+        )
+
+    def cost(self, rule: Conjunction) -> float:
+        """The fall in loss that a rule must bring. At price 1, chance alone seldom brings it."""
+        return float(self.price * self._length(rule))
+
+    def cover(self, rule: Conjunction) -> Mask:
+        """The rows on which the rule holds. The array may be shared: do not write to it."""
+        if not rule:
+            return np.ones(self.data.n_rows, dtype=bool)
+        rows: Mask = self._holds(rule[0])
+        for condition in rule[1:]:
+            rows = rows & self._holds(condition)
+        return rows
+
+    def fresh(self, fit: Fit) -> list[Conjunction]:
+        """The best few new rules of each length, by beam search."""
+        packed, scale = self._pack(fit, fit.residual, fit.loss.slack)
+        found: dict[Conjunction, None] = {}
+        beam: list[Conjunction] = [()]
+        for _ in range(self._max_conditions):
+            best = [rule for rule in self._extend(beam, packed, scale) if rule not in found]
+            found.update(dict.fromkeys(best))
+            beam = best[:BEAM]
+            if not beam:
+                break
+        return list(found)
+
+    def near(self, fit: Fit, at: int) -> list[Conjunction]:
+        """Rules that drop, change or add one condition of the fit's rule at this place."""
+        packed, scale = self._pack(fit, fit.residual + fit.hessian * fit.share(at), 0.0)
+        shorter = simpler(fit.rules[at])
+        changed = self._extend([fit.rules[at], *shorter], packed, scale)
+        return [rule for rule in dict.fromkeys([*shorter, *changed]) if rule]
+
+    def sharpen(self, fit: Fit, at: int) -> Conjunction:
+        """The fit's rule at this place, with each threshold moved to the best raw value nearby."""
+        rule = list(fit.rules[at])
+        for place, condition in enumerate(rule):
+            column = self.data.columns[condition.column]
+            if isinstance(column, NumberBins) and len(column.values) >= column.n_bins:
+                assert isinstance(condition, Interval)
+                others = self.cover((*rule[:place], *rule[place + 1 :]))
+                _, low, high, _ = condition
+                if low > 0:
+                    low = self._best_cut(fit, at, others, condition.column, low, 1, high - 1, -1)
+                if 0 < high < NO_TOP:
+                    high = self._best_cut(
+                        fit, at, others, condition.column, high, low + 1, NO_TOP, 1
+                    )
+                rule[place] = condition._replace(low=low, high=high)
+        return tuple(rule)
+
+    def _best_cut(
+        self, fit: Fit, at: int, others: Mask, on: int, cut: int, least: int, most: int, sign: int
+    ) -> int:
+        """By the exact loss, within two bins. Of nearly equal cuts, the roundest wins.
+
+        `sign` is 1 where a higher cut lets more rows in, and -1 where it lets fewer in.
+        """
+        column, ranks = self.data.columns[on], self.data.ranks[on]
+        assert isinstance(column, NumberBins)
+        near = int(np.searchsorted(column.tops, cut))
+        first = max(column.tops[max(near - 2, 0)], least)
+        last = min(column.tops[min(near + 2, column.n_bins - 1)], most, len(column.values) - 1)
+        rows = np.flatnonzero(others & (ranks > first) & (ranks <= last))
+        weight = fit.weights[at + 1]
+        without = fit.score[rows] - weight * fit.design[at + 1, rows]
+        harm = fit.loss.pointwise(without + weight, rows) - fit.loss.pointwise(without, rows)
+        loss = sign * np.bincount(ranks[rows] - first, harm, last - first + 1).cumsum()
+        best = loss.argmin()
+        worse = np.flatnonzero(loss > loss[best] + self.price)
+        start = worse[worse < best].max(initial=-1) + 1
+        stop = worse[worse > best].min(initial=len(loss)) - 1
+        return int(roundest_cut(column.values, first + start, first + stop))
+
+    def _pack(self, fit: Fit, residual: Floats, slack: float) -> tuple[Ints, Scale]:
+        total = float(fit.hessian.sum()) + 1e-300
+        packed, *units = pack(residual - fit.hessian * (residual.sum() / total), fit.hessian)
+        share = min((FEWEST_ROWS - 0.5) / len(packed), 0.1) if fit.loss.quadratic else 0.0
+        return packed, Scale(
+            *units, total, share * total, min(3 * self.price, 1.0), slack, self.price
+        )
+
+    def _extend(
+        self, parents: Sequence[Conjunction], packed: Ints, scale: Scale
+    ) -> list[Conjunction]:
+        """The best rules that narrow one of the parents by a condition."""
+        data, n_columns = self.data, len(self.data.columns)
+        covers = np.array([self.cover(parent) for parent in parents])
+        gains = np.full((len(parents), n_columns, 2), -np.inf)
+        splits = np.zeros((*gains.shape, MAX_LISTED + 1), dtype=np.uint8)
+        inputs = (data.bins_by_row, data.n_bins, data.n_levels, covers, packed, scale)
+        spans = self._workers.spans(n_columns, np.count_nonzero(covers) * n_columns)
+        self._workers.map(lambda span: best_splits(*inputs, *span, gains, splits), spans)
+        for at, parent in enumerate(parents):
+            if len(parent) == self._max_conditions:  # only its own conditions can narrow
+                closed = np.ones(n_columns, dtype=bool)
+                closed[[condition.column for condition in parent]] = False
+                gains[at, closed] = -np.inf
+        net = gains.reshape(len(parents), -1) - [[self.cost(parent)] for parent in parents]
+        found: dict[Conjunction, None] = {}
+        for index in np.argsort(-net, axis=None, kind="stable")[: 4 * KEPT].tolist():
+            at, column, way = index // (2 * n_columns), index // 2 % n_columns, index % 2
+            if len(found) == KEPT or gains[at, column, way] == -np.inf:
+                break
+            condition = decode(data, column, way, splits[at, column, way].tolist())
+            found[conjoin(parents[at], condition)] = None
+        return list(found)

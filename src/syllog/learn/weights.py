@@ -1,0 +1,167 @@
+"""The weights of one output's rules, and what adding or dropping a rule would be worth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.learn.conditions import Conjunction
+from syllog.learn.losses import Floats, Loss
+
+Singles = NDArray[np.float32]
+
+NEWTON_STEPS = 30
+LONGEST_STEP = 4.0  # logits
+TOLERANCE = 0.02  # nats still to gain at which Newton's method stops
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Rules with their best weights under a loss and a ridge. Never changed once made.
+
+    `design` is (1 + rules, rows). Its row 0, like `weights[0]`, is the base. `gram` is the
+    hessian of the loss in the weights, and `value` is the loss plus the ridge's penalty.
+    """
+
+    rules: tuple[Conjunction, ...]
+    design: Singles
+    loss: Loss
+    ridge: float
+    weights: Floats
+    score: Floats
+    value: float
+    residual: Floats
+    hessian: Floats
+    gram: Floats
+
+    @staticmethod
+    def constant(loss: Loss, base: float, ridge: float) -> "Fit":
+        design = np.ones((1, len(loss.target)), dtype=np.float32)
+        return _newton((), design, loss, ridge, np.array([base]), None, TOLERANCE)
+
+    def under(self, loss: Loss, tolerance: float = TOLERANCE) -> "Fit":
+        """The same rules, refitted."""
+        return _newton(self.rules, self.design, loss, self.ridge, self.weights, None, tolerance)
+
+    def changed(self, drop: int | None, add: tuple[Conjunction, NDArray[np.bool_]] | None) -> "Fit":
+        """Refit without the rule at `drop`, and with a new rule and its rows at the end."""
+        order = [at for at in range(len(self.weights)) if at - 1 != drop]
+        rules = tuple(self.rules[at - 1] for at in order[1:])
+        if add is not None:
+            order.append(0 if drop is None else drop + 1)  # a new rule inherits the old weight
+        design, gram, weights = self.design[order], self.gram[order][:, order], self.weights[order]
+        if add is not None:
+            rules = (*rules, add[0])
+            design[-1] = add[1]
+            gram[-1] = gram[:, -1] = design @ (design[-1] * self._hessian)
+            weights[-1] *= drop is not None
+        # Start from the minimum of the quadratic model at the present scores, or on the way there.
+        pull = self.residual + self.hessian * (self.score - _scores(weights, design))
+        step = _solve(gram, self.ridge, _slope(design, pull, weights, self.ridge))
+        if not self.loss.quadratic:
+            step /= max(np.abs(step).max() / LONGEST_STEP, 1)
+        known = gram if self.loss.quadratic else None
+        return _newton(rules, design, self.loss, self.ridge, weights + step, known, TOLERANCE)
+
+    def share(self, at: int) -> Floats:
+        """What the rule at this place adds to each row's score."""
+        return np.multiply(self.weights[at + 1], self.design[at + 1], dtype=np.float64)
+
+    def worth(self) -> Floats:
+        """For each rule, the estimated rise in loss if it goes and the others are refitted."""
+        return (self.weights**2 / (2 * np.diag(self._inverse)))[1:]
+
+    def gains(self, covers: NDArray[np.bool_], instead_of: int | None) -> Floats:
+        """The estimated fall in loss from each candidate, with all other weights refitted.
+
+        That is `G² / 2(H - cᵀA⁻¹c + ridge)`, where `c` is the candidate's overlap with the rules
+        in place and `A` is theirs with each other (orthogonal gradient boosting).
+        """
+        rows = covers.astype(np.float32)
+        g = (rows @ self._residual).astype(np.float64)
+        rows *= self._hessian
+        overlap = (rows @ self.design.T).astype(np.float64)
+        slack = self.loss.slack if instead_of is None else 0.0
+        projected = overlap @ self._inverse
+        explained = (projected * overlap).sum(axis=1)
+        if instead_of is not None:
+            at = instead_of + 1
+            share = projected[:, at] / self._inverse[at, at]
+            g += share * self.weights[at]
+            explained -= share * projected[:, at]
+        h = overlap[:, 0]
+        fresh = np.maximum(h - explained, 1e-5 * h)  # float32 sums cannot resolve less
+        return g**2 / (2 * (fresh + self.ridge + slack * np.abs(g)))
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        return np.linalg.inv(_regularised(self.gram, self.ridge))
+
+    @cached_property
+    def _hessian(self) -> Singles:
+        return self.hessian.astype(np.float32)
+
+    @cached_property
+    def _residual(self) -> Singles:
+        return self.residual.astype(np.float32)
+
+
+def _newton(
+    rules: Sequence[Conjunction],
+    design: Singles,
+    loss: Loss,
+    ridge: float,
+    weights: Floats,
+    gram: Floats | None,
+    tolerance: float,
+) -> Fit:
+    """Newton's method with a line search, without which rare classes make it diverge."""
+
+    def evaluate(weights: Floats) -> tuple[Floats, float]:
+        score = _scores(weights, design)
+        return score, float(loss.pointwise(score).sum() + ridge * weights[1:] @ weights[1:] / 2)
+
+    score, value = evaluate(weights)
+    for steps_left in reversed(range(NEWTON_STEPS)):
+        residual, hessian = loss.derivatives(score)
+        if gram is None or not loss.quadratic:
+            scaled = design * np.sqrt(hessian, dtype=np.float32)
+            gram = (scaled @ scaled.T).astype(np.float64)
+        slope = _slope(design, residual, weights, ridge)
+        step = _solve(gram, ridge, slope)
+        if slope @ step / 2 < tolerance or not steps_left:
+            break
+        for length in 0.5 ** np.arange(12):
+            new_score, new_value = evaluate(weights + length * step)
+            if new_value < value:
+                break
+        else:
+            break
+        weights, score, value = weights + length * step, new_score, new_value
+    assert gram is not None
+    return Fit(tuple(rules), design, loss, ridge, weights, score, value, residual, hessian, gram)
+
+
+def _scores(weights: Floats, design: Singles) -> Floats:
+    return (weights.astype(np.float32) @ design).astype(np.float64)
+
+
+def _slope(design: Singles, residual: Floats, weights: Floats, ridge: float) -> Floats:
+    slope = (design @ residual.astype(np.float32)).astype(np.float64)
+    slope[1:] -= ridge * weights[1:]
+    return slope
+
+
+def _solve(gram: Floats, ridge: float, slope: Floats) -> Floats:
+    return np.linalg.solve(_regularised(gram, ridge), slope)
+
+
+def _regularised(gram: Floats, ridge: float) -> Floats:
+    """The base has no ridge. A trace of the diagonal keeps float32 sums positive definite."""
+    result = gram.copy()
+    diagonal = result.reshape(-1)[:: len(gram) + 1]
+    diagonal += 1e-6 * diagonal + 1e-9
+    diagonal[1:] += ridge
+    return result
