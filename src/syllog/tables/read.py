@@ -68,7 +68,8 @@ class Cells:
         for name, column in known.items():
             if model_only and isinstance(column, Column) and name not in names:
                 hint = did_you_mean(name, [each for each in names if each not in known])
-                raise SyllogError(f"the file has no column {name!r}, which the model uses{hint}")
+                fix = hint or "; add it, or give --header-row if the names are in another row"
+                raise SyllogError(f"the file has no column {name!r}, which the model uses{fix}")
         data = {}
         for name, cells in zip(names, self.table.columns, strict=True):
             if name in data:
