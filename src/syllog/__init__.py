@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from syllog.errors import SyllogError as SyllogError
     from syllog.errors import SyllogWarning as SyllogWarning
+    from syllog.induce.estimator import ZeroShotRuleClassifier as ZeroShotRuleClassifier
     from syllog.learn.estimators import RuleClassifier as RuleClassifier
     from syllog.learn.estimators import RuleRegressor as RuleRegressor
     from syllog.rules import RuleSet as RuleSet
@@ -20,6 +21,7 @@ _HOMES = {
     "RuleSet": "syllog.rules",
     "SyllogError": "syllog.errors",
     "SyllogWarning": "syllog.errors",
+    "ZeroShotRuleClassifier": "syllog.induce.estimator",
     "read_table": "syllog.tables",
 }
 

@@ -10,7 +10,9 @@ import typer
 
 from syllog import __version__
 from syllog.cli.fit import fit
+from syllog.cli.induce import induce
 from syllog.cli.predict import predict
+from syllog.cli.pretrain import pretrain
 from syllog.errors import SyllogError, SyllogWarning
 
 app = typer.Typer(
@@ -20,7 +22,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(fit)
+app.command()(induce)
 app.command()(predict)
+app.command()(pretrain)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,1 @@
+"""The experiments of the NRI paper, for zero-shot induction and its peers."""

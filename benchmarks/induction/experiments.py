@@ -1,0 +1,166 @@
+"""The measurements. Each returns a data frame, and accuracy is in percent."""
+
+import json
+import time
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from benchmarks.datasets import load_datasets
+from benchmarks.induction.learners import MEDIAN_ONLY, OURS, PEERS, zero_shot
+from benchmarks.induction.tasks import Setting, draw_task, stratified_samples
+from syllog import ZeroShotRuleClassifier
+from syllog.induce.estimator import shipped_inducer
+from syllog.induce.passes import propose
+from syllog.induce.pretraining import Recipe, validation_error
+from syllog.induce.weights import load_inducer
+
+SAMPLES = {0.04: 10, 0.2: 5}  # how many disjoint training samples of each share of the rows
+RHOS = [rho / 10 for rho in range(1, 10)]
+NOISY = Setting(noise=0.3)
+REVERSED = Setting(distractors=16, rho=0.8, reverse=True)
+
+
+def synthetic(learner, setting, episodes):
+    """Accuracy on the truth table with its standard error, and how often all of it is right."""
+    scores = []
+    for seed in range(episodes):
+        X, y, X_test, truth = draw_task(setting, seed)
+        scores.append(100 * np.mean(learner(X, y, X_test) == truth))
+    error = np.std(scores) / np.sqrt(episodes)
+    return {
+        "accuracy": np.mean(scores),
+        "error": error,
+        "exact": 100 * np.mean(np.equal(scores, 100)),
+    }
+
+
+def real(learner, data, share):
+    """Mean accuracy on all the rows outside each training sample."""
+    y = data.y.to_numpy(dtype=str)
+    scores = [
+        np.mean(learner(data.X[train], y[train], data.X[~train]) == y[~train])
+        for train in stratified_samples(y, share, SAMPLES[share])
+    ]
+    return {"accuracy": 100 * np.mean(scores)}
+
+
+def uci_tables(folder):
+    names = [path.name.removesuffix(".csv.gz") for path in Path(folder, "uci").glob("*.csv.gz")]
+    if not names:
+        raise SystemExit(f"{folder} has no uci/*.csv.gz: name the folder with --data")
+    return sorted(load_datasets(folder, names), key=lambda data: data.name)
+
+
+class Bench:
+    """Runs the named learners. The peers are slow, so their results are kept in `cache`."""
+
+    def __init__(self, learners, cache):
+        self.learners, self.cache = learners, cache
+
+    def _measure(self, name, key, measure):
+        if name not in PEERS:
+            return measure()
+        path = self.cache / f"{'-'.join(map(str, [name, *key]))}.json"
+        if not path.exists():
+            self.cache.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(measure()))
+        return json.loads(path.read_text())
+
+    def _chosen(self, learners):
+        return [(name, learner) for name, learner in learners.items() if name in self.learners]
+
+    def _sweep(self, settings, episodes, peer_episodes):
+        rows = []
+        for name, learner in self._chosen(OURS | PEERS):
+            count = peer_episodes if name in PEERS else episodes
+            for setting in settings if count else ():
+                key = [count, *asdict(setting).values()]
+                result = self._measure(name, key, partial(synthetic, learner, setting, count))
+                rows.append({"learner": name, **asdict(setting), **result})
+        return pd.DataFrame(rows)
+
+    def uci(self, folder):
+        rows = []
+        for data in uci_tables(folder):
+            for name, learner in self._chosen(OURS | MEDIAN_ONLY | PEERS):
+                for share in SAMPLES:
+                    measure = partial(real, learner, data, share)
+                    result = self._measure(name, [data.name, share], measure)
+                    rows.append({"learner": name, "table": data.name, "share": share, **result})
+        return pd.DataFrame(rows)
+
+    def noise(self):
+        milder = [Setting(noise=noise) for noise in (0.0, 0.1, 0.2)]
+        return pd.concat([self._sweep(milder, 100, 40), self._sweep([NOISY], 1000, 100)])
+
+    def distractors(self):
+        def row(count):
+            return [Setting(distractors=count, rho=rho) for rho in RHOS]
+
+        fewer = self._sweep(row(4) + row(8) + row(16), 20, 0)
+        return pd.concat([fewer, self._sweep(row(32), 50, 10), self._sweep([REVERSED], 200, 40)])
+
+    def recovery(self):
+        sizes = [(clauses, literals) for clauses in (1, 2, 4, 6) for literals in (2, 3, 4)]
+        others = [Setting(*size) for size in sizes if size != (4, 3)]
+        return pd.concat([self._sweep(others, 50, 10), self._sweep([Setting(4, 3)], 400, 40)])
+
+
+def ablations(weights_folder, data_folder):
+    """One row for each weights file in the folder, with `refine=False`."""
+    rows, tables = {}, uci_tables(data_folder)
+    for path in sorted(Path(weights_folder).glob("*.safetensors")):
+        learner = partial(zero_shot, refine=False, weights=path)
+        error = validation_error(load_inducer(path), Recipe(seed=1))
+        rows[path.stem] = {
+            "prior": 100 * (1 - error),
+            **{
+                f"UCI {share:.0%}": np.mean([real(learner, t, share)["accuracy"] for t in tables])
+                for share in SAMPLES
+            },
+            "exact 4x3": synthetic(learner, Setting(4, 3), 200)["exact"],
+            "exact 6x4": synthetic(learner, Setting(6, 4), 200)["exact"],
+            "noise": synthetic(learner, NOISY, 500)["accuracy"],
+            "reversed": synthetic(learner, REVERSED, 200)["accuracy"],
+        }
+    return pd.DataFrame(rows).T
+
+
+def latency():
+    """Median milliseconds on two threads, for one pass of the network and for a whole `fit`."""
+    torch.set_num_threads(2)
+    rng = np.random.default_rng(0)
+    rows = {}
+    for n_variables, n_rows in [(12, 32), (64, 32), (512, 32), (12, 256), (512, 256)]:
+        X = rng.random((n_rows, n_variables)) < 0.5
+        y = X[:, 0] & X[:, 1] | X[:, 2] & ~X[:, 3]
+        table = np.where(X.T, 1, -1).astype(np.int8)
+        rows[f"{n_variables} variables, {n_rows} rows"] = {
+            "one pass": _milliseconds(partial(propose, shipped_inducer(), table, y), 50),
+            "fit, refine=False": _milliseconds(partial(ZeroShotRuleClassifier(False).fit, X, y), 7),
+            "fit, default": _milliseconds(partial(ZeroShotRuleClassifier().fit, X, y), 5),
+        }
+    return pd.DataFrame(rows).T
+
+
+def _milliseconds(work, repeats):
+    work()
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return 1000 * np.median(times)
+
+
+def induced_rules(folder):
+    """For each table, the statements from one pass over the first of its 20% samples."""
+    for data in uci_tables(folder):
+        train = stratified_samples(data.y.to_numpy(dtype=str), 0.2, 1)[0]
+        model = ZeroShotRuleClassifier(refine=False).fit(data.X[train], data.y[train])
+        yield data.name, model.rules_, 100 * model.score(data.X[~train], data.y[~train])

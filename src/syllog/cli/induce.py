@@ -1,0 +1,51 @@
+"""syllog induce"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from syllog.atomic import refuse_overwriting
+from syllog.cli.learning import Data, Ignore, Output, Target, learn_and_show
+from syllog.cli.options import reads_table
+
+
+@reads_table
+def induce(
+    data: Data,
+    target: Target,
+    output: Output = None,
+    refine: Annotated[
+        bool, typer.Option(help="Choose among a few passes, and prune or swap literals.")
+    ] = True,
+    thresholds: Annotated[
+        str, typer.Option(metavar="N", help="For each number column: a count, auto or median.")
+    ] = "auto",
+    ignore: Ignore = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Not an identifier. Repeatable.")
+    ] = None,
+    weights: Annotated[
+        Path | None, typer.Option(help="A file from syllog pretrain. Default: the shipped weights.")
+    ] = None,
+    device: Annotated[str, typer.Option(help="cpu, cuda or auto.")] = "cpu",
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Induce a short rule with the pretrained network, print it, and score it on held-out rows."""
+    refuse_overwriting(output, data, *([weights] if weights else []))
+
+    from syllog.induce.estimator import ZeroShotRuleClassifier
+    from syllog.learn.dataset import Dataset
+    from syllog.tables import find_column, read_table
+
+    dataset = Dataset.of(read_table(data, **reading), target, ignore=ignore or ())
+    count_or_word: Any = int(thresholds) if thresholds.isdecimal() else thresholds
+    model = ZeroShotRuleClassifier(
+        refine,
+        thresholds=count_or_word,
+        keep=[find_column(list(dataset.X), name) for name in keep or ()],
+        weights=weights,
+        device=device,
+    )
+    learn_and_show(model, dataset, output, seed=0)

@@ -1,0 +1,82 @@
+"""`ZeroShotRuleClassifier`: the pretrained inducer as a scikit-learn estimator."""
+
+import os
+from collections.abc import Collection
+from functools import cache
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from syllog.errors import SyllogError
+from syllog.induce.induction import induce_rules
+from syllog.induce.network import Inducer
+from syllog.induce.variables import Thresholds
+from syllog.induce.weights import load_inducer
+from syllog.learn.base import RulesClassifier
+from syllog.learn.binning import MAX_BINS
+from syllog.training import choose_device
+
+_MAX_THRESHOLDS = MAX_BINS - 2
+
+
+class ZeroShotRuleClassifier(RulesClassifier):
+    """Writes a short DNF with a pretrained network, which is never trained on your data.
+
+    refine: choose among a few passes, and prune or swap literals where the rows support it.
+        False gives the output of one pass, only simplified.
+    thresholds: how many to offer for each number column. "auto" is 4 to 16, by the number of
+        rows; "median" is the median alone.
+    keep: columns to use even if they look like identifiers.
+    weights: a file from `syllog pretrain`, in place of the shipped weights.
+    device: where the network runs: "cpu", "cuda" or "auto".
+
+    After `fit`, `rules_` is the whole model, and `left_out_` maps each identifier column to the
+    reason why it was left out. Nothing is random, and the order of rows and columns plays no part.
+    """
+
+    def __init__(
+        self,
+        refine: bool = True,
+        *,
+        thresholds: Thresholds = "auto",
+        keep: Collection[str] = (),
+        weights: str | os.PathLike[str] | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.refine = refine
+        self.thresholds = thresholds
+        self.keep = keep
+        self.weights = weights
+        self.device = device
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Induce `rules_`."""
+        _check_settings(self.refine, self.thresholds)
+        if self.weights is None:
+            inducer = shipped_inducer(self.device)
+        else:
+            inducer = load_inducer(Path(self.weights)).to(choose_device(self.device))
+        examples = self._examples(X, y, None, keep=self.keep)
+        self.rules_ = induce_rules(
+            inducer, examples, refine=self.refine, thresholds=self.thresholds
+        )
+        return self
+
+
+@cache
+def shipped_inducer(device: str = "cpu") -> Inducer:
+    """The network that comes with syllog, loaded once for each device."""
+    return load_inducer().to(choose_device(device))
+
+
+def _check_settings(refine: object, thresholds: object) -> None:
+    if not isinstance(refine, bool | np.bool_):
+        raise SyllogError(f"refine is {refine!r}; give True or False")
+    is_count = isinstance(thresholds, Integral) and 1 <= int(thresholds) <= _MAX_THRESHOLDS
+    if not is_count and thresholds not in ("auto", "median"):
+        raise SyllogError(
+            f"thresholds is {thresholds!r}; give 'auto', 'median' "
+            f"or a whole number from 1 to {_MAX_THRESHOLDS}"
+        )
