@@ -40,6 +40,15 @@ def fit(
         ),
     ] = None,
     seed: Seed = 0,
+    network: Annotated[
+        str | None,
+        typer.Option(
+            "--model",
+            metavar="NAME",
+            help="Train this network, then learn rules that imitate it: SoftLogitAND, "
+            "SoftLogicInteraction, SegmentMoE, HierarchicalMoE, NousFamilies or NousNet.",
+        ),
+    ] = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -64,4 +73,10 @@ def fit(
         raise SyllogError("--balanced weighs classes, and this is a regression; leave it out")
     else:
         model = RuleRegressor(max_rules, max_conditions, **shared)
-    learn_and_show(model, dataset, output, seed)
+    learn_and_show(model if network is None else _through(network, model), dataset, output, seed)
+
+
+def _through(network: str, search: Any) -> Any:
+    from syllog.nn.estimators import through_network
+
+    return through_network(network, search)

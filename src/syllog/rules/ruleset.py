@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,18 +15,31 @@ from numpy.typing import NDArray
 from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
 from syllog.rules import display, limits
+from syllog.rules.audit import Audit
 from syllog.rules.canonical import canonicalise
 from syllog.rules.domains import Domain, find_domains
-from syllog.rules.formula import Predicate, name_of
-from syllog.rules.intervals import Bounds
+from syllog.rules.formula import Predicate, map_chains, name_of
+from syllog.rules.gates import Bounds
 from syllog.rules.plan import Plan
 from syllog.rules.printer import format_file
 from syllog.rules.scoring import Floats, Scorer
-from syllog.rules.statements import Header, Implication, Margins, ScoreRule, Statement, leaves_of
+from syllog.rules.statements import (
+    Header,
+    Implication,
+    Margins,
+    ScoreRule,
+    Statement,
+    inputs_of,
+    leaves_of,
+    map_formula,
+)
+from syllog.rules.unknowns import prediction_bounds
 from syllog.tables import Value, as_table, decode_text
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from syllog.nn import SoftRuleSet
 
 
 class RuleSet:
@@ -112,9 +126,7 @@ class RuleSet:
     @property
     def columns_used(self) -> tuple[str, ...]:
         """The columns and input predicates that the statements read, in order of appearance."""
-        heads = {rule.head for rule in self._implications}
-        names = dict.fromkeys(map(name_of, leaves_of(self.statements)))
-        return tuple(name for name in names if name not in heads)
+        return tuple(dict.fromkeys(map(name_of, inputs_of(self.statements))))
 
     @property
     def n_conditions(self) -> int:
@@ -162,12 +174,44 @@ class RuleSet:
                 result[0, rows], result[1, rows] = both
         return {head: Bounds(*result) for head, result in heads.items()}
 
+    def predict_bounds(self, X: Any, unknown: Iterable[str] = ()) -> Bounds:
+        """The least and the greatest prediction over every value of the `unknown` columns.
+
+        Each is shaped like `predict_proba`, or like `predict` for regression. They always hold, and
+        are exact up to `limits.MAX_COMBINATIONS` combinations of values that the rules tell apart.
+        """
+        self._scorer  # noqa: B018  Rules that predict nothing are an error.
+        return prediction_bounds(self, self._domains, as_table(X), unknown)
+
+    def audit(self, evidence: Mapping[str, Any]) -> Audit:
+        """What follows, forwards and backwards, from evidence on one case, and by which rules.
+
+        A predicate's evidence is a truth from 0 to 1 or a pair of bounds, and a column's is its
+        value. Whatever has none is unknown.
+        """
+        return Audit(self.statements, self._domains, evidence)
+
+    def with_statements(self, statements: Iterable[Statement]) -> RuleSet:
+        """Other statements under the same header and comments."""
+        return RuleSet(statements, self._header, self._margins)
+
+    def with_logic(self, logic: str) -> RuleSet:
+        """The same rules with every & and | in this logic: lukasiewicz, product or goedel."""
+        change = partial(map_chains, change=lambda chain: replace(chain, logic=logic))
+        return self.with_statements(map_formula(rule, change) for rule in self.statements)
+
     def to_frame(self) -> pd.DataFrame:
         """A row for each weight, with the columns condition, output, weight and coverage.
 
         Implications follow, with their head as the output and a further column, confidence.
         """
         return display.to_frame(self._rules, self._implications)
+
+    def to_torch(self, temperature: float = 0.05) -> SoftRuleSet:
+        """A module whose thresholds and weights train by gradient; its `to_rules` comes back."""
+        from syllog.nn import SoftRuleSet
+
+        return SoftRuleSet(self, temperature)
 
     def _repr_html_(self) -> str:
         return display.to_html(self._header, self._rules, self._implications)

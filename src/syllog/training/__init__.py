@@ -1,8 +1,16 @@
 """The one training loop, with its checkpoints and its support for several processes."""
 
+from importlib.util import find_spec
+
+from syllog.errors import MissingExtraError
+
+if not all(map(find_spec, ("torch", "safetensors"))):
+    raise MissingExtraError("Training a network", "neural")
+
 from syllog.training.history import History as History
 from syllog.training.loop import Plan as Plan
 from syllog.training.loop import run_training as run_training
 from syllog.training.processes import Team as Team
 from syllog.training.processes import choose_device as choose_device
 from syllog.training.processes import join_team as join_team
+from syllog.training.supervised import train_model as train_model

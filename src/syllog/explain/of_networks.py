@@ -1,0 +1,82 @@
+"""Networks, and the estimators around them, as subjects of explanations."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.errors import SyllogError
+from syllog.explain.of_tables import TableSubject, number_costs, table_menu
+from syllog.explain.subject import Floats, Mask, Menu, Subject
+from syllog.explain.wording import Wording
+from syllog.nn import RuleNetwork
+from syllog.nn.encoding import Encoder
+from syllog.nn.landmarks import landmark_matrix
+from syllog.nn.network import class_scores
+from syllog.tables import Table, conform
+
+
+class NetworkSubject(Subject):
+    """A network on its own inputs. Its classes are 0, 1, ..."""
+
+    def __init__(self, network: RuleNetwork, names: Sequence[str] | None) -> None:
+        self.network, self.names = network, network.column_names(names)
+        self.n_rules = sum(network.layer_sizes)
+        classifies = network.task_type == "classification"
+        self.classes = range(max(len(network.head.bias), 2)) if classifies else None
+        self.wording = Wording(network, self.names)
+
+    def read(self, X: Any) -> tuple[Any, int]:
+        rows = self.network.as_rows(X)
+        return rows, len(rows)
+
+    def run(
+        self, rows: Any, keep: Mask | None = None, freeze: bool = False, prune: float = 0.0
+    ) -> tuple[Floats, NDArray[Any]]:
+        scores, activations = self.network.recompute(rows, keep, freeze, prune)
+        return scores if self.classes is None else class_scores(scores), activations
+
+    def word(self, rules: Sequence[int]) -> list[str]:
+        return self.wording.rules(rules)
+
+    def menu(self, row: Any, X_ref: Any) -> Menu:
+        if X_ref is None:
+            marks = self.network.landmarks.cpu().numpy()
+        else:
+            marks = landmark_matrix(self.network.as_rows(X_ref))
+        if np.isnan(marks).all():
+            raise SyllogError(
+                "the network does not know its columns' ranges: "
+                "give X_ref, or call model.record(X) with the training rows"
+            )
+        costs = number_costs(marks, row, np.fmax.reduce(marks) - marks[0])
+        return Menu(np.vstack([row, marks]), np.vstack([np.zeros_like(row), costs]))
+
+    def build(self, values: NDArray[Any]) -> Any:
+        return values
+
+
+class EstimatorSubject(TableSubject):
+    """A fitted neural estimator: a network behind an encoder."""
+
+    def __init__(self, model: Any) -> None:
+        self._encoder, self._inner = model.encoder_, NetworkSubject(model.network_, None)
+        self.to_table, self.n_rules = model._table, self._inner.n_rules
+        self.names = [column.name for column in self._encoder.columns]
+        self.classes = model.classes_.tolist() if hasattr(model, "classes_") else None
+
+    def run(
+        self, rows: Table, keep: Mask | None = None, freeze: bool = False, prune: float = 0.0
+    ) -> tuple[Floats, NDArray[Any]]:
+        return self._inner.run(self._encoder.encode(rows), keep, freeze, prune)
+
+    def word(self, rules: Sequence[int]) -> list[str]:
+        return Wording(self._inner.network, self._inner.names, self._encoder.phrase).rules(rules)
+
+    def menu(self, row: Table, X_ref: Any) -> Menu:
+        encoder = self._encoder
+        if X_ref is not None:
+            reference = self.to_table(X_ref)
+            encoder = Encoder({c.name: conform(reference[c.name], c) for c in encoder.columns})
+        return table_menu(row, encoder.columns, encoder.landmarks)

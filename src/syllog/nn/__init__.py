@@ -1,0 +1,66 @@
+"""Differentiable rule models in PyTorch, and the parts that they are made of."""
+
+from importlib.util import find_spec
+
+from syllog.errors import MissingExtraError
+
+if not all(map(find_spec, ("torch", "safetensors"))):
+    raise MissingExtraError("A neural model", "neural")
+
+from syllog.nn.facts import BetaFacts, Calibrators, InteractionFacts, ThresholdFacts
+from syllog.nn.gates import HardConcreteGate, ShareGate, SoftTopKGate, SparsemaxGate, TopKGate
+from syllog.nn.heads import (
+    FamilyHead,
+    LinearExperts,
+    LinearHead,
+    MixtureHead,
+    PrototypeHead,
+    RuleExperts,
+)
+from syllog.nn.network import RuleLayer, RuleNetwork
+from syllog.nn.part import Part
+from syllog.nn.rules import LogitAndRules, SoftRules
+from syllog.nn.selection import FixedSelection, SoftFactSelection, SoftmaxSelection, SparseSelection
+from syllog.nn.soft_rule_set import SoftRuleSet
+from syllog.nn.zoo import (
+    HierarchicalMoE,
+    NousFamilies,
+    NousNet,
+    SegmentMoE,
+    SoftLogicInteraction,
+    SoftLogitAND,
+)
+
+__all__ = [
+    "BetaFacts",
+    "Calibrators",
+    "FamilyHead",
+    "FixedSelection",
+    "HardConcreteGate",
+    "HierarchicalMoE",
+    "InteractionFacts",
+    "LinearExperts",
+    "LinearHead",
+    "LogitAndRules",
+    "MixtureHead",
+    "NousFamilies",
+    "NousNet",
+    "Part",
+    "PrototypeHead",
+    "RuleExperts",
+    "RuleLayer",
+    "RuleNetwork",
+    "SegmentMoE",
+    "ShareGate",
+    "SoftFactSelection",
+    "SoftLogicInteraction",
+    "SoftLogitAND",
+    "SoftRuleSet",
+    "SoftRules",
+    "SoftTopKGate",
+    "SoftmaxSelection",
+    "SparseSelection",
+    "SparsemaxGate",
+    "ThresholdFacts",
+    "TopKGate",
+]

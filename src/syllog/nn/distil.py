@@ -1,0 +1,90 @@
+"""Crisp rules that imitate a network, with the fidelity that they reach on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from syllog.errors import SyllogError
+from syllog.fidelity import fidelity
+from syllog.learn.base import to_seed
+from syllog.learn.examples import Examples
+from syllog.learn.learner import Settings, imitate
+from syllog.nn.network import RuleNetwork, class_scores
+from syllog.rules import Header, RuleSet
+from syllog.rules.statements import Margins
+from syllog.tables import Table, as_table
+
+HELD_OUT = 0.2
+FEWEST_ROWS = 20
+
+
+class DistilledRules(RuleSet):
+    """A rule set that approximates a network. Its text says how well, in a comment.
+
+    Attributes:
+        fidelity: On rows that the rules were not fitted to, the share of the network's decisions
+            that they repeat, or for regression their R² against its predictions.
+    """
+
+    fidelity: float
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), super().__reduce__()[1], {"fidelity": self.fidelity}
+
+
+def distil(
+    table: Table, names: Sequence[str], scores: NDArray[Any], header: Header, settings: Settings
+) -> DistilledRules:
+    """Rules on the columns `names` for a network's `scores`, with `header`'s target and classes."""
+    classes = header.classes
+    if table.n_rows < (fewest := max(FEWEST_ROWS, 2 * len(classes or ()))):
+        raise SyllogError(f"X has {table.n_rows} rows: to_rules needs at least {fewest}")
+    scores = scores if classes is None else class_scores(scores)
+    order = np.random.default_rng(settings.seed).permutation(table.n_rows)
+    held, fitted = np.split(order, [int(HELD_OUT * table.n_rows)])
+    # The labels only order the classes, and must hold each, even one that the network never picks.
+    y = scores[fitted, 0] if classes is None else scores[fitted].argmax(axis=1)
+    y[: len(classes or ())] = range(len(classes or ()))
+    weight = np.ones(len(fitted))
+    examples = Examples(table.take(fitted), tuple(names), {}, header.target, classes, y, weight)
+    found = imitate(examples, scores[fitted], settings)
+    whole = replace(examples, table=table).header([n for n in names if n in found.columns_used])
+    theirs, ours = scores[held], RuleSet(found.statements, whole).scores(table.take(held))
+    if classes is None:
+        agreement = fidelity(theirs, ours, classifies=False)
+        note = f"R2 {agreement:.3f} against its predictions"
+    else:
+        agreement = fidelity(theirs.argmax(axis=1), ours.argmax(axis=1), classifies=True)
+        note = f"{agreement:.1%} of its decisions"
+    comment = f"These rules approximate a network. Fidelity on {len(held):,} held-out rows: {note}."
+    rules = DistilledRules(found.statements, whole, Margins(top=(comment,)))
+    rules.fidelity = agreement
+    return rules
+
+
+def distil_network(
+    network: RuleNetwork,
+    X: Any,
+    feature_names: Sequence[str] | None,
+    scores: NDArray[Any],
+    max_rules: int,
+    max_conditions: int,
+    random_state: int | None,
+) -> DistilledRules:
+    """`RuleNetwork.to_rules`. A frame's own names count unless `feature_names` gives others."""
+    table = source = as_table(X.detach().cpu().numpy() if isinstance(X, Tensor) else X)
+    if feature_names is not None or not source.named:
+        names = network.column_names(feature_names)
+        if not set(names) <= set(source.names):
+            table = Table(names, source.n_rows, lambda at: source[source.names[at]])
+    else:
+        by_name = set(network.feature_names) <= set(source.names)
+        names = network.feature_names if by_name else list(source.names)
+    classes = tuple(range(max(scores.shape[1], 2)))
+    header = Header("target", classes if network.task_type == "classification" else None)
+    settings = Settings(max_rules, max_conditions, to_seed(random_state))
+    return distil(table, names, scores, header, settings)

@@ -1,0 +1,100 @@
+"""Training a network on checked examples, with early stopping on rows that it holds out."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from syllog.errors import SyllogError
+from syllog.learn.examples import Examples
+from syllog.learn.teacher import assign_folds
+from syllog.nn.network import CHUNK_ROWS, RuleNetwork
+from syllog.nn.part import require_counts
+from syllog.training import History, Plan, choose_device, run_training
+
+FOLDS = 8  # one of them is held out
+FEWEST_STEPS = 16  # in an epoch, so that patience means as much on a small table
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    patience: int
+    learning_rate: float
+    batch_size: int
+    device: str
+    seed: int
+
+    def __post_init__(self) -> None:
+        require_counts(epochs=self.epochs, patience=self.patience, batch_size=self.batch_size)
+        if not self.learning_rate > 0:
+            raise SyllogError(f"learning_rate must be above 0, not {self.learning_rate!r}")
+
+
+def fit_network(
+    build: Callable[[], RuleNetwork],
+    inputs: NDArray[np.float32],
+    examples: Examples,
+    schedule: Schedule,
+) -> tuple[RuleNetwork, History]:
+    """A trained network on the CPU. For regression, its output is in the target's own units.
+
+    What is validated and kept is a running average of the weights, which is steadier than they are.
+    """
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(schedule.seed)
+        network = build()
+    network.init_from_data(inputs)
+    y, is_regression = examples.y, examples.classes is None
+    centre, unit = (float(y.mean()), float(y.std()) or 1.0) if is_regression else (0.0, 1.0)
+    columns = (inputs, (y - centre) / unit, examples.weight / examples.weight.mean())
+    data = [torch.as_tensor(values, dtype=torch.float32) for values in columns]
+    train, held = _split(y, schedule.seed)
+    n_steps = max(math.ceil(len(train) / schedule.batch_size), min(FEWEST_STEPS, len(train)))
+    device = choose_device(schedule.device)
+    network.to(device)
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / n_steps))
+
+    def loss(model: nn.Module, rows: Tensor) -> Tensor:
+        x, target, weight = (values.index_select(0, rows).to(device) for values in data)
+        return (weight * _row_losses(model(x), target, is_regression)).sum()
+
+    def validate() -> float:
+        return sum(loss(average, rows).item() for rows in held.split(CHUNK_ROWS)) / len(held)
+
+    history = run_training(
+        nn.ModuleList([network, average]),
+        [torch.optim.AdamW(network.parameters(), schedule.learning_rate, fused=True)],
+        lambda epoch: train[torch.randperm(len(train))].tensor_split(n_steps),
+        lambda rows: loss(network, rows) / len(rows) + network.penalty(),
+        Plan(schedule.epochs, 1.0, patience=schedule.patience, min_delta=1e-4, seed=schedule.seed),
+        validate=validate,
+        after_step=lambda: average.update_parameters(network),
+    )
+    network.load_state_dict(average.module.state_dict())
+    network.head.rescale(unit, centre)
+    network.zero_grad()
+    return network.cpu(), history
+
+
+def _split(y: NDArray[np.float64], seed: int) -> tuple[Tensor, Tensor]:
+    """Training rows and held-out rows. A table too small to spare any is validated on itself."""
+    rows = torch.arange(len(y))
+    if len(y) < 5 * FOLDS:
+        return rows, rows
+    held = torch.from_numpy(assign_folds(y, FOLDS, np.random.default_rng(seed)) == FOLDS - 1)
+    return rows[~held], rows[held]
+
+
+def _row_losses(scores: Tensor, target: Tensor, is_regression: bool) -> Tensor:
+    if is_regression:
+        return (scores - target).square()
+    if scores.ndim == 1:
+        return functional.binary_cross_entropy_with_logits(scores, target, reduction="none")
+    return functional.cross_entropy(scores, target.long(), reduction="none")

@@ -1,0 +1,220 @@
+"""The shape that every model shares: columns -> facts -> layers of gated rules -> head."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from syllog.errors import SyllogError
+from syllog.nn.facts import Calibrators, ThresholdFacts
+from syllog.nn.heads import Head, MixtureHead
+from syllog.nn.landmarks import N_LANDMARKS, landmark_matrix
+from syllog.nn.part import Part, evaluating, require_counts
+from syllog.nn.rules import LogitAndRules, SoftRules
+
+if TYPE_CHECKING:
+    from syllog.nn.distil import DistilledRules
+
+CHUNK_ROWS = 1024  # evaluated at a time, which bounds memory and stays in cache
+
+
+class Trace(NamedTuple):
+    """One pass: (rows, outputs) scores, (rows, rules) activations, and each layer's gate values."""
+
+    scores: Tensor
+    activations: Tensor
+    gates: list[Tensor | None]
+
+
+def class_scores(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A logit for each class: one output stands for the two logits (0, output)."""
+    return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+
+
+class RuleLayer(Part):
+    """Some rules, and the gate that lets them through, if any."""
+
+    def __init__(self, rules: LogitAndRules | SoftRules, gate: Part | None = None) -> None:
+        super().__init__()
+        self.rules, self.gate = rules, gate
+
+
+class RuleNetwork(Part):
+    """Facts, then layers of rules that each read the one before, then a head on all the rules.
+
+    Calling it maps (rows, input_dim) scaled numbers, NaN for missing, to (rows, outputs) scores,
+    or to (rows,) where there is one output. For "classification" they are logits: one for two
+    classes, or one a class. Rules are numbered from 0, layer after layer.
+
+    Attributes:
+        landmarks: Real values of each column, which bound counterfactuals; NaN until recorded.
+    """
+
+    landmarks: Tensor
+
+    def __init__(
+        self,
+        input_dim: int,
+        facts: Sequence[Part],
+        layers: Sequence[RuleLayer],
+        head: Head,
+        task_type: str = "classification",
+        feature_names: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__()
+        require_counts(input_dim=input_dim)
+        if task_type not in ("classification", "regression"):
+            raise SyllogError(f"task_type is 'classification' or 'regression', not {task_type!r}")
+        if task_type == "regression" and len(head.bias) != 1:
+            raise SyllogError("regression has one output: set num_outputs=1")
+        self.input_dim, self.task_type = input_dim, task_type
+        self.feature_names = [f"x{at}" for at in range(input_dim)]
+        self.feature_names = self.column_names(feature_names)
+        self.facts, self.layers, self.head = nn.Sequential(*facts), nn.ModuleList(layers), head
+        self.layer_sizes = [layer.rules.n_rules for layer in layers]
+        unknown = torch.full((N_LANDMARKS, input_dim), torch.nan, dtype=torch.float64)
+        self.register_buffer("landmarks", unknown)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.trace(x).scores.squeeze(1)
+
+    def trace(
+        self,
+        x: Tensor,
+        keep: Tensor | None = None,
+        gates: Sequence[Tensor | None] | None = None,
+        prune: float = 0.0,
+    ) -> Trace:
+        """A forward pass under an intervention.
+
+        Args:
+            keep: (rows, rules) booleans; other rules are 0 before their gate. With one row of `x`,
+                each row of `keep` is a separate intervention on it.
+            gates: The gate values of another pass, to use in place of new ones.
+            prune: Gated activations below this become 0.
+        """
+        self._check_shape(x.shape)
+        truth = facts = self.facts(x.to(self.head.bias.dtype))
+        kept = None if keep is None else keep.split(self.layer_sizes, dim=1)
+        outputs, used = [], []
+        layer: Any
+        for at, layer in enumerate(self.layers):
+            truth = layer.rules(truth)
+            if kept is not None:
+                truth = truth * kept[at]
+            gate = None
+            if layer.gate is not None:
+                gate = layer.gate(truth) if gates is None else gates[at]
+                truth = truth * gate
+            if prune:
+                truth = truth * (truth >= prune)
+            outputs.append(truth)
+            used.append(gate)
+        activations = torch.cat(outputs, dim=1) if len(outputs) > 1 else truth
+        context = (facts,) if isinstance(self.head, MixtureHead) else ()
+        return Trace(self.head(activations, *context), activations, used)
+
+    def penalty(self) -> Tensor:
+        """The L0 penalties of all parts, to add to the training loss."""
+        parts: list[Any] = [part for part in self.layers.modules() if hasattr(part, "penalty")]
+        return sum((part.penalty() for part in parts), self.head.bias.new_zeros(()))
+
+    def init_from_data(self, X: Any) -> None:
+        """Record each column's values, and start thresholds and calibrators at its quantiles."""
+        self.record(X)
+        if isinstance(first := self.facts[0], ThresholdFacts | Calibrators):
+            first.start_at(self.landmarks.cpu().numpy())
+
+    def record(self, X: Any) -> None:
+        """Note each column's range and some of its real values. No weight changes."""
+        rows = self.as_rows(X)
+        if not len(rows):
+            raise SyllogError("X has no rows: give the training rows")
+        self.landmarks.copy_(torch.from_numpy(landmark_matrix(rows)))
+
+    def to_rules(
+        self,
+        X: Any,
+        feature_names: Sequence[str] | None = None,
+        *,
+        transform: Callable[[Any], Any] | None = None,
+        max_rules: int = 50,
+        max_conditions: int = 4,
+        random_state: int | None = 0,
+    ) -> "DistilledRules":
+        """Crisp rules that imitate this network on `X`, with their `fidelity` on held-out rows.
+
+        To get rules in raw units, give raw rows and `transform=scaler.transform`.
+        """
+        from syllog.nn.distil import distil_network
+
+        scores = self.evaluate(X if transform is None else transform(X))
+        return distil_network(
+            self, X, feature_names, scores, max_rules, max_conditions, random_state
+        )
+
+    def evaluate(self, X: Any) -> NDArray[np.float64]:
+        """The (rows, outputs) scores of any number of rows, in evaluation mode, as an array."""
+        rows = self.as_rows(X)
+        starts = range(0, max(len(rows), 1), CHUNK_ROWS)
+        return np.concatenate([self.recompute(rows[at : at + CHUNK_ROWS])[0] for at in starts])
+
+    def recompute(
+        self,
+        rows: NDArray[Any],
+        keep: NDArray[np.bool_] | None = None,
+        freeze: bool = False,
+        prune: float = 0.0,
+    ) -> tuple[NDArray[np.float64], NDArray[Any]]:
+        """`trace` on arrays, a chunk at a time and in evaluation mode: scores and activations."""
+        like = self.head.bias
+        scores, activations = [], []
+        with evaluating(self):
+            for start in range(0, max(len(rows if keep is None else keep), 1), CHUNK_ROWS):
+                chunk = slice(start, start + CHUNK_ROWS)
+                x = like.new_tensor(np.ascontiguousarray(rows if len(rows) == 1 else rows[chunk]))
+                mask = None if keep is None else like.new_tensor(np.ascontiguousarray(keep[chunk]))
+                found = self.trace(x, mask, self.trace(x).gates if freeze else None, prune)
+                scores.append(found.scores.cpu().numpy())
+                activations.append(found.activations.cpu().numpy())
+        return np.concatenate(scores, dtype=np.float64), np.concatenate(activations)
+
+    def as_rows(self, X: Any) -> NDArray[Any]:
+        """A tensor, array, data frame or single row as a (rows, input_dim) array of floats.
+
+        A frame that has all of `feature_names` is matched by name, and any other by position.
+        """
+        if isinstance(X, Tensor):
+            X = X.detach().cpu()
+        elif set(map(str, getattr(X, "columns", ()))) >= set(self.feature_names):
+            labels = {str(label): label for label in X.columns}
+            X = X[[labels[name] for name in self.feature_names]]
+        try:
+            rows = np.atleast_2d(np.asarray(X))
+            rows = rows if rows.dtype == np.float32 else rows.astype(np.float64, copy=False)
+        except (TypeError, ValueError) as error:
+            raise SyllogError(
+                f"a network takes only numbers ({error}): "
+                "encode them, or use NeuralRuleClassifier or NeuralRuleRegressor"
+            ) from error
+        self._check_shape(rows.shape)
+        return rows
+
+    def column_names(self, names: Sequence[str] | None) -> list[str]:
+        """`names` once checked, or else the network's own."""
+        given = self.feature_names if names is None else [str(name) for name in names]
+        if len(given) != self.input_dim or len(set(given)) != len(given):
+            raise SyllogError(
+                f"feature_names has {len(set(given))} distinct names: "
+                f"give one for each of the {self.input_dim} columns"
+            )
+        return given
+
+    def _check_shape(self, shape: Sequence[int]) -> None:
+        if len(shape) != 2 or shape[1] != self.input_dim:
+            raise SyllogError(
+                f"the network takes (rows, {self.input_dim}) numbers, not the shape {tuple(shape)}"
+            )

@@ -1,0 +1,97 @@
+"""Rules: from (rows, facts) to (rows, rules) activations in [0, 1]."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from syllog.errors import SyllogError
+from syllog.nn.part import PACE, Part, evaluating, require_counts
+
+CONNECTIVES = ("and", "or", "k-of-n", "not")
+COUNT_SLOPE = 6.0  # one fact more or less takes a k-of-n from 0.05 to 0.95
+FLOOR = 1e-2  # false counts as this in a product, which bounds the slope of its logarithm
+
+
+class LogitAndRules(Part):
+    """`sigmoid(Σ p · logit(literal) - b)`, with `p = softmax(s / τ)` over facts and negations.
+
+    It takes the facts' logits. As `logit(1 - f) = -logit(f)`, a fact and its negation fold into
+    one signed weight, and the rule is a weighted vote: it is not a conjunction.
+    """
+
+    def __init__(
+        self, n_rules: int, n_facts: int, tau: float = 0.7, use_negations: bool = True
+    ) -> None:
+        super().__init__()
+        require_counts(n_rules=n_rules, n_facts=n_facts)
+        if not tau > 0:
+            raise SyllogError(f"tau must be above 0, not {tau!r}")
+        self.n_rules, self.tau, self.use_negations = n_rules, tau, use_negations
+        n_literals = 2 * n_facts if use_negations else n_facts
+        self.selectors = nn.Parameter(0.2 / PACE * torch.randn(n_rules, n_literals))
+        # Starting mostly off, a rule is convex in its vote, and so responds to facts in concert.
+        self.hurdles = nn.Parameter(torch.full((n_rules,), 2 / PACE))
+
+    def bias(self) -> Tensor:
+        """`b`: the vote at which each rule is half active."""
+        return PACE * self.hurdles
+
+    def weights(self) -> Tensor:
+        """(rules, facts): each fact's share of the vote, less its negation's."""
+        shares = (self.selectors * (PACE / self.tau)).softmax(dim=1)
+        return torch.sub(*shares.chunk(2, dim=1)) if self.use_negations else shares
+
+    def forward(self, logits: Tensor) -> Tensor:
+        weights = self.weights()
+        if self.training and _suits_onednn(logits, weights):
+            votes = functional.linear(logits.to_mkldnn(), weights).to_dense()
+        else:
+            votes = functional.linear(logits, weights)
+        return (votes - self.bias()).sigmoid()
+
+
+class SoftRules(Part):
+    """A learned blend of four connectives over selected facts, times a learned strength.
+
+    With shares `m` from the selection, AND is `∏ f^m`, NOT (none of them) is `∏ (1 - f)^m`, OR is
+    one minus that, and k-of-n is `sigmoid(6(Σ m f - k + 1/2))` with a learned `k`. For shares of 0
+    and 1 these are the product and the probabilistic sum, and each is one matrix product.
+    """
+
+    def __init__(self, selection: Part) -> None:
+        super().__init__()
+        self.selection = selection
+        self.n_rules = len(next(iter(selection.state_dict().values())))
+        self.connective_logits = nn.Parameter(torch.randn(len(CONNECTIVES), self.n_rules))
+        self.k = nn.Parameter(torch.full((self.n_rules,), 1.5))
+        self.strength_logits = nn.Parameter(2 + 0.1 * torch.randn(self.n_rules))
+
+    def shares(self) -> Tensor:
+        """(rules, facts): how far each rule reads each fact, without the noise of training."""
+        with evaluating(self.selection):
+            return self.selection()
+
+    def blend(self) -> Tensor:
+        """(connectives, rules) weights, which sum to each rule's strength."""
+        return self.connective_logits.softmax(dim=0) * self.strength_logits.sigmoid()
+
+    def forward(self, facts: Tensor) -> Tensor:
+        shares = self.selection().T
+        every, none = ((_log(truth) @ shares).exp() for truth in (facts, 1 - facts))
+        enough = (COUNT_SLOPE * (facts @ shares - self.k + 0.5)).sigmoid()
+        return (torch.stack([every, 1 - none, enough, none], dim=1) * self.blend()).sum(dim=1)
+
+
+def _log(truth: Tensor) -> Tensor:
+    return (truth * (1 - FLOOR) + FLOOR).log()
+
+
+def _suits_onednn(logits: Tensor, weights: Tensor) -> bool:
+    """Large products repay a change of layout: on AMD processors, oneDNN beats the default BLAS."""
+    return (
+        len(weights) >= 32
+        and len(logits) * weights.numel() >= 2**23
+        and logits.is_cpu
+        and logits.dtype == torch.float32
+        and torch.backends.mkldnn.is_available()
+    )

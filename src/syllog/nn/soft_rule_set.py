@@ -1,0 +1,209 @@
+"""A `RuleSet` as a torch module, whose thresholds and weights train and come back as rules."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from syllog.errors import SyllogError
+from syllog.nn.part import Part
+from syllog.rules import And, Between, Bounds, Compare, Formula, Predicate, RuleSet, round_weight
+from syllog.rules.domains import find_domains
+from syllog.rules.formula import Leaf, map_leaves
+from syllog.rules.inputs import Feed, warn_once
+from syllog.rules.intervals import formula_bounds, infer
+from syllog.rules.matrices import bounds_matrix, weight_matrix
+from syllog.rules.plan import Plan
+from syllog.rules.statements import Implication, ScoreRule, Statement, leaves_of
+from syllog.rules.strata import stratify
+from syllog.tables import Column, as_table, from_micros
+
+DAY = 86_400e6
+
+
+class _Cut(NamedTuple):
+    """A threshold that trains. Where values come in steps, `centre` lies midway between two."""
+
+    test: Compare
+    centre: float
+    scale: float
+    step: float
+
+    @classmethod
+    def of(cls, test: Compare, position: float, column: Column) -> "_Cut":
+        is_date = column.kind == "date"
+        step = (DAY if is_date else 1.0) if column.whole else 0.0
+        scale = column.spread or (30 * DAY if is_date else abs(position) or 1.0)
+        if step:
+            up = test.op in (">", "<=")
+            position = step * (
+                math.floor(position / step) + 0.5 if up else math.ceil(position / step) - 0.5
+            )
+        return cls(test, position, scale, step)
+
+    def moved(self, shift: float, is_date: bool) -> Compare:
+        if not shift:
+            return self.test
+        position = self.centre + shift * self.scale
+        if self.step:
+            position = self.step * (math.floor if self.test.op in (">", "<=") else math.ceil)(
+                position / self.step
+            )
+        else:
+            position = _rounded(position, self.scale)
+        return replace(self.test, value=from_micros(position) if is_date else position)
+
+
+class SoftRuleSet(Part):
+    """Each `x > t` on a number or date becomes `sigmoid((x - t) / (temperature * spread))`.
+
+    The connectives and implications are the rule set's own, so a conjunction is never truer than
+    its least true part, and as `temperature` nears 0 the module gives the rule set's scores.
+    Conditions that are written alike share one threshold. The parameters are changes from the
+    given rules, on comparable scales, so one learning rate (such as 0.01) suits them all.
+
+    Calling it on a table, or on a tensor from `encode`, gives (rows, classes) logits, or (rows,)
+    for regression and for two classes, where it is the logit of the second.
+    """
+
+    start: Tensor
+    places: Tensor
+    centres: Tensor
+    scales: Tensor
+
+    def __init__(self, rules: RuleSet, temperature: float = 0.05) -> None:
+        super().__init__()
+        if rules.header is None:
+            raise SyllogError("there is no score rule, so nothing to train: add one")
+        if not temperature > 0:
+            raise SyllogError(f"temperature must be above 0, not {temperature!r}")
+        self.rules, self.temperature, self._header = rules, temperature, rules.header
+        self._domains = find_domains(rules.statements, rules.header)
+        self._statements = [_mapped(s, _split_range) for s in rules.statements]
+        self._conditions = [
+            s.condition for s in self._statements if isinstance(s, ScoreRule) and s.condition
+        ]
+        self._strata = stratify(s for s in self._statements if isinstance(s, Implication))
+        heads = {Predicate(rule.head) for rule in rules.implications}
+        read = [leaf for leaf in dict.fromkeys(leaves_of(self._statements)) if leaf not in heads]
+        self._cuts = [cut for cut in map(self._cut, read) if cut]
+        self._fixed = [leaf for leaf in read if not self._cut(leaf)]
+        self._columns = [n for n in self._domains if any(c.test.column == n for c in self._cuts)]
+
+        weights = weight_matrix(rules.header, [rules.base, *rules.score_rules])
+        self._unit = 1.0 if rules.classes else float(np.abs(weights[1:]).max(initial=0)) or 1.0
+        doubles = {
+            "start": weights.tolist(),
+            "centres": [cut.centre for cut in self._cuts],
+            "scales": [cut.scale * (1 if ">" in cut.test.op else -1) for cut in self._cuts],
+        }
+        for name, values in doubles.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float64))
+        places = [self._columns.index(cut.test.column) for cut in self._cuts]
+        self.register_buffer("places", torch.tensor(places, dtype=torch.long))
+        self.threshold_shifts = nn.Parameter(torch.zeros_like(self.centres))
+        self.weight_shifts = nn.Parameter(torch.zeros_like(self.start))
+
+    def encode(self, X: Any) -> Tensor:
+        """A raw table as the tensor that the module reads, to put in a `DataLoader`."""
+        table = as_table(X)
+        feeds = [Feed(table, self._domains[name]) for name in self._columns]
+        numbers = [feed.read(slice(None)) for feed in feeds]
+        warn_once(surprise for feed in feeds for surprise in feed.surprises())
+        lower, upper = bounds_matrix(Plan(self._fixed, (), self._domains), table)
+        return torch.from_numpy(np.column_stack([*numbers, lower, upper]))
+
+    def weights(self) -> Tensor:
+        """(1 + rules, outputs), the base first. A rule keeps to the outputs that it scored."""
+        free = self.start != 0
+        free[0] = free.any(dim=0)
+        return self.start + self._unit * self.weight_shifts * free
+
+    def activations(self, X: Any) -> Tensor:
+        """How far each score rule holds, shaped (rows, score rules)."""
+        x = (X if isinstance(X, Tensor) else self.encode(X)).to(self.start)
+        sizes = [len(self._columns), len(self._fixed), len(self._fixed)]
+        if x.ndim != 2 or x.shape[1] != sum(sizes):
+            raise SyllogError(
+                "this tensor is not the module's input: make it with module.encode(X)"
+            )
+        numbers, lower, upper = x.split(sizes, dim=1)
+        values = numbers[:, self.places]
+        # A missing value is far on the false side of every threshold.
+        distances = ((values - self.centres) / self.scales).nan_to_num(-1e30, 1e30, -1e30)
+        moved = distances - self.threshold_shifts * self.scales.sign()
+        truths = (moved / self.temperature).sigmoid().unbind(1)
+        known: dict[Leaf, Bounds] = {
+            cut.test: Bounds(truth, truth) for cut, truth in zip(self._cuts, truths, strict=True)
+        }
+        known.update(zip(self._fixed, map(Bounds, lower.unbind(1), upper.unbind(1)), strict=True))
+        known = infer(self._strata, known, torch)
+        held = [formula_bounds(f, known, torch).lower.expand(len(x)) for f in self._conditions]
+        return torch.stack(held, dim=1).to(x) if held else x[:, :0]
+
+    def forward(self, X: Any) -> Tensor:
+        weights = self.weights()
+        scores = weights[0] + self.activations(X) @ weights[1:]
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores.squeeze(1)
+
+    def to_rules(self, X: Any = None) -> RuleSet:
+        """The crisp rules, with what moved rounded for reading. `X` renews their coverage."""
+        moved: dict[Leaf, Formula] = {
+            cut.test: cut.moved(shift, self._domains[cut.test.column].column.kind == "date")
+            for cut, shift in zip(self._cuts, self.threshold_shifts.tolist(), strict=True)
+        }
+        statements = [_mapped(s, lambda leaf: moved.get(leaf, leaf)) for s in self._statements]
+        scoring = [s for s in statements if isinstance(s, ScoreRule)]
+        implications = [s for s in statements if isinstance(s, Implication)]
+        scoring = scoring if self.rules.base else [ScoreRule(()), *scoring]
+        coverages = [rule.coverage if statements == self._statements else None for rule in scoring]
+        if X is not None:
+            plan = Plan([r.condition for r in scoring if r.condition], implications, self._domains)
+            coverages[1:] = map(round_weight, bounds_matrix(plan, as_table(X))[0].mean(axis=0))
+        rules = [
+            replace(rule, weights=pairs, coverage=coverage)
+            for rule, pairs, coverage in zip(scoring, self._pairs(), coverages, strict=True)
+            if pairs
+        ]
+        return RuleSet([*rules, *implications], self._header)
+
+    def _pairs(self) -> list[tuple[Any, ...]]:
+        return [
+            tuple(
+                (output, new if new == old else _rounded(new, self._unit))
+                for output, old, new in zip(self._header.outputs, olds, news, strict=True)
+                if new
+            )
+            for olds, news in zip(self.start.tolist(), self.weights().tolist(), strict=True)
+        ]
+
+    def _cut(self, leaf: Leaf) -> _Cut | None:
+        if not isinstance(leaf, Compare) or leaf.op in ("==", "!="):
+            return None
+        domain = self._domains[leaf.column]
+        position = domain.position(leaf.value)
+        trains = not domain.is_coded and math.isfinite(position)
+        return _Cut.of(leaf, position, domain.column) if trains else None
+
+
+def _split_range(leaf: Leaf) -> Formula:
+    if not isinstance(leaf, Between):
+        return leaf
+    above = Compare(leaf.column, ">=" if leaf.low_closed else ">", leaf.low)
+    return And((above, Compare(leaf.column, "<=" if leaf.high_closed else "<", leaf.high)))
+
+
+def _mapped(statement: Statement, change: Callable[[Leaf], Formula]) -> Statement:
+    if isinstance(statement, Implication):
+        return replace(statement, body=map_leaves(statement.body, change))
+    condition = statement.condition
+    return replace(statement, condition=condition and map_leaves(condition, change))
+
+
+def _rounded(value: float, scale: float) -> float:
+    """To about a thousandth of `scale`."""
+    return round(value, 3 - math.floor(math.log10(scale * 9.99))) + 0.0
