@@ -41,6 +41,14 @@ class Interval(NamedTuple):
             return [self._replace(low=0), self._replace(high=NO_TOP)]
         return []
 
+    def opposite(self, data: Binned) -> list["Interval"]:
+        """The condition that holds on just the other rows, if there is one."""
+        if self.loosened():
+            return []
+        low, high = (0, self.low) if self.high == NO_TOP else (self.high, NO_TOP)
+        missing = data.columns[self.column].has_missing and not self.missing
+        return [Interval(self.column, low, high, missing)]
+
     def length(self, data: Binned) -> float:
         """Nats needed to name this among the column's conditions."""
         ends = (self.low > 0) + (0 < self.high < NO_TOP)
@@ -62,6 +70,11 @@ class Subset(NamedTuple):
 
     def loosened(self) -> list["Subset"]:
         return []
+
+    def opposite(self, data: Binned) -> list["Subset"]:
+        column = data.columns[self.column]
+        everything = (1 << column.n_bins) - 1 - (not column.has_missing)
+        return [Subset(self.column, everything ^ self.members)]
 
     def length(self, data: Binned) -> float:
         column = data.columns[self.column]
@@ -92,6 +105,20 @@ def simpler(rule: Conjunction) -> list[Conjunction]:
         for at, condition in enumerate(rule)
         for instead in [(), *((loose,) for loose in condition.loosened())]
     ]
+
+
+def relatives(rule: Conjunction, data: Binned) -> list[Conjunction]:
+    """The rule with up to two conditions dropped, and each of those with one turned round."""
+    once = simpler(rule)
+    parts = dict.fromkeys([rule, *once, *(part for shorter in once for part in simpler(shorter))])
+    turned = [
+        (*part[:at], opposite, *part[at + 1 :])
+        for part in parts
+        if len(part) > 1
+        for at, condition in enumerate(part)
+        for opposite in condition.opposite(data)
+    ]
+    return [part for part in (*parts, *turned) if part]
 
 
 def to_formula(rule: Conjunction, data: Binned) -> Formula:

@@ -64,6 +64,7 @@ class Classification:
 
     targets: Floats
     weight: Floats
+    variance: ClassVar[float] = 1.0
 
     def loss(self, output: int, scores: Floats) -> Loss:
         others = np.delete(scores, output, axis=0)

@@ -24,14 +24,14 @@ class Outputs:
     def __init__(self, examples: Examples, scores: Floats | None = None) -> None:
         self._examples = examples
         self._centre, self._unit = 0.0, 1.0
-        self._task: Task
+        self.task: Task
         self._labels: list[Value]
         if examples.classes is None:
             y = examples.y if scores is None else scores[:, 0]
             size = float(np.abs(y).max()) or 1.0  # keeps the squares of huge numbers finite
             self._centre = float(np.average(y / size, weights=examples.weight)) * size
             self._unit = float((y / size).std()) * size or size
-            self._task = Regression((y[None] - self._centre) / self._unit, examples.weight)
+            self.task = Regression((y[None] - self._centre) / self._unit, examples.weight)
             self._labels = [examples.target]
             return
         order = examples.class_order()
@@ -39,17 +39,14 @@ class Outputs:
         if scores is not None:
             shares = Classification(shares, examples.weight).expected(scores.T[order])
         first = 1 if len(order) == 2 else 0
-        self._task = Classification(shares[first:], examples.weight)
+        self.task = Classification(shares[first:], examples.weight)
         self._labels = [examples.classes[at] for at in order[first:]]
-
-    def task(self) -> Task:
-        return self._task
 
     def to_rules(self, selection: Selection, data: Binned) -> RuleSet:
         """Round the weights, refit the base, and word the rules. `data` holds the real rows."""
         selection.finish(data.n_rows)
         weights: dict[Conjunction, list[tuple[Value, float]]] = defaultdict(list)
-        scores = np.zeros_like(self._task.targets)
+        scores = np.zeros_like(self.task.targets)
         for label, fit, score in zip(self._labels, selection.fits, scores, strict=True):
             for rule, exact, cover in zip(fit.rules, fit.weights[1:], fit.design[1:], strict=True):
                 weight = round_weight(exact * self._unit)
@@ -68,7 +65,7 @@ class Outputs:
         """The base that makes the mean prediction on the training rows equal the mean target."""
         scores = scores + base[:, None]
         for _ in range(20):
-            residual, hessian = self._task.derivatives(scores)
+            residual, hessian = self.task.derivatives(scores)
             step = np.clip(residual.sum(axis=1) / (hessian.sum(axis=1) + 1e-3), -1, 1)
             step /= min(len(step), 2)  # classes that all move at once would overshoot
             base, scores = base + step, scores + step[:, None]

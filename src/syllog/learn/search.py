@@ -16,9 +16,6 @@ from syllog.learn.weights import Fit
 
 Mask = NDArray[np.bool_]
 
-BEAM = 6
-KEPT = 8  # candidates of each length, and changes to a rule
-RULE_LENGTH = 2.0  # nats to write a rule's weight
 FEWEST_ROWS = 5  # under a rule for a number, which one outlier would otherwise pay for
 CACHE_BYTES = 2**25
 
@@ -26,15 +23,27 @@ CACHE_BYTES = 2**25
 class Search:
     """Finds candidate rules on one binned table. `price` is the cost of a nat of a rule's text."""
 
-    def __init__(self, data: Binned, max_conditions: int, price: float, workers: Workers) -> None:
+    def __init__(
+        self,
+        data: Binned,
+        max_conditions: int,
+        price: float,
+        beam: int,
+        rng: np.random.Generator,
+        workers: Workers,
+    ) -> None:
         self.data = data
         self.price = price
         self._max_conditions = max_conditions
         self._workers = workers
+        self._rng = rng
+        self._beam = beam
+        self._kept = beam + beam // 2 + 1  # candidates from each step
         self._holds = lru_cache(CACHE_BYTES // data.n_rows + 1)(lambda test: test.holds(data))
         naming = math.log(max(len(data.columns), 1))
+        weighing = math.log(data.n_rows) / 2  # a weight, to the precision that the rows allow
         self._length = lru_cache(2**14)(
-            lambda rule: RULE_LENGTH + sum(naming + test.length(data) for test in rule)
+            lambda rule: weighing + sum(naming + test.length(data) for test in rule)
         )
 
     def cost(self, rule: Conjunction) -> float:
@@ -50,17 +59,22 @@ class Search:
             rows = rows & self._holds(condition)
         return rows
 
-    def fresh(self, fit: Fit) -> list[Conjunction]:
-        """The best few new rules of each length, by beam search."""
+    def fresh(self, fit: Fit, singles: bool = False) -> list[Conjunction]:
+        """The best few new rules of each length, by beam search, or of one condition only."""
         packed, scale = self._pack(fit, fit.residual, fit.loss.slack)
         found: dict[Conjunction, None] = {}
         beam: list[Conjunction] = [()]
-        for _ in range(self._max_conditions):
+        for _ in range(1 if singles else self._max_conditions):
             best = [rule for rule in self._extend(beam, packed, scale) if rule not in found]
             found.update(dict.fromkeys(best))
-            beam = best[:BEAM]
+            beam = best[: self._beam]
             if not beam:
                 break
+        if fit.rules and not singles:
+            # The beam undervalues a rule that mostly overlaps one in place: start from those too.
+            kin = [part for rule in fit.rules for part in (rule, *simpler(rule)) if part]
+            picks = self._rng.permutation(len(kin))[: self._kept]
+            found.update(dict.fromkeys(self._extend([kin[at] for at in picks], packed, scale)))
         return list(found)
 
     def near(self, fit: Fit, at: int) -> list[Conjunction]:
@@ -137,9 +151,9 @@ class Search:
                 gains[at, closed] = -np.inf
         net = gains.reshape(len(parents), -1) - [[self.cost(parent)] for parent in parents]
         found: dict[Conjunction, None] = {}
-        for index in np.argsort(-net, axis=None, kind="stable")[: 4 * KEPT].tolist():
+        for index in np.argsort(-net, axis=None, kind="stable")[: 4 * self._kept].tolist():
             at, column, way = index // (2 * n_columns), index // 2 % n_columns, index % 2
-            if len(found) == KEPT or gains[at, column, way] == -np.inf:
+            if len(found) == self._kept or gains[at, column, way] == -np.inf:
                 break
             condition = decode(data, column, way, splits[at, column, way].tolist())
             found[conjoin(parents[at], condition)] = None

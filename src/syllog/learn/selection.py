@@ -4,20 +4,24 @@ One number judges every move: the refitted loss plus the cost of the rules' text
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from syllog.learn.conditions import Conjunction, simpler
+from syllog.learn.conditions import Conjunction, relatives, simpler
 from syllog.learn.losses import Task
 from syllog.learn.search import Search
 from syllog.learn.weights import Fit
 
 Report = Callable[[float], None]
 
-RIDGE = 0.1  # per unit of price; more would pay rules to split into near copies
+RIDGE = 0.1  # at price 1; more would pay a rule to split into near copies
 BORROWED_LENGTH = 6.0  # nats to name a rule that another output already has
 FAILED_TRADES = 2
+MERGERS_TRIED = 3
+NEARLY = 0.1  # of a rule's worth
+CELLS_AT_ONCE = 2**21
+ROUNDING = 1e-4  # estimated gains this close are equal, and the shorter rule gets the refit
 
 
 def _silent(share: float) -> None:
@@ -35,7 +39,7 @@ class Selection:
         self.task = task
         self.scores = task.no_rules()
         self.fits = [
-            Fit.constant(task.loss(k, self.scores), score[0], RIDGE * search.price)
+            Fit.constant(task.loss(k, self.scores), score[0], RIDGE * search.price**0.5)
             for k, score in enumerate(self.scores)
         ]
         self.rules: Counter[Conjunction] = Counter()  # with the number of outputs that use each
@@ -43,40 +47,61 @@ class Selection:
         self._exact = exact
         self._stale = [False] * len(self.fits)
 
-    def grow(self, report: Report = _silent) -> int:
-        """Add rules while they pay, each time to the output whose last rule paid best."""
+    def grow(self, report: Report = _silent, singles: bool = False) -> int:
+        """Add rules while they pay, each time to the output whose last rule paid best.
+
+        With `singles`, only rules of one condition, in at most a third of the room.
+        """
+        room = self._max_rules // 3 if singles else self._max_rules
         promise = [fit.value for fit in self.fits]
-        added = 0
+        added, misfit = 0, self._misfit()
         while max(promise) > 0:
             output = int(np.argmax(promise))
             fit = self._current(output)
-            candidates = [*self.rules, *(self.search.fresh(fit) if self._has_room() else ())]
-            trial = self._best(output, candidates, None)
+            fresh = self.search.fresh(fit, singles) if len(self.rules) < room else []
+            trial = self._best(output, [*self.rules, *fresh], None)
             promise[output] = self._profit(output, trial)
             if not self._try(output, trial):
                 promise[output] = 0
                 continue
             added += 1
             report(len(self.rules) / self._max_rules)
+            # Flaws that noise used to hide now show. Mend them, or new rules would patch them.
+            if self._exact and self._misfit() < misfit / 2:
+                self._revise_all()
+                misfit = self._misfit()
         return added
 
     def polish(self, sweeps: int, report: Report = _silent) -> None:
         """Revise every rule and refill, up to `sweeps` times, or until nothing changes."""
         outputs = range(len(self.fits))
         for sweep in range(sweeps):
-            moves = sum(self._revise(k, rule) for k in outputs for rule in self.fits[k].rules)
+            moves = self._revise_all()
             moves += self.grow() if moves else 0
             moves += sum(self._trade(k) for k in outputs if not self._has_room())
             if not moves:
                 break
             report((sweep + 1) / sweeps)
 
-    def n_marginal(self) -> int:
-        """How many weights are worth less than twice their cost."""
-        return sum(
-            int((fit.worth() < 2 * self._costs(k, fit.rules)).sum())
+    def untangle(self) -> int:
+        """Replace several rules by one, where greedy growth built a narrow rule and its patches."""
+        moves = 0
+        for output in range(len(self.fits)):
+            while any(self._try(output, trial) for trial in self._mergers(output)):
+                moves += 1
+        return moves
+
+    def marginal(self) -> list[Conjunction]:
+        """The rules that are worth less than twice their cost to every output."""
+        strong = {
+            rule
             for k, fit in enumerate(self.fits)
-        )
+            for rule, net in zip(
+                fit.rules, fit.worth() - 2 * self._costs(k, fit.rules), strict=True
+            )
+            if net > 0
+        }
+        return [rule for rule in self.rules if rule not in strong]
 
     def finish(self, n_real: int) -> None:
         """Drop what makes no difference on the first `n_real` rows, and converge the weights."""
@@ -100,6 +125,12 @@ class Selection:
             if np.count_nonzero(self.search.cover(shorter)[:n_real]) == count:
                 return self._plainest(shorter, n_real)
         return rule
+
+    def _misfit(self) -> float:
+        return sum(fit.value for fit in self.fits) * self.task.variance
+
+    def _revise_all(self) -> int:
+        return sum(self._revise(k, rule) for k, fit in enumerate(self.fits) for rule in fit.rules)
 
     def _revise(self, output: int, rule: Conjunction) -> bool:
         """Give a rule the chance to go, to change a condition, or to move a threshold."""
@@ -131,6 +162,29 @@ class Selection:
                 failed.append(larger.rules[-1])
         return moves
 
+    def _mergers(self, output: int) -> Iterator[Fit]:
+        fit = self._current(output)
+        kin = (other for rule in fit.rules for other in relatives(rule, self.search.data))
+        candidates = [rule for rule in dict.fromkeys(kin) if rule not in fit.rules]
+        if not candidates:
+            return
+        costs = self._costs(output, fit.rules)
+        # A candidate's thresholds are borrowed and a little off, so it need only nearly suffice.
+        bars = costs + NEARLY * fit.worth()
+        size = max(CELLS_AT_ONCE // self.search.data.n_rows, 8)
+        parts = [
+            fit.displaced(np.array([*map(self.search.cover, candidates[at : at + size])]), bars)
+            for at in range(0, len(candidates), size)
+        ]
+        gain, dropped = (np.concatenate(part) for part in zip(*parts, strict=True))
+        saved = dropped @ costs - self._costs(output, candidates)
+        shorter = np.flatnonzero(saved > self.search.price)
+        for best in shorter[np.argsort(-(gain + saved)[shorter], kind="stable")][:MERGERS_TRIED]:
+            trial = fit.changed(None, (candidates[best], self.search.cover(candidates[best])))
+            for at in reversed(np.flatnonzero(dropped[best]).tolist()):
+                trial = trial.changed(at, None)
+            yield self._sharpened(trial, len(trial.rules) - 1) or trial
+
     def _best(
         self, output: int, candidates: Sequence[Conjunction], instead_of: int | None
     ) -> Fit | None:
@@ -142,6 +196,7 @@ class Selection:
             return None
         covers = np.array([self.search.cover(rule) for rule in candidates])
         gains, costs = fit.gains(covers, instead_of), self._costs(output, candidates)
+        gains[gains > gains.max() * (1 - ROUNDING)] = gains.max() * (1 + ROUNDING)
         best = int(np.argmax(gains - costs))
         if instead_of is None:
             bar = -costs[best] / 2  # an estimate can fall short of the true gain

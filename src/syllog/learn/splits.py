@@ -47,9 +47,8 @@ def decode(data: Binned, at: int, way: int, split: list[int]) -> BinCondition:
     if isinstance(column, NumberBins):
         cut, missing = int(column.tops[split[0]]), bool(split[1])
         return Interval(at, cut, NO_TOP, missing) if way else Interval(at, 0, cut, missing)
-    members = sum(1 << level for level in split[1 : 1 + split[0]])
-    everything = (1 << column.n_bins) - 1 - (not column.has_missing)
-    return Subset(at, everything ^ members if way else members)
+    listed = Subset(at, sum(1 << level for level in split[1 : 1 + split[0]]))
+    return listed.opposite(data)[0] if way else listed
 
 
 @kernel

@@ -79,21 +79,50 @@ class Fit:
         That is `G² / 2(H - cᵀA⁻¹c + ridge)`, where `c` is the candidate's overlap with the rules
         in place and `A` is theirs with each other (orthogonal gradient boosting).
         """
+        g, fresh, projected = self._project(covers)
+        if instead_of is None:
+            return g**2 / (2 * (fresh + self.loss.slack * np.abs(g)))
+        at = instead_of + 1
+        share = projected[:, at] / self._inverse[at, at]
+        return (g + share * self.weights[at]) ** 2 / (2 * (fresh + share * projected[:, at]))
+
+    def displaced(
+        self, covers: NDArray[np.bool_], bars: Floats
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """Add each candidate, then drop rules one by one while one is worth less than its bar.
+
+        Returns the estimated fall in loss, and which rules went, shaped (candidates, rules).
+        """
+        g, fresh, projected = self._project(covers)
+        each = np.arange(len(g))
+        weights = self.weights - projected * (g / fresh)[:, None]
+        inverse = self._inverse + projected[:, None] * (projected / fresh[:, None])[:, :, None]
+        gain, dropped = g**2 / (2 * fresh), np.zeros(weights.shape, dtype=bool)
+        bars = np.concatenate([[-np.inf], bars])  # the base stays
+        while True:
+            variance = np.where(dropped, 1, np.maximum(np.einsum("cii->ci", inverse), 1e-300))
+            net = np.where(dropped, -np.inf, bars - weights**2 / (2 * variance))
+            at = net.argmax(axis=1)
+            pays = net[each, at] > 0
+            if not pays.any():
+                return gain, dropped[:, 1:]
+            column = inverse[each, at] * pays[:, None]
+            ratio = column / variance[each, at, None]
+            gain = gain - pays * weights[each, at] ** 2 / (2 * variance[each, at])
+            weights = weights - ratio * weights[each, at, None]
+            inverse = inverse - ratio[:, None] * column[:, :, None]
+            dropped[each, at] |= pays
+
+    def _project(self, covers: NDArray[np.bool_]) -> tuple[Floats, Floats, Floats]:
+        """Each candidate's `G`, the part of its `H` that the rules leave, and `A⁻¹c`."""
         rows = covers.astype(np.float32)
         g = (rows @ self._residual).astype(np.float64)
         rows *= self._hessian
         overlap = (rows @ self.design.T).astype(np.float64)
-        slack = self.loss.slack if instead_of is None else 0.0
         projected = overlap @ self._inverse
-        explained = (projected * overlap).sum(axis=1)
-        if instead_of is not None:
-            at = instead_of + 1
-            share = projected[:, at] / self._inverse[at, at]
-            g += share * self.weights[at]
-            explained -= share * projected[:, at]
         h = overlap[:, 0]
-        fresh = np.maximum(h - explained, 1e-5 * h)  # float32 sums cannot resolve less
-        return g**2 / (2 * (fresh + self.ridge + slack * np.abs(g)))
+        fresh = np.maximum(h - (projected * overlap).sum(axis=1), 1e-6 * h)  # float32's limit
+        return g, fresh + self.ridge, projected
 
     @cached_property
     def _inverse(self) -> Floats:
