@@ -2,11 +2,13 @@
 
 import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from syllog.atomic import refuse_overwriting
+from syllog.cli.constraints import Monotone, Ordered, Special, parse_constraints
 from syllog.cli.learning import Data, Ignore, Output, Seed, Target, learn_and_show
 from syllog.cli.options import reads_table
 from syllog.errors import SyllogError
@@ -39,6 +41,18 @@ def fit(
             metavar="COLUMN", help="Use although it looks like an identifier. Repeatable."
         ),
     ] = None,
+    monotone: Monotone = None,
+    ordered: Ordered = None,
+    special: Special = None,
+    min_coverage: Annotated[
+        float, typer.Option(metavar="SHARE", help="The least share of rows that a rule covers.")
+    ] = 0.0,
+    start_from: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep these rules and learn around them.")
+    ] = None,
+    hold_weights: Annotated[
+        bool, typer.Option("--hold-weights", help="Keep the weights of --start-from too.")
+    ] = False,
     seed: Seed = 0,
     network: Annotated[
         str | None,
@@ -57,11 +71,18 @@ def fit(
 
     from syllog.learn.dataset import Dataset
     from syllog.learn.estimators import RuleClassifier, RuleRegressor
+    from syllog.rules import RuleSet
     from syllog.tables import find_column, read_table
 
-    dataset = Dataset.of(read_table(data, **reading), target, weight, ignore or ())
+    start = RuleSet.load(start_from) if start_from else None
+    known = () if start is None else start.header.columns if start.header else start.columns_used
+    dataset = Dataset.of(read_table(data, known, **reading), target, weight, ignore or ())
     kept = [find_column(list(dataset.X), name) for name in keep or ()]
-    shared: dict[str, Any] = {"keep": kept, "random_state": seed}
+    shared = parse_constraints(dataset.X, monotone or (), ordered or (), special or ())
+    shared |= {"min_coverage": min_coverage, "start_from": start, "hold_weights": hold_weights}
+    if network and (start is not None or any(shared.values())):
+        raise SyllogError("--model takes no constraints and no --start-from; leave one side out")
+    shared |= {"keep": kept, "random_state": seed}
     model: RuleClassifier | RuleRegressor
     if task == Task.classification or (task is None and dataset.looks_like_classes()):
         if task is None and dataset.could_be_quantity():

@@ -41,7 +41,7 @@ class TableEstimator(BaseEstimator):
         self._names = examples.table.names
         self.n_features_in_ = len(self._names)
         self.left_out_ = examples.left_out
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if examples.table.named:
             self.feature_names_in_ = np.array(self._names, dtype=object)
         if examples.classes is not None:

@@ -1,21 +1,83 @@
 """`RuleClassifier` and `RuleRegressor`: the rule search as scikit-learn estimators."""
 
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from syllog.learn.base import RulesClassifier, RulesRegressor, to_seed
+from syllog.learn.base import RulesClassifier, RulesRegressor, TableEstimator, to_seed
+from syllog.learn.constraints import Constraints
 from syllog.learn.examples import ClassWeight
 from syllog.learn.learner import Settings, learn_rules
+from syllog.rules import RuleSet
+from syllog.tables import Value
 
 
-class RuleClassifier(RulesClassifier):
+class _RuleSearch(TableEstimator):
+    def __init__(
+        self,
+        max_rules: int = 30,
+        max_conditions: int = 4,
+        *,
+        monotone: Mapping[str, int] | None = None,
+        ordered: Mapping[str, Sequence[Value]] | None = None,
+        special: Mapping[str, Collection[float]] | None = None,
+        min_coverage: float = 0.0,
+        start_from: RuleSet | str | os.PathLike[str] | None = None,
+        hold_weights: bool = False,
+        keep: Collection[str] = (),
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.monotone = monotone
+        self.ordered = ordered
+        self.special = special
+        self.min_coverage = min_coverage
+        self.start_from = start_from
+        self.hold_weights = hold_weights
+        self.keep = keep
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn `rules_`. Only the ratios of weights count, and a row of weight 0 is absent."""
+        settings = self.settings()
+        class_weight = getattr(self, "class_weight", None)
+        examples = self._examples(X, y, sample_weight, class_weight, self.keep)
+        self.rules_ = learn_rules(examples, settings)
+        return self
+
+    def settings(self) -> Settings:
+        """The parameters, checked."""
+        start = self.start_from
+        return Settings(
+            self.max_rules,
+            self.max_conditions,
+            to_seed(self.random_state),
+            self.n_jobs,
+            Constraints(
+                self.monotone or {}, self.ordered or {}, self.special or {}, self.min_coverage
+            ),
+            start if start is None or isinstance(start, RuleSet) else RuleSet.load(start),
+            self.hold_weights,
+        )
+
+
+class RuleClassifier(RulesClassifier, _RuleSearch):
     """Learns a few plain rules that predict a class, from a table as it comes.
 
     max_rules: a hard limit. The data decide how many rules are used below it.
     max_conditions: the most conditions in one rule. A range or a set counts once.
     class_weight: "balanced", or a weight for each label. Probabilities follow the weights.
+    monotone: +1 or -1 for a column: the probability of `classes_[1]` only rises, or only falls.
+    ordered: a column's categories, lowest first. Rules then take only runs of them.
+    special: a column's codes, such as -7, that are no amounts. No range takes them in.
+    min_coverage: the least share of the training rows on which a new rule holds.
+    start_from: a rule set, or its file, to keep and learn around. It counts towards `max_rules`.
+    hold_weights: keep its weights too, instead of refitting them.
     keep: columns to use even if they look like identifiers.
     n_jobs: threads; None is one a core. The rules do not depend on it.
     random_state: the same seed gives the same rules.
@@ -30,50 +92,34 @@ class RuleClassifier(RulesClassifier):
         max_conditions: int = 4,
         *,
         class_weight: ClassWeight = None,
+        monotone: Mapping[str, int] | None = None,
+        ordered: Mapping[str, Sequence[Value]] | None = None,
+        special: Mapping[str, Collection[float]] | None = None,
+        min_coverage: float = 0.0,
+        start_from: RuleSet | str | os.PathLike[str] | None = None,
+        hold_weights: bool = False,
         keep: Collection[str] = (),
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
-        self.max_rules = max_rules
-        self.max_conditions = max_conditions
         self.class_weight = class_weight
-        self.keep = keep
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn `rules_`. Only the ratios of weights count, and a row of weight 0 is absent."""
-        settings = _settings(self)
-        examples = self._examples(X, y, sample_weight, self.class_weight, self.keep)
-        self.rules_ = learn_rules(examples, settings)
-        return self
-
-
-class RuleRegressor(RulesRegressor):
-    """Learns a few plain rules that add up to a number. The parameters are `RuleClassifier`'s."""
-
-    def __init__(
-        self,
-        max_rules: int = 30,
-        max_conditions: int = 4,
-        *,
-        keep: Collection[str] = (),
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.max_rules = max_rules
-        self.max_conditions = max_conditions
-        self.keep = keep
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn `rules_`. Only the ratios of weights count, and a row of weight 0 is absent."""
-        settings = _settings(self)
-        self.rules_ = learn_rules(self._examples(X, y, sample_weight, keep=self.keep), settings)
-        return self
+        super().__init__(
+            max_rules,
+            max_conditions,
+            monotone=monotone,
+            ordered=ordered,
+            special=special,
+            min_coverage=min_coverage,
+            start_from=start_from,
+            hold_weights=hold_weights,
+            keep=keep,
+            n_jobs=n_jobs,
+            random_state=random_state,
+        )
 
 
-def _settings(model: RuleClassifier | RuleRegressor) -> Settings:
-    seed = to_seed(model.random_state)
-    return Settings(model.max_rules, model.max_conditions, seed, model.n_jobs)
+class RuleRegressor(RulesRegressor, _RuleSearch):
+    """Learns a few plain rules that add up to a number.
+
+    The parameters are `RuleClassifier`'s, without `class_weight`.
+    """

@@ -38,7 +38,12 @@ class Assessment:
 
 def assess(model: Any, dataset: Dataset, seed: int = 0) -> Assessment:
     """Cross-validate a fitted estimator's settings, averaging each measure over the folds."""
-    dataset = Dataset(dataset.X.drop(columns=list(model.left_out_)), dataset.y, dataset.weight)
+    start = getattr(model, "start_from", None)
+    needed = () if start is None else model.rules_.columns_used
+    X = dataset.X.drop(columns=[name for name in model.left_out_ if name not in needed])
+    # As categoricals, columns keep in every fold the categories that a written rule may name.
+    X = X.astype(dict.fromkeys(X.select_dtypes("string"), "category"))
+    dataset = Dataset(X, dataset.y, dataset.weight)
     if dataset.weight is not None:
         dataset = dataset.take(np.flatnonzero(dataset.weight > 0))
     y, classify = dataset.y.to_numpy(), is_classifier(model)
@@ -63,7 +68,8 @@ def assess(model: Any, dataset: Dataset, seed: int = 0) -> Assessment:
             f"Scored on {len(test.y):,} held-out rows, by a refit on the other {len(train.y):,}"
         )
     scores = {name: (float(ours), float(base)) for name, (ours, base) in means.items()}
-    return Assessment(f"{method}. The rules above use all rows.", scores)
+    caveat = "" if start is None else " If the kept rules came from them, the score is too high."
+    return Assessment(f"{method}. The rules above use all rows.{caveat}", scores)
 
 
 def _compare(model: Any, train: Dataset, test: Dataset) -> dict[str, tuple[float, float]]:

@@ -5,25 +5,27 @@ down. If those are many, or predict as well as an ensemble does, the labels are 
 Otherwise the signal is spread too thinly, and the rules are fitted to that ensemble instead.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 
 import numpy as np
 
 from syllog.errors import SyllogError
-from syllog.learn.binning import Binned, bin_table
+from syllog.learn.binning import Binned
+from syllog.learn.constraints import Constraints, Space
+from syllog.learn.draft import Draft
 from syllog.learn.examples import Examples
 from syllog.learn.kernels import Workers, start_workers
 from syllog.learn.losses import Classification, Floats, Task
 from syllog.learn.outputs import Outputs
-from syllog.learn.search import Search
-from syllog.learn.selection import Report, Selection
-from syllog.learn.synthetic import with_synthetic_rows
+from syllog.learn.search import Effort, Search
+from syllog.learn.selection import Report, finish, grow, polish, untangle
+from syllog.learn.start import Start, inherit
+from syllog.learn.synthetic import cross
 from syllog.learn.teacher import Teacher, train_teacher
 from syllog.progress import progress
 from syllog.rules import RuleSet
+from syllog.tables import Table
 
 FEWEST_TO_TEACH = 12  # rows
 TAUGHT_ROWS = 3500  # synthetic rows make a small table up to this
@@ -36,27 +38,32 @@ NARROW_BEAM, WIDE_BEAM = 3, 8
 
 @dataclass(frozen=True)
 class Settings:
-    """The limits on a rule set, the seed, and the number of threads (None for one a core)."""
+    """The estimators' parameters. `n_jobs` is the number of threads, or None for one a core."""
 
     max_rules: int = 30
     max_conditions: int = 4
     seed: int = 0
     n_jobs: int | None = None
+    constraints: Constraints = field(default_factory=Constraints)
+    start_from: RuleSet | None = None
+    hold_weights: bool = False
 
     def __post_init__(self) -> None:
         for name, least in (("max_rules", 0), ("max_conditions", 1)):
             value = getattr(self, name)
-            if not isinstance(value, Integral) or value < least:
+            if not isinstance(value, Integral) or int(value) < least:
                 raise SyllogError(f"{name} is {value!r}; give a whole number, {least} or more")
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
             raise SyllogError(f"n_jobs is {self.n_jobs!r}; give a number of threads, or -1 for all")
+        if self.hold_weights and self.start_from is None:
+            raise SyllogError("hold_weights has no weights to hold; give start_from (--start-from)")
 
 
 def learn_rules(examples: Examples, settings: Settings) -> RuleSet:
     """The rules that best predict the examples' labels or numbers."""
-    outputs = Outputs(examples)
-    with _start(examples, settings) as learner:
-        return outputs.to_rules(learner.from_labels(outputs.task), learner.data)
+    with start_workers(settings.n_jobs) as workers, progress("Learning rules", 1) as report:
+        learner = _Learner(examples, Outputs(examples), settings, workers, report)
+        return learner.to_rules(learner.from_labels())
 
 
 def imitate(examples: Examples, scores: Floats, settings: Settings) -> RuleSet:
@@ -64,100 +71,124 @@ def imitate(examples: Examples, scores: Floats, settings: Settings) -> RuleSet:
 
     `scores` is shaped like `RuleSet.scores`: a logit for each class, or one column of numbers.
     """
-    outputs = Outputs(examples, scores)
-    task = outputs.task.taught(outputs.task.targets, examples.weight)
-    with _start(examples, settings) as learner:
-        stake = task.surprise(task.no_rules()) / 4
-        selection = learner.from_model(learner.data, task, stake, WIDE_BEAM, exact=True)
-        return outputs.to_rules(selection, learner.data)
+    with start_workers(settings.n_jobs) as workers, progress("Learning rules", 1) as report:
+        learner = _Learner(examples, Outputs(examples, scores), settings, workers, report)
+        return learner.to_rules(learner.from_scores())
 
 
-@dataclass(frozen=True)
 class _Learner:
-    data: Binned
-    settings: Settings
-    workers: Workers
-    report: Callable[[float], None]
-    rng: np.random.Generator
+    def __init__(
+        self,
+        examples: Examples,
+        outputs: Outputs,
+        settings: Settings,
+        workers: Workers,
+        report: Report,
+    ) -> None:
+        self._table, self._outputs, self._workers, self._report = (
+            examples.table,
+            outputs,
+            workers,
+            report,
+        )
+        self._rng = np.random.default_rng(settings.seed)
+        constraints = inherit(settings.constraints, settings.start_from)
+        self._space = Space(examples, constraints, settings.max_conditions, outputs.towards)
+        self._data = self._space.data
+        self._start = Start(
+            settings.start_from,
+            settings.hold_weights,
+            examples,
+            self._space,
+            outputs.labels,
+            outputs.unit,
+        )
+        self._room = settings.max_rules - len(self._start)
+        if self._room < 0:
+            raise SyllogError(
+                f"there are {len(self._start)} rules to keep and max_rules is "
+                f"{settings.max_rules}; raise max_rules (--max-rules)"
+            )
 
-    def from_labels(self, task: Task) -> Selection:
-        proved = self._prove(task)
+    def from_labels(self) -> Draft:
+        task = self._outputs.task
+        proved = self._grown(self._data, self._table, task, Effort(1.0, WIDE_BEAM, exact=True), 0)
+        polish(proved, 1)
+        while not _crowded(proved) and untangle(proved):
+            polish(proved, 1)
         if _separates_classes(proved):
             return proved
-        if self._crowded(proved) or self.data.n_rows < FEWEST_TO_TEACH or not self.data.columns:
+        if _crowded(proved) or self._data.n_rows < FEWEST_TO_TEACH or not self._data.columns:
             incomplete = len(proved.marginal()) >= 3
         else:
-            teacher = train_teacher(self.data, task, self.rng, self.workers, self._stage(1))
+            teacher = train_teacher(self._data, task, self._rng, self._workers, self._stage(1))
             better, incomplete = _compare(teacher, proved)
             if better:
-                return self._from_teacher(teacher, task, len(proved.rules))
+                return self._from_teacher(teacher, proved.rules.total() / max(self._room, 1) / 2)
         if incomplete:
             proved.search.price = OPEN_PRICE
-            proved.grow(self._stage(1))
-        proved.polish(2, self._stage(2))
+            grow(proved, self._stage(1))
+        polish(proved, 2, self._stage(2))
         return proved
 
-    def from_model(
-        self, data: Binned, task: Task, stake: float, beam: int, *, exact: bool
-    ) -> Selection:
-        """Fit targets that hold no noise. A rule must recover a set share of the nats at stake."""
-        selection = self._grown(data, task, TAUGHT_PRICE * max(stake, 25), beam, exact, stage=2)
-        selection.polish(1)
-        return selection
+    def from_scores(self) -> Draft:
+        task = self._outputs.task
+        effort = Effort(_taught_price(task.surprise(task.no_rules()) / 4), WIDE_BEAM, exact=True)
+        draft = self._grown(
+            self._data, self._table, task.taught(task.targets, task.weight), effort, 2
+        )
+        polish(draft, 1)
+        return draft
 
-    def _prove(self, task: Task) -> Selection:
-        proved = self._grown(self.data, task, 1.0, WIDE_BEAM, exact=True, stage=0)
-        proved.polish(1)
-        while not self._crowded(proved) and proved.untangle():
-            proved.polish(1)
-        return proved
+    def to_rules(self, draft: Draft) -> RuleSet:
+        finish(draft, self._data.n_rows)
+        return self._outputs.to_rules(draft, self._space, self._start)
 
-    def _from_teacher(self, teacher: Teacher, task: Task, n_proved: int) -> Selection:
-        """The more rules the labels proved, the more say they keep in a real row's target."""
-        n_real = self.data.n_rows
-        data, parents = with_synthetic_rows(self.data, max(TAUGHT_ROWS - n_real, 0), self.rng)
-        targets = task.expected(teacher.scores(data, self.workers))
-        say = n_proved / self.settings.max_rules / 2
+    def _from_teacher(self, teacher: Teacher, say: float) -> Draft:
+        """`say` is the label's share in a real row's target: more, the more rules it has proved."""
+        task, n_real = self._outputs.task.with_noise_of(teacher.held_out), self._data.n_rows
+        crosses = cross(self._data, max(TAUGHT_ROWS - n_real, 0), self._rng)
+        data = crosses.binned(self._data)
+        targets = task.expected(teacher.scores(data, self._workers))
         targets[:, :n_real] += say * (task.targets - targets[:, :n_real])
-        task = task.with_noise_of(teacher.held_out)
         left = task.surprise(teacher.held_out)
         explained = task.surprise(task.no_rules()) - left
-        taught = task.taught(targets, task.weight[parents] * n_real / data.n_rows)
-        beam = NARROW_BEAM if n_real < TAUGHT_ROWS else WIDE_BEAM
-        stake = min(explained, (explained * left) ** 0.5)
-        return self.from_model(data, taught, stake, beam, exact=False)
+        price = _taught_price(min(explained, (explained * left) ** 0.5))
+        effort = Effort(price, NARROW_BEAM if n_real < TAUGHT_ROWS else WIDE_BEAM, exact=False)
+        taught = task.taught(targets, task.weight[crosses.parents] * n_real / data.n_rows)
+        draft = self._grown(data, crosses.table(self._table), taught, effort, 2)
+        polish(draft, 1)
+        return draft
 
-    def _grown(
-        self, data: Binned, task: Task, price: float, beam: int, exact: bool, stage: int
-    ) -> Selection:
+    def _grown(self, data: Binned, table: Table, task: Task, effort: Effort, stage: int) -> Draft:
         """Single conditions go first, or greed would join unrelated effects into one rule."""
-        search = Search(data, self.settings.max_conditions, price, beam, self.rng, self.workers)
-        selection = Selection(search, task, self.settings.max_rules, exact)
-        selection.grow(self._stage(stage), singles=True)
-        selection.grow(self._stage(stage))
-        return selection
-
-    def _crowded(self, selection: Selection) -> bool:
-        return 3 * len(selection.rules) >= 2 * self.settings.max_rules
+        search = Search(data, self._space, effort, self._rng, self._workers)
+        draft = Draft(search, task, self._start.given(table), self._room)
+        grow(draft, self._stage(stage), singles=True)
+        grow(draft, self._stage(stage))
+        return draft
 
     def _stage(self, stage: int) -> Report:
-        return lambda share: self.report((stage + share) / 3)
+        return lambda share: self._report((stage + share) / 3)
 
 
-@contextmanager
-def _start(examples: Examples, settings: Settings) -> Iterator[_Learner]:
-    with start_workers(settings.n_jobs) as workers, progress("Learning rules", 1) as report:
-        data = bin_table(examples.table, examples.names)
-        yield _Learner(data, settings, workers, report, np.random.default_rng(settings.seed))
+def _taught_price(stake: float) -> float:
+    """A model's scores hold no noise: a rule need only recover a set share of what is at stake."""
+    return TAUGHT_PRICE * max(stake, 25)
 
 
-def _separates_classes(proved: Selection) -> bool:
+def _crowded(draft: Draft) -> bool:
+    """Whether the weights fill two thirds of the room. With no room, that is no evidence."""
+    return 3 * draft.rules.total() >= 2 * max(draft.max_rules, 1)
+
+
+def _separates_classes(proved: Draft) -> bool:
     task = proved.task
     nearly_nothing = 0.03 * task.surprise(task.no_rules())
     return isinstance(task, Classification) and task.surprise(proved.scores) < nearly_nothing
 
 
-def _compare(teacher: Teacher, proved: Selection) -> tuple[bool, bool]:
+def _compare(teacher: Teacher, proved: Draft) -> tuple[bool, bool]:
     """Whether the teacher beats the proved rules, and whether it knows something that they do not.
 
     A rule that was searched for fits its own rows too well: by about half its cost, or by more than

@@ -34,6 +34,10 @@ class Logistic:
         p = 1 / (1 + np.exp(np.minimum(self.rival - score, 700)))
         return self.weight * (self.target - p), self.weight * p * (1 - p)
 
+    def shifted(self, offset: Floats) -> "Logistic":
+        """The loss of a score that comes on top of `offset`."""
+        return replace(self, rival=self.rival - offset)
+
 
 @dataclass(frozen=True, eq=False)
 class Squared:
@@ -49,6 +53,9 @@ class Squared:
 
     def derivatives(self, score: Floats) -> tuple[Floats, Floats]:
         return self.weight * (self.target - score), self.weight
+
+    def shifted(self, offset: Floats) -> "Squared":
+        return replace(self, target=self.target - offset)
 
 
 Loss = Logistic | Squared

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.binning import Binned, NumberBins, roundest_cut
 from syllog.learn.conditions import NO_TOP, Conjunction, Interval, conjoin, simpler
+from syllog.learn.constraints import CONFLICT, Space
 from syllog.learn.kernels import Workers
 from syllog.learn.losses import Floats
 from syllog.learn.splits import MAX_LISTED, Ints, Scale, best_splits, decode, pack
@@ -20,25 +22,31 @@ FEWEST_ROWS = 5  # under a rule for a number, which one outlier would otherwise 
 CACHE_BYTES = 2**25
 
 
+class Effort(NamedTuple):
+    """`price` is the cost of a nat of a rule's text. `exact` thresholds leave the bins' edges."""
+
+    price: float
+    beam: int
+    exact: bool
+
+
 class Search:
-    """Finds candidate rules on one binned table. `price` is the cost of a nat of a rule's text."""
+    """Finds candidate rules on binned rows, of which the space's real rows come first."""
 
     def __init__(
         self,
         data: Binned,
-        max_conditions: int,
-        price: float,
-        beam: int,
+        space: Space,
+        effort: Effort,
         rng: np.random.Generator,
         workers: Workers,
     ) -> None:
         self.data = data
-        self.price = price
-        self._max_conditions = max_conditions
-        self._workers = workers
+        self.space = space
+        self.price, self._beam, self.exact = effort
+        self._kept = self._beam + self._beam // 2 + 1  # candidates from each step
         self._rng = rng
-        self._beam = beam
-        self._kept = beam + beam // 2 + 1  # candidates from each step
+        self._workers = workers
         self._holds = lru_cache(CACHE_BYTES // data.n_rows + 1)(lambda test: test.holds(data))
         naming = math.log(max(len(data.columns), 1))
         weighing = math.log(data.n_rows) / 2  # a weight, to the precision that the rows allow
@@ -49,6 +57,13 @@ class Search:
     def cost(self, rule: Conjunction) -> float:
         """The fall in loss that a rule must bring. At price 1, chance alone seldom brings it."""
         return float(self.price * self._length(rule))
+
+    def admits(self, rule: Conjunction) -> bool:
+        """Whether the constraints allow the rule."""
+        space = self.space
+        if not space.is_short_enough(rule) or space.sign(rule) == CONFLICT:
+            return False
+        return not space.min_coverage or space.is_wide_enough(self.cover(rule))
 
     def cover(self, rule: Conjunction) -> Mask:
         """The rows on which the rule holds. The array may be shared: do not write to it."""
@@ -64,7 +79,7 @@ class Search:
         packed, scale = self._pack(fit, fit.residual, fit.loss.slack)
         found: dict[Conjunction, None] = {}
         beam: list[Conjunction] = [()]
-        for _ in range(1 if singles else self._max_conditions):
+        for _ in range(1 if singles else self.space.max_conditions):
             best = [rule for rule in self._extend(beam, packed, scale) if rule not in found]
             found.update(dict.fromkeys(best))
             beam = best[: self._beam]
@@ -82,10 +97,12 @@ class Search:
         packed, scale = self._pack(fit, fit.residual + fit.hessian * fit.share(at), 0.0)
         shorter = simpler(fit.rules[at])
         changed = self._extend([fit.rules[at], *shorter], packed, scale)
-        return [rule for rule in dict.fromkeys([*shorter, *changed]) if rule]
+        return [rule for rule in dict.fromkeys([*shorter, *changed]) if rule and self.admits(rule)]
 
     def sharpen(self, fit: Fit, at: int) -> Conjunction:
         """The fit's rule at this place, with each threshold moved to the best raw value nearby."""
+        if not self.exact:
+            return fit.rules[at]
         rule = list(fit.rules[at])
         for place, condition in enumerate(rule):
             column = self.data.columns[condition.column]
@@ -115,8 +132,7 @@ class Search:
         first = max(column.tops[max(near - 2, 0)], least)
         last = min(column.tops[min(near + 2, column.n_bins - 1)], most, len(column.values) - 1)
         rows = np.flatnonzero(others & (ranks > first) & (ranks <= last))
-        weight = fit.weights[at + 1]
-        without = fit.score[rows] - weight * fit.design[at + 1, rows]
+        weight, without = fit.weight(at), fit.score[rows] - fit.share(at, rows)
         harm = fit.loss.pointwise(without + weight, rows) - fit.loss.pointwise(without, rows)
         loss = sign * np.bincount(ranks[rows] - first, harm, last - first + 1).cumsum()
         best = loss.argmin()
@@ -127,10 +143,13 @@ class Search:
 
     def _pack(self, fit: Fit, residual: Floats, slack: float) -> tuple[Ints, Scale]:
         total = float(fit.hessian.sum()) + 1e-300
-        packed, *units = pack(residual - fit.hessian * (residual.sum() / total), fit.hessian)
+        centred = residual - fit.hessian * (residual.sum() / total)
+        packed, g_unit, h_unit = pack(centred, fit.hessian)
         share = min((FEWEST_ROWS - 0.5) / len(packed), 0.1) if fit.loss.quadratic else 0.0
+        # A share of the hessian only roughly follows coverage, so `admits` has the last word.
+        share = max(share, self.space.min_coverage * (0.9 if fit.loss.quadratic else 0.5))
         return packed, Scale(
-            *units, total, share * total, min(3 * self.price, 1.0), slack, self.price
+            g_unit, h_unit, total, share * total, min(3 * self.price, 1.0), slack, self.price
         )
 
     def _extend(
@@ -141,11 +160,13 @@ class Search:
         covers = np.array([self.cover(parent) for parent in parents])
         gains = np.full((len(parents), n_columns, 2), -np.inf)
         splits = np.zeros((*gains.shape, MAX_LISTED + 1), dtype=np.uint8)
-        inputs = (data.bins_by_row, data.n_bins, data.n_levels, covers, packed, scale)
-        spans = self._workers.spans(n_columns, np.count_nonzero(covers) * n_columns)
+        signs = np.array([self.space.sign(parent) for parent in parents], dtype=np.int64)
+        columns = (data.bins_by_row, data.n_bins, data.n_levels, self.space.directions)
+        inputs = (*columns, covers, signs, packed, scale)
+        spans = self._workers.spans(n_columns, int(np.count_nonzero(covers)) * n_columns)
         self._workers.map(lambda span: best_splits(*inputs, *span, gains, splits), spans)
         for at, parent in enumerate(parents):
-            if len(parent) == self._max_conditions:  # only its own conditions can narrow
+            if len(parent) == self.space.max_conditions:  # only its own conditions can narrow
                 closed = np.ones(n_columns, dtype=bool)
                 closed[[condition.column for condition in parent]] = False
                 gains[at, closed] = -np.inf
@@ -156,5 +177,6 @@ class Search:
             if len(found) == self._kept or gains[at, column, way] == -np.inf:
                 break
             condition = decode(data, column, way, splits[at, column, way].tolist())
-            found[conjoin(parents[at], condition)] = None
+            if self.admits(rule := conjoin(parents[at], condition)):
+                found[rule] = None
         return list(found)

@@ -45,7 +45,7 @@ def decode(data: Binned, at: int, way: int, split: list[int]) -> BinCondition:
     """The condition on column `at` that `best_splits` wrote."""
     column = data.columns[at]
     if isinstance(column, NumberBins):
-        cut, missing = int(column.tops[split[0]]), bool(split[1])
+        cut, missing = int(column.tops[split[0]]), bool(split[1]) and column.has_missing
         return Interval(at, cut, NO_TOP, missing) if way else Interval(at, 0, cut, missing)
     listed = Subset(at, sum(1 << level for level in split[1 : 1 + split[0]]))
     return listed.opposite(data)[0] if way else listed
@@ -56,7 +56,9 @@ def best_splits(
     bins_by_row: NDArray[np.uint8],
     n_bins: Ints,
     n_levels: Ints,
+    directions: Ints,
     parents: NDArray[np.bool_],
+    signs: Ints,
     packed: Ints,
     scale: Scale,
     first: int,
@@ -66,7 +68,8 @@ def best_splits(
 ) -> None:
     """For each parent and each column from `first` up to `last`, find two splits, one each way.
 
-    `gains` is (parents, columns, 2). `splits` adds an axis that `decode` reads.
+    `gains` is (parents, columns, 2). `splits` adds an axis that `decode` reads. `signs` has the
+    sign that each parent's weight must have, and `directions` that of each monotone column.
     """
     histogram = np.empty((last - first, 264), np.int64)  # not 256: columns would share cache sets
     rows = np.empty(len(packed), np.uint32)
@@ -79,6 +82,7 @@ def best_splits(
         for column in range(first, last):
             for at in range(n_bins[column]):
                 histogram[column - first, at] = 0
+        sign = signs[parent]
         total = _fill(histogram, bins_by_row, rows, count, packed, first)
         for column in range(first, last):
             sums, gain, split = (
@@ -87,9 +91,11 @@ def best_splits(
                 splits[parent, column],
             )
             if n_levels[column]:
-                _best_subsets(sums, n_levels[column], total, scale, ratios, gain, split)
+                _best_subsets(sums, n_levels[column], total, sign, scale, ratios, gain, split)
             else:
-                _best_cuts(sums, n_bins[column], total, scale, gain, split)
+                _best_cuts(
+                    sums, n_bins[column], total, sign, directions[column], scale, gain, split
+                )
 
 
 @kernel
@@ -113,11 +119,11 @@ def _fill(
 
 
 @kernel
-def _gain(inside: int, total: int, scale: Scale) -> float:
+def _gain(inside: int, total: int, sign: int, scale: Scale) -> float:
     """The fall in loss from a weight on these rows, when the base is refitted too."""
     g = (inside >> 32) * scale.residual_unit
     h = (inside & _LOW_HALF) * scale.hessian_unit
-    if inside == total or inside == 0 or h < scale.least_hessian:
+    if inside == total or inside == 0 or h < scale.least_hessian or g * sign < 0:
         return -np.inf
     curvature = h * max(1 - h / scale.total_hessian, 0.0) + scale.ridge + scale.slack * abs(g)
     return g * g / (2 * curvature)
@@ -125,7 +131,14 @@ def _gain(inside: int, total: int, scale: Scale) -> float:
 
 @kernel
 def _best_cuts(
-    sums: Ints, n_bins: int, total: int, scale: Scale, gains: Floats, splits: NDArray[np.uint8]
+    sums: Ints,
+    n_bins: int,
+    total: int,
+    sign: int,
+    direction: int,
+    scale: Scale,
+    gains: Floats,
+    splits: NDArray[np.uint8],
 ) -> None:
     """Way 0 keeps the bins up to a cut and way 1 those above it, with or without missing."""
     missing = sums[0]
@@ -138,8 +151,9 @@ def _best_cuts(
         for with_missing in range(2 if missing else 1):
             low_side = below + missing * with_missing
             for way in range(2):
-                gain = _gain(total - low_side if way else low_side, total, scale) - cost
-                if gain > gains[way]:
+                own = (direction if way else -direction) if cut else 0
+                gain = _gain(total - low_side if way else low_side, total, sign + own, scale) - cost
+                if gain > gains[way] and sign * own >= 0:
                     gains[way] = gain
                     splits[way, 0] = cut
                     splits[way, 1] = missing != 0 and with_missing != way
@@ -150,6 +164,7 @@ def _best_subsets(
     sums: Ints,
     n_levels: int,
     total: int,
+    sign: int,
     scale: Scale,
     ratios: Floats,
     gains: Floats,
@@ -160,10 +175,10 @@ def _best_subsets(
     smoothing = 4 * scale.ridge / scale.hessian_unit
     choices = n_levels + (sums[0] != 0)
     listed = np.empty(MAX_LISTED, np.uint8)
-    for sign in (1.0, -1.0):
+    for end in (1.0, -1.0):
         for at in range(n_levels + 1):
             h = sums[at] & _LOW_HALF
-            ratios[at] = sign * ((sums[at] >> 32) - mean * h) / (h + smoothing) if h else -np.inf
+            ratios[at] = end * ((sums[at] >> 32) - mean * h) / (h + smoothing) if h else -np.inf
         inside, cost = 0, 0.0
         for size in range(min(MAX_LISTED, max(choices // 2, 1))):
             pick = 0
@@ -176,7 +191,7 @@ def _best_subsets(
             inside += sums[pick]
             cost += scale.price * math.log(max(choices, 2) / (size + 1))
             for way in range(2):
-                gain = _gain(total - inside if way else inside, total, scale) - cost
+                gain = _gain(total - inside if way else inside, total, sign, scale) - cost
                 if gain > gains[way]:
                     gains[way] = gain
                     splits[way, 0] = size + 1

@@ -4,6 +4,8 @@ A tree is complete and stored in heap order. Each inner node is a test `(column,
 that sends a row right where `low <= bin <= low + width`.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -97,7 +99,7 @@ def _random_test(
         if node_of[row] == node:
             break
         row = (row * 7 + draw) % len(column)
-    chosen = np.int64(column[row])
+    chosen: Any = np.int64(column[row])
     if draw & 2 and not is_category:
         chosen = 1 + (draw >> 2) % (n_bins - 1)
     if is_category or chosen == 0:
@@ -108,7 +110,7 @@ def _random_test(
 @kernel
 def _isolate(
     node_of: Bytes, node: int, g: Singles, h: Singles, node_g: Singles, node_h: Singles
-) -> tuple[float, float]:
+) -> tuple[np.float32, np.float32]:
     """Copy one node's rows and zero the rest: whole arrays under SIMD beat gathering rows."""
     g_sum = h_sum = np.float32(0)
     wanted = np.uint8(node)
@@ -122,7 +124,9 @@ def _isolate(
 
 
 @kernel
-def _sums(column: Bytes, low: int, width: int, g: Singles, h: Singles) -> tuple[float, float]:
+def _sums(
+    column: Bytes, low: int, width: int, g: Singles, h: Singles
+) -> tuple[np.float32, np.float32]:
     g_sum = h_sum = np.float32(0)
     first, span = np.uint8(low), np.uint8(width)
     for row in range(len(column)):

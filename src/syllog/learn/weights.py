@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.conditions import Conjunction
-from syllog.learn.losses import Floats, Loss
+from syllog.learn.losses import ALL, Floats, Loss, Rows
 
 Singles = NDArray[np.float32]
 
@@ -21,8 +21,8 @@ TOLERANCE = 0.02  # nats still to gain at which Newton's method stops
 class Fit:
     """Rules with their best weights under a loss and a ridge. Never changed once made.
 
-    `design` is (1 + rules, rows). Its row 0, like `weights[0]`, is the base. `gram` is the
-    hessian of the loss in the weights, and `value` is the loss plus the ridge's penalty.
+    `design` has a row for each weight: the base, any rules that the user keeps, then `rules`.
+    `gram` is the hessian of the loss in the weights, and `value` is the loss plus the ridge's.
     """
 
     rules: tuple[Conjunction, ...]
@@ -37,9 +37,22 @@ class Fit:
     gram: Floats
 
     @staticmethod
-    def constant(loss: Loss, base: float, ridge: float) -> "Fit":
-        design = np.ones((1, len(loss.target)), dtype=np.float32)
-        return _newton((), design, loss, ridge, np.array([base]), None, TOLERANCE)
+    def first(loss: Loss, base: float, kept: Singles, ridge: float) -> "Fit":
+        """The fit of the base and the kept rules alone."""
+        design = np.vstack([np.ones((1, len(loss.target)), dtype=np.float32), kept])
+        weights = np.concatenate([[base], np.zeros(len(kept))])
+        return _newton((), design, loss, ridge, weights, None, TOLERANCE)
+
+    @property
+    def n_fixed(self) -> int:
+        """How many rows of the design come before the rules'."""
+        return len(self.weights) - len(self.rules)
+
+    def silenced(self, row: int) -> "Fit":
+        """Refit with the weight of this row of the design held at 0."""
+        design, weights = self.design.copy(), self.weights.copy()
+        design[row] = weights[row] = 0
+        return _newton(self.rules, design, self.loss, self.ridge, weights, None, TOLERANCE)
 
     def under(self, loss: Loss, tolerance: float = TOLERANCE) -> "Fit":
         """The same rules, refitted."""
@@ -47,10 +60,11 @@ class Fit:
 
     def changed(self, drop: int | None, add: tuple[Conjunction, NDArray[np.bool_]] | None) -> "Fit":
         """Refit without the rule at `drop`, and with a new rule and its rows at the end."""
-        order = [at for at in range(len(self.weights)) if at - 1 != drop]
-        rules = tuple(self.rules[at - 1] for at in order[1:])
+        fixed = self.n_fixed
+        order = [row for row in range(len(self.weights)) if row - fixed != drop]
+        rules = tuple(self.rules[row - fixed] for row in order[fixed:])
         if add is not None:
-            order.append(0 if drop is None else drop + 1)  # a new rule inherits the old weight
+            order.append(0 if drop is None else drop + fixed)  # a new rule inherits the old weight
         design, gram, weights = self.design[order], self.gram[order][:, order], self.weights[order]
         if add is not None:
             rules = (*rules, add[0])
@@ -65,26 +79,34 @@ class Fit:
         known = gram if self.loss.quadratic else None
         return _newton(rules, design, self.loss, self.ridge, weights + step, known, TOLERANCE)
 
-    def share(self, at: int) -> Floats:
-        """What the rule at this place adds to each row's score."""
-        return np.multiply(self.weights[at + 1], self.design[at + 1], dtype=np.float64)
+    def weight(self, at: int) -> float:
+        return float(self.weights[self.n_fixed + at])
+
+    def share(self, at: int, rows: Rows = ALL) -> Floats:
+        """What the rule at this place adds to the rows' scores."""
+        return np.multiply(self.weight(at), self.design[self.n_fixed + at, rows], dtype=np.float64)
 
     def worth(self) -> Floats:
         """For each rule, the estimated rise in loss if it goes and the others are refitted."""
-        return (self.weights**2 / (2 * np.diag(self._inverse)))[1:]
+        return (self.weights**2 / (2 * np.diag(self._inverse)))[self.n_fixed :]
 
-    def gains(self, covers: NDArray[np.bool_], instead_of: int | None) -> Floats:
+    def gains(
+        self, covers: NDArray[np.bool_], signs: Sequence[int], instead_of: int | None
+    ) -> Floats:
         """The estimated fall in loss from each candidate, with all other weights refitted.
 
         That is `G² / 2(H - cᵀA⁻¹c + ridge)`, where `c` is the candidate's overlap with the rules
-        in place and `A` is theirs with each other (orthogonal gradient boosting).
+        in place and `A` is theirs with each other (orthogonal gradient boosting). It is 0 for a
+        candidate whose weight would go against its entry in `signs`.
         """
         g, fresh, projected = self._project(covers)
         if instead_of is None:
-            return g**2 / (2 * (fresh + self.loss.slack * np.abs(g)))
-        at = instead_of + 1
-        share = projected[:, at] / self._inverse[at, at]
-        return (g + share * self.weights[at]) ** 2 / (2 * (fresh + share * projected[:, at]))
+            fresh = fresh + self.loss.slack * np.abs(g)
+        else:
+            row = self.n_fixed + instead_of
+            share = projected[:, row] / self._inverse[row, row]
+            g, fresh = g + share * self.weights[row], fresh + share * projected[:, row]
+        return np.where(g * signs < 0, 0, g**2 / (2 * fresh))
 
     def displaced(
         self, covers: NDArray[np.bool_], bars: Floats
@@ -98,14 +120,14 @@ class Fit:
         weights = self.weights - projected * (g / fresh)[:, None]
         inverse = self._inverse + projected[:, None] * (projected / fresh[:, None])[:, :, None]
         gain, dropped = g**2 / (2 * fresh), np.zeros(weights.shape, dtype=bool)
-        bars = np.concatenate([[-np.inf], bars])  # the base stays
+        bars = np.concatenate([np.full(self.n_fixed, -np.inf), bars])
         while True:
             variance = np.where(dropped, 1, np.maximum(np.einsum("cii->ci", inverse), 1e-300))
             net = np.where(dropped, -np.inf, bars - weights**2 / (2 * variance))
             at = net.argmax(axis=1)
             pays = net[each, at] > 0
             if not pays.any():
-                return gain, dropped[:, 1:]
+                return gain, dropped[:, self.n_fixed :]
             column = inverse[each, at] * pays[:, None]
             ratio = column / variance[each, at, None]
             gain = gain - pays * weights[each, at] ** 2 / (2 * variance[each, at])
@@ -126,7 +148,7 @@ class Fit:
 
     @cached_property
     def _inverse(self) -> Floats:
-        return np.linalg.inv(_regularised(self.gram, self.ridge))
+        return np.linalg.inv(_regularised(self.gram, self.ridge)).astype(np.float64, copy=False)
 
     @cached_property
     def _hessian(self) -> Singles:
@@ -184,7 +206,7 @@ def _slope(design: Singles, residual: Floats, weights: Floats, ridge: float) -> 
 
 
 def _solve(gram: Floats, ridge: float, slope: Floats) -> Floats:
-    return np.linalg.solve(_regularised(gram, ridge), slope)
+    return np.linalg.solve(_regularised(gram, ridge), slope).astype(np.float64, copy=False)
 
 
 def _regularised(gram: Floats, ridge: float) -> Floats:

@@ -1,0 +1,220 @@
+"""What the user demands of learned rules: directions, orders, special codes and coverage."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Real
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.errors import SyllogError, did_you_mean
+from syllog.learn.binning import Binned, CategoryBins, NumberBins, bin_table
+from syllog.learn.conditions import NO_TOP, BinCondition, Conjunction, Interval, to_formula
+from syllog.learn.examples import Examples
+from syllog.rules import And, Between, Compare, Formula, InSet, Not
+from syllog.tables import Categories, Column, Numbers, Table, Value, conform, describe
+
+CONFLICT = 2  # the sign of a rule that no weight makes monotone
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """As the estimators take them."""
+
+    monotone: Mapping[str, int] = field(default_factory=dict)
+    ordered: Mapping[str, Sequence[Value]] = field(default_factory=dict)
+    special: Mapping[str, Collection[float]] = field(default_factory=dict)
+    min_coverage: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in ("monotone", "ordered", "special"):
+            if not isinstance(getattr(self, name), Mapping):
+                raise SyllogError(f"{name} must be a dict whose keys are column names")
+        for name, direction in self.monotone.items():
+            if direction not in (1, -1, 0):
+                raise SyllogError(
+                    f"monotone gives {name!r} the direction {direction!r}; give +1 or -1"
+                )
+        if not isinstance(self.min_coverage, Real) or not 0 <= self.min_coverage < 1:
+            raise SyllogError(f"min_coverage is {self.min_coverage!r}; give a share such as 0.02")
+
+
+class Space:
+    """The rules that the constraints allow on these examples, and how each one is worded.
+
+    An ordered column is searched as numbers. A column with special codes is searched twice: as its
+    ordinary numbers, where a code has rank -1 and so lies in no interval, and as its codes.
+    `towards` is -1 where the score that is learned falls as the constrained probability rises.
+    """
+
+    def __init__(
+        self, examples: Examples, constraints: Constraints, max_conditions: int, towards: int
+    ) -> None:
+        self.max_conditions = max_conditions
+        self.min_coverage = constraints.min_coverage
+        self.monotone = {str(n): int(d) * towards for n, d in constraints.monotone.items() if d}
+        if self.monotone and len(examples.classes or ()) > 2:
+            raise SyllogError("monotone needs a number or two classes to predict; leave it out")
+        self._examples = examples
+        self._orders = _orders(examples, constraints, self.monotone)
+        self._codes = _special_codes(examples.table, constraints)
+        self.data = self._bin()
+        directions = [
+            self.monotone.get(column.name, 0) * isinstance(column, NumberBins)
+            for column in self.data.columns
+        ]
+        self.directions = np.array(directions, dtype=np.int64)
+
+    def sign(self, rule: Conjunction) -> int:
+        """The sign that the rule's weight must have: 1, -1, 0 for either, or `CONFLICT`."""
+        if not self.monotone:
+            return 0
+        signs = set()
+        for test in rule:
+            if isinstance(test, Interval) and (direction := int(self.directions[test.column])):
+                signs |= {direction} if test.low > 0 else set()
+                signs |= {-direction} if 0 < test.high < NO_TOP else set()
+        return CONFLICT if len(signs) > 1 else sum(signs)
+
+    def is_short_enough(self, rule: Conjunction) -> bool:
+        """Keeping a special code out of a range takes a condition of its own."""
+        extra = sum(bool(self._codes_inside(test)) for test in rule) if self._codes else 0
+        return len(rule) + extra <= self.max_conditions
+
+    def is_wide_enough(self, cover: NDArray[np.bool_]) -> bool:
+        weight = self._examples.weight
+        return bool(weight @ cover[: len(weight)] >= self.min_coverage * weight.sum())
+
+    def formula(self, rule: Conjunction) -> Formula:
+        parts: list[Formula] = []
+        for test in rule:
+            name = self.data.columns[test.column].name
+            plain = to_formula((test,), self.data)
+            parts.append(_with_levels(plain, self._orders[name]) if name in self._orders else plain)
+            if isinstance(test, Interval) and (codes := self._codes_inside(test)):
+                parts.append(Not(InSet(name, codes)) if test.missing else InSet(name, codes, True))
+        return parts[0] if len(parts) == 1 else And(tuple(parts))
+
+    def column(self, name: str) -> Column:
+        """The column as a model's header describes it."""
+        data = self._examples.table[name]
+        if name in self._codes:
+            assert isinstance(data, Numbers)
+            ordinary = data.take(~np.isin(data.values, self._codes[name]))
+            return replace(describe(name, ordinary), special=self._codes[name])
+        column = describe(name, data)
+        if name in self._orders and column.kind != "boolean":
+            levels = self._orders[name]
+            return Column(name, "category", levels, ordered=True, has_missing=column.has_missing)
+        return column
+
+    def _bin(self) -> Binned:
+        table, names = self._examples.table, self._examples.names
+        searched = Table(names, table.n_rows, lambda at: self._as_searched(names[at]))
+        data = bin_table(searched, names)
+        columns, flags = list(data.columns), []
+        for at, name in enumerate(names):
+            if name in self._codes:
+                numbers = table[name]
+                assert isinstance(numbers, Numbers)
+                is_code = numbers.values == np.array(self._codes[name])[:, None]
+                has_missing = bool(numbers.missing().any())
+                data.ranks[at, is_code.any(axis=0)] = -1
+                columns[at] = replace(columns[at], has_missing=has_missing)
+                columns.append(CategoryBins(name, self._codes[name], True, has_missing))
+                flags.append(1 + np.vstack([is_code, ~is_code.any(axis=0)]).argmax(axis=0))
+                flags[-1][numbers.missing()] = 0
+        if not flags:
+            return data
+        ranks = np.vstack([data.ranks, *flags]).astype(np.int32)
+        return Binned(tuple(columns), ranks, np.vstack([data.bins, *flags]).astype(np.uint8))
+
+    def _as_searched(self, name: str) -> Numbers | Categories:
+        data = self._examples.table[name]
+        if name in self._orders:
+            return _positions(name, data, self._orders[name])
+        if name in self._codes:
+            assert isinstance(data, Numbers)
+            return Numbers(np.where(np.isin(data.values, self._codes[name]), np.nan, data.values))
+        return data
+
+    def _codes_inside(self, test: BinCondition) -> tuple[float, ...]:
+        """The special codes that the condition's plain wording might let in."""
+        column = self.data.columns[test.column]
+        if not isinstance(test, Interval) or column.name not in self._codes or test.high == 0:
+            return ()
+        assert isinstance(column, NumberBins)
+        above = column.values[test.low - 1] if test.low else -math.inf
+        below = column.values[test.high] if test.high < NO_TOP else math.inf
+        return tuple(code for code in self._codes[column.name] if above < code < below)
+
+
+def _orders(
+    examples: Examples, constraints: Constraints, monotone: Collection[str]
+) -> dict[str, tuple[Value, ...]]:
+    """The order of each column that is declared ordered, comes ordered, or is monotone yes/no."""
+    table = examples.table
+    columns = {name: table[name] for name in examples.names}
+    orders = {n: c.levels for n, c in columns.items() if isinstance(c, Categories) and c.ordered}
+    for name, levels in constraints.ordered.items():
+        table[name]  # an unknown name is an error
+        if isinstance(levels, str) or len(set(levels)) < len(levels):
+            raise SyllogError(f"ordered must list each category of {name!r} once, lowest first")
+        orders[name] = tuple(v.item() if isinstance(v, np.generic) else v for v in levels)
+    for name in monotone:
+        if isinstance(table[name], Categories) and name not in orders:
+            if describe(name, table[name]).kind != "boolean":
+                raise SyllogError(
+                    f"{name!r} cannot be monotone, since its categories have no order; "
+                    "list them in ordered (--ordered)"
+                )
+            orders[name] = (False, True)
+    return orders
+
+
+def _special_codes(table: Table, constraints: Constraints) -> dict[str, tuple[float, ...]]:
+    codes = {}
+    for name, listed in constraints.special.items():
+        data = table[name]
+        values = np.array(list(listed) if isinstance(listed, Collection) else [listed])
+        if not isinstance(data, Numbers) or data.is_date or name in constraints.ordered:
+            raise SyllogError(f"special codes need a column of numbers, and {name!r} is not one")
+        if values.dtype.kind not in "iuf" or not np.isfinite(values).all() or len(values) > 100:
+            raise SyllogError(f"the special codes of {name!r} must be up to 100 finite numbers")
+        if len(values):
+            codes[name] = tuple(np.unique(values).astype(float).tolist())
+    return codes
+
+
+def _positions(name: str, data: Numbers | Categories, order: Sequence[Value]) -> Numbers:
+    data = conform(data, Column(name, "category"))
+    assert isinstance(data, Categories)
+    position = {level: at for at, level in enumerate(order)}
+    for level in data.used_levels():
+        if level not in position:
+            hint = did_you_mean(level, order) or "; add it"
+            raise SyllogError(f"the order of {name!r} lacks the category {level!r}{hint}")
+    lookup = np.array([*(position.get(level, np.nan) for level in data.levels), np.nan])
+    return Numbers(lookup[data.codes])
+
+
+def _with_levels(formula: Formula, order: Sequence[Value]) -> Formula:
+    """A condition on positions in the order, reworded with the categories themselves."""
+
+    def level(position: Value, step: int = 0) -> Value:
+        assert isinstance(position, int | float)
+        return order[math.floor(position) + step]
+
+    match formula:
+        case Not(operand):
+            return Not(_with_levels(operand, order))
+        case Compare(name, op, _) if isinstance(order[0], bool):
+            return Compare(name, "==", order[op == ">"])
+        case Compare(name, ">", position):
+            return Compare(name, ">=", level(position, 1))
+        case Compare(name, op, position):
+            return Compare(name, op, level(position))
+        case Between(name, low, high):
+            return Between(name, level(low, 1), level(high), low_closed=True)
+    return formula
