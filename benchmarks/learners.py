@@ -7,10 +7,8 @@ from sklearn.model_selection import train_test_split
 
 
 def rule_budget(data):
-    """30 rules, or 100 for regression, or 12 a class where there are more than 10 classes."""
-    if data.task == "regression":
-        return 100
-    return 30 if data.y.nunique() <= 10 else 12 * data.y.nunique()
+    """30 rules, or 100 for a number or for more than 10 classes."""
+    return 30 if data.y.nunique() <= 10 and data.task != "regression" else 100
 
 
 def plain_names(X):

@@ -1,0 +1,147 @@
+"""syllog beside EBM, XGBoost, RuleFit and FIGS: python -m benchmarks.tables DATA_FOLDER"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import gmean
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.datasets import PLANTED_RULES, load_datasets, planted, planted_logit
+from benchmarks.learners import LEARNERS, as_categories
+from benchmarks.measure import measure, measure_cached
+from syllog import RuleClassifier
+from syllog.rules.formula import leaves
+
+
+def accuracy(arguments):
+    tables = list(load_datasets(arguments.data, arguments.tables))
+    results = []
+    for learner, (_, _, tasks) in LEARNERS.items():
+        suited = [data for data in tables if data.task in tasks]
+        if suited and learner not in arguments.cached:
+            measure(learner, suited[0], 0)  # imports and compilation are not part of a fit
+        for data in suited:
+            print(learner, data.name, file=sys.stderr)
+            for seed in range(arguments.splits):
+                if learner in arguments.cached:
+                    result = measure_cached(learner, data, seed, arguments.cache)
+                else:
+                    result = measure(learner, data, seed)
+                results.append(
+                    {"task": data.task, "table": data.name, "learner": learner, **result}
+                )
+    for task, rows in pd.DataFrame(results).groupby("task"):
+        means = rows.pivot_table(["score", "size", "seconds"], "table", "learner")
+        show_task(task, means.reindex(columns=rows["learner"].unique(), level="learner"))
+
+
+def show_task(task, means):
+    cells = means["score"].map("{:.3f}".format) + means["seconds"].map(" ({:.2f})".format)
+    cells["syllog's rules"] = means["size"]["syllog"].map("{:.0f}".format)
+    summary = {
+        "mean " + ("R²" if task == "regression" else "AUC"): means["score"]
+        .mean()
+        .map("{:.4f}".format),
+        "median size": means["size"].median().map("{:,.0f}".format),
+        "seconds, geometric mean": means["seconds"].apply(gmean).map("{:.3g}".format),
+        "time over syllog's": means["seconds"]
+        .div(means["seconds"]["syllog"], axis=0)
+        .apply(gmean)
+        .map("{:.1f}".format),
+    }
+    footer = pd.DataFrame({f"**{name}**": row for name, row in summary.items()}).T
+    show(f"{task}: score (seconds)", pd.concat([cells, footer]).fillna(""))
+
+
+def recovery(arguments):
+    true = sorted([(f"x{j}", op) for j, op, _ in sorted(tests)] for _, tests in PLANTED_RULES)
+    rows = {}
+    for seed in range(5):
+        X, y = planted(seed)
+        train, test = slice(21_000), slice(24_000, None)
+        seconds, model = timed(RuleClassifier().fit, X[train], y[train])
+        tests = [leaves(rule.condition) for rule in model.rules_.score_rules]
+        found = sorted(
+            [(leaf.column, getattr(leaf, "op", None)) for leaf in rule] for rule in tests
+        )
+        rows[seed] = {
+            "rules": len(model.rules_),
+            "exactly the true ones": "yes" if found == true else "no",
+            "AUC": f"{roc_auc_score(y[test], model.predict_proba(X[test])[:, 1]):.4f}",
+            "true model's AUC": f"{roc_auc_score(y[test], planted_logit(X[test])):.4f}",
+            "seconds": f"{seconds:.2f}",
+        }
+    show("planted task, by seed", pd.DataFrame(rows).T)
+
+
+def prediction(arguments):
+    from xgboost import XGBClassifier
+
+    rows = {}
+    for data in load_datasets(arguments.data, ["adult", "heloc"]):
+        X, y = as_categories(data.X), pd.factorize(data.y)[0]
+        million = X.iloc[np.random.default_rng(0).integers(len(X), size=1_000_000)]
+        models = [RuleClassifier().fit(X, y), XGBClassifier(enable_categorical=True).fit(X, y)]
+        ours, theirs = (min(timed(m.predict_proba, million)[0] for _ in range(3)) for m in models)
+        rows[data.name] = {
+            "syllog": f"{ours:.3f}",
+            "XGBoost": f"{theirs:.3f}",
+            "ratio": f"{theirs / ours:.1f}",
+        }
+    show("seconds for a million rows", pd.DataFrame(rows).T)
+
+
+def commands(arguments):
+    table = Path(arguments.data, "uci", "german-credit.csv.gz")
+    fit = ["fit", str(table), "--target", "target"]
+    with tempfile.TemporaryDirectory() as empty_cache:
+        environment = {**os.environ, "NUMBA_CACHE_DIR": empty_cache}
+
+        def run(words):
+            command = [sys.executable, "-m", "syllog", *words]
+            return timed(subprocess.run, command, env=environment, check=True, capture_output=True)[
+                0
+            ]
+
+        seconds = {
+            "`syllog fit`, compiling": run(fit),
+            "`syllog fit`": np.median([run(fit) for _ in range(3)]),
+            "`syllog --help`": np.median([run(["--help"]) for _ in range(5)]),
+        }
+    show("whole process", pd.DataFrame({"seconds": seconds}).map("{:.2f}".format))
+
+
+def timed(function, *arguments, **keywords):
+    began = time.perf_counter()
+    result = function(*arguments, **keywords)
+    return time.perf_counter() - began, result
+
+
+def show(title, frame):
+    rows = [[title, *frame.columns], ["---"] * (frame.shape[1] + 1), *frame.itertuples()]
+    print(*("| " + " | ".join(map(str, row)) + " |" for row in rows), "", sep="\n", flush=True)
+
+
+def main():
+    parts = {part.__name__: part for part in (accuracy, recovery, prediction, commands)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", help="a folder with uci/ and tables/, of <name>.csv.gz files")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--tables", nargs="+", default=(), help="default: all")
+    parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--cached", nargs="*", choices=LEARNERS, default=["EBM", "RuleFit"])
+    parser.add_argument("--cache", type=Path, default=Path(".cache/benchmarks"))
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        parts[part](arguments)
+
+
+if __name__ == "__main__":
+    main()
