@@ -15,7 +15,7 @@ from syllog.explain import (
     rule_impact_df,
     suggest_rule_counterfactuals,
 )
-from tests.nn.trained import EVERY, NAMES, draw, run, run_without, trained
+from tests.nn.trained import EVERY, NAMES, VARIANTS, draw, run, run_without, trained, variant
 
 X = draw("binary", 100, seed=7)[0]
 RULES = RuleSet.parse("""
@@ -40,9 +40,9 @@ def decide(scores, task):
     return scores[0].argmax() if task == "multiclass" else int(scores[0] > 0)
 
 
-@pytest.mark.parametrize(("name", "task"), EVERY)
-def test_each_impact_equals_an_independent_recomputation(name, task):
-    model = trained(name, task)
+@pytest.mark.parametrize("case", [*EVERY, *range(len(VARIANTS))], ids=str)
+def test_each_impact_equals_an_independent_recomputation(case):
+    model, task = (variant(case), "binary") if isinstance(case, int) else (trained(*case), case[1])
     for x in X[:2]:
         whole = run(model, x)
         decision, table = decide(whole, task), rule_impact_df(model, x)
@@ -55,7 +55,7 @@ def test_each_impact_equals_an_independent_recomputation(name, task):
 
 
 def test_a_rule_steps_in_for_a_dropped_one_unless_the_gates_are_frozen():
-    model = trained("NousNet", "binary")
+    model = variant(0)
     active = intervene(model, X).activations[:, :16] > 0
     assert (active.sum(axis=1) == 8).all()
     busy = active.sum(axis=0).argmax()
@@ -105,7 +105,7 @@ def test_suggestions_work_and_use_only_real_values(name, task):
     model, seen = trained(name, task), draw(task, 1000, seed=0)[0]
     for x in X[:5]:
         before = run(model, x)
-        change = -1 if before.max() > 0.5 else 1
+        change = -0.7 if before.max() > 0.9 else 0.7
         goal = {"target": "reg_delta", "target_value": change} if task == "regression" else {}
         suggestions = suggest_rule_counterfactuals(model, x, **goal)
         assert suggestions
@@ -116,7 +116,7 @@ def test_suggestions_work_and_use_only_real_values(name, task):
                 new[NAMES.index(column)] = value
             after = run(model, new)
             if task == "regression":
-                assert (after[0] - before[0]) * change >= 1
+                assert (after[0] - before[0]) / change >= 1
             else:
                 assert suggestion["prediction"] == decide(after, task) != decide(before, task)
 

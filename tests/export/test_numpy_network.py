@@ -44,7 +44,7 @@ def test_a_stale_export_fails_validation(tmp_path):
 
 
 def test_training_mode_adds_no_noise_and_is_kept(tmp_path):
-    model = copy.deepcopy(variant(1)).train()
+    model = copy.deepcopy(variant(2)).train()
     assert validate_numpy_vs_torch(model, exported(model, tmp_path), X)["pass"]
     assert all(part.training for part in model.modules())
 

@@ -83,6 +83,14 @@ def test_odd_values_give_finite_scores_and_gradients():
         assert all(p.grad.isfinite().all() for p in model.parameters() if p.grad is not None)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_cuda_gives_the_cpus_scores():
+    X, _ = draw("binary", 50, seed=3)
+    for model in every_network():
+        on_gpu = copy.deepcopy(model).cuda()
+        np.testing.assert_allclose(on_gpu.evaluate(X), model.evaluate(X), atol=1e-4)
+
+
 def test_frames_are_matched_by_name():
     model = trained("SoftLogitAND", "binary")
     X, _ = draw("binary", 9, seed=3)

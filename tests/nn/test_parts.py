@@ -42,9 +42,9 @@ def test_the_fast_product_of_training_has_the_plain_ones_values_and_gradients():
     list(enumerate([all, any, lambda row: sum(row) >= 2, lambda row: not any(row)])),
 )
 def test_soft_connectives_follow_their_truth_tables(connective, truth):
-    rules = nn.SoftRules(nn.FixedSelection(1, 3))
-    rules.selection.chosen[:] = 1
+    rules = nn.SoftRules(nn.SparseSelection(1, 3)).eval()
     with torch.no_grad():
+        rules.selection.selectors[:] = 50
         rules.connective_logits[connective] = rules.strength_logits[0] = 50
         rules.k[0] = 2
     rows = list(product([0.0, 1.0], repeat=3))

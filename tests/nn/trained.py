@@ -22,6 +22,7 @@ SIZES = {
 }
 EVERY = [(name, task) for name in MODELS for task in TASKS]
 VARIANTS = [
+    {"rule_selection_method": "soft_fact"},
     {"rule_selection_method": "softmax", "rule_gater_name": "soft_top_k"},
     {"rule_selection_method": "sparse", "rule_gater_name": "hard_concrete"},
     {"rule_selection_method": "soft_fact", "rule_gater_name": "sparsemax"},

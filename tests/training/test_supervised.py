@@ -51,20 +51,15 @@ def test_clipping_bounds_a_step():
 
 
 def test_the_l0_penalty_closes_switches():
-    opened = []
+    opened = {}
+
+    def count(model, epoch):
+        opened[model.layers[0].rules.selection.l0_lambda] = model.layers[0].rules.shares().sum()
+
     for weight in (0, 1):
         torch.manual_seed(0)
         model = NousNet(5, rule_selection_method="sparse", l0_lambda=weight)
-        train(
-            model,
-            loader(X, Y),
-            loader(X, Y),
-            epochs=30,
-            patience=30,
-            rate=1,
-            clip_grad_max_norm=None,
-        )
-        opened.append(model.layers[0].rules.shares().sum())
+        train(model, loader(X, Y), loader(X, Y), 20, 20, rate=1, after_epoch_hook=count)
     assert opened[1] < opened[0] / 2
 
 

@@ -66,7 +66,7 @@ class RuleSetSubject(TableSubject):
         return [texts[at] for at in rules]
 
     def menu(self, row: Table, X_ref: Any) -> Menu:
-        thresholds = defaultdict(list)
+        thresholds: dict[str, list[Any]] = defaultdict(list)
         for leaf in leaves_of(self.rules.statements):
             thresholds[name_of(leaf)] += [0, 1] if isinstance(leaf, Predicate) else values_of(leaf)
         reference = None if X_ref is None else self.to_table(X_ref)

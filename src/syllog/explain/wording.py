@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from syllog.nn import BetaFacts, LogitAndRules, RuleNetwork, SoftRules, ThresholdFacts
+from syllog.nn import BetaFacts, LogitAndRules, PairRules, RuleNetwork, SoftRules, ThresholdFacts
 from syllog.nn.encoding import comparison
 from syllog.nn.rules import CONNECTIVES
 
@@ -38,10 +38,13 @@ class Wording:
         for depth, layer in enumerate(self._network.layers):
             own = [n - first for n in numbers if first <= n < first + layer.rules.n_rules]
             term = self.fact if depth == 0 else _rule_term(before)
-            if own and isinstance(layer.rules, LogitAndRules):
+            if isinstance(layer.rules, PairRules):
+                pairs = layer.rules.pairs.T[own].tolist()
+                found = [f"AND of {term(a, True)}, {term(b, True)}" for a, b in pairs]
+            elif isinstance(layer.rules, LogitAndRules):
                 found = self.votes(as_array(layer.rules.weights())[own], term)
             else:
-                found = self._blends(layer.rules, own, term) if own else []
+                found = self._blends(layer.rules, own, term)
             texts.update(zip((first + n for n in own), found, strict=True))
             before, first = first, first + layer.rules.n_rules
         return [texts[number] for number in numbers]

@@ -116,6 +116,10 @@ def logit_and_rules(logits: Array, weight: Array, bias: Array) -> Array:
     return sigmoid(logits @ weight - bias)
 
 
+def pair_rules(facts: Array, pairs: Array, strengths: Array) -> Array:
+    return facts[:, pairs.astype(int)].prod(axis=1) * strengths
+
+
 def soft_rules(
     facts: Array, shares: Array, k: Array, blend: Array, floor: float, slope: float
 ) -> Array:

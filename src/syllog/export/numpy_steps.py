@@ -34,6 +34,7 @@ _STEPS: dict[type, tuple[Callable[..., Any], Callable[[Any], tuple[Any, ...]]]] 
         ),
     ),
     nn.LogitAndRules: (parts.logit_and_rules, lambda p: (p.weights().T, p.bias())),
+    nn.PairRules: (parts.pair_rules, lambda p: (p.pairs, p.strength_logits.sigmoid())),
     nn.SoftRules: (
         parts.soft_rules,
         lambda p: (p.shares().T, p.k, p.blend(), FLOOR, COUNT_SLOPE),

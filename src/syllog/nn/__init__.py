@@ -9,6 +9,7 @@ if not all(map(find_spec, ("torch", "safetensors"))):
 
 from syllog.nn.facts import BetaFacts, Calibrators, InteractionFacts, ThresholdFacts
 from syllog.nn.gates import HardConcreteGate, ShareGate, SoftTopKGate, SparsemaxGate, TopKGate
+from syllog.nn.grounding import FuzzyGrounding
 from syllog.nn.heads import (
     FamilyHead,
     LinearExperts,
@@ -17,10 +18,11 @@ from syllog.nn.heads import (
     PrototypeHead,
     RuleExperts,
 )
+from syllog.nn.logic import JLNNLayer, contradiction_loss
 from syllog.nn.network import RuleLayer, RuleNetwork
 from syllog.nn.part import Part
-from syllog.nn.rules import LogitAndRules, SoftRules
-from syllog.nn.selection import FixedSelection, SoftFactSelection, SoftmaxSelection, SparseSelection
+from syllog.nn.rules import LogitAndRules, PairRules, SoftRules
+from syllog.nn.selection import SoftFactSelection, SoftmaxSelection, SparseSelection
 from syllog.nn.soft_rule_set import SoftRuleSet
 from syllog.nn.zoo import (
     HierarchicalMoE,
@@ -35,16 +37,18 @@ __all__ = [
     "BetaFacts",
     "Calibrators",
     "FamilyHead",
-    "FixedSelection",
+    "FuzzyGrounding",
     "HardConcreteGate",
     "HierarchicalMoE",
     "InteractionFacts",
+    "JLNNLayer",
     "LinearExperts",
     "LinearHead",
     "LogitAndRules",
     "MixtureHead",
     "NousFamilies",
     "NousNet",
+    "PairRules",
     "Part",
     "PrototypeHead",
     "RuleExperts",
@@ -63,4 +67,5 @@ __all__ = [
     "SparsemaxGate",
     "ThresholdFacts",
     "TopKGate",
+    "contradiction_loss",
 ]

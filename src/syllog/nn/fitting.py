@@ -43,7 +43,7 @@ def fit_network(
     examples: Examples,
     schedule: Schedule,
 ) -> tuple[RuleNetwork, History]:
-    """A trained network on the CPU. For regression, its output is in the target's own units.
+    """A trained float64 network on the CPU. For regression, it gives the target's own units.
 
     What is validated and kept is a running average of the weights, which is steadier than they are.
     """
@@ -78,9 +78,10 @@ def fit_network(
         after_step=lambda: average.update_parameters(network),
     )
     network.load_state_dict(average.module.state_dict())
-    network.head.rescale(unit, centre)
     network.zero_grad()
-    return network.cpu(), history
+    # In float32, a row's score would depend on its batch, and a target's mean could swamp it.
+    network.cpu().double().head.rescale(unit, centre)
+    return network, history
 
 
 def _split(y: NDArray[np.float64], seed: int) -> tuple[Tensor, Tensor]:

@@ -81,4 +81,4 @@ class ShareGate(Part):
 
 
 def _kth(activations: Tensor, k: int) -> Tensor:
-    return activations.topk(min(k, activations.shape[1])).values[:, -1:]
+    return activations.kthvalue(max(activations.shape[1] + 1 - k, 1), keepdim=True).values

@@ -13,7 +13,7 @@ from syllog.nn.facts import Calibrators, ThresholdFacts
 from syllog.nn.heads import Head, MixtureHead
 from syllog.nn.landmarks import N_LANDMARKS, landmark_matrix
 from syllog.nn.part import Part, evaluating, require_counts
-from syllog.nn.rules import LogitAndRules, SoftRules
+from syllog.nn.rules import Rules
 
 if TYPE_CHECKING:
     from syllog.nn.distil import DistilledRules
@@ -37,7 +37,7 @@ def class_scores(scores: NDArray[np.float64]) -> NDArray[np.float64]:
 class RuleLayer(Part):
     """Some rules, and the gate that lets them through, if any."""
 
-    def __init__(self, rules: LogitAndRules | SoftRules, gate: Part | None = None) -> None:
+    def __init__(self, rules: Rules, gate: Part | None = None) -> None:
         super().__init__()
         self.rules, self.gate = rules, gate
 

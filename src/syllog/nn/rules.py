@@ -50,6 +50,25 @@ class LogitAndRules(Part):
         return (votes - self.bias()).sigmoid()
 
 
+class PairRules(Part):
+    """The product of a random pair of facts that never changes, times a learned strength."""
+
+    pairs: Tensor
+
+    def __init__(self, n_rules: int, n_facts: int) -> None:
+        super().__init__()
+        require_counts(n_rules=n_rules, n_facts=n_facts)
+        self.n_rules = n_rules
+        first = torch.randint(n_facts, (n_rules,))
+        second = (first + torch.randint(1, max(n_facts, 2), (n_rules,))) % n_facts
+        self.register_buffer("pairs", torch.stack([first, second]))
+        self.strength_logits = _strength_logits(n_rules)
+
+    def forward(self, facts: Tensor) -> Tensor:
+        first, second = (facts.index_select(1, side) for side in self.pairs)
+        return first * second * self.strength_logits.sigmoid()
+
+
 class SoftRules(Part):
     """A learned blend of four connectives over selected facts, times a learned strength.
 
@@ -64,7 +83,7 @@ class SoftRules(Part):
         self.n_rules = len(next(iter(selection.state_dict().values())))
         self.connective_logits = nn.Parameter(torch.randn(len(CONNECTIVES), self.n_rules))
         self.k = nn.Parameter(torch.full((self.n_rules,), 1.5))
-        self.strength_logits = nn.Parameter(2 + 0.1 * torch.randn(self.n_rules))
+        self.strength_logits = _strength_logits(self.n_rules)
 
     def shares(self) -> Tensor:
         """(rules, facts): how far each rule reads each fact, without the noise of training."""
@@ -79,7 +98,15 @@ class SoftRules(Part):
         shares = self.selection().T
         every, none = ((_log(truth) @ shares).exp() for truth in (facts, 1 - facts))
         enough = (COUNT_SLOPE * (facts @ shares - self.k + 0.5)).sigmoid()
-        return (torch.stack([every, 1 - none, enough, none], dim=1) * self.blend()).sum(dim=1)
+        return (torch.stack([every, 1 - none, enough, none]) * self.blend()[:, None]).sum(dim=0)
+
+
+Rules = LogitAndRules | PairRules | SoftRules
+
+
+def _strength_logits(n_rules: int) -> nn.Parameter:
+    """They differ, so that rules that hold fully do not tie in a top-k gate."""
+    return nn.Parameter(2 + 0.1 * torch.randn(n_rules))
 
 
 def _log(truth: Tensor) -> Tensor:

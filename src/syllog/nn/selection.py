@@ -12,20 +12,6 @@ _STRETCH = 0.1  # a hard-concrete draw spans (-0.1, 1.1), so clipping makes exac
 _TEMPERATURE = 2 / 3
 
 
-class FixedSelection(Part):
-    """Each rule reads a random pair of facts, for good."""
-
-    chosen: Tensor
-
-    def __init__(self, n_rules: int, n_facts: int) -> None:
-        super().__init__()
-        require_counts(n_rules=n_rules, n_facts=n_facts)
-        self.register_buffer("chosen", _largest(torch.rand(n_rules, n_facts)))
-
-    def forward(self) -> Tensor:
-        return self.chosen
-
-
 class SoftFactSelection(Part):
     """Each rule spreads two facts' worth of weight over all facts: `min(1, 2 softmax(s / τ))`."""
 

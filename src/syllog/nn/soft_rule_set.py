@@ -11,14 +11,14 @@ from torch import Tensor, nn
 
 from syllog.errors import SyllogError
 from syllog.nn.part import Part
-from syllog.rules import And, Between, Bounds, Compare, Formula, Predicate, RuleSet, round_weight
+from syllog.rules import And, Between, Bounds, Compare, Formula, RuleSet, round_weight
 from syllog.rules.domains import find_domains
 from syllog.rules.formula import Leaf, map_leaves
 from syllog.rules.inputs import Feed, warn_once
 from syllog.rules.intervals import formula_bounds, infer
 from syllog.rules.matrices import bounds_matrix, weight_matrix
 from syllog.rules.plan import Plan
-from syllog.rules.statements import Implication, ScoreRule, Statement, leaves_of
+from syllog.rules.statements import Implication, ScoreRule, Statement, inputs_of, map_formula
 from syllog.rules.strata import stratify
 from syllog.tables import Column, as_table, from_micros
 
@@ -88,8 +88,7 @@ class SoftRuleSet(Part):
             s.condition for s in self._statements if isinstance(s, ScoreRule) and s.condition
         ]
         self._strata = stratify(s for s in self._statements if isinstance(s, Implication))
-        heads = {Predicate(rule.head) for rule in rules.implications}
-        read = [leaf for leaf in dict.fromkeys(leaves_of(self._statements)) if leaf not in heads]
+        read = inputs_of(self._statements)
         self._cuts = [cut for cut in map(self._cut, read) if cut]
         self._fixed = [leaf for leaf in read if not self._cut(leaf)]
         self._columns = [n for n in self._domains if any(c.test.column == n for c in self._cuts)]
@@ -198,10 +197,7 @@ def _split_range(leaf: Leaf) -> Formula:
 
 
 def _mapped(statement: Statement, change: Callable[[Leaf], Formula]) -> Statement:
-    if isinstance(statement, Implication):
-        return replace(statement, body=map_leaves(statement.body, change))
-    condition = statement.condition
-    return replace(statement, condition=condition and map_leaves(condition, change))
+    return map_formula(statement, lambda formula: map_leaves(formula, change))
 
 
 def _rounded(value: float, scale: float) -> float:

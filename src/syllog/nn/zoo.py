@@ -22,8 +22,8 @@ from syllog.nn.heads import (
 )
 from syllog.nn.network import RuleLayer, RuleNetwork
 from syllog.nn.part import Part, require_counts
-from syllog.nn.rules import LogitAndRules, SoftRules
-from syllog.nn.selection import FixedSelection, SoftFactSelection, SoftmaxSelection, SparseSelection
+from syllog.nn.rules import LogitAndRules, PairRules, Rules, SoftRules
+from syllog.nn.selection import SoftFactSelection, SoftmaxSelection, SparseSelection
 
 T = TypeVar("T")
 
@@ -135,7 +135,7 @@ class NousFamilies(RuleNetwork):
     ) -> None:
         require_counts(input_dim=input_dim, num_facts=num_facts)
         facts = ThresholdFacts(input_dim, math.ceil(num_facts / input_dim))
-        layers = _soft_layers(facts.n_facts, rules_per_layer, SoftFactSelection, lambda n: None)
+        layers = _layers(facts.n_facts, rules_per_layer, _soft_fact_rules, lambda n: None)
         head = FamilyHead(sum(rules_per_layer), num_outputs, n_families)
         super().__init__(input_dim, [facts], layers, head, task_type, feature_names)
 
@@ -147,6 +147,7 @@ class NousNet(RuleNetwork):
         rule_selection_method: "fixed", "softmax", "sparse" or "soft_fact".
         l0_lambda: The weight of the penalties of "sparse" and "hard_concrete".
         rule_gater_name: "top_k", "soft_top_k", "sparsemax", "hard_concrete", or None for no gate.
+            "auto" is "top_k", or no gate for fixed pairs.
         top_k_rules: How many rules of a layer the gate lets through.
     """
 
@@ -163,16 +164,17 @@ class NousNet(RuleNetwork):
         use_prototypes: bool = False,
         l0_lambda: float = 1e-3,
         *,
-        rule_gater_name: str | None = "top_k",
+        rule_gater_name: str | None = "auto",
         top_k_rules: int = 8,
     ) -> None:
-        selections: dict[str, Callable[[int, int], Part]] = {
-            "fixed": FixedSelection,
-            "softmax": SoftmaxSelection,
-            "sparse": lambda n_rules, n_facts: SparseSelection(n_rules, n_facts, l0_lambda),
-            "soft_fact": SoftFactSelection,
+        kinds: dict[str, Callable[[int, int], Rules]] = {
+            "fixed": PairRules,
+            "softmax": lambda *shape: SoftRules(SoftmaxSelection(*shape)),
+            "sparse": lambda n, n_facts: SoftRules(SparseSelection(n, n_facts, l0_lambda)),
+            "soft_fact": _soft_fact_rules,
         }
         gates: dict[str | None, Callable[[int], Part | None]] = {
+            "auto": lambda n_rules: None if rules is PairRules else TopKGate(top_k_rules),
             "top_k": lambda n_rules: TopKGate(top_k_rules),
             "soft_top_k": lambda n_rules: SoftTopKGate(top_k_rules),
             "sparsemax": lambda n_rules: SparsemaxGate(top_k_rules),
@@ -181,9 +183,9 @@ class NousNet(RuleNetwork):
         }
         facts: list[Part] = [Calibrators(input_dim)] if use_calibrators else []
         facts.append(BetaFacts(input_dim, num_facts))
-        select = choose("rule_selection_method", rule_selection_method, selections)
+        rules = choose("rule_selection_method", rule_selection_method, kinds)
         gate = choose("rule_gater_name", rule_gater_name, gates)
-        layers = _soft_layers(num_facts, rules_per_layer, select, gate)
+        layers = _layers(num_facts, rules_per_layer, rules, gate)
         head = (PrototypeHead if use_prototypes else LinearHead)(sum(rules_per_layer), num_outputs)
         super().__init__(input_dim, facts, layers, head, task_type, feature_names)
 
@@ -214,15 +216,18 @@ def _segments(n_segments: int, n_facts: int, tau: float) -> RuleLayer:
     return RuleLayer(LogitAndRules(n_segments, n_facts, tau), ShareGate(n_segments))
 
 
-def _soft_layers(
+def _soft_fact_rules(n_rules: int, n_facts: int) -> SoftRules:
+    return SoftRules(SoftFactSelection(n_rules, n_facts))
+
+
+def _layers(
     n_facts: int,
     sizes: Sequence[int],
-    select: Callable[[int, int], Part],
+    rules: Callable[[int, int], Rules],
     gate: Callable[[int], Part | None],
 ) -> list[RuleLayer]:
     if not isinstance(sizes, Sequence) or not sizes:
         raise SyllogError(f"rules_per_layer must list sizes, such as (24, 12), not {sizes!r}")
     return [
-        RuleLayer(SoftRules(select(size, before)), gate(size))
-        for before, size in pairwise([n_facts, *sizes])
+        RuleLayer(rules(size, before), gate(size)) for before, size in pairwise([n_facts, *sizes])
     ]
