@@ -20,7 +20,7 @@ CLASSES = '@target y: classes {"good", "bad"}\n'
         ("x > 3 and z -> p", "column 7: expected a connective (&, ^ or |) or '->', found 'and'"),
         ("x == low -> p", "found 'low'; text goes in double quotes"),
         ('x == "low -> p', 'column 6: expected a value (a number, "text", a date, true or false)'),
-        ("(x > 1 -> p", "'<->' or ')', but the line ends"),
+        ("(x > 1 -> p", "'<->', ',' or ')', but the line ends"),
         ("a -> b -> c", "column 8: expected the end of the line, found '->'; put an arrow"),
         ("a -> b & c", "column 8: expected the end of the line"),
         ("to > 3 -> p", "as a name, write `to` in backticks"),

@@ -16,7 +16,7 @@ from syllog.rules.domains import find_domains
 from syllog.rules.formula import map_chains
 from syllog.rules.matrices import bounds_matrix, weight_matrix
 from syllog.rules.plan import Plan
-from syllog.rules.printer import format_leaf_name
+from syllog.rules.printer import format_leaf_name, format_rule
 from syllog.rules.statements import Statement, formula_of, inputs_of, map_formula
 from syllog.tables import as_table
 
@@ -32,6 +32,7 @@ class JLNNLayer(Part):
 
     Attributes:
         inputs: The names of the input predicates and conditions, in the order that it reads them.
+        rule_texts: The rules as they were given, in the order of the audit.
         heads: The names of the heads, in the order that `infer` gives them.
     """
 
@@ -46,6 +47,7 @@ class JLNNLayer(Part):
         self._statements: list[Statement] = [*rules.score_rules, *rules.implications]
         self._leaves = inputs_of(self._statements)
         self.inputs = tuple(map(format_leaf_name, self._leaves))
+        self.rule_texts = tuple(format_rule(rule, rules.header) for rule in self._statements)
         self.heads = tuple(sorted({rule.head for rule in rules.implications}))
 
         found = [(0.0, 0.0)]  # Never empty, so that a circuit can always index it.
@@ -120,8 +122,8 @@ class JLNNLayer(Part):
         bounds = truths[..., None].expand(-1, -1, 2) if truths.ndim == 2 else truths
         if bounds.shape[1:] != (len(self.inputs), 2):
             raise SyllogError(
-                f"expected truths shaped (batch, {len(self.inputs)}) or (batch, {len(self.inputs)}, 2), "
-                f"not {tuple(truths.shape)}; `inputs` lists what they stand for"
+                f"expected truths shaped (batch, {len(self.inputs)}), or with a last size 2 for "
+                f"bounds, not {tuple(truths.shape)}; `inputs` lists what they stand for"
             )
         return self._circuit(bounds.to(self.numbers.dtype), self._valid_numbers())
 

@@ -1,5 +1,6 @@
 """The rule language: formulas, statements, their text, and `RuleSet`, which evaluates them."""
 
+from syllog.rules.audit import Audit
 from syllog.rules.formula import (
     And,
     AtLeast,
@@ -14,9 +15,10 @@ from syllog.rules.formula import (
     Not,
     Or,
     Predicate,
+    Weighted,
     Xor,
 )
-from syllog.rules.intervals import Bounds
+from syllog.rules.gates import Bounds
 from syllog.rules.printer import format_formula
 from syllog.rules.rounding import round_weight, shortest_between
 from syllog.rules.ruleset import RuleSet
@@ -25,6 +27,7 @@ from syllog.rules.statements import Header, Implication, ScoreRule
 __all__ = [
     "And",
     "AtLeast",
+    "Audit",
     "Between",
     "Bounds",
     "Compare",
@@ -41,6 +44,7 @@ __all__ = [
     "Predicate",
     "RuleSet",
     "ScoreRule",
+    "Weighted",
     "Xor",
     "format_formula",
     "round_weight",

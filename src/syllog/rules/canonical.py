@@ -24,6 +24,7 @@ from syllog.rules.statements import (
     at_line,
     formula_of,
     leaves_of,
+    map_formula,
 )
 from syllog.rules.strata import stratify
 
@@ -44,7 +45,7 @@ def canonicalise(
     checked = _check(given, header)
     domains = find_domains(checked, header)
     _check_heads(_only(Implication, checked), domains)
-    simple = [_simplify(statement, domains) for statement in checked]
+    simple = [map_formula(statement, partial(simplify, domains=domains)) for statement in checked]
     stratify(_only(Implication, simple))
     implications = [_merge_implications(same) for same in _duplicates(Implication, simple)]
     rules = [_merge_score_rules(same) for same in _duplicates(ScoreRule, simple)]
@@ -73,14 +74,6 @@ def _check_heads(implications: Iterable[Implication], domains: Mapping[str, Doma
         if rule.head in domains:
             with at_line(rule.line):
                 raise SyllogError(f"the head {rule.head!r} has a column's name; rename the head")
-
-
-def _simplify(statement: Statement, domains: Mapping[str, Domain]) -> Statement:
-    if isinstance(statement, Implication):
-        return replace(statement, body=simplify(statement.body, domains))
-    if statement.condition is None:
-        return statement
-    return replace(statement, condition=simplify(statement.condition, domains))
 
 
 def _duplicates(kind: type[S], statements: Iterable[Statement]) -> list[list[S]]:

@@ -9,6 +9,7 @@ from datetime import date
 from syllog.errors import SyllogError, did_you_mean
 from syllog.rules import limits
 from syllog.rules.formula import (
+    LOGICS,
     And,
     AtLeast,
     Between,
@@ -19,6 +20,7 @@ from syllog.rules.formula import (
     Leaf,
     Or,
     Predicate,
+    Weighted,
     children,
     map_leaves,
     name_of,
@@ -172,8 +174,23 @@ def _check_node(node: Formula) -> None:
             raise SyllogError("a set or a connective is empty; give it at least one member")
         case AtLeast(k, operands) if k not in range(1, len(operands) + 1):
             raise SyllogError(f"at_least counts from 1 to {len(operands)} here, not to {k}")
+        case Weighted():
+            _check_weighted(node)
     if not isinstance(node, Formula):
         raise SyllogError(f"{node!r} is not a formula; RuleSet.parse reads rules from text")
+
+
+def _check_weighted(node: Weighted) -> None:
+    if node.op not in ("&", "|") or not 1 < len(node.operands) == len(node.weights):
+        raise SyllogError("a weight belongs on an operand of & or |, as in 0.8 * a & b")
+    for number in (*node.weights, node.bias):
+        if not 0 <= number <= limits.MAX_OPERAND_WEIGHT:
+            raise SyllogError(
+                f"an operand's weight or a bias is {number}; "
+                f"give one from 0 to {limits.MAX_OPERAND_WEIGHT:,}"
+            )
+    if node.logic not in LOGICS:
+        raise SyllogError(f"there is no logic {node.logic!r}; use one of {', '.join(LOGICS)}")
 
 
 def _plain_leaf(leaf: Leaf) -> Leaf:

@@ -25,6 +25,7 @@ from syllog.rules.formula import (
     Not,
     Or,
     Predicate,
+    Weighted,
     Xor,
     children,
 )
@@ -93,6 +94,8 @@ class Program:
             case AtLeast(k):
                 count = self._fold(operator.add, [self._constant(np.int16(0)), *operands])
                 return self._step(operator.ge, count, self._constant(k))
+            case Weighted():
+                raise TypeError("a weighted connective is not crisp")
         assert_never(formula)
 
     def _bound(self, column: str, op: str, value: Value) -> int:

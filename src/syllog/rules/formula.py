@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from syllog.tables import Value
+
+LUKASIEWICZ = "lukasiewicz"
+LOGICS = (LUKASIEWICZ, "product", "goedel")
 
 
 @dataclass(frozen=True)
@@ -116,9 +119,23 @@ class AtLeast:
     operands: tuple[Formula, ...]
 
 
+@dataclass(frozen=True)
+class Weighted:
+    """`(0.8 * a & 1.2 * b, bias 1.1, product)`: an `op`, & or |, with a weight for each operand.
+
+    Its truth may be graded even where its operands are 0 or 1.
+    """
+
+    op: str
+    operands: tuple[Formula, ...]
+    weights: tuple[float, ...]
+    bias: float = 1.0
+    logic: str = LUKASIEWICZ
+
+
 Condition = Compare | Between | InSet | IsMissing
 Leaf = Condition | Predicate
-Formula = Leaf | Not | And | Or | Xor | Implies | Iff | AtLeast
+Formula = Leaf | Not | And | Or | Xor | Implies | Iff | AtLeast | Weighted
 
 
 def children(formula: Formula) -> tuple[Formula, ...]:
@@ -126,7 +143,7 @@ def children(formula: Formula) -> tuple[Formula, ...]:
     match formula:
         case Not(operand):
             return (operand,)
-        case And(operands) | Or(operands) | AtLeast(_, operands):
+        case And(operands) | Or(operands) | AtLeast(_, operands) | Weighted(_, operands):
             return tuple(operands)
         case Xor(left, right) | Implies(left, right) | Iff(left, right):
             return (left, right)
@@ -139,6 +156,11 @@ def leaves(formula: Formula) -> Iterator[Leaf]:
         yield formula
     for child in children(formula):
         yield from leaves(child)
+
+
+def has_weights(formula: Formula) -> bool:
+    """Whether any of its connectives is `Weighted`."""
+    return isinstance(formula, Weighted) or any(map(has_weights, children(formula)))
 
 
 def name_of(leaf: Leaf) -> str:
@@ -173,6 +195,8 @@ def with_children(formula: Formula, operands: Iterable[Formula]) -> Formula:
             return type(formula)(tuple(operands))
         case AtLeast(k):
             return AtLeast(k, tuple(operands))
+        case Weighted():
+            return replace(formula, operands=tuple(operands))
         case Not() | Xor() | Implies() | Iff():
             return type(formula)(*operands)
     return formula
@@ -183,3 +207,18 @@ def map_leaves(formula: Formula, change: Callable[[Leaf], Formula]) -> Formula:
     if isinstance(formula, Leaf):
         return change(formula)
     return with_children(formula, (map_leaves(child, change) for child in children(formula)))
+
+
+def as_weighted(formula: Formula) -> Weighted | None:
+    """An & or | with its weights written out, and None for any other formula."""
+    if isinstance(formula, And | Or):
+        op = "&" if isinstance(formula, And) else "|"
+        return Weighted(op, formula.operands, (1.0,) * len(formula.operands))
+    return formula if isinstance(formula, Weighted) else None
+
+
+def map_chains(formula: Formula, change: Callable[[Weighted], Formula]) -> Formula:
+    """The same formula with each & and |, inner ones first, replaced by `change(it)`."""
+    formula = with_children(formula, (map_chains(child, change) for child in children(formula)))
+    chain = as_weighted(formula)
+    return formula if chain is None else change(chain)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, SyllogWarning, did_you_mean
 from syllog.rules.domains import MISSING, UNSEEN, Domain
-from syllog.rules.intervals import Bounds
+from syllog.rules.gates import Bounds
 from syllog.rules.literals import format_value, value_key
 from syllog.tables import Categories, Column, Table, Value, conform
 

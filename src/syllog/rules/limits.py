@@ -5,6 +5,9 @@ MAX_STATEMENTS = 50_000
 MAX_DEPTH = 50
 MAX_CONDITIONS = 1_000  # In one statement.
 MAX_WEIGHT = 1e300  # So that no sum of weights overflows.
+MAX_OPERAND_WEIGHT = 1_000
+MAX_ROUNDS = 1_000  # Of forward and backward inference.
+MAX_COMBINATIONS = 4_096  # Of unknown columns' values, for exact bounds.
 MAX_SWEEPS = 10_000  # Over one cycle of implications.
 
 TOO_LARGE = f"a model file holds at most {MAX_FILE_BYTES // 2**20} MiB; this one is larger"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cache, reduce
 from importlib.resources import files
@@ -13,6 +13,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_a
 from syllog.errors import SyllogError
 from syllog.rules import limits
 from syllog.rules.formula import (
+    LOGICS,
     And,
     AtLeast,
     Between,
@@ -25,7 +26,9 @@ from syllog.rules.formula import (
     Not,
     Or,
     Predicate,
+    Weighted,
     Xor,
+    as_weighted,
 )
 from syllog.rules.header_text import Attribute, Span, Word
 from syllog.rules.literals import unquote
@@ -69,7 +72,7 @@ def parse_line(text: str, number: int) -> tuple[Item | None, str | None]:
         for token in parser.iter_parse():
             # These two only refuse a hopeless line early. The exact limits are held later.
             names += token.type in ("WORD", "BACKTICKED")
-            if names > 2 * limits.MAX_CONDITIONS:
+            if names > 3 * limits.MAX_CONDITIONS:
                 raise _Misspelled(token, limits.TOO_WIDE)
             if len(stack) > _STACK_PER_LEVEL * limits.MAX_DEPTH:
                 raise _Misspelled(token, limits.TOO_DEEP)
@@ -103,6 +106,20 @@ def _unquote(token: Token) -> str:
         raise _Misspelled(token, r"expected one of JSON's escapes after \; write \\") from None
 
 
+def _chain(kind: type[And | Or], terms: tuple[Formula, ...]) -> Formula:
+    """The connective takes over its operands' weights. One that none takes is refused later."""
+    pairs = [
+        (term.operands[0], term.weights[0])
+        if isinstance(term, Weighted) and term.op == "*"
+        else (term, 1)
+        for term in terms
+    ]
+    operands, weights = zip(*pairs, strict=True)
+    if set(weights) == {1}:
+        return kind(operands)
+    return Weighted("&" if kind is And else "|", operands, weights)
+
+
 @v_args(inline=True)
 class _Builder(Transformer[Token, Any]):
     """One method for each rule of the grammar."""
@@ -131,13 +148,28 @@ class _Builder(Transformer[Token, Any]):
         return Implies(left, right)
 
     def disjunction(self, *operands: Formula) -> Formula:
-        return Or(operands)
+        return _chain(Or, operands)
 
     def exclusion(self, *operands: Formula) -> Formula:
         return reduce(Xor, operands)
 
     def conjunction(self, *operands: Formula) -> Formula:
-        return And(operands)
+        return _chain(And, operands)
+
+    def weighted(self, weight: Token, operand: Formula) -> Formula:
+        return Weighted("*", (operand,), (self.number(weight),))
+
+    def option(self, word: Token, number: Token | None) -> tuple[Token, dict[str, Any]]:
+        if word == "bias" and number is not None:
+            return word, {"bias": self.number(number)}
+        if word in LOGICS and number is None:
+            return word, {"logic": str(word)}
+        raise _Misspelled(word, "expected `product`, `goedel`, or a bias such as `bias 1.2`")
+
+    def with_options(self, formula: Formula, *options: tuple[Token, dict[str, Any]]) -> Formula:
+        if (chain := as_weighted(formula)) is None:
+            raise _Misspelled(options[0][0], "only & and | take a bias or a logic")
+        return reduce(lambda chain, option: replace(chain, **option[1]), options, chain)
 
     def negation(self, _: Token, operand: Formula) -> Formula:
         return Not(operand)

@@ -7,9 +7,10 @@ import numpy as np
 
 from syllog.rules.crisp import Program
 from syllog.rules.domains import Domain
-from syllog.rules.formula import Formula, Leaf, Or, Predicate, leaves
+from syllog.rules.formula import Formula, Leaf, Or, Predicate, has_weights, leaves
+from syllog.rules.gates import Bounds
 from syllog.rules.inputs import Evidence, Feed, cell_reader, warn_once
-from syllog.rules.intervals import Bounds, formula_bounds, infer
+from syllog.rules.intervals import formula_bounds, infer
 from syllog.rules.statements import Implication, leaves_of
 from syllog.rules.strata import Stratum, stratify
 from syllog.tables import Table
@@ -101,7 +102,7 @@ class Plan:
         return True
 
     def _is_crisp(self, formula: Formula) -> bool:
-        return all(
+        return not has_weights(formula) and all(
             name in self._program.heads
             or (name in self._domains and self._domains[name].column.kind == "boolean")
             for name in _predicates(leaves(formula))

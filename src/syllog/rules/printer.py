@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import assert_never
 
 from syllog.rules.formula import (
+    LUKASIEWICZ,
     And,
     AtLeast,
     Between,
@@ -18,6 +19,7 @@ from syllog.rules.formula import (
     Not,
     Or,
     Predicate,
+    Weighted,
     Xor,
     children,
     name_of,
@@ -43,6 +45,11 @@ def format_formula(formula: Formula) -> str:
     return _format(formula, 0)
 
 
+def format_leaf_name(leaf: Leaf) -> str:
+    """What a truth value goes by: a predicate's bare name, or a condition's text."""
+    return leaf.name if isinstance(leaf, Predicate) else format_formula(leaf)
+
+
 def format_weight(weight: float) -> str:
     """A weight with its sign and all its digits."""
     return ("+" if weight >= 0 else "") + format_number(weight)
@@ -57,6 +64,14 @@ def format_implication(rule: Implication) -> str:
     confidence = "" if rule.confidence == 1 else f"{format_number(rule.confidence)} :: "
     head = "~" * rule.negated + format_name(rule.head)
     return f"{confidence}{format_formula(rule.body)} -> {head}"
+
+
+def format_rule(rule: ScoreRule | Implication, header: Header | None) -> str:
+    """One statement, without its comments and coverage."""
+    if isinstance(rule, Implication):
+        return format_implication(rule)
+    assert header is not None
+    return next(_score_lines([ScoreRule(rule.weights, rule.condition)], header))
 
 
 def format_file(
@@ -85,9 +100,24 @@ def _format(formula: Formula, floor: int) -> str:
     if isinstance(formula, Not):
         bare = isinstance(formula.operand, Predicate | Not | AtLeast)
         return "~" + _format(formula.operand, 0) if bare else f"~({_format(formula.operand, -1)})"
+    if isinstance(formula, Weighted):
+        return _format_weighted(formula, floor)
     symbol, tightness = _INFIX[type(formula)]
     text = f" {symbol} ".join(_format(child, tightness) for child in children(formula))
     return text if tightness > floor else f"({text})"
+
+
+def _format_weighted(chain: Weighted, floor: int) -> str:
+    tightness = _INFIX[And if chain.op == "&" else Or][1]
+    text = f" {chain.op} ".join(
+        _format(operand, tightness)
+        if weight == 1
+        else f"{format_number(weight)} * {_format(operand, _INFIX[And][1])}"
+        for operand, weight in zip(chain.operands, chain.weights, strict=True)
+    )
+    options = f", bias {format_number(chain.bias)}" * (chain.bias != 1)
+    options += f", {chain.logic}" * (chain.logic != LUKASIEWICZ)
+    return text if tightness > floor and not options else f"({text}{options})"
 
 
 def _format_leaf(leaf: Leaf) -> str:

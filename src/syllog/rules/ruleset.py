@@ -189,7 +189,7 @@ class RuleSet:
         A predicate's evidence is a truth from 0 to 1 or a pair of bounds, and a column's is its
         value. Whatever has none is unknown.
         """
-        return Audit(self.statements, self._domains, evidence)
+        return Audit(self.statements, self._header, self._domains, evidence)
 
     def with_statements(self, statements: Iterable[Statement]) -> RuleSet:
         """Other statements under the same header and comments."""

@@ -9,6 +9,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from syllog.rules.domains import Domain
 from syllog.rules.formula import (
+    LUKASIEWICZ,
     And,
     AtLeast,
     Formula,
@@ -19,7 +20,9 @@ from syllog.rules.formula import (
     Not,
     Or,
     Predicate,
+    Weighted,
     children,
+    has_weights,
     leaves,
     name_of,
     with_children,
@@ -42,6 +45,9 @@ def shape(formula: Formula) -> Hashable:
     operands = [shape(child) for child in children(formula)]
     if isinstance(formula, Implies):
         return tuple(operands)
+    if isinstance(formula, Weighted):
+        terms = Counter(zip(operands, formula.weights, strict=True))
+        return formula.op, formula.bias, formula.logic, frozenset(terms.items())
     counts = frozenset(Counter(operands).items())
     return type(formula).__name__, formula.k if isinstance(formula, AtLeast) else 0, counts
 
@@ -60,6 +66,10 @@ def _pass(formula: Formula, domains: Mapping[str, Domain]) -> Formula:
             return IsMissing(column, not negated)
         case AtLeast(k, operands):
             return AtLeast(int(k), operands)
+        case Weighted(op, operands, weights, bias, logic):
+            if {*weights, bias} == {1} and logic == LUKASIEWICZ:
+                return (And if op == "&" else Or)(operands)
+            return Weighted(op, operands, tuple(map(float, weights)), float(bias), logic)
         case And() | Or():
             return _simplify_chain(formula, domains)
     return formula
@@ -106,4 +116,5 @@ def _parts(formula: Formula, kind: type[And | Or]) -> Sequence[Formula]:
 
 
 def _is_crisp(formula: Formula) -> bool:
-    return not any(isinstance(leaf, Predicate) for leaf in leaves(formula))
+    has_predicates = any(isinstance(leaf, Predicate) for leaf in leaves(formula))
+    return not (has_predicates or has_weights(formula))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from syllog.errors import SyllogError
-from syllog.rules.formula import Formula, Leaf, leaves
+from syllog.rules.formula import Formula, Leaf, Predicate, leaves
 
 if TYPE_CHECKING:
     from syllog.tables import Column, Value
@@ -51,11 +51,24 @@ def formula_of(statement: Statement) -> Formula | None:
     return statement.condition if isinstance(statement, ScoreRule) else statement.body
 
 
+def map_formula(statement: Statement, change: Callable[[Formula], Formula]) -> Statement:
+    """The statement with `change` applied to its condition or body."""
+    if isinstance(statement, Implication):
+        return replace(statement, body=change(statement.body))
+    return replace(statement, condition=statement.condition and change(statement.condition))
+
+
 def leaves_of(statements: Iterable[Statement]) -> Iterator[Leaf]:
     """Every condition and predicate that the statements read, with repeats."""
     for formula in map(formula_of, statements):
         if formula is not None:
             yield from leaves(formula)
+
+
+def inputs_of(statements: Sequence[Statement]) -> list[Leaf]:
+    """The conditions and predicates that the statements read and do not define, once each."""
+    heads = {Predicate(rule.head) for rule in statements if isinstance(rule, Implication)}
+    return [leaf for leaf in dict.fromkeys(leaves_of(statements)) if leaf not in heads]
 
 
 @contextmanager
