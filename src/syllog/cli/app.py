@@ -9,10 +9,12 @@ from typing import Annotated, Any
 import typer
 
 from syllog import __version__
+from syllog.cli.audit import audit
 from syllog.cli.fit import fit
 from syllog.cli.induce import induce
 from syllog.cli.predict import predict
 from syllog.cli.pretrain import pretrain
+from syllog.cli.vision import app as vision
 from syllog.errors import SyllogError, SyllogWarning
 
 app = typer.Typer(
@@ -24,7 +26,9 @@ app = typer.Typer(
 app.command()(fit)
 app.command()(induce)
 app.command()(predict)
+app.command()(audit)
 app.command()(pretrain)
+app.add_typer(vision, name="vision")
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,198 @@
+"""syllog vision train, and syllog vision predict"""
+
+import json
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from syllog.atomic import atomic_path, refuse_overwriting
+from syllog.errors import SyllogError, SyllogWarning
+
+if TYPE_CHECKING:
+    from syllog.vision import ImageClassifier, Predictions
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Classify images by rules.")
+
+Data = Annotated[Path, typer.Argument(help="A folder, with a subfolder a class, or Parquet.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
+Size = Annotated[
+    int | None,
+    typer.Option(min=8, max=1024, help="The side, in pixels, that images are scaled to."),
+]
+Cache = Annotated[
+    Path | None,
+    typer.Option(
+        help="The file that keeps a pretrained backbone's embeddings. "
+        "Default: ~/.cache/syllog/embeddings.sqlite."
+    ),
+]
+
+
+@app.command()
+def train(
+    rules: Annotated[Path, typer.Argument(help="A .rules file that scores the classes.")],
+    images: Data,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model.")] = Path(
+        "model.safetensors"
+    ),
+    backbone: Annotated[
+        str | None, typer.Option(help="A hub name or folder, kept frozen. Default: a new ViT.")
+    ] = None,
+    concepts: Annotated[
+        Path | None, typer.Option(help="A table: an image's name, then a column a predicate.")
+    ] = None,
+    class_concepts: Annotated[
+        Path | None, typer.Option(help="A table: a class, then a column a predicate.")
+    ] = None,
+    size: Size = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Default: suits the data.")] = None,
+    flip: Annotated[bool, typer.Option(help="Mirror images at random.")] = True,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    device: Device = "auto",
+    cache: Cache = None,
+) -> None:
+    """Train predicates and rule weights, and print the trained rules. Run it again to resume."""
+    from syllog import RuleSet, vision
+    from syllog.report.training_plot import plot_training
+
+    if output.suffix != ".safetensors" or not output.parent.is_dir():
+        raise SyllogError(
+            f"cannot write {output}: give a .safetensors file in a folder that exists"
+        )
+    written, checkpoint = RuleSet.load(rules), output.with_suffix(".checkpoint")
+    model, trace = vision.train_classifier(
+        written,
+        vision.read_images(images),
+        vision.Pretrained(backbone, size) if backbone else vision.ViT(size or 32, seed=seed),
+        concepts=vision.read_concepts(concepts, written) if concepts else None,
+        class_concepts=vision.read_concepts(class_concepts, written) if class_concepts else None,
+        recipe=vision.Recipe(epochs, flip, seed, device, checkpoint, cache or _usual_cache()),
+    )
+    model.save(output)
+    plot_training(trace, plot := output.with_suffix(".training.png"))
+    checkpoint.unlink()
+    print(model.rules)
+    print(
+        f"Held-out accuracy {trace.accuracy[-1]:.1%}. Wrote {output} and {plot}.", file=sys.stderr
+    )
+    _warn_of_unchecked(model)
+
+
+@app.command()
+def predict(
+    model: Annotated[
+        Path, typer.Argument(help="A trained model, or a .rules file to ground by its words.")
+    ],
+    images: Annotated[Path, typer.Argument(help="An image, a folder of them, or Parquet.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="A .csv or .parquet file, or .jsonl for whole audits. Default: standard output.",
+        ),
+    ] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML audit page.")] = None,
+    abstain: Annotated[
+        float | None,
+        typer.Option(metavar="WIDTH", help="Give no class if its probability's bounds are wider."),
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="PREDICATE=TRUTH", help="Override a predicate. Repeatable."),
+    ] = None,
+    rules: Annotated[Path | None, typer.Option(help="Decide by these edited rules.")] = None,
+    backbone: Annotated[
+        str | None,
+        typer.Option(
+            help="The vision-language model for a .rules file, "
+            "or where a trained model's backbone now is."
+        ),
+    ] = None,
+    device: Device = "auto",
+    cache: Cache = None,
+) -> None:
+    """Classify images: the class, the bounds on its probability, and each class's probability."""
+    from syllog import RuleSet, vision
+    from syllog.report.image_audit import write_image_audit
+
+    for path in (output, report):
+        refuse_overwriting(path, model, images, *filter(None, [rules]))
+    found = vision.read_images(images)
+    classifier = _load(model, backbone)
+    if rules is not None:
+        classifier = classifier.with_rules(RuleSet.load(rules))
+    truths = dict(map(_split_override, overrides or []))
+    classifier.override(truths)  # A mistyped name should not wait for the images.
+    before = vision.classify(
+        classifier, found, abstain=abstain, device=device, cache=cache or _usual_cache()
+    )
+    after = before.override(truths) if truths else before
+    _write(after, before if truths else None, output)
+    if report is not None:
+        write_image_audit(after, report, before if truths else None)
+    if (accuracy := after.accuracy()) is not None:
+        answered = len(after.classes) - after.classes.count(None)
+        print(
+            f"Accuracy {accuracy:.1%}, with a class for {answered:,} of {len(after.images):,}.",
+            file=sys.stderr,
+        )
+    _warn_of_unchecked(after.model)
+
+
+def _usual_cache() -> Path:
+    return Path(
+        os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "syllog", "embeddings.sqlite"
+    )
+
+
+def _load(path: Path, backbone: str | None) -> "ImageClassifier":
+    from syllog import RuleSet
+    from syllog.vision import ImageClassifier, Pretrained, ground_by_words
+
+    if path.suffix != ".safetensors":
+        return ground_by_words(RuleSet.load(path), Pretrained(backbone) if backbone else None)
+    model = ImageClassifier.load(path)
+    if backbone is not None:
+        if not isinstance(model.backbone, Pretrained):
+            raise SyllogError(f"{path} holds its own backbone; leave out --backbone")
+        model.backbone.name = backbone
+    return model
+
+
+def _split_override(text: str) -> tuple[str, str]:
+    name, equals, truth = text.rpartition("=")
+    if not equals:
+        raise SyllogError(f"--set takes a predicate and its truth, such as wings=1, not {text!r}")
+    return name.strip(), truth
+
+
+def _write(predictions: "Predictions", before: "Predictions | None", output: Path | None) -> None:
+    import pyarrow as pa
+
+    from syllog.tables import write_table
+
+    rows = range(len(predictions.images))
+    if output is not None and output.suffix == ".jsonl":
+        with atomic_path(output) as scratch, scratch.open("w") as file:
+            file.writelines(json.dumps(predictions.audit(row)) + "\n" for row in rows)
+        return
+    columns = predictions.columns() | ({"without_overrides": before.classes} if before else {})
+    # As added columns, file names that a spreadsheet would run are made harmless.
+    no_columns = pa.table({"row": rows}).select([])
+    write_table(no_columns, {name: pa.array(values) for name, values in columns.items()}, output)
+
+
+def _warn_of_unchecked(model: "ImageClassifier") -> None:
+    from syllog.vision.model import CLASS_LABELS
+
+    if names := [name for name, source in model.grounded.items() if source == CLASS_LABELS]:
+        message = (
+            f"only class labels shaped {', '.join(map(repr, names))}, which need not mean what the "
+            "names say; train with --concepts or --class-concepts"
+        )
+        warnings.warn(message, SyllogWarning, stacklevel=1)

@@ -1,0 +1,180 @@
+"""What a model makes of some images, with everything that an audit needs."""
+
+from dataclasses import dataclass
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from syllog.errors import SyllogError
+from syllog.rules import Bounds
+from syllog.rules.audit import verdict
+from syllog.rules.unknowns import probability_bounds, score_bounds
+from syllog.training import choose_device
+from syllog.vision.images import Images
+from syllog.vision.model import ImageClassifier
+from syllog.vision.pretrained import Pretrained
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """What the rules make of predicates' bounds. The first axis is the images, on the CPU.
+
+    Attributes:
+        best: The number of the predicted class.
+        probabilities: Shaped (images, classes).
+        bounds: The least and greatest that they are for truths within the predicates' bounds.
+        settled: Whether `best` wins for all those truths.
+    """
+
+    predicates: Tensor
+    heads: Tensor
+    audit: Tensor
+    best: Tensor
+    probabilities: Tensor
+    bounds: Tensor
+    settled: Tensor
+
+    @classmethod
+    @torch.no_grad()
+    def of(cls, model: ImageClassifier, predicates: Tensor) -> "Decisions":
+        audit, heads, logits = model.reason(predicates)
+        weights, best = model.logic.weights(), logits.argmax(1, keepdim=True)
+        # No truths within the bounds raise a lower bound above what the crossed bounds give.
+        most = model.reason(predicates.flip(2))[0]
+        scores = score_bounds(
+            Bounds(*(a[:, : len(weights) - 1, 0] for a in (audit, most))), weights
+        )
+        rivals = scores.upper.scatter(1, best, -torch.inf).amax(1)
+        settled = scores.lower.gather(1, best)[:, 0] > rivals
+        bounds = torch.stack(probability_bounds(scores, torch), 2)
+        parts = predicates, heads, audit, best[:, 0], logits.softmax(1), bounds, settled
+        return cls(*(part.cpu() for part in parts))
+
+    @property
+    def widths(self) -> Tensor:
+        """How far apart the bounds on the predicted class's probability are."""
+        lower, upper = self.bounds[torch.arange(len(self.best)), self.best].T
+        return (upper - lower).clamp(min=0)
+
+
+class Predictions:
+    """A model's `decisions` on the `images` that could be read.
+
+    Attributes:
+        classes: Each image's predicted class, or None where the model abstains.
+    """
+
+    def __init__(
+        self, model: ImageClassifier, images: Images, embeddings: Tensor, abstain: float | None
+    ) -> None:
+        self.model, self.images, self._embeddings, self._abstain = (
+            model,
+            images,
+            embeddings,
+            abstain,
+        )
+        with torch.no_grad():
+            self.decisions = Decisions.of(model, model.ground(embeddings))
+        self.classes = [
+            None if abstain is not None and width > abstain else model.classes[best]
+            for best, width in zip(
+                self.decisions.best.tolist(), self.decisions.widths.tolist(), strict=True
+            )
+        ]
+
+    def override(self, truths: dict[str, Any]) -> "Predictions":
+        """The predictions if these predicates had these truths in every image."""
+        return Predictions(
+            self.model.override(truths), self.images, self._embeddings, self._abstain
+        )
+
+    def accuracy(self) -> float | None:
+        """The share right among the labelled images on which it does not abstain, if any."""
+        pairs = zip(self.classes, self.images.labels, strict=True)
+        right = [guess == label for guess, label in pairs if None not in (guess, label)]
+        return sum(right) / len(right) if right else None
+
+    def audit(self, row: int) -> dict[str, Any]:
+        """One image's audit, as plain values."""
+        model, found = self.model, self.decisions
+        best = int(found.best[row])
+        sources = model.grounded | dict.fromkeys(model.logic.heads, "rules")
+        truths = torch.cat([found.predicates[row], found.heads[row]])
+        return {
+            "image": self.images.names[row],
+            "label": self.images.labels[row],
+            "prediction": self.classes[row],
+            "most_probable": model.classes[best],
+            "probability": round(float(found.probabilities[row, best]), 4),
+            **_entry(found.bounds[row, best]),
+            "settled": bool(found.settled[row]),
+            "predicates": {
+                name: {
+                    **_entry(bounds),
+                    "verdict": verdict(*_entry(bounds).values()),
+                    "grounded_by": source,
+                }
+                for (name, source), bounds in zip(sources.items(), truths, strict=True)
+            },
+            "rules": [
+                {"rule": text, **_entry(bounds)}
+                for text, bounds in zip(model.logic.rule_texts, found.audit[row], strict=True)
+            ],
+        }
+
+    def columns(self) -> dict[str, list[Any]]:
+        """A table with a row for each image."""
+        found, heads = self.decisions, self.model.logic.heads
+        chosen = found.bounds[torch.arange(len(self.images)), found.best]
+        crossed = (found.heads[..., 0] > found.heads[..., 1] + 1e-4).tolist()
+        return {
+            "image": list(self.images.names),
+            "prediction": self.classes,
+            "lower": _rounded(chosen[:, 0]),
+            "upper": _rounded(chosen[:, 1]),
+            "settled": found.settled.tolist(),
+            "contradictions": [", ".join(compress(heads, row)) for row in crossed],
+        } | {
+            f"p_{c}": _rounded(p)
+            for c, p in zip(self.model.classes, found.probabilities.T, strict=True)
+        }
+
+
+@torch.no_grad()
+def classify(
+    model: ImageClassifier,
+    images: Images,
+    *,
+    abstain: float | None = None,
+    device: str = "auto",
+    cache: Path | None = None,
+) -> Predictions:
+    """Classify the images that can be read. A warning names the others.
+
+    Args:
+        abstain: Give no class where the bounds on its probability are wider than this.
+        cache: The SQLite file that keeps a frozen backbone's embeddings.
+    """
+    if abstain is not None and not 0 <= abstain <= 1:
+        raise SyllogError(f"abstain is a width of bounds, from 0 to 1, not {abstain}")
+    place, backbone = choose_device(device), model.backbone
+    model.to(place).eval()
+    kept, parts = [], []
+    for rows, pixels in images.batches(backbone.size):
+        kept += rows
+        pixels = pixels.to(place)
+        parts.append(
+            backbone.embed(pixels, cache) if isinstance(backbone, Pretrained) else backbone(pixels)
+        )
+    return Predictions(model, images.take(kept), torch.cat(parts).to(place), abstain)
+
+
+def _rounded(values: Tensor) -> list[float]:
+    return [round(value, 4) for value in values.tolist()]
+
+
+def _entry(bounds: Tensor) -> dict[str, float]:
+    return dict(zip(("lower", "upper"), _rounded(bounds), strict=True))
