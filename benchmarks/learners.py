@@ -63,10 +63,9 @@ def fit_xgboost(X, y, task, budget):
 
 
 def fit_rulefit(X, y, task, budget):
-    from imodels import RuleFitClassifier, RuleFitRegressor
+    from imodels import RuleFitClassifier
 
-    kind = RuleFitRegressor if task == "regression" else RuleFitClassifier
-    model = kind(max_rules=budget, random_state=0).fit(X, y)
+    model = RuleFitClassifier(max_rules=budget, random_state=0).fit(X, y)
     return predictor(model, task), int(np.count_nonzero(model.coef))
 
 
@@ -84,6 +83,6 @@ LEARNERS = {
     "syllog": (pd.DataFrame, fit_syllog, ALL_TASKS),
     "EBM": (pd.DataFrame, fit_ebm, ("binary", "multiclass")),
     "XGBoost": (as_categories, fit_xgboost, ALL_TASKS),
-    "RuleFit": (one_hot, fit_rulefit, ("binary", "regression")),
+    "RuleFit": (one_hot, fit_rulefit, ("binary",)),
     "FIGS": (one_hot, fit_figs, ALL_TASKS),
 }

@@ -120,3 +120,17 @@ def test_help_and_import_load_nothing_heavy():
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "Usage: syllog" in done.stdout
     assert not heavy & set(done.stdout.split())
+
+
+def test_copies_of_a_row_do_not_inflate_the_score(run):
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(size=(200, 5)).round(2)).add_prefix("c")
+    data = pd.concat([noise.assign(y=rng.random(200) < 0.5)] * 5)
+    assert scores(run(data, "--target", "y")[1], "AUC")[0] < 0.62
+
+
+def test_dates_work_as_classes_and_a_lone_label_is_queried(run):
+    data = table().assign(due=lambda t: np.where(t.age > 40, "2020-01-01", "2021-01-01"))
+    assert scores(run(data, "--target", "due")[1], "accuracy")[0] == 1
+    data.loc[0, "risk"] = "good."
+    assert "'good.' has only 1" in run(data, "--target", "risk")[2]

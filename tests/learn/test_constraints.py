@@ -22,6 +22,7 @@ def wavy(seed, n):
     return X.assign(a=X.a.mask(rng.random(n) < 0.1), b=X.b.mask(rng.random(n) < 0.1, -7)), score
 
 
+@pytest.mark.filterwarnings("ignore:monotone asks")
 @pytest.mark.parametrize("seed", range(12))
 def test_no_row_violates_a_monotone_constraint(seed):
     rng = np.random.default_rng(seed)
@@ -49,8 +50,9 @@ def test_a_true_constraint_keeps_the_true_rules_and_a_false_one_does_not_stop_th
     X, y, _ = loans(6000)
     right = RuleClassifier(monotone={"income": 1, "debt": -1, "age": 1}).fit(X, y).rules_
     assert (len(right), right.n_conditions) == (3, 4)
-    wrong = RuleClassifier(monotone={"debt": 1}).fit(X, y).rules_
-    assert {"income", "age", "home"} <= set(wrong.columns_used)
+    with pytest.warns(SyllogWarning, match="'good' to rise with 'debt', but in the data it falls"):
+        wrong = RuleClassifier(monotone={"debt": 1}).fit(X.fillna(0.3), y).rules_
+    assert (len(wrong), set(wrong.columns_used)) == (2, {"income", "age", "home"})
 
 
 @pytest.mark.parametrize("declared", [True, False])

@@ -15,6 +15,10 @@ X, y, _ = loans(1500)
     [
         ("row", np.arange(1500)),
         ("row", 90_000 - 10.0 * np.arange(1500)),
+        ("row", np.r_[0, np.arange(1499)]),
+        ("patient_id", np.arange(1500) // 2),
+        ("patient_id", [f"P{at // 3}" for at in range(1500)]),
+        ("account_number", np.cumsum(np.random.default_rng(0).integers(1, 10**6, 1500))),
         ("ref", [f"L-{at:05}" for at in range(1500)]),
         ("customerID", np.cumsum(np.random.default_rng(0).integers(1, 10**6, 1500))),
     ],

@@ -6,11 +6,11 @@ import pytest
 from scipy.special import expit
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import KFold, cross_val_score
 
 from benchmarks.datasets import PLANTED_RULES, planted
-from syllog import RuleClassifier, RuleRegressor, RuleSet
+from syllog import RuleClassifier, RuleRegressor, RuleSet, SyllogWarning
 from syllog.rules.formula import leaves
 from tests.learn.tables import loans, smooth
 
@@ -155,3 +155,35 @@ def test_the_text_is_the_model_and_has_nothing_to_spare(table):
         ]
         for at in range(len(tests)):
             assert np.prod(each[:at] + each[at + 1 :], axis=0).sum() > rows.sum()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_huge_claims_do_not_write_the_rules(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(15_000, 8)).round(2)
+    chance = np.where(X[:, 0] > 0.5, 0.25, 0.05)
+    y = (rng.random(15_000) < chance) * rng.lognormal(7, 1.2, 15_000)
+    rules = RuleRegressor().fit(X[:5000], y[:5000]).rules_
+    assert r2_score(chance[5000:] * np.exp(7 + 1.2**2 / 2), rules.predict(X[5000:])) > 0.5
+
+
+def test_a_heavy_tail_that_the_columns_explain_is_learned():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(10_000, 4)).round(2)
+    for y, least in ((np.exp(X[:, 0]), 0.9), (1000.0 * (X[:, 1] > 2.5), 0.99)):
+        y = y + rng.normal(size=10_000) / 5
+        assert RuleRegressor().fit(X[:5000], y[:5000]).score(X[5000:], y[5000:]) > least
+
+
+def test_one_mistyped_amount_is_named_and_does_no_harm():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 5)).round(2)
+    y = 10.0 * (X[:, 0] > 0) + rng.normal(size=1000)
+    with pytest.warns(SyllogWarning, match="1e\\+06, far beyond"):
+        model = RuleRegressor().fit(X, np.where(np.arange(1000) == 7, 1e6, y))
+    assert (len(model.rules_), model.score(X, y)) == (1, pytest.approx(0.96, abs=0.01))
+
+
+@pytest.mark.parametrize("n", [14, 20, 50])
+def test_one_rule_that_separates_the_classes_is_enough(n):
+    assert len(RuleClassifier().fit({"a": np.arange(n) * 1.5}, np.arange(n) >= n / 2).rules_) == 1

@@ -151,7 +151,13 @@ def test_trees_predict_what_a_walk_down_each_one_gives():
     tests, values = np.zeros((40, 7, 3), np.int32), np.zeros((40, 15), np.float32)
     draws = rng.integers(2**32, size=(40, 7, 12, 2), dtype=np.uint32)
     step, total = np.zeros((2, 400), np.float32)
-    columns = (data.bins, data.n_bins, data.n_levels, np.arange(8, dtype=np.int32))
+    columns = (
+        data.bins,
+        data.n_bins,
+        data.n_levels,
+        np.zeros(8, np.int64),
+        np.arange(8, dtype=np.int32),
+    )
     boost(*columns, target.copy(), np.ones(400, np.float32), draws, 0.3, 1.0, tests, values, step)
     add_trees(data.bins, tests, values, total)
 

@@ -37,27 +37,27 @@ def parse_constraints(
     from syllog.tables.names import fold
 
     orders = {}
-    for name, texts in _per_column(X, ordered, "--ordered").items():
+    for name, texts in per_column(X, ordered, "--ordered").items():
         values = X[name].dropna().unique().tolist()
         spelled = {fold(str(value)): value for value in values}
         if X[name].dtype.kind in "iuf":
-            orders[name] = [_number(text, "--ordered") for text in texts]
+            orders[name] = [parse_number(text, "--ordered") for text in texts]
         else:
             orders[name] = [spelled.get(fold(text), text.strip()) for text in texts]
     return {
         "monotone": {
-            name: _number(",".join(texts), "--monotone")
-            for name, texts in _per_column(X, monotone, "--monotone").items()
+            name: parse_number(",".join(texts), "--monotone")
+            for name, texts in per_column(X, monotone, "--monotone").items()
         },
         "ordered": orders,
         "special": {
-            name: [_number(text, "--special") for text in texts]
-            for name, texts in _per_column(X, special, "--special").items()
+            name: [parse_number(text, "--special") for text in texts]
+            for name, texts in per_column(X, special, "--special").items()
         },
     }
 
 
-def _per_column(X: "pd.DataFrame", entries: Sequence[str], option: str) -> dict[str, list[str]]:
+def per_column(X: "pd.DataFrame", entries: Sequence[str], option: str) -> dict[str, list[str]]:
     """Each entry's column and its values, which are quoted as in a CSV line if they hold commas."""
     from syllog.tables.names import find_column, fold
 
@@ -65,7 +65,7 @@ def _per_column(X: "pd.DataFrame", entries: Sequence[str], option: str) -> dict[
     known = {fold(name) for name in X.columns}
     for entry in entries:
         cuts = [at for at, character in enumerate(entry) if character == "="]
-        if not cuts:
+        if not cuts or entry.endswith("="):
             raise SyllogError(f"{option} got {entry!r}; write it as COLUMN=VALUE")
         cut = next((at for at in cuts if fold(entry[:at]) in known), cuts[0])
         values = next(csv.reader([entry[cut + 1 :]], skipinitialspace=True))
@@ -73,7 +73,7 @@ def _per_column(X: "pd.DataFrame", entries: Sequence[str], option: str) -> dict[
     return found
 
 
-def _number(text: str, option: str) -> int | float:
+def parse_number(text: str, option: str) -> int | float:
     for kind in (int, float):
         with suppress(ValueError):
             return kind(text)

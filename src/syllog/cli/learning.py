@@ -1,13 +1,19 @@
 """What the commands that learn from a file share: their arguments, and their output."""
 
 import sys
+import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from syllog.errors import SyllogWarning
+
 if TYPE_CHECKING:
+    from syllog.explain.thresholds import Aim
     from syllog.learn.dataset import Dataset
+    from syllog.rules import RuleSet
 
 Data = Annotated[Path, typer.Argument(help="The table: CSV, TSV, Parquet or xlsx.")]
 Target = Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")]
@@ -20,7 +26,9 @@ Seed = Annotated[
 ]
 
 
-def learn_and_show(model: Any, dataset: "Dataset", output: Path | None, seed: int) -> None:
+def learn_and_show(
+    model: Any, dataset: "Dataset", output: Path | None, seed: int, aim: "Aim | None" = None
+) -> None:
     """Fit on all rows, save and print the rules, then print how refits score on held-out rows.
 
     The score is printed as comments, so that standard output is a model file too.
@@ -28,9 +36,28 @@ def learn_and_show(model: Any, dataset: "Dataset", output: Path | None, seed: in
     from syllog.learn.holdout import assess
 
     rules = dataset.fit(model).rules_
+    counts = dataset.y.value_counts()
+    if rules.classes and 0 < counts.iloc[-1] <= 2 and counts.iloc[0] >= 50:
+        note = f"the class {counts.index[-1]!r} has only {counts.iloc[-1]} row(s); is it mistyped?"
+        warnings.warn(note, SyllogWarning, stacklevel=2)
+    if aim:
+        assessment = assess(model, dataset, seed)
+        rules, note = aim.on_refits(rules, assessment)
+        show(rules, output, [*assessment.lines(), "That accuracy is at the threshold 0.5.", note])
+    else:
+        show(rules, output, ())
+        _comment(assess(model, dataset, seed).lines())
+
+
+def show(rules: "RuleSet", output: Path | None, comments: Iterable[str]) -> None:
+    """Save the rules if asked to, and print them."""
     if output:
         rules.save(output)
         print(f"syllog: saved {len(rules)} rules to {output}", file=sys.stderr)
     print(rules, flush=True)
-    for line in assess(model, dataset, seed).lines():
+    _comment(comments)
+
+
+def _comment(lines: Iterable[str]) -> None:
+    for line in lines:
         print(f"# {line}".rstrip())

@@ -36,7 +36,7 @@ class TableEstimator(BaseEstimator):
             sample_weight,
             classify=is_classifier(self),
             class_weight=class_weight,
-            keep=[keep] if isinstance(keep, str) else keep,
+            keep=[keep] if isinstance(keep, str) else () if keep is None else keep,
         )
         self._names = examples.table.names
         self.n_features_in_ = len(self._names)

@@ -15,6 +15,7 @@ from syllog.learn.examples import Examples
 from syllog.rules import And, Between, Compare, Formula, InSet, Not
 from syllog.tables import Categories, Column, Numbers, Table, Value, conform, describe
 
+FEWEST_ROWS = 5  # under a rule for a number, which one odd value would otherwise pay for
 CONFLICT = 2  # the sign of a rule that no weight makes monotone
 
 
@@ -52,11 +53,18 @@ class Space:
         self, examples: Examples, constraints: Constraints, max_conditions: int, towards: int
     ) -> None:
         self.max_conditions = max_conditions
-        self.min_coverage = constraints.min_coverage
+        self.min_coverage, self._max_coverage = constraints.min_coverage, np.inf
         self.monotone = {str(n): int(d) * towards for n, d in constraints.monotone.items() if d}
         if self.monotone and len(examples.classes or ()) > 2:
             raise SyllogError("monotone needs a number or two classes to predict; leave it out")
-        self._examples = examples
+        for name in (*self.monotone, *constraints.ordered, *constraints.special):
+            if name in examples.left_out:
+                raise SyllogError(
+                    f"{name!r} looks like an identifier; to use it, add keep (--keep)"
+                )
+        self._examples, self._total = examples, examples.weight.sum()
+        if examples.classes is None:
+            self.need_rows(FEWEST_ROWS)
         self._orders = _orders(examples, constraints, self.monotone)
         self._codes = _special_codes(examples.table, constraints)
         self.data = self._bin()
@@ -65,6 +73,11 @@ class Space:
             for column in self.data.columns
         ]
         self.directions = np.array(directions, dtype=np.int64)
+
+    def need_rows(self, count: float) -> None:
+        """From now on a rule must hold on this many rows, and fail on as many, or on a tenth."""
+        share = min((count - 0.5) / self._examples.table.n_rows, 0.1)
+        self.min_coverage, self._max_coverage = max(self.min_coverage, share), 1 - share
 
     def sign(self, rule: Conjunction) -> int:
         """The sign that the rule's weight must have: 1, -1, 0 for either, or `CONFLICT`."""
@@ -82,9 +95,10 @@ class Space:
         extra = sum(bool(self._codes_inside(test)) for test in rule) if self._codes else 0
         return len(rule) + extra <= self.max_conditions
 
-    def is_wide_enough(self, cover: NDArray[np.bool_]) -> bool:
+    def allows_coverage(self, cover: NDArray[np.bool_]) -> bool:
         weight = self._examples.weight
-        return bool(weight @ cover[: len(weight)] >= self.min_coverage * weight.sum())
+        share = weight @ cover[: len(weight)] / self._total
+        return bool(self.min_coverage <= share <= self._max_coverage)
 
     def formula(self, rule: Conjunction) -> Formula:
         parts: list[Formula] = []
@@ -159,7 +173,11 @@ def _orders(
     orders = {n: c.levels for n, c in columns.items() if isinstance(c, Categories) and c.ordered}
     for name, levels in constraints.ordered.items():
         table[name]  # an unknown name is an error
-        if isinstance(levels, str) or len(set(levels)) < len(levels):
+        if (
+            isinstance(levels, str)
+            or not isinstance(levels, Collection)
+            or len(set(levels)) < len(levels)
+        ):
             raise SyllogError(f"ordered must list each category of {name!r} once, lowest first")
         orders[name] = tuple(v.item() if isinstance(v, np.generic) else v for v in levels)
     for name in monotone:
@@ -182,6 +200,8 @@ def _special_codes(table: Table, constraints: Constraints) -> dict[str, tuple[fl
             raise SyllogError(f"special codes need a column of numbers, and {name!r} is not one")
         if values.dtype.kind not in "iuf" or not np.isfinite(values).all() or len(values) > 100:
             raise SyllogError(f"the special codes of {name!r} must be up to 100 finite numbers")
+        if data.values.dtype == np.float32:  # which cannot hold -999.9 as it is written
+            values = values.astype(np.float32)
         if len(values):
             codes[name] = tuple(np.unique(values).astype(float).tolist())
     return codes

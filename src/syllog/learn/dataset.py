@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from syllog.errors import SyllogError
-from syllog.tables import find_column
+from syllog.tables import Categories, Numbers, as_column, as_table, find_column
 
 FEW_NUMBERS = 10  # a target with no more whole numbers than this is taken as classes
 
@@ -32,6 +32,20 @@ class Dataset:
         X = frame[[name for name in names if name not in unused]]
         return cls(X, frame[target], None if weight is None else frame[weight])
 
+    @classmethod
+    def of_arrays(cls, X: Any, y: Any, weight: Any = None) -> "Dataset":
+        """From any table that an estimator takes. Rows match by position."""
+        if not isinstance(X, pd.DataFrame):
+            table = as_table(X)
+            X = pd.DataFrame({name: _to_series(table[name]) for name in table.names})
+        y, weight = (
+            x
+            if x is None or isinstance(x, pd.Series)
+            else _to_series(as_column(x, name)).rename(name)
+            for x, name in ((y, getattr(y, "name", None) or "target"), (weight, "sample_weight"))
+        )
+        return cls(X, y, weight)
+
     def take(self, rows: Any) -> "Dataset":
         weight = None if self.weight is None else self.weight.iloc[rows]
         return Dataset(self.X.iloc[rows], self.y.iloc[rows], weight)
@@ -48,3 +62,9 @@ class Dataset:
 
     def could_be_quantity(self) -> bool:
         return bool(self.y.dtype.kind in "iuf" and self.y.nunique() > 2)
+
+
+def _to_series(data: Numbers | Categories) -> pd.Series:
+    if isinstance(data, Categories):
+        return pd.Series(pd.Categorical.from_codes(data.codes, data.levels, data.ordered))
+    return pd.Series(pd.to_datetime(data.values, unit="us") if data.is_date else data.values)

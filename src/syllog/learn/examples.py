@@ -68,8 +68,7 @@ def check_examples(
 ) -> Examples:
     """Refuse what cannot be learned from, and leave out identifiers other than those in `keep`."""
     table = _checked_table(X)
-    name = getattr(y, "name", None)
-    target = name if isinstance(name, str) and name else "target"
+    target = _name_of(y, "target")
     outcome = _one_per_row(y, target, table.n_rows)
     weight = _checked_weights(sample_weight, table.n_rows)
     _refuse_missing(outcome.missing() & (weight > 0), target)
@@ -87,6 +86,11 @@ def check_examples(
     left_out = _identifiers(table, keep)
     names = tuple(name for name in table.names if name not in left_out)
     return Examples(table, names, left_out, target, classes, values, weight)
+
+
+def _name_of(column: Any, default: str) -> str:
+    name = getattr(column, "name", None)
+    return name if isinstance(name, str) and name else default
 
 
 def _checked_table(X: Any) -> Table:
@@ -113,9 +117,10 @@ def _one_per_row(values: Any, name: str, n_rows: int) -> Numbers | Categories:
 def _checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
-    weight = _numbers(_one_per_row(sample_weight, "sample_weight", n_rows), "sample_weight")
+    name = _name_of(sample_weight, "sample_weight")
+    weight = _numbers(_one_per_row(sample_weight, name, n_rows), name)
     if (weight < 0).any():
-        raise SyllogError(f"sample_weight holds {weight.min():g}; a weight is 0 or more")
+        raise SyllogError(f"{name!r} holds {weight.min():g}; a weight is 0 or more")
     return weight
 
 
@@ -131,7 +136,8 @@ def _numbers(data: Numbers | Categories, name: str) -> Floats:
     numbers = conform(data, Column(name, "number"))
     assert isinstance(numbers, Numbers)
     if not np.isfinite(numbers.values).all():
-        raise SyllogError(f"{name!r} holds NaN or infinity; correct those rows or remove them")
+        row = np.isfinite(numbers.values).argmin() + 1
+        raise SyllogError(f"{name!r} is empty, NaN or infinite in row {row}; correct or remove it")
     return numbers.values.astype(np.float64)
 
 
@@ -151,7 +157,7 @@ def _as_labels(data: Numbers | Categories, target: str) -> Categories:
 def _class_weights(class_weight: ClassWeight, labels: Categories, weight: Floats) -> Floats | float:
     if class_weight is None:
         return 1.0
-    if class_weight == "balanced":
+    if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(labels.codes + 1, weight)[labels.codes + 1]
         return 1 / np.where(totals > 0, totals, 1)
     if not isinstance(class_weight, Mapping):
@@ -178,7 +184,7 @@ def _classes(labels: Numbers | Categories, target: str) -> tuple[tuple[Value, ..
     if len(used) > MAX_CLASSES:
         raise SyllogError(
             f"the target {target!r} has {len(used)} classes and the limit is {MAX_CLASSES}; "
-            "merge some, or learn a number as a regression"
+            "merge some, or turn it into a number and learn a regression"
         )
     classes = describe(target, Categories(labels.codes, labels.levels)).categories or (False, True)
     position = {label: at for at, label in enumerate(classes)}

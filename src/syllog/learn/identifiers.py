@@ -1,39 +1,54 @@
 """Recognising columns that name a row instead of describing it."""
 
 import re
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from syllog.tables import Categories, Numbers
 
-_FEWEST_ROWS = 10  # fewer values are all different by chance
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|index|uuid))\W*$|[a-z]I[dD]$")
+FEWEST_ROWS = 10  # fewer values are all different by chance
+NEARLY_ALL = 0.9
+_ID = re.compile(r"(?i:(^|[\W_])(id|key|uuid))\W*$|[a-z]I[dD]$")
+_NUMBERED = re.compile(r"(?i:(^|[\W_])(no|nr|num|number)|^index)\W*$|[a-z](No|Number)$")
 
 
 def why_identifier(name: str, data: Numbers | Categories) -> str | None:
     """What marks this column as an identifier, or None if nothing does."""
-    if isinstance(data, Categories):
-        counts = np.bincount(data.codes[data.codes >= 0])
-        if counts.sum() >= _FEWEST_ROWS and (counts == 1).sum() >= 0.9 * counts.sum():
-            return "nearly every row has its own value"
+    if isinstance(data, Numbers) and (data.is_date or not _whole(data.values[:100])):
         return None
-    if data.is_date or not _all_different_whole(data.values[:100]):
+    present = data.take(~data.missing())
+    if isinstance(present, Categories):
+        counts = np.bincount(present.codes)
+        distinct = np.flatnonzero(counts)
+    elif _whole(present.values):
+        distinct = np.unique(present.values).astype(np.int64)
+    else:
         return None
-    values = data.values[~data.missing()]
-    if len(values) < _FEWEST_ROWS or not _all_different_whole(values):
+    n = len(present)
+    if n < FEWEST_ROWS:
         return None
-    if _ID_NAME.search(name):
-        return "it is named like one, and no value repeats"
-    steps = np.diff(np.sort(values.astype(np.int64)))
-    # Independent draws from `places` values repeat about n² / (2 places) times. A counter never
-    # repeats, even when its rows are shuffled or some are gone.
-    places = steps.sum() // np.gcd.reduce(steps) + 1
-    if places == len(values) or len(values) ** 2 / (2 * places) > 10:
-        return "it counts the rows"
-    return None
+    nearly_unique = len(distinct) >= NEARLY_ALL * n
+    if _ID.search(name) and (nearly_unique or len(distinct) > max(n / 10, 20)):
+        return "it is named like one, and has many values"
+    if isinstance(present, Categories):
+        return (
+            "nearly every row has its own value" if (counts == 1).sum() >= NEARLY_ALL * n else None
+        )
+    if nearly_unique and _NUMBERED.search(name):
+        return "it is named like one, and has many values"
+    return "it counts the rows" if nearly_unique and _is_counter(distinct, n) else None
 
 
-def _all_different_whole(values: np.ndarray) -> bool:
+def _is_counter(distinct: NDArray[np.int64], n: int) -> bool:
+    """Independent draws repeat; a counter hardly does, even shuffled or with rows gone."""
+    steps = np.diff(distinct)
+    places = int(steps.sum() // np.gcd.reduce(steps)) + 1
+    by_chance = n + places * np.expm1(-n / places)  # the fewest repeats that any draw expects
+    return bool(places == n == len(distinct) or by_chance > 8 + 3 * (n - len(distinct)))
+
+
+def _whole(values: NDArray[Any]) -> bool:
     present = values[~np.isnan(values)]
-    whole = (np.abs(present) < 2.0**62).all() and (present == np.rint(present)).all()
-    return bool(whole) and len(np.unique(present)) == len(present)
+    return bool((np.abs(present) < 2.0**62).all() and (present == np.rint(present)).all())

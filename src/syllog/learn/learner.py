@@ -11,17 +11,19 @@ from numbers import Integral
 import numpy as np
 
 from syllog.errors import SyllogError
+from syllog.learn.advice import warn_of_lost_signal
 from syllog.learn.binning import Binned
 from syllog.learn.constraints import Constraints, Space
 from syllog.learn.draft import Draft
 from syllog.learn.examples import Examples
 from syllog.learn.kernels import Workers, start_workers
-from syllog.learn.losses import Classification, Floats, Task
+from syllog.learn.losses import Classification, Floats, Regression, Task
 from syllog.learn.outputs import Outputs
 from syllog.learn.search import Effort, Search
 from syllog.learn.selection import Report, finish, grow, polish, untangle
 from syllog.learn.start import Start, inherit
 from syllog.learn.synthetic import cross
+from syllog.learn.tails import has_heavy_noise, tamed
 from syllog.learn.teacher import Teacher, train_teacher
 from syllog.progress import progress
 from syllog.rules import RuleSet
@@ -31,7 +33,7 @@ FEWEST_TO_TEACH = 12  # rows
 TAUGHT_ROWS = 3500  # synthetic rows make a small table up to this
 OPEN_PRICE = 0.3  # once it is clear that weaker rules lie below those proved
 TAUGHT_PRICE = 3e-5  # per nat at stake
-CHANCE = 2.0  # nats that a teacher can gain on pure noise
+CHANCE = 3.0  # nats that a teacher can gain on pure noise
 MARGIN = 0.01  # of the nats that the teacher explains
 NARROW_BEAM, WIDE_BEAM = 3, 8
 
@@ -63,7 +65,9 @@ def learn_rules(examples: Examples, settings: Settings) -> RuleSet:
     """The rules that best predict the examples' labels or numbers."""
     with start_workers(settings.n_jobs) as workers, progress("Learning rules", 1) as report:
         learner = _Learner(examples, Outputs(examples), settings, workers, report)
-        return learner.to_rules(learner.from_labels())
+        rules = learner.to_rules(learner.from_labels())
+    warn_of_lost_signal(examples, settings.constraints.monotone, rules)
+    return rules
 
 
 def imitate(examples: Examples, scores: Floats, settings: Settings) -> RuleSet:
@@ -85,12 +89,8 @@ class _Learner:
         workers: Workers,
         report: Report,
     ) -> None:
-        self._table, self._outputs, self._workers, self._report = (
-            examples.table,
-            outputs,
-            workers,
-            report,
-        )
+        self._table, self._outputs = examples.table, outputs
+        self._workers, self._report = workers, report
         self._rng = np.random.default_rng(settings.seed)
         constraints = inherit(settings.constraints, settings.start_from)
         self._space = Space(examples, constraints, settings.max_conditions, outputs.towards)
@@ -112,19 +112,26 @@ class _Learner:
 
     def from_labels(self) -> Draft:
         task = self._outputs.task
-        proved = self._grown(self._data, self._table, task, Effort(1.0, WIDE_BEAM, exact=True), 0)
-        polish(proved, 1)
-        while not _crowded(proved) and untangle(proved):
-            polish(proved, 1)
-        if _separates_classes(proved):
+        proved = self._prove(task)
+        if (
+            isinstance(task, Regression)
+            and self._can_teach()
+            and has_heavy_noise(task, proved.fits[0])
+        ):
+            task, fewest = tamed(task, self._teacher(task, 0).held_out)
+            self._space.need_rows(fewest)
+            proved = self._prove(task)
+        if isinstance(task, Classification) and task.is_separated_by(proved.scores):
             return proved
-        if _crowded(proved) or self._data.n_rows < FEWEST_TO_TEACH or not self._data.columns:
+        if _crowded(proved) or not self._can_teach():
             incomplete = len(proved.marginal()) >= 3
         else:
-            teacher = train_teacher(self._data, task, self._rng, self._workers, self._stage(1))
+            teacher = self._teacher(task, 1)
             better, incomplete = _compare(teacher, proved)
             if better:
-                return self._from_teacher(teacher, proved.rules.total() / max(self._room, 1) / 2)
+                return self._from_teacher(
+                    teacher, task, proved.rules.total() / max(self._room, 1) / 2
+                )
         if incomplete:
             proved.search.price = OPEN_PRICE
             grow(proved, self._stage(1))
@@ -144,9 +151,16 @@ class _Learner:
         finish(draft, self._data.n_rows)
         return self._outputs.to_rules(draft, self._space, self._start)
 
-    def _from_teacher(self, teacher: Teacher, say: float) -> Draft:
+    def _prove(self, task: Task) -> Draft:
+        proved = self._grown(self._data, self._table, task, Effort(1.0, WIDE_BEAM, exact=True), 0)
+        polish(proved, 1)
+        while not _crowded(proved) and untangle(proved):
+            polish(proved, 1)
+        return proved
+
+    def _from_teacher(self, teacher: Teacher, task: Task, say: float) -> Draft:
         """`say` is the label's share in a real row's target: more, the more rules it has proved."""
-        task, n_real = self._outputs.task.with_noise_of(teacher.held_out), self._data.n_rows
+        task, n_real = task.with_noise_of(teacher.held_out), self._data.n_rows
         crosses = cross(self._data, max(TAUGHT_ROWS - n_real, 0), self._rng)
         data = crosses.binned(self._data)
         targets = task.expected(teacher.scores(data, self._workers))
@@ -159,6 +173,13 @@ class _Learner:
         draft = self._grown(data, crosses.table(self._table), taught, effort, 2)
         polish(draft, 1)
         return draft
+
+    def _can_teach(self) -> bool:
+        return bool(self._data.columns) and self._data.n_rows >= FEWEST_TO_TEACH
+
+    def _teacher(self, task: Task, stage: int) -> Teacher:
+        directions, report = self._space.directions, self._stage(stage)
+        return train_teacher(self._data, directions, task, self._rng, self._workers, report)
 
     def _grown(self, data: Binned, table: Table, task: Task, effort: Effort, stage: int) -> Draft:
         """Single conditions go first, or greed would join unrelated effects into one rule."""
@@ -180,12 +201,6 @@ def _taught_price(stake: float) -> float:
 def _crowded(draft: Draft) -> bool:
     """Whether the weights fill two thirds of the room. With no room, that is no evidence."""
     return 3 * draft.rules.total() >= 2 * max(draft.max_rules, 1)
-
-
-def _separates_classes(proved: Draft) -> bool:
-    task = proved.task
-    nearly_nothing = 0.03 * task.surprise(task.no_rules())
-    return isinstance(task, Classification) and task.surprise(proved.scores) < nearly_nothing
 
 
 def _compare(teacher: Teacher, proved: Draft) -> tuple[bool, bool]:

@@ -101,6 +101,10 @@ class Classification:
     def taught(self, targets: Floats, weight: Floats) -> "Classification":
         return Classification(targets, weight)
 
+    def is_separated_by(self, scores: Floats) -> bool:
+        """Whether every row's own class has a probability above a half."""
+        return bool((np.abs(self.targets - self.expected(scores)) < 0.5).all())
+
     @staticmethod
     def _normaliser(scores: Floats) -> Floats:
         if len(scores) > 1:
@@ -143,7 +147,7 @@ class Regression:
 
     def taught(self, targets: Floats, weight: Floats) -> "Regression":
         """Other rows with a model's targets, whose misfit says nothing of the labels' noise."""
-        return Regression(targets, weight, self.variance, noise_is_known=True)
+        return replace(self, targets=targets, weight=weight, noise_is_known=True)
 
 
 Task = Classification | Regression

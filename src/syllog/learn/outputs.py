@@ -11,6 +11,7 @@ from syllog.learn.draft import Draft
 from syllog.learn.examples import Examples
 from syllog.learn.losses import Classification, Floats, Regression, Task
 from syllog.learn.start import Start
+from syllog.learn.tails import without_strays
 from syllog.rules import Header, RuleSet, ScoreRule, round_weight
 from syllog.rules.formula import name_of
 from syllog.rules.statements import Statement, inputs_of
@@ -30,10 +31,10 @@ class Outputs:
         self.task: Task
         self.labels: list[Value]
         if examples.classes is None:
-            y = examples.y if scores is None else scores[:, 0]
+            y = without_strays(examples.y, examples.target) if scores is None else scores[:, 0]
             size = float(np.abs(y).max()) or 1.0  # keeps the squares of huge numbers finite
             self._centre = float(np.average(y / size, weights=examples.weight)) * size
-            self.unit = float((y / size).std()) * size or size
+            self.unit = float((y / size).std()) * size or size / 1e6
             self.task = Regression((y[None] - self._centre) / self.unit, examples.weight)
             self.labels = [examples.target]
             return

@@ -18,7 +18,6 @@ from syllog.learn.weights import Fit
 
 Mask = NDArray[np.bool_]
 
-FEWEST_ROWS = 5  # under a rule for a number, which one outlier would otherwise pay for
 CACHE_BYTES = 2**25
 
 
@@ -63,7 +62,7 @@ class Search:
         space = self.space
         if not space.is_short_enough(rule) or space.sign(rule) == CONFLICT:
             return False
-        return not space.min_coverage or space.is_wide_enough(self.cover(rule))
+        return not space.min_coverage or space.allows_coverage(self.cover(rule))
 
     def cover(self, rule: Conjunction) -> Mask:
         """The rows on which the rule holds. The array may be shared: do not write to it."""
@@ -145,9 +144,8 @@ class Search:
         total = float(fit.hessian.sum()) + 1e-300
         centred = residual - fit.hessian * (residual.sum() / total)
         packed, g_unit, h_unit = pack(centred, fit.hessian)
-        share = min((FEWEST_ROWS - 0.5) / len(packed), 0.1) if fit.loss.quadratic else 0.0
         # A share of the hessian only roughly follows coverage, so `admits` has the last word.
-        share = max(share, self.space.min_coverage * (0.9 if fit.loss.quadratic else 0.5))
+        share = self.space.min_coverage * (0.9 if fit.loss.quadratic else 0.5)
         return packed, Scale(
             g_unit, h_unit, total, share * total, min(3 * self.price, 1.0), slack, self.price
         )

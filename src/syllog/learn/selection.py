@@ -68,10 +68,11 @@ def untangle(draft: Draft) -> int:
 def finish(draft: Draft, n_real: int) -> None:
     """Drop what makes no difference on the first `n_real` rows, and converge the weights."""
     search = draft.search
-    seen: dict[bytes, Conjunction] = {np.full(n_real, v).tobytes(): () for v in (False, True)}
+    seen: dict[bytes, Conjunction] = {bytes(n_real): ()}
     for rule in sorted(draft.rules, key=search.cost):
-        rows = search.cover(rule)[:n_real].tobytes()
-        plain = seen.setdefault(rows, _plainest(search, rule, n_real))
+        rows = search.cover(rule)[:n_real]
+        split = (rows ^ rows[0]).tobytes()  # a rule and its opposite make the same split
+        plain = seen.setdefault(split, _plainest(search, rule, n_real))
         for output, fit in enumerate(draft.fits):
             if plain != rule and rule in fit.rules:
                 new = None if plain in ((), *fit.rules) else (plain, search.cover(plain))

@@ -30,7 +30,7 @@ class _Member:
     scores: Floats
     rounds: list[tuple[Tests, Singles]] = field(default_factory=list)  # (outputs, trees, ...)
 
-    def advance(self, data: Binned) -> None:
+    def advance(self, data: Binned, directions: NDArray[np.int64]) -> None:
         done = len(self.rounds)
         rate, inner = min(0.06 * 1.08**done, 0.3), 2 ** min(3 + done // 12, 5) - 1
         residual, hessian = (part.astype(np.float32) for part in self.task.derivatives(self.scores))
@@ -39,7 +39,8 @@ class _Member:
         values = np.zeros((*shape, 2 * inner + 1), dtype=np.float32)
         draws = self.rng.integers(2**32, size=(*shape, inner, TRIES, 2), dtype=np.uint32)
         step = np.zeros_like(residual)
-        table = (data.bins, data.n_bins, data.n_levels, self._column_pool(len(data.columns)))
+        pool = self._column_pool(len(data.columns))
+        table = (data.bins, data.n_bins, data.n_levels, directions, pool)
         for k in range(len(residual)):
             boost(
                 *table, residual[k], hessian[k], draws[k], rate, RIDGE, tests[k], values[k], step[k]
@@ -85,6 +86,7 @@ def assign_folds(strata: NDArray[Any], folds: int, rng: np.random.Generator) -> 
 
 def train_teacher(
     data: Binned,
+    directions: NDArray[np.int64],
     task: Task,
     rng: np.random.Generator,
     workers: Workers,
@@ -101,7 +103,7 @@ def train_teacher(
     ]
     best_round, best_loss = 0, task.surprise(best)
     for done in range(1, ROUNDS + 1):
-        workers.map(lambda member: member.advance(data), members)
+        workers.map(lambda member: member.advance(data, directions), members)
         held_out = np.choose(fold_of, [member.scores for member in members])
         loss = task.surprise(held_out)
         if loss < best_loss:

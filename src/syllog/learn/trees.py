@@ -21,6 +21,7 @@ def boost(
     bins: Bytes,
     n_bins: NDArray[np.int64],
     n_levels: NDArray[np.int64],
+    directions: NDArray[np.int64],
     pool: Tests,
     residual: Singles,
     hessian: Singles,
@@ -60,7 +61,9 @@ def boost(
                 g_in, h_in = _sums(bins[column], low, width, node_residual, node_hessian)
                 excess = g_in - mean * h_in
                 up, down = excess / (h_in + ridge), -excess / (max(h - h_in, 0.0) + ridge)
-                if excess * (up - down) > best:
+                # No step goes against a monotone column: rules would try to imitate it.
+                rising = 0 if low == 0 else 1 if low + width == 255 else -1
+                if excess * (up - down) > best and excess * rising * directions[column] >= 0:
                     best, right, left = excess * (up - down), up, down
                     test[0], test[1], test[2] = column, low, width
             value[2 * node + 1] = value[node] + rate * left
@@ -110,7 +113,7 @@ def _random_test(
 @kernel
 def _isolate(
     node_of: Bytes, node: int, g: Singles, h: Singles, node_g: Singles, node_h: Singles
-) -> tuple[np.float32, np.float32]:
+) -> tuple[Any, Any]:
     """Copy one node's rows and zero the rest: whole arrays under SIMD beat gathering rows."""
     g_sum = h_sum = np.float32(0)
     wanted = np.uint8(node)
@@ -124,9 +127,7 @@ def _isolate(
 
 
 @kernel
-def _sums(
-    column: Bytes, low: int, width: int, g: Singles, h: Singles
-) -> tuple[np.float32, np.float32]:
+def _sums(column: Bytes, low: int, width: int, g: Singles, h: Singles) -> tuple[Any, Any]:
     g_sum = h_sum = np.float32(0)
     first, span = np.uint8(low), np.uint8(width)
     for row in range(len(column)):

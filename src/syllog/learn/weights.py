@@ -86,6 +86,11 @@ class Fit:
         """What the rule at this place adds to the rows' scores."""
         return np.multiply(self.weight(at), self.design[self.n_fixed + at, rows], dtype=np.float64)
 
+    def leverage(self) -> Floats:
+        """How much of each row's own residual the weights have absorbed, from 0 to 1."""
+        spread = self._inverse.astype(np.float32) @ self.design
+        return np.multiply(self.hessian, np.einsum("ki,ki->i", spread, self.design))
+
     def worth(self) -> Floats:
         """For each rule, the estimated rise in loss if it goes and the others are refitted."""
         return (self.weights**2 / (2 * np.diag(self._inverse)))[self.n_fixed :]

@@ -1,0 +1,64 @@
+"""Keeping a few extreme values of a number to predict from writing the rules.
+
+Under squared error, any rule that happens to gather two large claims looks proved.
+"""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from syllog.errors import SyllogWarning
+from syllog.learn.losses import Floats, Regression
+from syllog.learn.weights import Fit
+
+STRAY = 10  # times as far from the median as the third farthest value
+HEAVY = 8.0  # kurtosis; a normal distribution has 3
+NOISY = 0.15  # share of the variance
+CLIPPED_SHARE = 0.01
+CLIPPED_AT = 4.0  # standard deviations
+
+
+def without_strays(y: Floats, target: str) -> Floats:
+    """Pull in one or two values that lie far beyond all others, such as a slip of the keyboard."""
+    if len(y) < 20:
+        return y
+    middle = np.median(y)
+    distance = np.abs(y / 2 - middle / 2)  # halved, so that it cannot overflow
+    reach = float(np.partition(distance, -3)[-3]) * STRAY
+    if not 0 < reach < distance.max():
+        return y
+    warnings.warn(
+        f"{target!r} holds {y[distance.argmax()]:g}, far beyond its other values, and the fit "
+        "counts it as nearer; check that value",
+        SyllogWarning,
+        stacklevel=2,
+    )
+    return np.clip(y, middle - 2 * reach, middle + 2 * reach)
+
+
+def has_heavy_noise(task: Regression, fit: Fit) -> bool:
+    """Whether the target has a heavy tail that the fit would miss, were each row left out of it."""
+    target = task.targets[0]
+    if _kurtosis(target) <= HEAVY:
+        return False
+    errors = fit.residual / fit.hessian / np.maximum(1 - fit.leverage(), 1e-3)
+    return bool(errors.var() > NOISY * target.var())
+
+
+def tamed(task: Regression, held_out: Floats) -> tuple[Regression, float]:
+    """Clip what even a teacher's held-out scores do not explain.
+
+    Also returns the rows that a rule then needs, so that its mean is about normal.
+    """
+    noise = task.targets - held_out
+    least = np.quantile(np.abs(noise), 1 - CLIPPED_SHARE)
+    for _ in range(5):
+        bound = max(least, CLIPPED_AT * noise.std())
+        noise = np.clip(noise, -bound, bound)
+    return replace(task, targets=held_out + noise), 2 * _kurtosis(noise[0])
+
+
+def _kurtosis(values: Floats) -> float:
+    squares = (values - values.mean()) ** 2
+    return float(squares @ squares * len(values) / (squares.sum() ** 2 + 1e-300))
