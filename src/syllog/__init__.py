@@ -7,6 +7,9 @@ if TYPE_CHECKING:
     from syllog.errors import SyllogError as SyllogError
     from syllog.errors import SyllogWarning as SyllogWarning
     from syllog.explain import SoftLogitANDPosthocExplainer as SoftLogitANDPosthocExplainer
+    from syllog.explain import choose_threshold as choose_threshold
+    from syllog.explain import diff as diff
+    from syllog.explain import fit_with_threshold as fit_with_threshold
     from syllog.explain import minimal_sufficient_explanation as minimal_sufficient_explanation
     from syllog.explain import rule_impact_df as rule_impact_df
     from syllog.explain import suggest_rule_counterfactuals as suggest_rule_counterfactuals
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
     from syllog.nn import SoftLogitAND as SoftLogitAND
     from syllog.nn.estimators import NeuralRuleClassifier as NeuralRuleClassifier
     from syllog.nn.estimators import NeuralRuleRegressor as NeuralRuleRegressor
+    from syllog.report.review import write_report as write_report
+    from syllog.report.reviewed_fit import fit_with_report as fit_with_report
     from syllog.rules import RuleSet as RuleSet
     from syllog.tables import read_table as read_table
 
@@ -43,10 +48,15 @@ _HOMES = {
     "SyllogError": "syllog.errors",
     "SyllogWarning": "syllog.errors",
     "ZeroShotRuleClassifier": "syllog.induce.estimator",
+    "choose_threshold": "syllog.explain",
+    "diff": "syllog.explain",
+    "fit_with_report": "syllog.report.reviewed_fit",
+    "fit_with_threshold": "syllog.explain",
     "minimal_sufficient_explanation": "syllog.explain",
     "read_table": "syllog.tables",
     "rule_impact_df": "syllog.explain",
     "suggest_rule_counterfactuals": "syllog.explain",
+    "write_report": "syllog.report.review",
 }
 
 __all__ = sorted(_HOMES)

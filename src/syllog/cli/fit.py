@@ -9,8 +9,9 @@ import typer
 
 from syllog.atomic import refuse_overwriting
 from syllog.cli.constraints import Monotone, Ordered, Special, parse_constraints
-from syllog.cli.learning import Data, Ignore, Output, Seed, Target, learn_and_show
+from syllog.cli.learning import Data, Ignore, Output, Seed, Target, learn_and_show, show
 from syllog.cli.options import reads_table
+from syllog.cli.reviewing import Compare, Cost, Group, Rate, Weight, parse_aim, read_frame
 from syllog.errors import SyllogError
 
 
@@ -30,9 +31,7 @@ def fit(
     ] = None,
     max_rules: Annotated[int, typer.Option(min=0, help="The most rules in the model.")] = 30,
     max_conditions: Annotated[int, typer.Option(min=1, help="The most conditions in a rule.")] = 4,
-    weight: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column with each row's weight.")
-    ] = None,
+    weight: Weight = None,
     balanced: Annotated[bool, typer.Option("--balanced", help="Weigh all classes alike.")] = False,
     ignore: Ignore = None,
     keep: Annotated[
@@ -53,6 +52,16 @@ def fit(
     hold_weights: Annotated[
         bool, typer.Option("--hold-weights", help="Keep the weights of --start-from too.")
     ] = False,
+    cost: Cost = None,
+    rate: Rate = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Hold out a fifth of the rows, and report on them as HTML."
+        ),
+    ] = None,
+    group: Group = None,
+    compare: Compare = None,
     seed: Seed = 0,
     network: Annotated[
         str | None,
@@ -67,16 +76,26 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """Learn rules from a table, print them, and score them on held-out rows."""
-    refuse_overwriting(output, data)
+    for path in (output, report):
+        refuse_overwriting(path, data, compare or data)
+    refuse_overwriting(report, start_from or data)
+    if report and output and report.resolve() == output.resolve():
+        raise SyllogError(f"{report} cannot hold both the rules and the report; name another file")
+    if (group or compare) and not report:
+        raise SyllogError("--group and --compare are parts of the report; add --report FILE")
 
+    from syllog.explain.thresholds import Aim
     from syllog.learn.dataset import Dataset
     from syllog.learn.estimators import RuleClassifier, RuleRegressor
     from syllog.rules import RuleSet
     from syllog.tables import find_column, read_table
 
+    goal = parse_aim(cost, rate)
+    aim = Aim(**goal) if goal else None
     start = RuleSet.load(start_from) if start_from else None
     known = () if start is None else start.header.columns if start.header else start.columns_used
-    dataset = Dataset.of(read_table(data, known, **reading), target, weight, ignore or ())
+    frame = read_table(data, known, **reading)
+    dataset = Dataset.of(frame, target, weight, ignore or ())
     kept = [find_column(list(dataset.X), name) for name in keep or ()]
     shared = parse_constraints(dataset.X, monotone or (), ordered or (), special or ())
     shared |= {"min_coverage": min_coverage, "start_from": start, "hold_weights": hold_weights}
@@ -94,7 +113,19 @@ def fit(
         raise SyllogError("--balanced weighs classes, and this is a regression; leave it out")
     else:
         model = RuleRegressor(max_rules, max_conditions, **shared)
-    learn_and_show(model if network is None else _through(network, model), dataset, output, seed)
+    learner = model if network is None else _through(network, model)
+    if report is None:
+        learn_and_show(learner, dataset, output, seed, aim)
+        return
+
+    from syllog.report.reviewed_fit import ReviewedFit
+
+    group = group and find_column(list(frame), group)
+    fitted = ReviewedFit(learner, dataset, aim, seed)
+    show(fitted.rules, output, fitted.notes)
+    other = compare and read_frame(fitted.rules, compare, reading)
+    fitted.write_report(report, frame, group, other)
+    print(f"syllog: wrote {report}", file=sys.stderr)
 
 
 def _through(network: str, search: Any) -> Any:

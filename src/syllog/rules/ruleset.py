@@ -39,6 +39,8 @@ from syllog.tables import Value, as_table, decode_text
 if TYPE_CHECKING:
     import pandas as pd
 
+    from syllog.explain.counterfactuals import Counterfactuals
+    from syllog.explain.explanation import Explanation
     from syllog.nn import SoftRuleSet
 
 
@@ -195,6 +197,11 @@ class RuleSet:
         """Other statements under the same header and comments."""
         return RuleSet(statements, self._header, self._margins)
 
+    def with_threshold(self, threshold: float) -> RuleSet:
+        """The same rules, predicting the second class where its probability is above this."""
+        header = self._header and replace(self._header, threshold=threshold)
+        return RuleSet(self.statements, header, self._margins)
+
     def with_logic(self, logic: str) -> RuleSet:
         """The same rules with every & and | in this logic: lukasiewicz, product or goedel."""
         change = partial(map_chains, change=lambda chain: replace(chain, logic=logic))
@@ -206,6 +213,24 @@ class RuleSet:
         Implications follow, with their head as the output and a further column, confidence.
         """
         return display.to_frame(self._rules, self._implications)
+
+    def explain(self, row: Any, **options: Any) -> Explanation:
+        """Why one row gets its prediction. The options are `syllog.explain.Explanation`'s."""
+        from syllog.explain.explanation import Explanation
+
+        return Explanation(self, row, **options)
+
+    def reasons(self, X: Any, n: int = 4, **options: Any) -> pd.DataFrame:
+        """Each row's `n` strongest reason codes. The options are `syllog.explain.reason_codes`'."""
+        from syllog.explain.reasons import reason_codes
+
+        return reason_codes(self, X, n, **options)
+
+    def counterfactuals(self, row: Any, to: Value | None = None, **limits: Any) -> Counterfactuals:
+        """The cheapest changes that flip the decision. See `syllog.explain.cheapest_changes`."""
+        from syllog.explain.counterfactuals import cheapest_changes
+
+        return cheapest_changes(self, row, to, **limits)
 
     def to_torch(self, temperature: float = 0.05) -> SoftRuleSet:
         """A module whose thresholds and weights train by gradient; its `to_rules` comes back."""

@@ -35,7 +35,7 @@ def prediction_bounds(
 ) -> Bounds:
     """See `RuleSet.predict_bounds`."""
     tests = _tests_by_column(rules, table, unknown)
-    cases = {name: _cases(own, domains.get(name)) for name, own in tests.items()}
+    cases = {name: telling_values(own, domains.get(name)) for name, own in tests.items()}
     listed = {name: data for name, data in cases.items() if data is not None}
     if (
         len(listed) == len(cases)
@@ -83,7 +83,7 @@ def _tests_by_column(rules: RuleSet, table: Table, unknown: Iterable[str]) -> di
     return {name: [x for x in inputs if name_of(x) == name] for name in names if name in used}
 
 
-def _cases(tests: Sequence[Leaf], domain: Domain | None) -> Data | None:
+def telling_values(tests: Sequence[Leaf], domain: Domain | None) -> Data | None:
     """One value for each way that the tests can come out, or None for a graded truth."""
     if domain is None or (
         domain.column.kind != "boolean" and Predicate(domain.column.name) in tests

@@ -1,0 +1,109 @@
+"""syllog explain"""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from syllog.atomic import refuse_overwriting
+from syllog.cli.constraints import parse_number, per_column
+from syllog.cli.options import reads_table
+from syllog.cli.reviewing import Model, Reference, Rows, read_frame
+from syllog.errors import SyllogError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _limit(metavar: str, explanation: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=f"{explanation} Repeatable.")
+
+
+@reads_table
+def explain(
+    model: Model,
+    data: Rows,
+    row: Annotated[int | None, typer.Option(help="The row, counted from 1.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save a waterfall as .png, .svg or .pdf.")
+    ] = None,
+    reference: Reference = None,
+    counterfactuals: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Show the N cheapest changes.")
+    ] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="The class to reach. Default: any other.")
+    ] = None,
+    at_least: Annotated[
+        float | None, typer.Option(help="A probability or number to reach.")
+    ] = None,
+    at_most: Annotated[float | None, typer.Option(help="One to get down to.")] = None,
+    fixed: Annotated[list[str] | None, _limit("COLUMN", "It cannot change.")] = None,
+    direction: Annotated[
+        list[str] | None, _limit("COLUMN=+1|-1", "It only rises, or falls.")
+    ] = None,
+    ranges: Annotated[
+        list[str] | None, _limit("COLUMN=LOW,HIGH", "Its new value lies here.", "--range")
+    ] = None,
+    categories: Annotated[list[str] | None, _limit("COLUMN=A,B", "It may become these.")] = None,
+    effort: Annotated[
+        list[str] | None, _limit("COLUMN=2", "A factor on its change's cost.")
+    ] = None,
+    time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="For each search.")] = 10,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Show why one row gets its prediction, and what would change it."""
+    refuse_overwriting(plot, model, data)
+
+    from syllog.rules import RuleSet
+    from syllog.tables import find_column
+
+    rules = RuleSet.load(model)
+    frame = read_frame(
+        rules, data, reading, everything=bool(fixed or direction or ranges or categories or effort)
+    )
+    if not 1 <= (row := len(frame) == 1 if row is None else row) <= len(frame):
+        raise SyllogError(f"{data} has {len(frame):,} rows; name one with --row, counted from 1")
+    case = frame.iloc[row - 1 : row]
+    limits: dict[str, Any] = {
+        "to": to,
+        "at_least": at_least,
+        "at_most": at_most,
+        "fixed": [find_column(list(frame), name) for name in fixed or ()] or None,
+        "directions": _parse(frame, direction, "--direction"),
+        "ranges": _parse(frame, ranges, "--range"),
+        "categories": _parse(frame, categories, "--categories"),
+        "costs": _parse(frame, effort, "--effort"),
+    }
+    limits = {name: value for name, value in limits.items() if value is not None}
+    count = bool(limits) if counterfactuals is None else counterfactuals
+    changes = (
+        rules.counterfactuals(case, n=count, time_limit=time_limit, **limits) if count else None
+    )
+    average = reference and read_frame(rules, reference, reading)
+    explanation = rules.explain(case, reference=average, time_limit=time_limit)
+    if plot:
+        explanation.plot(plot)
+    print(explanation if changes is None else f"{explanation}\n\n{changes}")
+
+
+def _parse(frame: "pd.DataFrame", entries: list[str] | None, option: str) -> dict[str, Any] | None:
+    def value(name: str, text: str) -> Any:
+        kind = frame[name].dtype.kind
+        if option == "--categories" and kind not in "iuf":
+            return {"true": True, "false": False}.get(text.lower(), text) if kind == "b" else text
+        if option != "--range" or (text and kind != "M"):
+            return parse_number(text, option)
+        try:
+            return datetime.fromisoformat(text) if text else None
+        except ValueError:
+            raise SyllogError(f"{option} got {text!r}; write a date as 2024-01-31") from None
+
+    found = {
+        name: [value(name, text) for text in texts or [""]]
+        for name, texts in per_column(frame, entries or (), option).items()
+    }
+    is_list = option in ("--range", "--categories")
+    return {name: own if is_list or len(own) > 1 else own[0] for name, own in found.items()} or None

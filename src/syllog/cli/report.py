@@ -1,0 +1,49 @@
+"""syllog report"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from syllog.atomic import refuse_overwriting
+from syllog.cli.options import reads_table
+from syllog.cli.reviewing import Compare, Group, Model, Rows, Truth, Weight, read_frame
+
+
+@reads_table
+def report(
+    model: Model,
+    data: Rows,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The page.")] = Path("report.html"),
+    held_out: Annotated[
+        bool, typer.Option("--held-out", help="State that the rules were made without these rows.")
+    ] = False,
+    target: Truth = None,
+    group: Group = None,
+    compare: Compare = None,
+    weight: Weight = None,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Write one self-contained HTML page on how a model does on labelled rows."""
+    refuse_overwriting(output, model, data, compare or data)
+
+    from syllog.explain.decisions import header_of
+    from syllog.report.review import write_report
+    from syllog.rules import RuleSet
+
+    rules = RuleSet.load(model)
+    target = target or header_of(rules).target
+    frame = read_frame(rules, data, reading, target, [group, weight])
+    write_report(
+        rules,
+        frame,
+        frame[target],
+        output,
+        held_out=held_out,
+        group=group,
+        compare=compare and read_frame(rules, compare, reading),
+        sample_weight=frame[weight] if weight else None,
+    )
+    print(f"syllog: wrote {output}", file=sys.stderr)

@@ -1,0 +1,82 @@
+"""What the commands that review a model share: their options, and reading rows for it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from syllog.cli.constraints import parse_number
+from syllog.errors import SyllogError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from syllog.rules import RuleSet
+
+Model = Annotated[Path, typer.Argument(help="A .rules file.")]
+Rows = Annotated[Path, typer.Argument(help="The rows: CSV, TSV, Parquet or xlsx.")]
+Truth = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="The true outcome. Default: the model's target."),
+]
+Weight = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column with each row's weight.")
+]
+Reference = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Measure reasons from the average of these rows."),
+]
+Group = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Report results by this column's values.")
+]
+Compare = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Report drift against this second table.")
+]
+Cost = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CLASS=5",
+        help="Choose the threshold by what it costs to get a row of this class wrong; the other "
+        "costs 1. Repeatable.",
+    ),
+]
+Rate = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CLASS=0.2", help="Choose the threshold that gives the class this share."),
+]
+
+
+def parse_aim(cost: Sequence[str] | None, rate: Sequence[str] | None) -> dict[str, Any]:
+    """The keywords `costs` and `rate`, of those that were given."""
+    aim = {}
+    for keyword, option, entries in (("costs", "--cost", cost), ("rate", "--rate", rate)):
+        parts = [entry.rpartition("=") for entry in entries or ()]
+        if not all(mark for _, mark, _ in parts):
+            raise SyllogError(f"{option} needs a class and a number; write it as CLASS=NUMBER")
+        if parts:
+            aim[keyword] = {label: parse_number(text, option) for label, _, text in parts}
+    return aim
+
+
+def read_frame(
+    rules: "RuleSet",
+    path: Path,
+    reading: dict[str, Any],
+    target: str | None = None,
+    others: Sequence[str | None] = (),
+    everything: bool = False,
+) -> "pd.DataFrame":
+    """The model's columns, the target spelled as its classes are, and the others as named here."""
+    from syllog.rules.files import columns_for
+    from syllog.tables import Column, find_column, read_cells
+
+    columns = columns_for(rules)
+    wanted = [name for name in (target, *others) if name and name not in rules.columns_used]
+    typed: dict[str, Column | str] = {name: name for name in wanted}
+    if target and all(isinstance(label, str) for label in rules.classes or [0]):
+        typed[target] = Column(target, "category", rules.classes or ())
+    cells = read_cells(path, [*columns, *typed.values()], **reading)
+    for name in wanted:
+        find_column(cells.table.column_names, name)
+    return cells.to_frame(model_only=not everything)

@@ -1,0 +1,190 @@
+"""Why one row got its prediction."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from syllog.errors import SyllogError
+from syllog.explain.decisions import header_of, odds, quietly, scored_class, weights_of
+from syllog.explain.integer_program import Linear
+from syllog.explain.interventions import intervene
+from syllog.explain.reasons import MAX_REASONS, ReasonCoder
+from syllog.explain.row_search import TIME_LIMIT, Inputs, RowSearch, decision_goal
+from syllog.explain.words import format_cell, format_outcome, rule_code
+from syllog.rules import Formula, Predicate, RuleSet, format_formula
+from syllog.rules.formula import leaves, name_of
+from syllog.rules.literals import format_name, format_value
+from syllog.rules.printer import format_implication
+from syllog.rules.strata import stratify
+from syllog.rules.unknowns import telling_values
+from syllog.tables import Numbers, Value
+from syllog.tables.values import Data
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SHOWN_REASONS = 4
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """A rule that fired. `amount` is its weight times its `truth`, which is 1 unless graded.
+
+    `values` are the row's own, and `through` the implications that made the condition hold.
+    """
+
+    code: str
+    condition: str
+    amount: float
+    truth: float
+    values: dict[str, Value | None]
+    through: tuple[str, ...]
+
+
+class Explanation:
+    """One row's prediction, taken apart. Print it, or read its parts.
+
+    Attributes:
+        prediction, probability: The class and its probability, or the number and None.
+        score: `base` plus the amounts of the `contributions`, which come largest first.
+        scale: What the score measures: the target, or the log-odds of one class against another.
+        boundary: The score at which the decision turns, or None for regression.
+    """
+
+    def __init__(
+        self, rules: RuleSet, row: Any, reference: Any = None, time_limit: float = TIME_LIMIT
+    ) -> None:
+        self._inputs = inputs = Inputs(rules, row)
+        self._reference, self._time_limit = reference, time_limit
+        self.prediction, self.probability = inputs.prediction, inputs.probability
+        with quietly():
+            scores, truths = rules.scores(inputs.row)[0], rules.activations(inputs.row)[0]
+        self.scale, self.boundary, signs = _scale(inputs, scores)
+        self.base, *weights = (weights_of(rules) @ signs).tolist()
+        fired = [
+            self._contribution(at, rule.condition, weights[at], truth)
+            for at, (rule, truth) in enumerate(zip(rules.score_rules, truths.tolist(), strict=True))
+            if truth > 0 and rule.condition
+        ]
+        self.contributions = sorted(fired, key=lambda part: -abs(part.amount))
+        self.score = math.fsum([self.base, *(part.amount for part in fired)])
+
+    @cached_property
+    def reasons(self) -> dict[str, float]:
+        """What pushes the row from the average toward its prediction, and how far."""
+        rules, row = self._inputs.rules, self._inputs.row
+        coder = ReasonCoder(rules, MAX_REASONS, reference=self._reference)
+        with quietly():
+            codes = [int(code[0]) for code in coder.columns(row).values() if code[0] >= 0]
+            pushes = coder.weights[coder.sides(row)] * (rules.activations(row) - coder.coverage)
+        return {coder.texts[code]: float(pushes[0, code // 2]) for code in codes}
+
+    @cached_property
+    def settled_by(self) -> dict[str, Value | None]:
+        """Values that give the prediction whatever the others are, with none to spare."""
+        inputs = self._inputs
+        options = {name: _every_case(inputs, name) for name in inputs.tests}
+        search, goal = RowSearch(inputs, options, self._time_limit), decision_goal(inputs)
+        kept = list(inputs.tests)
+        for name in reversed(inputs.tests):  # Those of the weakest rules are let go first.
+            held = [search.changed(other) * -1 for other in kept if other != name]
+            if search.find(goal, Linear.of(0), held) is None:
+                kept.remove(name)
+        return {name: inputs.value(name) for name in kept}
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+        """A waterfall from the base to the score, also saved if given a .png, .svg or .pdf path."""
+        from syllog.explain.waterfall import waterfall
+
+        return waterfall(self, path)
+
+    @property
+    def headline(self) -> str:
+        target = format_name(header_of(self._inputs.rules).target)
+        return f"{target}: {format_outcome(self.prediction, self.probability)}"
+
+    def __repr__(self) -> str:
+        return "\n".join([self.headline, "", *self._sum(), *self._reasons(), *self._settled()])
+
+    def _sum(self) -> Iterator[str]:
+        yield f"{self.base:>+12.10g}  base"
+        for part in self.contributions:
+            truth = f"  (truth {part.truth:.4g})" * (part.truth != 1)
+            yield f"{part.amount:>+12.10g}  {part.code}: {part.condition}{truth}"
+            yield from (f"{'':16}by {implication}" for implication in part.through)
+            if part.values:
+                yield f"{'':16}here {format_values(part.values)}"
+        turn = "" if self.boundary is None else f"; the decision turns at {self.boundary:.4g}"
+        yield f"{self.score:>+12.10g}  = {self.scale}{turn}"
+
+    def _reasons(self) -> Iterator[str]:
+        try:
+            shown = list(self.reasons.items())[:SHOWN_REASONS]
+        except SyllogError as error:
+            yield f"\nNo reasons: {error}."
+        else:
+            yield from ["\nMain reasons, by their push from the average row:"] * bool(shown)
+            yield from (f"{push:>12.4g}  {text}" for text, push in shown)
+
+    def _settled(self) -> Iterator[str]:
+        try:
+            values = format_values(self.settled_by)
+        except SyllogError as error:
+            yield f"\nNo settling values: {error}."
+        else:
+            yield f"\nSettled, whatever the other values are, by {values or 'the rules alone'}."
+
+    def _contribution(
+        self, at: int, condition: Formula, weight: float, truth: float
+    ) -> Contribution:
+        inputs, implications = self._inputs, self._inputs.rules.implications
+        heads = [leaf.name for leaf in leaves(condition) if isinstance(leaf, Predicate)]
+        strata = stratify(implications, heads) if heads else []
+        behind = [rule for stratum in strata for own in stratum.rules.values() for rule in own]
+        fired = [rule for rule in behind if self._fired.get(rule)]
+        # A condition can also hold because an implication does not, and then all of them speak.
+        formulas = [condition, *(rule.body for rule in fired or behind)]
+        names = (name_of(leaf) for formula in formulas for leaf in leaves(formula))
+        values = {name: inputs.value(name) for name in names if name in inputs.tests}
+        through = tuple(map(format_implication, fired))
+        text = format_formula(condition)
+        return Contribution(rule_code(at), text, weight * truth, truth, values, through)
+
+    @cached_property
+    def _fired(self) -> dict[Any, float]:
+        """How true the body is of each implication that the scores depend on."""
+        rules = self._inputs.rules
+        alone = rules.with_statements([*rules.score_rules, *self._inputs.implications])
+        with quietly():
+            truths = intervene(alone, self._inputs.row).activations[0, len(alone.score_rules) :]
+        return dict(zip(alone.implications, truths.tolist(), strict=True))
+
+
+def format_values(values: dict[str, Value | None]) -> str:
+    return ", ".join(f"{format_name(name)} is {format_cell(x)}" for name, x in values.items())
+
+
+def _scale(inputs: Inputs, scores: Any) -> tuple[str, float | None, Any]:
+    """The score's name, where the decision turns, and each output's sign in the score."""
+    header = header_of(inputs.rules)
+    if header.classes is None:
+        return format_name(header.target), None, np.ones(1)
+    places = np.arange(len(scores))
+    own = scored_class(inputs.rules) if len(scores) == 2 else inputs.decision
+    rival = int(np.where(places == own, -np.inf, scores).argmax())
+    names = " against ".join(format_value(header.classes[at]) for at in (own, rival))
+    boundary = odds(header.threshold) * (1 if own else -1) + 0.0
+    return f"log-odds of {names}", boundary, 1.0 * (places == own) - (places == rival)
+
+
+def _every_case(inputs: Inputs, name: str) -> Data:
+    if truth := inputs.truth_column(name):
+        return Numbers(np.array([0.0, 1.0, *[np.nan] * truth.has_missing]))
+    cases = telling_values(inputs.tests[name], inputs.domains[name])
+    assert cases is not None
+    return cases

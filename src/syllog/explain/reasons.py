@@ -1,0 +1,153 @@
+"""Reason codes: the rules that push a row furthest from the average row."""
+
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.errors import SyllogError
+from syllog.explain.decisions import decide, place_of, quietly, weights_of
+from syllog.explain.subject import Floats
+from syllog.explain.words import rule_code
+from syllog.rules import RuleSet, format_formula
+from syllog.rules.domains import find_domains
+from syllog.rules.plan import Plan
+from syllog.tables import Table, Value, as_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_REASONS = 100
+
+
+def reason_codes(
+    rules: RuleSet, X: Any, n: int = 4, *, toward: Value | None = None, reference: Any = None
+) -> "pd.DataFrame":
+    """The columns `reason_1` to `reason_<n>`, strongest first, and missing where there are fewer.
+
+    Args:
+        toward: The class to give reasons for, by default each row's prediction. For a number it is
+            "higher" or "lower", by default the side of the average on which the row lies.
+        reference: Rows whose average to measure from, in place of the coverage in the rules.
+    """
+    import pandas as pd
+
+    coder = ReasonCoder(rules, n, toward, reference)
+    texts = pd.CategoricalDtype(coder.texts)
+    columns = {
+        name: pd.Categorical.from_codes(codes, dtype=texts, validate=False)
+        for name, codes in coder.columns(X).items()
+    }
+    return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None, copy=False)
+
+
+class ReasonCoder:
+    """Prepared once, for any number of batches. A code is a place in `texts`, or -1 for none.
+
+    A rule's push is its weight times how far its truth lies from its coverage. So a rule with a
+    positive weight is a reason where it is met, and one with a negative weight where it is not.
+    """
+
+    def __init__(
+        self, rules: RuleSet, n: int = 4, toward: Value | None = None, reference: Any = None
+    ) -> None:
+        if not isinstance(n, Integral) or not 1 <= n <= MAX_REASONS:
+            raise SyllogError(f"cannot give {n!r} reasons; ask for 1 to {MAX_REASONS}")
+        self._rules, self._n, weights = rules, n, weights_of(rules)
+        conditions = [rule.condition for rule in rules.score_rules if rule.condition]
+        domains = find_domains(rules.statements, rules.header)
+        self._plan = Plan(conditions, rules.implications, domains)
+        self._toward = None if toward is None else place_of(toward, rules.classes or _SIDES)
+        self.coverage = _coverage(rules, reference)
+        self._average = weights[0, 0] + self.coverage @ weights[1:, 0]
+        if rules.classes is None:
+            weights = np.hstack([np.zeros_like(weights), weights])
+        # (classes, rules): what a rule adds to a class, less its mean over the others.
+        others = (weights.sum(axis=1, keepdims=True) - weights) / (weights.shape[1] - 1)
+        self.weights = (weights - others)[1:].T
+        self.texts = [
+            f"{rule_code(at)}{state}: {format_formula(condition)}"
+            for at, condition in enumerate(conditions)
+            for state in (" not met", "")
+        ]
+
+    def columns(self, X: Any) -> dict[str, NDArray[Any]]:
+        """The codes of each of `reason_1` to `reason_<n>`."""
+        table = as_table(X)
+        codes = np.full((self._n, table.n_rows), -1, np.min_scalar_type(-len(self.texts) - 1))
+        if self.texts:
+            with quietly():
+                sides = self.sides(table)
+            spare = 3 * len(self._plan.slots) if None in self._plan.slots else 0
+            for rows, slots, bounds in self._plan.chunks(table, spare):
+                graded = (truth.lower for truth in bounds)
+                truths = [next(graded) if at is None else slots[at] for at in self._plan.slots]
+                rank = self._rank_graded if bounds else self._rank_crisp
+                rank(np.array(truths), sides[rows], codes[:, rows])
+        return {f"reason_{at + 1}": own for at, own in enumerate(codes)}
+
+    def to_arrow(self, X: Any) -> dict[str, Any]:
+        """The same as text, for a batch whose predictions have given the warnings already."""
+        import pyarrow as pa
+
+        texts = pa.array(self.texts, pa.string())
+        with quietly():
+            return {
+                name: texts.take(pa.array(c, mask=c < 0)) for name, c in self.columns(X).items()
+            }
+
+    def sides(self, table: Table) -> NDArray[Any]:
+        """For each row, the place of the class that its reasons speak for."""
+        if self._toward is not None:
+            return np.full(table.n_rows, self._toward)
+        if self._rules.classes is None:
+            return (self._rules.predict(table) > self._average).view(np.uint8)
+        return decide(self._rules, self._rules.predict_proba(table))
+
+    def _rank_graded(self, truths: Floats, sides: NDArray[Any], codes: NDArray[Any]) -> None:
+        weights = self.weights[sides].T
+        pushes = weights * (truths - self.coverage[:, None])
+        order = np.argsort(-pushes, axis=0, kind="stable")[: self._n]
+        found = 2 * order + (np.take_along_axis(weights, order, 0) > 0)
+        codes[: len(order)] = np.where(np.take_along_axis(pushes, order, 0) > 0, found, -1)
+
+    def _rank_crisp(self, truths: NDArray[Any], sides: NDArray[Any], codes: NDArray[Any]) -> None:
+        """A crisp rule's push is one number a class, so small integer ranks stand in for floats."""
+        ranks, code_of = self._ranks
+        held = np.zeros(truths.shape, ranks.dtype)
+        for side, weights in enumerate(self.weights):
+            if (rows := sides == side).any():
+                held += ((truths == (weights > 0)[:, None]) & rows) * ranks[side][:, None]
+        start = sides.astype(np.intp) * code_of.shape[1]
+        for into in codes[: len(truths)]:
+            best = held.max(axis=0)
+            into[:] = code_of.take(start + best)
+            held *= held != best
+
+    @cached_property
+    def _ranks(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """By class, each rule's rank (higher is stronger, 0 is no reason) and each rank's code."""
+        pushes = self.weights * ((self.weights > 0) - self.coverage)
+        order = np.argsort(-pushes, axis=1, kind="stable")[:, ::-1]
+        ranks = (np.argsort(order, axis=1) + 1) * (pushes > 0)
+        codes = 2 * order + (np.take_along_axis(self.weights, order, 1) > 0)
+        return ranks.astype(np.min_scalar_type(order.shape[1])), np.insert(codes, 0, -1, axis=1)
+
+
+_SIDES = ("lower", "higher")
+
+
+def _coverage(rules: RuleSet, reference: Any) -> Floats:
+    if reference is not None:
+        if not (table := as_table(reference)).n_rows:
+            raise SyllogError("the reference has no rows; give some to average over")
+        return rules.activations(table).mean(axis=0)
+    for at, rule in enumerate(rules.score_rules):
+        if rule.coverage is None:
+            raise SyllogError(
+                f"reasons are measured from the average row, and {rule_code(at)} does not say what "
+                "it covers; give the rows to average over as reference (--reference)"
+            )
+    return np.array([rule.coverage for rule in rules.score_rules], dtype=np.float64)

@@ -1,0 +1,251 @@
+"""An exact search among the rows that one row can be changed into."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from syllog.errors import SyllogError
+from syllog.explain.decisions import decide, header_of, odds, quietly, weights_of
+from syllog.explain.integer_program import IntegerProgram, Linear, total
+from syllog.explain.subject import Floats
+from syllog.rules import Bounds, Implication, Predicate, RuleSet
+from syllog.rules.domains import Domain, find_domains
+from syllog.rules.formula import Leaf, name_of
+from syllog.rules.intervals import Known, evaluate, head_bounds, infer, rule_bounds
+from syllog.rules.matrices import bounds_matrix
+from syllog.rules.plan import Plan
+from syllog.rules.statements import inputs_of
+from syllog.rules.strata import stratify
+from syllog.tables import Categories, Column, Table, Value, as_table, conform, from_micros
+from syllog.tables.values import Data
+
+TIME_LIMIT = 10.0
+TIES = 8  # After this many exact ties, a strict inequality must hold by `CLEARANCE`.
+CLEARANCE = 1e-5  # Of the sum of the weights' sizes.
+
+Picks = dict[str, int]  # For each changed column, the place of its new value among the options.
+
+
+class Goal(NamedTuple):
+    """`margins` gives what must be 0 or more, ties included.
+
+    `met` has the last word, by running the rules on a changed row.
+    """
+
+    margins: Callable[["RowSearch"], list[Linear]]
+    met: Callable[[Table], bool]
+
+
+def one_row(X: Any) -> Table:
+    row = as_table(X.reshape(1, -1) if isinstance(X, np.ndarray) and X.ndim == 1 else X)
+    if row.n_rows != 1:
+        raise SyllogError(f"this explains one row, and got {row.n_rows}: pick one")
+    return row
+
+
+def outcome(rules: RuleSet, row: Table) -> tuple[Any, float | None, int]:
+    """One row's prediction, that class's probability, and its place among the classes."""
+    if rules.classes is None:
+        return float(rules.predict(row)[0]), None, 0
+    probabilities = rules.predict_proba(row)
+    decision = int(decide(rules, probabilities)[0])
+    return rules.classes[decision], float(probabilities[0, decision]), decision
+
+
+class Reads:
+    """The tests on each of a table's columns that a rule set's scores depend on."""
+
+    def __init__(self, rules: RuleSet, table: Table) -> None:
+        self.rules, self._table = rules, table
+        self.domains = find_domains(rules.statements, rules.header)
+        read = (x.name for x in inputs_of(rules.score_rules) if isinstance(x, Predicate))
+        self.strata = stratify(rules.implications, read)
+        self.implications = [r for s in self.strata for own in s.rules.values() for r in own]
+        self.leaves = inputs_of([*rules.score_rules, *self.implications])
+        self.tests: dict[str, list[Leaf]] = defaultdict(list)
+        for leaf in self.leaves:
+            if name_of(leaf) in table:  # A predicate with no column stays unknown.
+                self.tests[name_of(leaf)].append(leaf)
+
+    def data(self, name: str) -> Data:
+        """The column as the kind that the rules take it for."""
+        domain, data = self.domains.get(name), self._table[name]
+        return conform(data, domain.column) if domain and domain.typed else data
+
+
+class Inputs(Reads):
+    """The same for one row, with its prediction."""
+
+    def __init__(self, rules: RuleSet, X: Any) -> None:
+        header_of(rules)
+        self.row = one_row(X)
+        self.prediction, self.probability, self.decision = outcome(rules, self.row)
+        super().__init__(rules, self.row)
+
+    def value(self, name: str) -> Value | None:
+        return value_at(self.data(name), 0)
+
+    def truth_column(self, name: str) -> Column | None:
+        """A column that is read as a truth value and not declared boolean, as 0 and 1."""
+        domain = self.domains.get(name) or Domain(Column(name, "number"), declared=False)
+        if Predicate(name) not in self.tests[name] or domain.column.kind == "boolean":
+            return None
+        if not (domain.column.whole if domain.declared else self.value(name) in (0, 1, None)):
+            raise SyllogError(
+                f"{name!r} is a graded truth, whose values cannot all be searched; "
+                "hold it fixed, or compare it with a number in the rules"
+            )
+        return Column(name, "number", has_missing=domain.column.has_missing or not domain.declared)
+
+
+def value_at(data: Data, at: int) -> Value | None:
+    """One cell as a plain value, or None where it is missing."""
+    if data.take(slice(at, at + 1)).missing()[0]:
+        return None
+    if isinstance(data, Categories):
+        return data.levels[data.codes[at]]
+    number = float(data.values[at])
+    if data.is_date:
+        return from_micros(number)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+class RowSearch:
+    """Each column keeps its value or takes one of its `options`. The scores follow as constraints.
+
+    Of the options that the rules cannot tell apart only the first is kept, so put the best first.
+    """
+
+    def __init__(self, inputs: Inputs, options: Mapping[str, Data], seconds: float) -> None:
+        if not (isinstance(seconds, int | float) and 0 < seconds < math.inf):
+            raise SyllogError(f"the time limit is {seconds!r}; give a number of seconds above 0")
+        for stratum in inputs.strata:
+            if stratum.cyclic:
+                raise SyllogError(
+                    f"{next(iter(stratum.rules))!r} depends on itself, and a cycle has no exact "
+                    "search; write the implications without it"
+                )
+        self.inputs, self.program = inputs, IntegerProgram(seconds)
+        self.options = {name: data for name, data in options.items() if len(data)}
+        self.taken: dict[str, dict[int, Linear]] = {}
+        self.clearance = self.program.variable(0, 1) * CLEARANCE
+        rules, self._ties = inputs.rules, 0
+        known = infer(inputs.strata, self._leaf_truths(), np, self._head_bounds)
+        conditions = [rule.condition for rule in rules.score_rules if rule.condition]
+        self._truths = [evaluate(c, known, self.program).lower for c in conditions]
+        weights = weights_of(rules)
+        self.scale = float(np.abs(weights[1:]).max(axis=1, initial=0).sum()) or 1.0
+        self.scores = [
+            total([base, *(truth * w for truth, w in zip(self._truths, own, strict=True) if w)])
+            for base, *own in (weights.T / self.scale).tolist()
+        ]
+
+    def changed(self, name: str) -> Linear:
+        """1 if the column changes, and 0 if it keeps its value."""
+        return total(self.taken.get(name, {}).values())
+
+    def find(
+        self, goal: Goal, cost: Linear, at_least_zero: Sequence[Linear] = ()
+    ) -> tuple[Picks, bool] | None:
+        """The cheapest change that meets the goal, and whether that was proved in time."""
+        margins = [*goal.margins(self), *at_least_zero]
+        while True:
+            strict = [self.clearance * (1 / CLEARANCE) - 1] * (self._ties >= TIES)
+            if (found := self.program.solve(cost, margins + strict)) is None:
+                return None
+            solution, proved = found
+            picks = {
+                name: at
+                for name, own in self.taken.items()
+                for at, taken in own.items()
+                if taken.at(solution) > 0.5
+            }
+            with quietly():
+                if goal.met(self.table(picks)):
+                    return picks, proved
+            self._rule_out(solution)
+
+    def table(self, picks: Mapping[str, Any], n_rows: int = 1) -> Table:
+        """The row with these options in place. A pick may be an array, with one for each row."""
+        row, zeros = self.inputs.row, np.zeros(n_rows, dtype=int)
+
+        def load(at: int) -> Data:
+            name = row.names[at]
+            return (self.options if name in picks else row)[name].take(zeros + picks.get(name, 0))
+
+        return Table(row.names, n_rows, load, row.named)
+
+    def _rule_out(self, solution: Floats) -> None:
+        """The solver let a tie pass that the rules do not. Bar all that scores the same way."""
+        self._ties += 1
+        flags = self._truths
+        if not all(truth.is_binary for truth in flags):
+            flags = [taken for own in self.taken.values() for taken in own.values()]
+        self.program.require(total(1 - x if x.at(solution) > 0.5 else x for x in flags) - 1)
+
+    def _head_bounds(self, rules: Sequence[Implication], known: Known) -> Bounds:
+        return head_bounds(
+            rules, [rule_bounds(r, known, self.program) for r in rules], self.program
+        )
+
+    def _leaf_truths(self) -> Known:
+        """Each test's truth, which is linear in the choice among its column's options."""
+        leaves, plan = self.inputs.leaves, Plan(self.inputs.leaves, (), self.inputs.domains)
+        count = max(map(len, self.options.values()), default=1)
+        picks = {name: np.arange(count) % len(data) for name, data in self.options.items()}
+        with quietly():
+            own = bounds_matrix(plan, self.inputs.row)[:, 0]
+            shifts = bounds_matrix(plan, self.table(picks, count))[0] - own[0]
+        place = {leaf: at for at, leaf in enumerate(leaves)}
+        known = {leaf: Bounds(*map(Linear.of, own[:, at].tolist())) for leaf, at in place.items()}
+        for name in self.options:
+            tests = self.inputs.tests[name]
+            moved = shifts[:, [place[test] for test in tests]]
+            first = {moved[at].tobytes(): at for at in reversed(range(count)) if moved[at].any()}
+            self.taken[name] = {at: self.program.variable() for at in sorted(first.values())}
+            self.program.require(1 - self.changed(name))
+            for test, shift in zip(tests, moved.T.tolist(), strict=True):
+                terms = [taken * shift[at] for at, taken in self.taken[name].items() if shift[at]]
+                if terms:  # One option at most is taken, so this stays 0 or 1.
+                    truth = total([known[test].lower, *terms])
+                    truth = Linear(truth.factors, truth.offset, 0, 1, True)
+                    known[test] = Bounds(truth, truth)
+        return known
+
+
+def decision_goal(inputs: Inputs, to: int | None = None) -> Goal:
+    """To be predicted as the class numbered `to`, or else as anything but what the row is now."""
+    rules = inputs.rules
+    if rules.classes is None:
+        return _moved(inputs)
+    bar, now = odds(header_of(rules).threshold), inputs.decision
+
+    def margins(search: RowSearch) -> list[Linear]:
+        scores = search.scores
+        if len(scores) == 2:
+            scores = [scores[0], scores[1] - bar / search.scale]
+
+        def lead(ours: int, theirs: int) -> Linear:  # The first among equals wins.
+            return scores[ours] - scores[theirs] - search.clearance * (ours > theirs)
+
+        if to is not None:
+            return [lead(to, other) for other in range(len(scores)) if other != to]
+        return [search.program.largest([lead(k, now) for k in range(len(scores)) if k != now])]
+
+    def met(row: Table) -> bool:
+        decision = outcome(rules, row)[2]
+        return decision != now if to is None else decision == to
+
+    return Goal(margins, met)
+
+
+def _moved(inputs: Inputs) -> Goal:
+    def margins(search: RowSearch) -> list[Linear]:
+        gap = search.scores[0] - inputs.prediction / search.scale
+        return [search.program.largest([gap, gap * -1]) - search.clearance]
+
+    now = inputs.prediction
+    return Goal(margins, lambda row: not math.isclose(inputs.rules.predict(row)[0], now))

@@ -1,0 +1,62 @@
+"""An explanation as a picture: bars that lead from the base to the score."""
+
+import os
+import textwrap
+from itertools import accumulate
+from pathlib import Path
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from syllog.atomic import atomic_path
+from syllog.errors import SyllogError
+from syllog.explain.explanation import Explanation, format_values
+
+MAX_BARS = 12
+RAISES, LOWERS, INK = "#c2571a", "#1f6fb2", "#33404d"
+
+
+def waterfall(explanation: Explanation, path: str | os.PathLike[str] | None) -> Figure:
+    if path is not None and Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise SyllogError(f"cannot write {path}: end its name in .png, .svg or .pdf")
+    with rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9}):
+        figure = _draw(explanation)
+        if path is not None:
+            with atomic_path(path) as scratch:
+                figure.savefig(scratch, dpi=150)
+    return figure
+
+
+def _draw(explanation: Explanation) -> Figure:
+    shown, rest = explanation.contributions[:MAX_BARS], explanation.contributions[MAX_BARS:]
+    steps = [("base", explanation.base)]
+    for part in shown:
+        lines = (f"{part.code}: {part.condition}", format_values(part.values))
+        steps.append(("\n".join(_clipped(line) for line in lines if line), part.amount))
+    if rest:
+        steps.append((f"{len(rest)} more", sum(part.amount for part in rest)))
+    labels, amounts = zip(*steps, ("score", explanation.score), strict=True)
+    ends = list(accumulate(amounts[:-1]))
+    colours = [INK, *(RAISES if amount > 0 else LOWERS for amount in amounts[1:-1]), INK]
+
+    figure = Figure(figsize=(10, 1.2 + 0.45 * len(labels)), layout="constrained")
+    axes, places = figure.subplots(), range(len(labels))
+    bars = axes.barh(places, amounts, 0.6, [0, *ends[:-1], 0], color=colours)
+    axes.bar_label(bars, [f"{amount:+.6g}" for amount in amounts], padding=3)
+    axes.vlines(ends, places[:-1], places[1:], color="0.6", linewidth=0.7, zorder=0)
+    turn = ""
+    if explanation.boundary is not None:
+        axes.axvline(explanation.boundary, color=INK, linestyle=":", linewidth=1)
+        turn = "\n(the decision turns at the dotted line)"
+    axes.set_yticks(places, labels)
+    axes.set(title=explanation.headline, xlabel=explanation.scale + turn)
+    axes.use_sticky_edges = False
+    axes.margins(x=0.16, y=0.02)
+    axes.invert_yaxis()
+    axes.tick_params(left=False)
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    return figure
+
+
+def _clipped(text: str) -> str:
+    return textwrap.shorten(text, 75, placeholder=" …")

@@ -1,0 +1,111 @@
+"""Rules run on labelled rows, and the measures and intervals that every section shares."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from syllog.explain.decisions import (
+    decide,
+    header_of,
+    outcomes,
+    quietly,
+    row_weights,
+    scored_class,
+    weights_of,
+)
+from syllog.explain.subject import Floats
+from syllog.rules import RuleSet
+from syllog.tables import Table
+
+Z = 1.959964  # Every interval is a 95% one.
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Sample:
+    """`outcome` is what happened and `expected` what the rules said of it, for each row.
+
+    They are the target and its prediction; of two classes, the `focus` class and its probability;
+    and of more, whether the prediction is right and its probability.
+    """
+
+    def __init__(self, rules: RuleSet, table: Table, y: Any, sample_weight: Any = None) -> None:
+        self.rules, self.header, self.weights = rules, header_of(rules), weights_of(rules)
+        truth = outcomes(self.header, y, table.n_rows)
+        weight = row_weights(sample_weight, table.n_rows)
+        self.table, self.truth, self.weight = (
+            table.take(weight > 0),
+            truth[weight > 0],
+            weight[weight > 0],
+        )
+        self.scores = rules.scores(self.table)
+        self.n_classes = len(rules.classes or ())
+        self.focus = scored_class(rules) if self.n_classes == 2 else 0
+        with quietly():
+            self.fired = rules.activations(self.table)
+            self.outcome, self.expected = self.truth, self.scores[:, 0]
+            if self.n_classes:
+                self.proba = rules.predict_proba(self.table)
+                self.decision = decide(rules, self.proba)
+                about = self.focus if self.n_classes == 2 else self.decision
+                self.outcome = 1.0 * (self.truth == about)
+                self.expected = self.proba[np.arange(len(self.proba)), about]
+
+    def mean(
+        self, values: NDArray[Any], among: Any = True, is_share: bool | None = None
+    ) -> Estimate | None:
+        """Wilson's interval for a share and Student's for a mean, or None for no rows."""
+        weight = self.weight * among
+        if not weight.any():
+            return None
+        mean, n = float(np.average(values, weights=weight)), _effective(weight)
+        if self.n_classes if is_share is None else is_share:
+            centre = (mean + Z**2 / (2 * n)) / (1 + Z**2 / n)
+            half = Z * np.sqrt(max(mean * (1 - mean), 0) / n + (Z / (2 * n)) ** 2) / (1 + Z**2 / n)
+            return Estimate(mean, max(centre - half, 0), min(centre + half, 1))
+        variance = np.average((values - mean) ** 2, weights=weight)
+        half = stdtrit(n - 1, 0.975) * np.sqrt(variance / (n - 1)) if n > 1.5 else np.nan
+        return Estimate(mean, mean - half, mean + half)
+
+    def auc(self, place: int, among: Any = slice(None), p: Floats | None = None) -> Estimate | None:
+        """One class against the rest, with DeLong's interval. None unless both sides have rows."""
+        own, weight = self.truth[among] == place, self.weight[among]
+        if own.all() or not own.any():
+            return None
+        level = np.unique((self.proba[:, place] if p is None else p)[among], return_inverse=True)[1]
+        variance = 0.0
+        for side in (~own, own):  # For each row, the share of the other side that it outranks.
+            mass = np.bincount(level, weight * ~side) / weight[~side].sum()
+            beaten = (mass.cumsum() - mass / 2)[level[side]]
+            area = float(np.average(beaten, weights=weight[side]))
+            spread = np.average((beaten - area) ** 2, weights=weight[side])
+            variance += spread / max(_effective(weight[side]) - 1, 1)
+        return Estimate(area, max(area - Z * variance**0.5, 0), min(area + Z * variance**0.5, 1))
+
+    def quality(self, scores: Floats) -> float:
+        """AUC for two classes, accuracy for more and R² for a number. NaN where there is none."""
+        if self.n_classes == 2:
+            area = self.auc(1, p=scores[:, 1] - scores[:, 0])
+            return area.value if area else np.nan
+        if self.n_classes:
+            return float(np.average(scores.argmax(axis=1) == self.truth, weights=self.weight))
+        centre = np.average(self.truth, weights=self.weight)
+        left, whole = (self.weight @ (self.truth - x) ** 2 for x in (scores[:, 0], centre))
+        return float(1 - left / whole) if whole else np.nan
+
+    def contrast(self, scores: Floats) -> Floats:
+        """The log-odds of `focus`, the number, or each of more classes' scores less their mean."""
+        if self.n_classes == 2:
+            return scores[..., [self.focus]] - scores[..., [1 - self.focus]]
+        return scores - scores.mean(axis=-1, keepdims=True) if self.n_classes else scores
+
+
+def _effective(weight: Floats) -> float:
+    """How many rows of equal weight would tell as much."""
+    return float(weight.sum() ** 2 / (weight**2).sum())
