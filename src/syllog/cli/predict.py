@@ -1,17 +1,24 @@
 """syllog predict"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from syllog.cli.options import reads_table
+from syllog.cli.reviewing import Reference, read_frame
+from syllog.errors import SyllogError
+
+if TYPE_CHECKING:
+    from syllog.tables.read import Cells
 
 
 @reads_table
 def predict(
     model: Annotated[Path, typer.Argument(help="A .rules file.")],
-    data: Annotated[Path, typer.Argument(help="The rows to score: CSV, TSV, Parquet or xlsx.")],
+    data: Annotated[
+        Path, typer.Argument(help="The rows: CSV, TSV, Parquet, xlsx or a folder of parts.")
+    ],
     output: Annotated[
         Path | None,
         typer.Option(
@@ -20,17 +27,36 @@ def predict(
             help="A .csv, .tsv, .csv.gz, .tsv.gz or .parquet file. Default: standard output.",
         ),
     ] = None,
+    reasons: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Add each row's N strongest reason codes.")
+    ] = 0,
+    toward: Annotated[
+        str | None,
+        typer.Option(metavar="CLASS", help="Give reasons for this class, not the predicted one."),
+    ] = None,
+    reference: Reference = None,
     *,
     reading: dict[str, Any],
 ) -> None:
     """Score a file: write its columns, then the prediction and each class's probability."""
+    if output and data.is_dir() and output.resolve().is_relative_to(data.resolve()):
+        raise SyllogError(f"{output} would become a part of {data}; write it outside that folder")
+    if (toward or reference) and not reasons:
+        raise SyllogError("--toward and --reference shape the reason codes; add --reasons 4")
+
+    from syllog.explain.reasons import ReasonCoder
     from syllog.rules import RuleSet
-    from syllog.rules.domains import find_domains
-    from syllog.tables import prediction_columns, read_cells, write_table
+    from syllog.rules.files import read_for
+    from syllog.tables import as_table, merged_warnings, prediction_columns, write_batches
 
     rules = RuleSet.load(model)
-    domains = find_domains(rules.statements, rules.header)
-    typed = {name: domain.column for name, domain in domains.items() if domain.typed}
-    cells = read_cells(data, [typed.get(name, name) for name in rules.columns_used], **reading)
-    predictions, probabilities = rules.predict_with_proba(cells.to_frame(model_only=True))
-    write_table(cells.table, prediction_columns(predictions, probabilities, rules.classes), output)
+    average = reference and read_frame(rules, reference, reading)
+    coder = ReasonCoder(rules, reasons, toward, average) if reasons else None
+
+    def score(cells: "Cells") -> tuple[Any, dict[str, Any]]:
+        table = as_table(cells.to_frame(model_only=True))
+        added = prediction_columns(*rules.predict_with_proba(table), rules.classes)
+        return cells.table, added | (coder.to_arrow(table) if coder else {})
+
+    with merged_warnings():
+        write_batches(map(score, read_for(rules, data, reading)), output)

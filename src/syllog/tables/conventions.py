@@ -1,7 +1,10 @@
 """Settling 1.234 and 01/02/2024 from the options or from the rest of the file."""
 
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,27 +18,39 @@ _SAMPLE_ROWS = 2000
 
 
 class Conventions:
-    """How one file writes numbers and dates. Other columns are consulted only when needed."""
+    """How one file writes numbers and dates. Other columns are consulted only when needed.
 
-    def __init__(self, table: pa.Table, separator: str | None, options: ReadOptions) -> None:
+    For a file that is read in batches, `scan` gives all the batches of a column again.
+    """
+
+    def __init__(
+        self,
+        table: pa.Table,
+        separator: str | None,
+        options: ReadOptions,
+        scan: Callable[[str], Iterable[pa.ChunkedArray]] | None = None,
+    ) -> None:
         self.options = options
+        self.scan = scan
+        self.rows_before = 0
+        self.habits: dict[tuple[str, Hashable], Counter[str]] = {}
         self._table = table
         self._separator = separator
 
-    def decimal_mark(self, name: str, texts: pa.Array, numerals: Numerals) -> str:
-        if given := self.options.get("decimal"):
-            return given
-        own = numerals.evidence()
-        if len(own) == 1 and sum(own.values()) >= numerals.unclear.sum():
-            return next(iter(own))
-        marks = own.keys() | self._marks
-        unclear = texts.filter(numerals.unclear).to_pylist()
-        if not marks and self._separator != ";" and not any("," in text for text in unclear):
+    def decimal_mark(self, name: str, habits: Counter[str]) -> str:
+        """The mark in a column with these `Numerals.habits`."""
+        own = [mark for mark in ".," if habits[mark]]
+        unclear = habits["unclear."] + habits["unclear,"]
+        if not unclear or (len(own) == 1 and habits[own[0]] >= unclear):
+            return own[0] if own else "."
+        marks = {*own, *self._marks}
+        if not marks and self._separator != ";" and not habits["unclear,"]:
             return "."
         if len(marks) == 1:
             return marks.pop()
+        example = next(key for key in habits if key.startswith("such as ")).removeprefix("such as ")
         raise SyllogError(
-            f"column {name!r} holds {unclear[0]!r}, which could have decimals or thousands; "
+            f"column {name!r} holds {example!r}, which could have decimals or thousands; "
             "name the decimal mark with --decimal . or --decimal ,"
         )
 
@@ -58,7 +73,7 @@ class Conventions:
         marks = {"."} if self._separator == "," else set()
         for numerals in map(Numerals, self._samples):
             if 2 * numerals.valid.sum() > len(numerals.valid):
-                marks.update(numerals.evidence())
+                marks.update(numerals.habits(np.ones(len(numerals.valid))).keys() & {".", ","})
         return marks
 
     @cached_property

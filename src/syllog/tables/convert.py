@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from syllog.errors import SyllogError
 from syllog.tables.values import Categories, Data, Numbers, Value, from_micros, to_micros
 
+_BOOLEANS = (object(), object())
+
 
 def as_column(y: Any, name: str) -> Data:
     """A Series, array or list as a column's data. `name` is for error messages."""
@@ -150,9 +152,11 @@ def _from_objects(values: Sequence[Any], name: str) -> Data:
         return Numbers(_number_array(values))
     if not all(kind.__hash__ for kind in types):
         values = [_plain(value, name) for value in values]
-    positions = {value: code for code, value in enumerate(dict.fromkeys(values))}
-    codes = np.fromiter(map(positions.__getitem__, values), dtype=np.int32, count=len(values))
-    data = _categories(codes, list(positions), name)
+    has_booleans = not types.isdisjoint({bool, np.bool_})
+    keys = list(map(_apart, values)) if has_booleans else values
+    positions = {key: code for code, key in enumerate(dict.fromkeys(keys))}
+    codes = np.fromiter(map(positions.__getitem__, keys), dtype=np.int32, count=len(values))
+    data = _categories(codes, list(map(_unwrapped, positions)), name)
     kinds = set(map(type, data.levels))
     if kinds <= {float, int}:
         gap = [None] if data.missing().any() else []
@@ -161,6 +165,15 @@ def _from_objects(values: Sequence[Any], name: str) -> Data:
     if len(micros) == len(data.levels):
         return Numbers(np.array([*micros, np.nan])[data.codes], is_date=True)
     return data
+
+
+def _apart(value: Any) -> Any:
+    """A key under which True is not 1, as in the rules."""
+    return _BOOLEANS[bool(value)] if isinstance(value, bool | np.bool_) else value
+
+
+def _unwrapped(key: Any) -> Any:
+    return key is _BOOLEANS[1] if type(key) is object and key in _BOOLEANS else key
 
 
 def _number_array(values: Sequence[Any]) -> NDArray[Any]:
@@ -174,12 +187,12 @@ def _categories(
 ) -> Categories:
     """Categories whose levels are distinct plain values, none of them missing."""
     plain = [_plain(level, name) for level in levels]
-    kept = tuple(level for level in dict.fromkeys(plain) if level is not None)
+    kept = tuple(_unwrapped(key) for key in dict.fromkeys(map(_apart, plain)) if key is not None)
     if kept and all(isinstance(level, bool) for level in kept):
         kept = (False, True)
     if list(kept) != plain:
-        positions: dict[Value | None, int] = {level: code for code, level in enumerate(kept)}
-        codes = np.array([*(positions.get(level, -1) for level in plain), -1], np.int32)[codes]
+        positions = {_apart(level): code for code, level in enumerate(kept)}
+        codes = np.array([*(positions.get(_apart(x), -1) for x in plain), -1], np.int32)[codes]
     return Categories(codes, kept, ordered)
 
 

@@ -1,6 +1,6 @@
 """Dates as people write them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ _TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d(?::?\d\d)?)?"
 _MOMENT = rf"(?i)^(?P<day>{_DAY})(?:(?:t|,? +)(?P<time>{_TIME}))?$"
 
 _CLEAR_FORMATS = ("%Y-%m-%d", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y")
-_ORDERS = {"dmy": ("%d-%m-%Y", "%d-%m-%y"), "mdy": ("%m-%d-%Y", "%m-%d-%y"), "ymd": ("%y-%m-%d",)}
+ORDERS = {"dmy": ("%d-%m-%Y", "%d-%m-%y"), "mdy": ("%m-%d-%Y", "%m-%d-%y"), "ymd": ("%y-%m-%d",)}
 _TIME_FORMATS = ("ISO8601", "%Y-%m-%d %I:%M%p", "%Y-%m-%d %I:%M:%S%p")
 
 Moments = NDArray[np.datetime64]
@@ -28,19 +28,19 @@ Moments = NDArray[np.datetime64]
 class Dates:
     """Which of some distinct texts are dates, and which dates. Times with a zone become UTC."""
 
-    def __init__(self, texts: pa.Array, order: str | None = None) -> None:
+    def __init__(self, texts: pa.Array, orders: Sequence[str] = ()) -> None:
         day, time = pc.extract_regex(texts, _MOMENT).flatten()
         days, times = day.fill_null("").dictionary_encode(), time.fill_null("").dictionary_encode()
         offsets = _time_of_day(times.dictionary)[to_numpy(times.indices)]
         dashed = replace(replace(days.dictionary, r"(\d)(\pL)", r"\1-\2"), r"\W+", "-")
         dashed = replace(dashed, r"(\pL)(\d)", r"\1-\2")
         self._readings = {
-            each: _parse(dashed, _CLEAR_FORMATS + _ORDERS[each])[to_numpy(days.indices)] + offsets
-            for each in ([order] if order else _possible_orders(days.dictionary))
+            each: _parse(dashed, _CLEAR_FORMATS + ORDERS[each])[to_numpy(days.indices)] + offsets
+            for each in orders or _possible_orders(days.dictionary)
         }
         self.valid: Mask = np.any([~np.isnat(each) for each in self._readings.values()], axis=0)
         self.has_short_years = bool(matches(dashed, r"^\d\d?-\w+-\d\d$").any())
-        self._year_last = matches(day, rf"^({_YEAR_LAST})$")
+        self.needs_order = bool(matches(days.dictionary, rf"^({_YEAR_LAST})$").any())
 
     def orders(self) -> list[str]:
         """The orders of day, month and year that read the most texts."""
@@ -50,11 +50,13 @@ class Dates:
     def evidence(self) -> set[str]:
         """The order that these dates prove, if they do."""
         orders = self.orders()
-        return set(orders) if len(orders) == 1 and self._year_last.any() else set()
+        return set(orders) if len(orders) == 1 and self.needs_order else set()
 
     def values(self, settle: Callable[[int, list[str]], str]) -> Moments:
         """The dates, NaT for other text. `settle` gets an unclear text's position and orders."""
         orders = self.orders()
+        if np.isnat(self._readings[orders[0]][self.valid]).any():  # No order reads them all.
+            return self._readings[orders[0]]
         readings = np.array([self._readings[order].view(np.int64) for order in orders])
         differs = (readings != readings[0]).any(axis=0)
         return self._readings[settle(int(differs.argmax()), orders) if differs.any() else orders[0]]

@@ -1,47 +1,120 @@
-"""CSV and TSV as a grid of text."""
+"""CSV and TSV as grids of text, a block of rows at a time.
+
+Arrow splits the cells because it can hand over a row of another length with its place in the file,
+which finding titles, notes and totals depends on.
+"""
 
 import csv
 import re
 from collections import Counter
-from io import StringIO
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import StringIO, TextIOWrapper
 from itertools import islice, zip_longest
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from syllog.errors import SyllogError
-from syllog.tables.encoding import decode_text
+from syllog.tables.encoding import find_encoding
+from syllog.tables.files import blocks_of, open_bytes, reading
 from syllog.tables.options import SEPARATORS, ReadOptions
 
+BLOCK_CHARACTERS = 1 << 23
 _SAMPLE_CHARACTERS = 1 << 20
 _SAMPLE_ROWS = 200
 _LONGEST_ROW = 1 << 24
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 _EXCEL_HINT = re.compile(r'"?sep=([\t -~])"?[\r\n]+')
 
 
-def read_delimited(data: bytes, options: ReadOptions) -> tuple[pa.Table, str]:
-    """Every row as text, and the separator. A row that ends early is padded with nulls."""
-    text = decode_text(data, options.get("encoding"))
-    if "\0" in text[:2]:
-        raise SyllogError("the file is not plain text; if it is UTF-16, give --encoding utf-16-le")
-    for line in islice(_LINE.finditer(text), (options.get("header_row") or 1) - 1):
-        text = text[len(line[0]) :]
-    separator = options.get("separator")
-    if hint := _EXCEL_HINT.match(text):
-        separator, text = separator or hint[1], text[hint.end() :]
-    if not text or text.isspace():
-        raise SyllogError("the file has no rows; it needs a header and the data below it")
-    # Under a wrong separator a whole row is one cell, which may pass the default limit.
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
-    try:
-        separator = separator or max(SEPARATORS, key=lambda each: _fit(_widths(text, each)))
-        return _parse(text, separator), separator
-    except (csv.Error, pa.ArrowInvalid) as error:
-        raise SyllogError(
-            f"the file is not valid CSV ({error}); look for a quote that is never closed"
-        ) from error
+class Delimited:
+    """Each iteration gives every row as text. A row that ends early is padded with nulls."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self._path = path
+        self._encoding = find_encoding(lambda: blocks_of(path), options.get("encoding"))
+        self._skipped = (options.get("header_row") or 1) - 1
+        with self._open() as (file, first):
+            text = first + file.read(_SAMPLE_CHARACTERS)
+        separator = options.get("separator")
+        if hint := _EXCEL_HINT.match(text):
+            separator, text, self._skipped = (
+                separator or hint[1],
+                text[hint.end() :],
+                self._skipped + 1,
+            )
+        if not text or text.isspace():
+            raise SyllogError("the file has no rows; it needs a header and the data below it")
+        # Under a wrong separator a whole row is one cell, which may pass the default limit.
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
+        self.separator = separator or max(SEPARATORS, key=lambda each: _fit(_widths(text, each)))
+        self._widths = _widths(text, self.separator)
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        for text in self._blocks():
+            try:
+                yield _parse(text, self.separator, self._widths)
+            except (csv.Error, pa.ArrowInvalid) as error:
+                raise SyllogError(
+                    f"the file is not valid CSV ({error}); look for a quote that is never closed"
+                ) from error
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[TextIOWrapper, str]]:
+        """The file past the skipped lines, and the line that was read from it next."""
+        path = self._path
+        with reading(path), TextIOWrapper(open_bytes(path), self._encoding, newline="") as file:
+            line = _rest_of_line(file).removeprefix("\ufeff")
+            if "\0" in line[:2]:
+                raise SyllogError(
+                    "the file is not plain text; if it is UTF-16, give --encoding utf-16-le"
+                )
+            for _ in range(self._skipped):
+                if not (line := _rest_of_line(file)):
+                    break
+            yield file, line
+
+    def _blocks(self) -> Iterator[str]:
+        """Whole rows. Arrow would let a stray quote swallow the rows after it, so none passes."""
+        closed, done = _closed_quotes(self.separator), 0
+        with self._open() as (file, text):
+            while text := text + file.read(BLOCK_CHARACTERS) + _rest_of_line(file):
+                end = closed.match(text).end() if '"' in text else len(text)  # type: ignore[union-attr]
+                while end < len(text):
+                    cell = len(text) - end
+                    more = file.read(cell // 2) + _rest_of_line(file)
+                    if not more or cell > _LONGEST_ROW:
+                        raise self._unclosed(done + end)
+                    text += more
+                    end = closed.match(text, end).end()  # type: ignore[union-attr]
+                yield text
+                done, text = done + len(text), ""
+
+    def _unclosed(self, place: int) -> SyllogError:
+        number = self._skipped + 1
+        with self._open() as (file, line):
+            while (place := place - len(line)) >= 0 and line:
+                number, line = number + 1, file.readline()
+        return SyllogError(
+            f"a quote on line {number} is not closed where its cell ends; "
+            'close it, and write "" for a quote inside a cell'
+        )
+
+
+def _rest_of_line(file: TextIOWrapper) -> str:
+    line = file.readline(_LONGEST_ROW)
+    if len(line) == _LONGEST_ROW:
+        raise SyllogError(f"a row is longer than the limit of {_LONGEST_ROW >> 20} MB; split it")
+    return line
+
+
+def _closed_quotes(separator: str) -> re.Pattern[str]:
+    """Matches up to a quote that opens a cell and is not closed, or lines later in mid-cell."""
+    inside = rf"[^{re.escape(separator)}\r\n]"
+    in_one_line, in_several = r'"(?:[^"\r\n]++|"")*+"', rf'"(?:[^"]++|"")*+"(?!{inside})'
+    return re.compile(rf'(?:[^"]++|(?<={inside})"|{in_one_line}|{in_several})*+')
 
 
 def _widths(text: str, separator: str) -> Counter[int]:
@@ -57,8 +130,7 @@ def _fit(widths: Counter[int]) -> tuple[int, bool]:
     return agreeing, len(widths) == 1
 
 
-def _parse(text: str, separator: str) -> pa.Table:
-    widths = _widths(text, separator)
+def _parse(text: str, separator: str, widths: Counter[int]) -> pa.Table:
     names = [str(at) for at in range(max(widths, key=lambda width: (widths[width], width)))]
     uneven: dict[int, str] = {}
 
@@ -69,7 +141,7 @@ def _parse(text: str, separator: str) -> pa.Table:
     grid = pyarrow.csv.read_csv(
         pa.py_buffer(text.encode()),
         # Only a reader on one thread knows the number of an uneven row.
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_LONGEST_ROW),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**30),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=True,
@@ -78,32 +150,11 @@ def _parse(text: str, separator: str) -> pa.Table:
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
-    if '"' in text and (uneven or _has_line_breaks(grid)):
-        _check_quotes(text, separator)
-    return _put_back(grid, uneven, separator, max(widths)) if uneven else grid
-
-
-def _has_line_breaks(grid: pa.Table) -> bool:
-    contents = (chunk.buffers()[2] for column in grid.columns for chunk in column.chunks)
-    return any(b"\n" in cells or b"\r" in cells for cells in map(bytes, filter(None, contents)))
-
-
-def _check_quotes(text: str, separator: str) -> None:
-    """Arrow lets a stray quote swallow the rows after it, so a strict parser has a look."""
-    rows = csv.reader(StringIO(text, newline=""), delimiter=separator, strict=True)
-    line = 1
-    while True:
-        try:
-            next(rows)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            if rows.line_num > line or "end of data" in str(error):
-                raise SyllogError(
-                    f"a quote on line {line} is not closed where its cell ends; "
-                    'close it, and write "" for a quote inside a cell'
-                ) from error
-        line = rows.line_num + 1
+    if uneven:
+        grid = _put_back(grid, uneven, separator, max(widths))
+    for at in range(grid.num_columns, max(widths)):
+        grid = grid.append_column(str(at), pa.nulls(len(grid), pa.large_string()))
+    return grid
 
 
 def _put_back(grid: pa.Table, uneven: dict[int, str], separator: str, widest: int) -> pa.Table:

@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -12,50 +14,120 @@ from syllog.tables.delimited import show_row, too_many_cells
 from syllog.tables.names import fold
 from syllog.tables.strings import Mask, to_numpy
 
+Bodies = Iterator[tuple[list[str], pa.Table]]
+
 _SAMPLE_ROWS = 100
 _FIGURE = re.compile(r"[-+\u2212($€£ ]*\d[\d.,:/'\s-]*([eE][-+]?\d+)?[)%$€£ ]*")
 _NO_FIGURE = re.compile(r"(?i)\W*(n\W?a|nan|null|none|inf|missing|unknown)\W*|[?.]|#.+")
 _TOTAL = re.compile(r"(grand |overall )?(totals?|sum|summe|gesamt|totale|totaal|somme):?")
 
 
-def find_table(grid: pa.Table, header_is_first: bool) -> tuple[pa.Table, Mask]:
-    """The rows below the header, under its names, and which of them are empty.
+def find_table(
+    grids: Iterable[pa.Table], header_is_first: bool, keep_empty: bool
+) -> Iterator[pa.Table]:
+    """The rows below the header, under its names, in at least one batch.
 
-    A null in the grid is a cell that its row does not reach.
+    `grids` may be iterated again. A null in one is a cell that its row does not reach.
     """
-    filled = np.array([_is_filled(column) for column in grid.columns]).T
-    lengths = sum(to_numpy(column.is_valid()).astype(np.int32) for column in grid.columns)
-    rows = np.flatnonzero(filled.any(axis=1))
+    named: list[int] = []
+    allowed, n_short, n_empty, first_short = 0, 0, 0, ""
+    for header, body in _bodies(grids, header_is_first):
+        filled, lengths = _any_filled(body.columns, len(body)), _lengths(body)
+        if not named:
+            named = _named_columns(header, body, _bodies(grids, header_is_first))
+            allowed = max(len(header), int(np.bincount(lengths, minlength=1).argmax()))
+        # A separator too many or too few moves cells into the wrong columns.
+        long = _any_filled(body.columns[len(header) :], len(body)) | ((lengths > allowed) & filled)
+        if long.any():
+            raise too_many_cells(_row(body, int(long.argmax())))
+        if (short := (lengths <= named[-1]) & filled).any():
+            n_short += int(short.sum())
+            first_short = first_short or show_row(_row(body, int(short.argmax())))
+        table = body.select(named).rename_columns([header[at] for at in named])
+        if not (keep_empty or filled.all()):
+            n_empty, table = n_empty + int((~filled).sum()), table.filter(filled)
+        yield table
+    if n_short:
+        _warn(
+            f"{n_short} row(s) have fewer cells than the header, the first being {first_short}; "
+            "their last columns count as missing"
+        )
+    if n_empty:
+        _warn(f"left out {n_empty} empty row(s)")
+
+
+def _bodies(grids: Iterable[pa.Table], header_is_first: bool) -> Bodies:
+    """The header, with each batch of the rows that are neither above nor below the table."""
+    header: list[str] = []
+    for grid, is_last in _chunks(grids):
+        filled = _any_filled(grid.columns, len(grid))
+        is_data = filled | (_lengths(grid) > 1) | (grid.num_columns == 1)
+        rows = np.flatnonzero(filled)
+        if not header:
+            top = _find_top(grid, rows, header_is_first)
+            header, rows, is_data[: top + 1] = _row(grid, top), rows[rows > top], False
+            if not header_is_first and _starts_with_units(_sample(grid, rows)):
+                _warn(
+                    f"left out {show_row(_row(grid, rows[0]))} below the header, as a row of "
+                    "units; to keep it, give --header-row"
+                )
+                is_data[rows[0]] = False
+        for row in _find_footer(grid, rows, len(header), grids) if is_last else ():
+            _warn(f"left out {show_row(_row(grid, row))} below the table, as a total or a note")
+            is_data[row] = False
+        start = int(is_data.argmax())
+        yield header, grid.slice(start) if is_data[start:].all() else grid.filter(is_data)
+
+
+def _chunks(grids: Iterable[pa.Table]) -> Iterator[tuple[pa.Table, bool]]:
+    """Grids joined until each has enough rows to tell a header or a footer, and if it is last."""
+    held: list[pa.Table] = []
+    pending, count = [], 0
+    for grid in grids:
+        pending.append(grid)
+        count += int(_any_filled(grid.columns, len(grid)).sum())
+        if count >= 2 * _SAMPLE_ROWS:
+            if held:
+                yield pa.concat_tables(held), False
+            held, pending, count = pending, [], 0
+    yield pa.concat_tables(held + pending), True
+
+
+def _find_top(grid: pa.Table, rows: np.ndarray, header_is_first: bool) -> int:
     if not len(rows):
         raise SyllogError("the file has no rows; it needs a header and the data below it")
-    top = rows[0 if header_is_first else _find_header(_sample(grid, rows))]
-    header = _row(grid, top)
+    top = int(rows[0 if header_is_first else _find_header(_sample(grid, rows))])
     if top > rows[0]:
         _warn(
-            f"took {show_row(header)} for the header and skipped the rows above it; "
+            f"took {show_row(_row(grid, top))} for the header and skipped the rows above it; "
             "if that is wrong, give --header-row"
         )
     elif not header_is_first:
-        _check_header(header)
+        _check_header(_row(grid, top))
+    return top
 
-    is_data = np.arange(len(grid)) > top
-    if grid.num_columns > 1:
-        is_data &= filled.any(axis=1) | (np.asarray(lengths) > 1)
-    below = rows[rows > top]
-    if not header_is_first and _starts_with_units(_sample(grid, below)):
-        _warn(
-            f"left out {show_row(_row(grid, below[0]))} below the header, as a row of units; "
-            "to keep it, give --header-row"
-        )
-        is_data[below[0]] = False
-    for row in _find_footer(grid, below, len(header)):
-        _warn(f"left out {show_row(_row(grid, row))} below the table, as a total or a note")
-        is_data[row] = False
-    named = np.flatnonzero(filled[top] | filled[is_data].any(axis=0))
-    body = grid.filter(is_data) if not is_data[top + 1 :].all() else grid.slice(top + 1)
-    _check_lengths(body, np.asarray(lengths)[is_data], filled[is_data], len(header), named[-1] + 1)
-    table = body.select(named.tolist()).rename_columns([header[at] for at in named])
-    return table, ~filled[is_data].any(axis=1)
+
+def _named_columns(header: list[str], first: pa.Table, again: Bodies) -> list[int]:
+    """The columns that have a name, or a value anywhere in the file."""
+    blank = [at for at, name in enumerate(header) if not name.strip()]
+    with warnings.catch_warnings(action="ignore", category=SyllogWarning):
+        for _, body in chain([(header, first)], again):
+            if not (blank := [at for at in blank if not _is_filled(body.column(at)).any()]):
+                break
+    return [at for at in range(len(header)) if at not in blank]
+
+
+def _any_filled(columns: list[pa.ChunkedArray], n_rows: int) -> Mask:
+    filled = np.zeros(n_rows, dtype=bool)
+    for column in columns:
+        if not filled.all():
+            filled |= _is_filled(column)
+    return filled
+
+
+def _lengths(grid: pa.Table) -> np.ndarray:
+    absent = (to_numpy(column.is_null()) for column in grid.columns if column.null_count)
+    return grid.num_columns - sum(absent, np.zeros(len(grid), dtype=np.int32))
 
 
 def _is_filled(column: pa.ChunkedArray) -> Mask:
@@ -119,40 +191,26 @@ def _check_header(header: list[str]) -> None:
         )
 
 
-def _find_footer(grid: pa.Table, rows: np.ndarray, width: int) -> list[int]:
+def _find_footer(
+    grid: pa.Table, rows: np.ndarray, width: int, grids: Iterable[pa.Table]
+) -> list[int]:
     """The last rows, if they are lines without a separator or a total."""
     footer: list[int] = []
     for at in rows[:0:-1][:10]:
         row = _row(grid, at)
-        if not ((len(row) == 1 and width > 2) or _is_total(row, grid)):
+        if not ((len(row) == 1 and width > 2) or _is_total(row, grids)):
             break
         footer.insert(0, at)
     return footer
 
 
-def _is_total(row: list[str], grid: pa.Table) -> bool:
+def _is_total(row: list[str], grids: Iterable[pa.Table]) -> bool:
     (at, label), *others = ((at, cell) for at, cell in enumerate(row) if cell.strip())
     return (
         bool(_TOTAL.fullmatch(fold(label)) and others)
         and all(_FIGURE.fullmatch(cell) for _, cell in others)
-        and pc.sum(pc.equal(grid.column(at), label)).as_py() == 1
+        and sum(pc.sum(pc.equal(x.column(at), label), min_count=0).as_py() for x in grids) == 1
     )
-
-
-def _check_lengths(
-    body: pa.Table, lengths: np.ndarray, filled: Mask, header_length: int, needed: int
-) -> None:
-    """A separator too many or too few moves cells into the wrong columns."""
-    allowed = max(header_length, np.bincount(lengths, minlength=1).argmax())
-    long = filled[:, header_length:].any(axis=1) | ((lengths > allowed) & filled.any(axis=1))
-    if long.any():
-        raise too_many_cells(_row(body, int(long.argmax())))
-    short = (lengths < needed) & filled.any(axis=1)
-    if short.any():
-        _warn(
-            f"{short.sum()} row(s) have fewer cells than the header, the first being "
-            f"{show_row(_row(body, int(short.argmax())))}; their last columns count as missing"
-        )
 
 
 def _warn(message: str) -> None:

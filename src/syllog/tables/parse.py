@@ -3,7 +3,9 @@
 import re
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +17,9 @@ from numpy.typing import NDArray
 from syllog.errors import SyllogError, SyllogWarning
 from syllog.tables.column import Column
 from syllog.tables.conventions import Conventions
-from syllog.tables.dates import Dates, looks_like_date
+from syllog.tables.dates import ORDERS, Dates, looks_like_date
 from syllog.tables.names import fold
-from syllog.tables.numerals import EITHER_MARK, PLAIN, Numerals
+from syllog.tables.numerals import EITHER_MARK, PLAIN, Numerals, agreed_unit
 from syllog.tables.strings import Mask, is_among, matches, to_numpy, unpad
 from syllog.tables.values import Value
 
@@ -28,6 +30,7 @@ _MARKERS = ["NA", "N/A", "NaN", "NaT", "null", "<NA>", "\\N"]
 # The same, with a warning: some of these could also mean zero.
 _LOOSE_MARKERS = ["?", "-", "--", "\u2013", "\u2014", ".", "n.a.", "none", "missing", "unknown"]
 _TRUE, _FALSE = ["true", "t", "yes", "y", "1", "1.0"], ["false", "f", "no", "n", "0", "0.0"]
+_NUMERIC = r"(?i)^\W*(\d[\d\We]*|inf|infinity)$"
 _CODE = r"^0\d+$"
 _LONG_CODE = r"^\d{16,}$"
 # A column with no more distinct numbers than this may be categories such as 2, 3, 4, "5more".
@@ -38,7 +41,8 @@ def parse_column(
     name: str, cells: pa.ChunkedArray, conventions: Conventions, column: Column | None = None
 ) -> Any:
     """The cells as an array for pandas, typed as the model's `column` or else as they look."""
-    if (column is None or column.kind == "number") and not conventions.options["missing"]:
+    is_usual = not conventions.options["missing"] and conventions.options.get("decimal") != ","
+    if is_usual and (column is None or column.kind == "number"):
         numbers = _plain_numbers(cells, may_be_codes=column is None)
         if numbers is not None:
             return numbers
@@ -48,7 +52,8 @@ def parse_column(
 
 def _plain_numbers(cells: pa.ChunkedArray, may_be_codes: bool) -> NDArray[Any] | None:
     """A shortcut for the usual column of numbers, which needs none of the care below."""
-    cells = pc.if_else(pc.equal(cells, ""), None, cells)
+    if not pc.min(pc.binary_length(cells)).as_py():
+        cells = pc.if_else(pc.equal(cells, ""), None, cells)
     head = cells.slice(0, 1000).drop_null()
     if not len(head) or not matches(head, PLAIN).all():
         return None
@@ -67,7 +72,7 @@ def _plain_numbers(cells: pa.ChunkedArray, may_be_codes: bool) -> NDArray[Any] |
 
 def _narrow(numbers: NDArray[np.float64]) -> NDArray[Any]:
     """Whole numbers without gaps are integers, whether written 12 or 12.0."""
-    whole = (np.abs(numbers) <= 2**53).all() and (numbers == np.rint(numbers)).all()
+    whole = (numbers == np.rint(numbers)).all() and (np.abs(numbers) <= 2**53).all()
     return numbers.astype(np.int64) if whole else numbers
 
 
@@ -88,6 +93,12 @@ class TextColumn:
 
     def infer(self) -> Any:
         present = self._texts.filter(self._present)
+        if self._conventions.scan and not (self._present | self._empty).all():
+            # Whether NA is missing or a word must not depend on the batch.
+            kinds = self._habits(TextColumn._kinds)
+            if kinds["words"] >= kinds["others"]:
+                return self._words()
+            self._empty = ~self._present
         if self._empty.all():
             return np.full(len(self._codes), np.nan)
         if len(present) and is_among(present, ["true", "false"]).all():
@@ -95,10 +106,9 @@ class TextColumn:
         if self._share(looks_like_date(self._texts)) > 0.5:
             dates = self._find_dates()
             return self._dates(dates) if self._holds(dates.valid, "dates") else self._words()
-        if self._share(matches(self._texts, r"(?i)^\W*(\d[\d\We]*|inf|infinity)$")) > 0.5:
-            numerals = Numerals(self._texts)
-            if not _are_codes(present) and self._holds(numerals.valid, "numbers"):
-                return self._numbers(numerals)
+        is_numeric = self._share(matches(self._texts, _NUMERIC)) > 0.5 and not _are_codes(present)
+        if is_numeric and self._holds(self._numerals.valid, "numbers"):
+            return self._numbers()
         return self._words()
 
     def read_as(self, column: Column) -> Any:
@@ -106,7 +116,7 @@ class TextColumn:
         if column.kind == "boolean":
             return self._booleans()
         if column.kind == "number" or (kinds and kinds <= {int, float}):
-            return self._numbers(Numerals(self._texts))
+            return self._numbers()
         if column.kind == "date" or (kinds and all(issubclass(kind, date) for kind in kinds)):
             return self._dates(self._find_dates())
         return self._match(column.categories)
@@ -139,7 +149,7 @@ class TextColumn:
     def _require(self, valid: Mask, kind: str) -> None:
         stray = self._present & ~valid
         if stray.any():
-            row = int(stray[self._codes].argmax()) + 1
+            row = self._conventions.rows_before + int(stray[self._codes].argmax()) + 1
             raise SyllogError(
                 f"column {self._name!r} should hold {kind} but has {self._first(stray)!r} in data "
                 f"row {row}; correct it, or give --missing if it means no value "
@@ -151,16 +161,64 @@ class TextColumn:
                 f"{self._first(self._loose)!r} among its {kind}, which are read as missing"
             )
 
-    def _numbers(self, numerals: Numerals) -> NDArray[Any]:
+    def _habits(self, of: Callable[["TextColumn"], Counter[str]]) -> Counter[str]:
+        """What `of` finds in the whole column, of which this may be one batch."""
+        conventions, name = self._conventions, self._name
+        if conventions.scan is None:
+            return of(self)
+        if (name, of) not in conventions.habits:
+            total: Counter[str] = Counter()
+            with warnings.catch_warnings(action="ignore", category=SyllogWarning):
+                for cells in conventions.scan(name):
+                    total.update(of(TextColumn(name, cells, conventions)))
+            conventions.habits[name, of] = total
+        return conventions.habits[name, of]
+
+    def _kinds(self) -> Counter[str]:
+        others = looks_like_date(self._texts) | matches(self._texts, _NUMERIC)
+        others |= is_among(self._texts, ["true", "false"])
+        counts = self._counts * self._present
+        return Counter(words=int(counts[~others].sum()), others=int(counts[others].sum()))
+
+    def _number_habits(self) -> Counter[str]:
+        return self._numerals.habits(self._counts)
+
+    def _date_habits(self) -> Counter[str]:
+        """For each order of day, month and year, whether it fails here."""
+        dates = self._read_dates([])
+        return Counter({*ORDERS} - {*dates.orders()} if dates.needs_order else ())
+
+    @cached_property
+    def _numerals(self) -> Numerals:
+        return Numerals(self._texts)
+
+    def _numbers(self) -> NDArray[Any]:
+        numerals, conventions = self._numerals, self._conventions
         self._require(numerals.valid, "numbers")
+        if (
+            numerals.unit
+            and conventions.scan
+            and not agreed_unit(self._habits(TextColumn._number_habits))
+        ):
+            self._require(~matches(self._texts, re.escape(numerals.unit)), "numbers")
         values = numerals.values(
-            lambda: self._conventions.decimal_mark(self._name, self._texts, numerals)
+            lambda: (
+                conventions.options.get("decimal")
+                or conventions.decimal_mark(self._name, self._habits(TextColumn._number_habits))
+            )
         )
         return _narrow(np.where(self._present, values, np.nan))[self._codes]
 
+    def _read_dates(self, orders: list[str]) -> Dates:
+        return Dates(pc.if_else(self._present, self._texts, None), orders)
+
     def _find_dates(self) -> Dates:
-        texts = pc.if_else(self._present, self._texts, None)
-        return Dates(texts, self._conventions.options.get("date_order"))
+        given = self._conventions.options.get("date_order")
+        dates = self._read_dates([given] if given else [])
+        if given or not (dates.needs_order and self._conventions.scan):
+            return dates
+        failures = self._habits(TextColumn._date_habits)
+        return self._read_dates([order for order in ORDERS if not failures[order]] or ["dmy"])
 
     def _dates(self, dates: Dates) -> NDArray[np.datetime64]:
         values = dates.values(
@@ -196,7 +254,7 @@ class TextColumn:
             )
         return self._spread(self._texts.take(chosen))
 
-    def _match(self, categories: tuple[Value, ...]) -> pd.Categorical:
+    def _match(self, categories: tuple[Value, ...]) -> Any:
         """Each text as the model spells it, if exactly one of its categories is like it."""
         exact = {str(category): category for category in categories}
         shared = Counter(map(_category_key, exact))
@@ -207,6 +265,8 @@ class TextColumn:
                 self._raw.to_pylist(), self._texts.to_pylist(), self._empty, strict=True
             )
         ]
+        if any(isinstance(category, bool) for category in categories):
+            return np.array(levels, dtype=object)[self._codes]  # A Categorical takes True for 1.
         return pd.Categorical(np.array(levels, dtype=object)).take(self._codes)
 
     def _spread(self, texts: pa.Array) -> Any:

@@ -1,31 +1,25 @@
 """Reading a table from a file."""
 
-import gzip
 import os
-import warnings
-import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Unpack
 
 import pandas as pd
 import pyarrow as pa
 
-from syllog.errors import SyllogError, SyllogWarning, did_you_mean
+from syllog.errors import SyllogError, did_you_mean
 from syllog.tables.column import Column
 from syllog.tables.conventions import Conventions
 from syllog.tables.convert import decimals_as_floats, is_text_type
-from syllog.tables.delimited import read_delimited
-from syllog.tables.layout import find_table
+from syllog.tables.files import rereadable
 from syllog.tables.names import find_column, fold, tidy
 from syllog.tables.options import ReadOptions, check_options
 from syllog.tables.parse import TextColumn, parse_column
+from syllog.tables.source import Source
 from syllog.tables.strings import unpad
 from syllog.tables.table import duplicate_error
-
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(
@@ -33,7 +27,7 @@ def read_table(
     columns: Sequence[Column | str] = (),
     **options: Unpack[ReadOptions],
 ) -> pd.DataFrame:
-    """Read CSV or TSV (also gzipped), Parquet or xlsx, however it was saved.
+    """Read CSV or TSV (also gzipped), Parquet, xlsx or a folder of parts, however it was saved.
 
     `columns` are a model's (`rules.header.columns`): the file's names, types and categories are
     matched to them. A plain name there matches only the name.
@@ -121,21 +115,36 @@ def read_cells(
 ) -> Cells:
     """The first half of `read_table`, for commands that write the cells out again unchanged."""
     options = check_options(options)
-    data = _read_bytes(path)
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:1000]):
-        table = _read_parquet(data)
-        return Cells(table, columns, Conventions(table, None, options))
-    if data.startswith(_WORKBOOK_SIGNATURES):
-        from syllog.tables.workbook import read_workbook
+    with rereadable(path) as found:
+        source = Source(found, options, _may_be_empty(columns))
+        tables = list(source)
+    conventions = Conventions(tables[0], source.separator, options)
+    return Cells(pa.concat_tables(tables), columns, conventions)
 
-        grid, separator = read_workbook(data, options), None
-    else:
-        grid, separator = read_delimited(data, options)
-    table, empty = find_table(grid, header_is_first=options.get("header_row") is not None)
-    if empty.any() and not _may_be_empty(columns):
-        warnings.warn(f"left out {empty.sum()} empty row(s)", SyllogWarning, stacklevel=2)
-        table = table.filter(~empty)
-    return Cells(table, columns, Conventions(table, separator, options))
+
+def read_batches(
+    path: str | os.PathLike[str],
+    columns: Sequence[Column | str],
+    **options: Unpack[ReadOptions],
+) -> Iterator[Cells]:
+    """`read_cells` in constant memory. Use each batch before asking for the next.
+
+    Where a batch leaves a doubt, such as 01/02/2024, its column is looked up in the whole file.
+    """
+    options = check_options(options)
+    with rereadable(path) as found:
+        source = Source(found, options, _may_be_empty(columns))
+        conventions = None
+
+        def scan(name: str) -> Iterator[pa.ChunkedArray]:
+            at = cells._names([*map(_name, columns)]).index(name)
+            return (table.column(at).cast(pa.large_string()) for table in source)
+
+        for table in source:
+            conventions = conventions or Conventions(table, source.separator, options, scan)
+            cells = Cells(table, columns, conventions)
+            yield cells
+            conventions.rows_before += len(table)
 
 
 def _may_be_empty(columns: Sequence[Column | str]) -> bool:
@@ -145,22 +154,3 @@ def _may_be_empty(columns: Sequence[Column | str]) -> bool:
 
 def _name(column: Column | str) -> str:
     return column if isinstance(column, str) else column.name
-
-
-def _read_bytes(path: str | os.PathLike[str]) -> bytes:
-    try:
-        data = Path(path).expanduser().read_bytes()
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise SyllogError(f"{path} is a damaged or cut-off gzip file; copy it again") from error
-    except OSError as error:
-        raise SyllogError(f"cannot read {path}: {error.strerror}; give a file's path") from error
-
-
-def _read_parquet(data: bytes) -> pa.Table:
-    import pyarrow.parquet
-
-    try:
-        return pyarrow.parquet.ParquetFile(pa.BufferReader(data)).read()
-    except (pa.ArrowException, OSError) as error:
-        raise SyllogError("the Parquet file is damaged or cut off; copy it again") from error

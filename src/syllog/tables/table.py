@@ -8,7 +8,7 @@ import numpy as np
 
 from syllog.errors import SyllogError, did_you_mean
 from syllog.tables.convert import as_array, as_column, complex_error, from_scalar, is_instance
-from syllog.tables.values import Data, Rows
+from syllog.tables.values import Categories, Data, Rows
 
 _SCALARS = frozenset({str, float, int, bool, type(None)})
 _RESHAPE = (
@@ -18,11 +18,20 @@ _RESHAPE = (
 
 
 class Table:
-    """Named columns of equal length, each converted when it is first asked for."""
+    """Named columns of equal length, each converted when it is first asked for.
+
+    A converted column is kept. Without `keep_numbers`, only categories are, which are small.
+    """
 
     def __init__(
-        self, names: Iterable[Any], n_rows: int, load: Callable[[int], Data], named: bool = True
+        self,
+        names: Iterable[Any],
+        n_rows: int,
+        load: Callable[[int], Data],
+        named: bool = True,
+        keep_numbers: bool = True,
     ) -> None:
+        self._keep_numbers = keep_numbers
         self.names: tuple[str, ...] = tuple(map(str, names))
         self.n_rows = n_rows
         self.named = named
@@ -36,11 +45,16 @@ class Table:
         return name in self._positions
 
     def __getitem__(self, name: str) -> Data:
-        if name not in self._loaded:
-            if name not in self._positions:
-                raise self._absent(name)
-            self._loaded[name] = self._load(self._positions[name])
-        return self._loaded[name]
+        data = self.peek(name)
+        if self._keep_numbers or isinstance(data, Categories):
+            self._loaded[name] = data
+        return data
+
+    def peek(self, name: str) -> Data:
+        """The column, without keeping its conversion."""
+        if name not in self._positions:
+            raise self._absent(name)
+        return self._loaded[name] if name in self._loaded else self._load(self._positions[name])
 
     def take(self, rows: Rows) -> "Table":
         """The rows at these positions, in this slice or under this mask."""

@@ -1,24 +1,31 @@
 """A spreadsheet as a grid of text."""
 
 import warnings
+import zipfile
+import zlib
 from collections.abc import Callable
 from functools import cache
+from io import BytesIO
 
 import fastexcel
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from syllog.errors import SyllogError, SyllogWarning
+from syllog.tables.files import check_unpacked
 from syllog.tables.names import fold
 from syllog.tables.numerals import EITHER_MARK, PLAIN
 from syllog.tables.options import ReadOptions
 from syllog.tables.strings import matches, replace
+
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
 def read_workbook(data: bytes, options: ReadOptions) -> pa.Table:
     """Every row of the sheet as text, with numbers at their full precision."""
     skipped = (options.get("header_row") or 1) - 1
     try:
+        _check_size(data)
         book = fastexcel.read_excel(data)
 
         @cache
@@ -33,11 +40,20 @@ def read_workbook(data: bytes, options: ReadOptions) -> pa.Table:
         if options.get("decimal") == "," or any(matches(c, r"\d,\d").any() for c in columns):
             # Only true numbers convert to booleans; text such as "1.234" does not.
             columns = list(map(_pin_point, columns, load(name, "boolean").to_arrow().columns))
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, *_ZIP_ERRORS) as error:
         raise SyllogError(
             "the file is damaged, has a password or is not a workbook; save it again as xlsx or CSV"
         ) from error
     return pa.table({str(at): column for at, column in enumerate(columns)}).slice(skipped)
+
+
+def _check_size(data: bytes) -> None:
+    """A sheet is read whole, so the stated sizes must be within the limit, and true."""
+    if data.startswith(b"PK"):
+        with zipfile.ZipFile(BytesIO(data)) as archive:
+            check_unpacked(sum(member.file_size for member in archive.infolist()), len(data))
+            if archive.testzip():
+                raise zipfile.BadZipFile
 
 
 def _choose_sheet(

@@ -4,22 +4,25 @@ import gzip
 import os
 import re
 import sys
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import BufferedIOBase
-from itertools import count
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet
 from numpy.typing import NDArray
 
 from syllog.atomic import atomic_path
-from syllog.errors import SyllogError, SyllogWarning
-from syllog.tables.names import fold
+from syllog.errors import SyllogError
+from syllog.tables.outputs import free_names, output_labels, output_names
 from syllog.tables.strings import matches, replace
 from syllog.tables.values import Value
+
+Batches = Iterable[tuple[pa.Table, Mapping[str, pa.Array]]]
 
 _BATCH_ROWS = 65_536
 _TEXT_SUFFIX = re.compile(r"\.(csv|tsv)(\.gz)?$")
@@ -33,17 +36,22 @@ def prediction_columns(
     """`prediction`, and `p_<class>` for each class."""
     if probabilities is None or classes is None:
         return {"prediction": pa.array(predictions)}
-    mixed = len(set(map(type, classes))) > 1
-    return {"prediction": pa.array(predictions.astype(str) if mixed else predictions)} | {
-        f"p_{str(label).lower() if isinstance(label, bool) else label}": pa.array(column)
-        for label, column in zip(classes, probabilities.T, strict=True)
-    }
+    kind = pa.array(output_labels(classes)).type
+    if len(set(map(type, classes))) > 1:
+        predictions = predictions.astype(str)
+    columns = [pa.array(predictions, kind), *map(pa.array, probabilities.T)]
+    return dict(zip(output_names(classes), columns, strict=True))
 
 
 def write_table(
     table: pa.Table, added: Mapping[str, pa.Array], path: str | os.PathLike[str] | None
 ) -> None:
-    """Write `table` unchanged and then the `added` columns, as CSV to standard output if no path.
+    """`write_batches` for one batch."""
+    write_batches([(table, added)], path)
+
+
+def write_batches(batches: Batches, path: str | os.PathLike[str] | None) -> None:
+    """Write each table unchanged and then its added columns, as CSV to standard output if no path.
 
     Added text that a spreadsheet would run as a formula gets an apostrophe in CSV and TSV.
     """
@@ -53,51 +61,65 @@ def write_table(
         raise SyllogError(
             f"cannot write {path}: end its name in .csv, .tsv, .csv.gz, .tsv.gz or .parquet"
         )
-    for title, column in zip(_free_names(list(added), table), added.values(), strict=True):
-        if not is_parquet and pa.types.is_string(column.type):
-            column = replace(column, _FORMULA, r"'\1")
-        table = table.append_column(title, column)
+    tables = _joined(batches, as_text=not is_parquet)
     if path is None:
-        _write_delimited(table, sys.stdout.buffer, ",")
+        _write_delimited(tables, sys.stdout.buffer, ",")
         sys.stdout.buffer.flush()
         return
     with atomic_path(path) as scratch, scratch.open("wb") as file:
         if suffix is None:
-            import pyarrow.parquet
-
-            pyarrow.parquet.write_table(table, file)
+            _write_parquet(tables, file)
         else:
             with gzip.GzipFile("", "wb", 6, file, mtime=0) if suffix[2] else file as stream:
-                _write_delimited(table, stream, "\t" if suffix[1] == "tsv" else ",")
+                _write_delimited(tables, stream, "\t" if suffix[1] == "tsv" else ",")
 
 
-def _free_names(names: list[str], table: pa.Table) -> list[str]:
-    """The names, all with the same number after them if the table has one of them already."""
-    taken = set(map(fold, table.column_names))
-    clashes = [name for name in names if fold(name) in taken]
-    if not clashes:
-        return names
-    number = next(n for n in count(2) if taken.isdisjoint(fold(f"{x}_{n}") for x in names))
-    warnings.warn(
-        f"the input has a column {clashes[0]!r} already, so the new columns end in _{number}",
-        SyllogWarning,
-        stacklevel=2,
-    )
-    return [f"{name}_{number}" for name in names]
+def _joined(batches: Batches, as_text: bool) -> Iterator[pa.Table]:
+    titles: list[str] = []
+    for table, added in batches:
+        titles = titles or free_names(list(added), table.column_names)
+        for title, column in zip(titles, added.values(), strict=True):
+            if as_text and pa.types.is_string(column.type):
+                column = replace(column, _FORMULA, r"'\1")
+            table = table.append_column(title, column)
+        yield table
 
 
-def _write_delimited(table: pa.Table, stream: BinaryIO | BufferedIOBase, separator: str) -> None:
+def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
+    """A dictionary seldom pays for floats, and trying one takes most of the time."""
+    first = next(tables)
+    repeating = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=repeating) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def _write_delimited(
+    tables: Iterator[pa.Table], stream: BinaryIO | BufferedIOBase, separator: str
+) -> None:
     """Arrow's own writer would put quotes around every cell that was read as text."""
-    stream.write(_lines([pa.array([name]) for name in table.column_names], separator))
-    for batch in table.to_batches(_BATCH_ROWS):
-        if len(batch):
-            stream.write(_lines(batch.columns, separator))
+    header = b""
+    for table in tables:
+        for batch in table.to_batches(_BATCH_ROWS) or [table.schema.empty_table()]:
+            lines = _lines(batch.columns, separator) if len(batch) else b""
+            if not header:
+                header = _lines([pa.array([name]) for name in table.column_names], separator)
+                stream.write(header)
+            stream.write(lines)
 
 
 def _lines(columns: list[pa.Array], separator: str) -> bytes:
-    cells = [_quoted(_as_text(column), separator) for column in columns]
-    lines = pc.binary_join_element_wise(*cells, pa.scalar(separator, pa.large_string()))
-    return ("\n".join(lines.to_pylist()) + "\n").encode()
+    *cells, last = (_quoted(_as_text(column), separator) for column in columns)
+    between, end, nothing = (pa.scalar(x, pa.large_string()) for x in (separator, "\n", ""))
+    last = pc.binary_join_element_wise(last, end, nothing)
+    return _content(pc.binary_join_element_wise(*cells, last, between))
+
+
+def _content(texts: pa.Array) -> bytes:
+    """The bytes of all the texts, which Arrow holds end to end."""
+    _, offsets, data = texts.buffers()
+    start, stop = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
+    return bytes(data[start:stop])
 
 
 def _as_text(column: pa.Array) -> pa.Array:
@@ -110,8 +132,9 @@ def _as_text(column: pa.Array) -> pa.Array:
 
 
 def _quoted(texts: pa.Array, separator: str) -> pa.Array:
-    special = matches(texts, f'["\r\n{separator}]')
-    if not special.any():
+    content = _content(texts)
+    if not any(mark in content for mark in f'"\r\n{separator}'.encode()):
         return texts
+    special = matches(texts, f'["\r\n{separator}]')
     quoted = replace(pc.replace_substring(texts, '"', '""'), "(?s)^(.+)$", r'"\1"')
     return pc.if_else(special, quoted, texts)

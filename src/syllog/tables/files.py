@@ -1,0 +1,103 @@
+"""The files behind a path, and their bytes, with a cap on what a packed file may unpack to."""
+
+import gzip
+import os
+import re
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Literal, cast
+from urllib.parse import unquote
+
+from syllog.errors import SyllogError
+
+# Real tables pack 3 to 30 times. Any file may unpack to the first figure.
+FREE_BYTES, MOST_PACKING = 2**28, 200
+
+_BLOCK_BYTES = 2**20
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns the system's errors in reading `path` into ours."""
+    try:
+        yield
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise SyllogError(f"{path} is a damaged or cut-off gzip file; copy it again") from error
+    except OSError as error:
+        raise SyllogError(f"cannot read {path}: {error.strerror}; give a file's path") from error
+
+
+@contextmanager
+def rereadable(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """The path, or for a pipe a temporary copy: a file is read more than once."""
+    path = Path(path).expanduser()
+    if path.is_file() or path.is_dir():
+        yield path
+        return
+    with TemporaryDirectory() as folder:
+        with reading(path), path.open("rb") as pipe, Path(folder, "input").open("wb") as copy:
+            shutil.copyfileobj(pipe, copy)
+        yield Path(folder, "input")
+
+
+def find_parts(path: Path) -> list[Path]:
+    """A file itself, or the files below a folder in order, with part-2 before part-10.
+
+    Empty files, and names that start with . or _, are left out, as Spark leaves them out.
+    """
+    if not path.is_dir():
+        return [path]
+    parts = [
+        part
+        for part in path.rglob("*")
+        if not any(name.startswith((".", "_")) for name in part.relative_to(path).parts)
+        if part.is_file() and part.stat().st_size
+    ]
+    if not parts:
+        raise SyllogError(f"the folder {path} has no files to read; give a file or its parts")
+    return sorted(parts, key=lambda x: (re.sub(r"\d+", lambda n: n[0].zfill(20), str(x)), x))
+
+
+def partition_of(part: Path, folder: Path) -> dict[str, str | None]:
+    """The columns that folders such as year=2024 stand for."""
+    pairs = (name.split("=", 1) for name in part.relative_to(folder).parts[:-1] if "=" in name)
+    absent = ("__HIVE_DEFAULT_PARTITION__", "NULL")
+    return {unquote(key): None if value in absent else unquote(value) for key, value in pairs}
+
+
+def format_of(path: Path) -> Literal["parquet", "workbook", "text"]:
+    with reading(path), open_bytes(path) as file:
+        start = file.read(1000)
+    if start.startswith(b"PAR1") and b"\0" in start:
+        return "parquet"
+    return "workbook" if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) else "text"
+
+
+def is_gzip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    return cast(IO[bytes], gzip.open(path)) if is_gzip(path) else path.open("rb")
+
+
+def blocks_of(path: Path) -> Iterator[bytes]:
+    """The file's content, unpacked."""
+    with reading(path), open_bytes(path) as file:
+        size = path.stat().st_size
+        while block := file.read(_BLOCK_BYTES):
+            check_unpacked(file.tell(), size)
+            yield block
+
+
+def check_unpacked(unpacked: int, packed: int) -> None:
+    if unpacked > max(FREE_BYTES, MOST_PACKING * packed):
+        raise SyllogError(
+            f"the file unpacks to over {MOST_PACKING} times its size, which is the limit above "
+            f"{FREE_BYTES // 2**20} MiB; if you trust it, give its table as plain CSV"
+        )

@@ -1,0 +1,38 @@
+"""Parquet, a batch of rows at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from syllog.errors import SyllogError
+from syllog.tables.files import blocks_of, is_gzip
+
+BATCH_CELLS = 2**22
+
+
+def read_schema(path: Path) -> pa.Schema:
+    with _open(path) as file:
+        return file.schema_arrow
+
+
+def read_parquet(path: Path) -> Iterator[pa.Table]:
+    with _open(path) as file:
+        if not file.metadata.num_rows:
+            yield file.schema_arrow.empty_table()
+        rows = min(max(BATCH_CELLS // max(file.metadata.num_columns, 1), 1), 2**17)
+        for batch in file.iter_batches(rows):
+            yield pa.table(batch)
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[pyarrow.parquet.ParquetFile]:
+    """With a buffer, Arrow reads a page at a time, however large a row group is."""
+    source = pa.BufferReader(b"".join(blocks_of(path))) if is_gzip(path) else pa.OSFile(str(path))
+    try:
+        with source:
+            yield pyarrow.parquet.ParquetFile(source, buffer_size=2**16, pre_buffer=False)
+    except (pa.ArrowException, OSError) as error:
+        raise SyllogError("the Parquet file is damaged or cut off; copy it again") from error
