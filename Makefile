@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test benchmark
+.PHONY: demo test test-engines benchmark
 
 demo: .venv/base.stamp
 	mkdir -p .cache
@@ -14,6 +14,10 @@ test: .venv/dev.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q
+
+# Needs Java 17 or later and PostgreSQL's server programs; .ci/run installs them on Debian.
+test-engines: .venv/engines.stamp
+	$(BIN)/pytest -q tests/engines/test_*.py
 
 benchmark: .venv/examples.stamp
 	$(BIN)/python -m benchmarks.tables $(DATA)

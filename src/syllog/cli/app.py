@@ -10,10 +10,15 @@ import typer
 
 from syllog import __version__
 from syllog.cli.audit import audit
+from syllog.cli.diff import diff
+from syllog.cli.explain import explain
+from syllog.cli.export import export
 from syllog.cli.fit import fit
 from syllog.cli.induce import induce
 from syllog.cli.predict import predict
 from syllog.cli.pretrain import pretrain
+from syllog.cli.report import report
+from syllog.cli.threshold import threshold
 from syllog.cli.vision import app as vision
 from syllog.errors import SyllogError, SyllogWarning
 
@@ -26,6 +31,11 @@ app = typer.Typer(
 app.command()(fit)
 app.command()(induce)
 app.command()(predict)
+app.command()(explain)
+app.command()(report)
+app.command()(threshold)
+app.command()(diff)
+app.command()(export)
 app.command()(audit)
 app.command()(pretrain)
 app.add_typer(vision, name="vision")

@@ -1,0 +1,76 @@
+"""syllog export"""
+
+import sys
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from syllog.atomic import atomic_path, refuse_overwriting
+from syllog.cli.options import reads_table
+from syllog.errors import SyllogError
+
+
+class Target(StrEnum):
+    sql = "sql"
+    python = "python"
+    onnx = "onnx"
+
+
+@reads_table
+def export(
+    model: Annotated[Path, typer.Argument(help="A .rules file.")],
+    to: Annotated[Target, typer.Option(help="What to write.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Default: standard output.")
+    ] = None,
+    dialect: Annotated[
+        str, typer.Option(metavar="NAME", help="For SQL: duckdb, postgres, spark, sqlite, ...")
+    ] = "duckdb",
+    table: Annotated[str, typer.Option(metavar="NAME", help="For SQL: the table.")] = "data",
+    missing_text: Annotated[
+        str, typer.Option(metavar="TEXT", help="For ONNX: what is missing in a text input.")
+    ] = "",
+    check: Annotated[
+        Path | None,
+        typer.Option(metavar="DATA", help="Run the export on this file and compare the results."),
+    ] = None,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Write a model as SQL, as Python that needs only NumPy, or as ONNX."""
+    refuse_overwriting(output, model, *filter(None, [check]))
+    if to == Target.onnx and not (output or check):
+        raise SyllogError("an ONNX model is not text; name its file with -o model.onnx")
+
+    from syllog import export as exports
+    from syllog.export import check as checks
+    from syllog.rules import RuleSet
+    from syllog.rules.files import read_for
+    from syllog.tables import merged_warnings
+
+    rules = RuleSet.load(model)
+    if to == Target.sql:
+        query = exports.to_sql(rules, table, dialect)
+        data = f"{query}\n".encode()
+        runner = partial(checks.sql_runner, rules, query, table, dialect.lower())
+    elif to == Target.python:
+        data = exports.to_python(rules).encode()
+        runner = partial(checks.python_runner, data.decode())
+    else:
+        data = exports.to_onnx(rules, missing_text).SerializeToString()
+        runner = partial(checks.onnx_runner, rules, data, missing_text)
+    if check:
+        with merged_warnings():
+            frames = (cells.to_frame(model_only=True) for cells in read_for(rules, check, reading))
+            agreement = checks.compare(rules, runner(), frames)
+        print(f"syllog: {agreement}", file=sys.stderr)
+        if not agreement.holds:
+            raise typer.Exit(1)
+    if output:
+        with atomic_path(output) as scratch:
+            scratch.write_bytes(data)
+    elif to != Target.onnx:
+        sys.stdout.buffer.write(data)

@@ -1,0 +1,93 @@
+"""A rule set as one Python file that needs only NumPy."""
+
+import builtins
+import keyword
+import math
+from collections.abc import Iterable
+from datetime import UTC, date, datetime
+from importlib.resources import files
+
+from syllog.export import python_parts
+from syllog.rules import RuleSet
+from syllog.rules.literals import escape
+from syllog.rules.lowering import lower
+from syllog.rules.terms import Term, spell
+from syllog.tables import Value
+
+_READERS = {"number": "numbers", "date": "dates", "boolean": "truths", "truth": "truths"}
+_FUNCTIONS = {"missing": "is_missing", "max": "largest", "min": "smallest", "exp": "np.exp"}
+_FUNCTIONS |= {"if": "np.where", "not": "np.logical_not"}
+_OPERATORS = {"and": "&", "or": "|"}
+_TAKEN = [*keyword.kwlist, *dir(builtins), *dir(python_parts), "X", "values"]
+_MODEL = '''{rules}
+
+CLASSES = {classes}
+
+
+def outputs(X: Any) -> dict[str, Any]:
+    """The prediction and each class's probability, by name."""
+{steps}    values = {{
+{outputs}    }}
+    return {{name: np.broadcast_to(x, count_rows(X)).copy() for name, x in values.items()}}
+
+
+def predict(X: Any) -> Any:
+    return outputs(X)["prediction"]
+'''
+_PROBA = """
+
+def predict_proba(X: Any) -> Any:
+    return np.column_stack(list(outputs(X).values())[1:])
+"""
+
+
+def to_python(rules: RuleSet) -> str:
+    """The source of a module with `predict(X)`, `predict_proba(X)` and `outputs(X)`."""
+    model = lower(rules, mixed_labels=True)
+    steps, texts = spell(list(model.outputs.values()), _words, taken=_TAKEN)
+    assigned = ((name, text) for step in steps for name, text in step.items())
+    source = _MODEL.format(
+        rules="\n".join(f"# {escape(line)}".rstrip() for line in str(rules).rstrip().split("\n")),
+        classes=rules.classes and _list(rules.classes),
+        steps="".join(f"    {name} = {text}\n" for name, text in assigned),
+        outputs="".join(
+            f"        {x!r}: {y},\n" for x, y in zip(model.outputs, texts, strict=True)
+        ),
+    )
+    parts = files("syllog.export").joinpath("python_parts.py").read_text("utf-8")
+    head, helpers = parts.split("\n\n\n", 1)
+    return f"{head}\n\n{source}{_PROBA if rules.classes else ''}\n\n{helpers}"
+
+
+def _words(term: Term, parts: list[str]) -> str:
+    match term.op:
+        case "cell":
+            name, reading = term.detail
+            return f"{_READERS.get(reading, 'categories')}(X, {name!r})"
+        case "constant" if isinstance(term.detail, date):
+            return f"micros({_literal(term.detail)})"
+        case "constant":
+            return _literal(float(term.detail))
+        case "false":
+            return "np.False_"
+        case "in" | "not in":
+            return f"{'is_in' if term.op == 'in' else 'not_in'}({parts[0]}, {_list(term.detail)})"
+        case "first":
+            return f"first([{', '.join(parts)}], {_list(term.detail)})"
+        case "+" if sum(map(len, parts)) > 80:
+            return "(\n        " + "\n        + ".join(parts) + "\n    )"
+        case op if op in _FUNCTIONS:
+            return f"{_FUNCTIONS[op]}({', '.join(parts)})"
+    return f" {_OPERATORS.get(term.op, term.op)} ".join(parts)
+
+
+def _list(values: Iterable[Value]) -> str:
+    return f"[{', '.join(map(_literal, values))}]"
+
+
+def _literal(value: Value) -> str:
+    if isinstance(value, datetime) and value.tzinfo:
+        value = value.astimezone(UTC)
+    if isinstance(value, float) and math.isinf(value):
+        return repr(value).replace("inf", "np.inf")
+    return repr(value)

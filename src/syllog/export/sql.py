@@ -1,0 +1,121 @@
+"""A rule set as one SQL query, or as native column expressions on a Spark DataFrame."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlglot
+from sqlglot.errors import ErrorLevel, SqlglotError
+
+from syllog.errors import SyllogError, did_you_mean
+from syllog.rules import RuleSet
+from syllog.rules.lowering import Lowered, lower
+from syllog.rules.sql import PREFIX, Sql, aliased, with_steps
+from syllog.rules.terms import Reading, Step
+from syllog.tables import free_names
+
+TESTED = ("duckdb", "postgres", "spark", "sqlite")
+_ALIASES = {"postgresql": "postgres"}
+_DROPS_COLUMNS = {"duckdb", "spark", "bigquery", "clickhouse", "databricks", "snowflake"}
+_NAN_EQUALS_NAN = {"databricks", "redshift", "snowflake"}
+
+
+def to_sql(rules: RuleSet, table: str | Sequence[str] = "data", dialect: str = "duckdb") -> str:
+    """One query that gives the table's columns, then `prediction` and each `p_<class>`.
+
+    `table` is a name, with dots between its parts, or else a list of the parts. Dialects other than
+    duckdb, postgres, spark and sqlite are translated by sqlglot, and marked as never executed.
+    """
+    dialect = _ALIASES.get(dialect.lower(), dialect.lower())
+    known = [each.value for each in sqlglot.Dialects if each.value]
+    if dialect not in known:
+        hint = did_you_mean(dialect, known) or f"; use one of {', '.join(TESTED)}"
+        raise SyllogError(f"there is no SQL dialect {dialect!r}{hint}")
+    model = lower(rules)
+    # With the alias, SQLite reports a column that is absent instead of taking its name for text.
+    alias = None if dialect in _DROPS_COLUMNS else "data"
+    sql = Sql(dialect, alias) if dialect in TESTED else _Portable(dialect, alias)
+    source = ".".join(map(sql.name, table.split(".") if isinstance(table, str) else table))
+    steps, texts = _spell(model, sql, list(model.inputs))
+    outputs = dict(zip(map(sql.name, model.outputs), texts, strict=True))
+    if dialect == "sqlite":
+        return _with_subqueries(source, steps, outputs)
+    shape = _with_tables if dialect in _DROPS_COLUMNS else _with_joins
+    query = shape(source, steps, outputs, sql.dialect)
+    return query if dialect in TESTED else _translate(query, dialect)
+
+
+def to_spark(rules: RuleSet, frame: Any) -> Any:
+    """A Spark DataFrame with `prediction` and each `p_<class>` added, with no Python UDF."""
+    from pyspark.sql.functions import expr
+
+    model = lower(rules)
+    steps, texts = _spell(model, Sql("spark"), frame.columns)
+    outputs = dict(zip(free_names(list(model.outputs), frame.columns), texts, strict=True))
+    for step in [*steps, outputs]:
+        frame = frame.select("*", *(expr(text).alias(name) for name, text in step.items()))
+    return frame.drop(*(name for step in steps for name in step))
+
+
+def _spell(model: Lowered, sql: Sql, taken: Sequence[str]) -> tuple[list[Step], list[str]]:
+    spelled: dict[str, str] = {}
+    for name in model.inputs if sql.dialect != "postgres" else ():
+        if (other := spelled.setdefault(name.lower(), name)) != name:
+            raise SyllogError(f"SQL takes the columns {other!r} and {name!r} for one; rename one")
+    steps, texts = sql.spell(list(model.outputs.values()), taken)
+    return steps, texts if len(texts) > 1 else [f"CAST({texts[0]} AS {sql.double})"]
+
+
+def _with_tables(source: str, steps: list[Step], outputs: Step, dialect: str) -> str:
+    clause, last = with_steps(source, steps)
+    helpers = ", ".join(name for step in steps for name in step)
+    dropped = f" {'EXCEPT' if dialect == 'spark' else 'EXCLUDE'} ({helpers})" if steps else ""
+    return f"{clause}SELECT *{dropped},\n    {aliased(outputs)}\nFROM {last}"
+
+
+def _with_joins(source: str, steps: list[Step], outputs: Step, dialect: str) -> str:
+    """OFFSET keeps PostgreSQL from copying a step's expressions into each place that uses them."""
+    fence = "\n  OFFSET 0" if dialect == "postgres" else ""
+    joins = "".join(
+        f"\nCROSS JOIN LATERAL (\n  SELECT\n    {aliased(step)}{fence}\n) AS {PREFIX}step_{number}"
+        for number, step in enumerate(steps, 1)
+    )
+    return f"SELECT data.*,\n    {aliased(outputs)}\nFROM {source} AS data{joins}"
+
+
+def _with_subqueries(source: str, steps: list[Step], outputs: Step) -> str:
+    """SQLite can neither drop columns from * nor join laterally, so each output has the steps."""
+    clause, last = with_steps("", steps, fence="\n  LIMIT 1 OFFSET 0")
+    if steps:
+        outputs = {name: f"({clause}SELECT {text} FROM {last})" for name, text in outputs.items()}
+    return f"SELECT data.*,\n    {aliased(outputs)}\nFROM {source} AS data"
+
+
+class _Portable(Sql):
+    """DuckDB's spelling, held to what sqlglot can translate to `target`."""
+
+    def __init__(self, target: str, source: str | None) -> None:
+        super().__init__("duckdb", source)
+        self._target = target
+
+    def cell(self, name: str, reading: Reading) -> str:
+        x = self._source + self.name(name)
+        if reading == "date":
+            return f"EPOCH({x}) * 1e6"
+        if reading == "any":
+            return x
+        if reading in ("text", "mixed") or self._target in _NAN_EQUALS_NAN:
+            return super().cell(name, reading)
+        return f"CASE WHEN {x} = {x} THEN CAST({x} AS DOUBLE) END"
+
+
+def _translate(query: str, dialect: str) -> str:
+    try:
+        (text,) = sqlglot.transpile(
+            query, "duckdb", dialect, pretty=True, unsupported_level=ErrorLevel.RAISE
+        )
+    except SqlglotError as error:
+        reason = str(error).splitlines()[0]
+        raise SyllogError(f"cannot write these rules for {dialect}: {reason}") from error
+    return (
+        f"-- Not executed on {dialect} by syllog's tests: compare it with syllog predict.\n{text}"
+    )
