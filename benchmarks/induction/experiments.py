@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 
 from benchmarks.datasets import load_datasets
-from benchmarks.induction.learners import MEDIAN_ONLY, OURS, PEERS, zero_shot
+from benchmarks.induction.learners import MEDIAN_ONLY, ONE_PASS, OURS, PEERS, zero_shot
 from benchmarks.induction.tasks import Setting, draw_task, stratified_samples
 from syllog import ZeroShotRuleClassifier
 from syllog.induce.estimator import shipped_inducer
@@ -74,11 +74,11 @@ class Bench:
     def _chosen(self, learners):
         return [(name, learner) for name, learner in learners.items() if name in self.learners]
 
-    def _sweep(self, settings, episodes, peer_episodes):
+    def _sweep(self, settings, episodes, peer_episodes=0, learners=OURS | PEERS):
         rows = []
-        for name, learner in self._chosen(OURS | PEERS):
+        for name, learner in self._chosen(learners):
             count = peer_episodes if name in PEERS else episodes
-            for setting in settings if count else ():
+            for setting in settings:
                 key = [count, *asdict(setting).values()]
                 result = self._measure(name, key, partial(synthetic, learner, setting, count))
                 rows.append({"learner": name, **asdict(setting), **result})
@@ -96,19 +96,19 @@ class Bench:
 
     def noise(self):
         milder = [Setting(noise=noise) for noise in (0.0, 0.1, 0.2)]
-        return pd.concat([self._sweep(milder, 100, 40), self._sweep([NOISY], 1000, 100)])
+        return pd.concat([self._sweep(milder, 40, 40), self._sweep([NOISY], 1000, 100)])
 
     def distractors(self):
         def row(count):
             return [Setting(distractors=count, rho=rho) for rho in RHOS]
 
-        fewer = self._sweep(row(4) + row(8) + row(16), 20, 0)
-        return pd.concat([fewer, self._sweep(row(32), 50, 10), self._sweep([REVERSED], 200, 40)])
+        fewer = self._sweep(row(4) + row(8) + row(16), 30, learners=ONE_PASS)
+        return pd.concat([fewer, self._sweep(row(32), 30, 10), self._sweep([REVERSED], 100, 40)])
 
     def recovery(self):
         sizes = [(clauses, literals) for clauses in (1, 2, 4, 6) for literals in (2, 3, 4)]
         others = [Setting(*size) for size in sizes if size != (4, 3)]
-        return pd.concat([self._sweep(others, 50, 10), self._sweep([Setting(4, 3)], 400, 40)])
+        return pd.concat([self._sweep(others, 20, 10), self._sweep([Setting(4, 3)], 200, 40)])
 
 
 def ablations(weights_folder, data_folder):

@@ -46,6 +46,7 @@ def ripper(X, y, X_test):
     return predicted
 
 
-OURS = {"refine=False": partial(zero_shot, refine=False), "default": zero_shot}
+ONE_PASS = {"refine=False": partial(zero_shot, refine=False)}
+OURS = {**ONE_PASS, "default": zero_shot}
 MEDIAN_ONLY = {"refine=False, median": partial(zero_shot, refine=False, thresholds="median")}
 PEERS = {"RuleClassifier": rule_classifier, "RIPPER": ripper, "decision tree": tree}

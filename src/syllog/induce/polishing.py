@@ -5,6 +5,7 @@ A DNF's cost is its description length in nats: the rule, plus the rows that it 
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,17 @@ _TOLERANCE = 1e-6
 Bits = NDArray[np.uint64]
 
 
+class Description(NamedTuple):
+    """The nats that name the rows which a DNF gets wrong, and those that name the DNF."""
+
+    error_nats: float
+    rule_nats: float
+
+    @property
+    def nats(self) -> float:
+        return self.error_nats + self.rule_nats
+
+
 class Polisher:
     """Scores and improves DNFs for the `positive` rows of a (variables, rows) table."""
 
@@ -35,9 +47,13 @@ class Polisher:
         self._error_cost += 1e-3 * errors
         self._literal_nats = _LITERAL_PRICE * math.log(len(self._literals)) + 0.5
 
-    def cost(self, clauses: Sequence[Clause]) -> float:
+    def describe(self, clauses: Sequence[Clause]) -> Description:
         errors = _count(self._covered(clauses) ^ self._positive)
-        return float(self._error_cost[errors] + sum(self._clause_cost(len(c)) for c in clauses))
+        rule_nats = sum(self._clause_cost(len(clause)) for clause in clauses)
+        return Description(float(self._error_cost[errors]), rule_nats)
+
+    def cost(self, clauses: Sequence[Clause]) -> float:
+        return self.describe(clauses).nats
 
     def polish(self, clauses: Iterable[Clause], offers: Sequence[Clause] = ()) -> list[Clause]:
         """Edit and drop clauses, and take clauses from `offers`, until nothing lowers the cost."""

@@ -142,7 +142,8 @@ def _batches(recipe: Recipe, epoch: int, rank: int) -> Iterator[tuple[Episodes, 
 
 def _optimizers(inducer: nn.Module, rate: float) -> list[Optimizer]:
     """Muon for the hidden layers' matrices, and AdamW for the rest."""
-    matrices, rest = [], []
+    matrices: list[Tensor] = []
+    rest: list[Tensor] = []
     for name, parameter in inducer.named_parameters():
         is_hidden = name.endswith("weight") and parameter.ndim == 2 and min(parameter.shape) >= 24
         (matrices if is_hidden else rest).append(parameter)

@@ -143,7 +143,7 @@ def _occurring_clauses(
         n_kept = len(kept)
         for literal in rng.permutation(favourites[seed_row])[: 3 * length]:
             narrower = kept & literals[literal]
-            n_narrower = np.count_nonzero(narrower)
+            n_narrower = int(np.count_nonzero(narrower))
             if 0.02 * len(kept) < n_narrower < 0.88 * n_kept and len(chosen) < length:
                 chosen.append(literal)
                 kept, n_kept = narrower, n_narrower

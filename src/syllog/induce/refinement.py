@@ -7,19 +7,18 @@ from numpy.typing import NDArray
 
 from syllog.induce.network import Inducer
 from syllog.induce.passes import Clause, Proposal, propose
-from syllog.induce.polishing import Polisher
+from syllog.induce.polishing import Description, Polisher
 from syllog.induce.prior import holds, literals_of
 
 _SUBSAMPLE_PASSES = 3
 _RESIDUAL_PASSES = 3
-# The network has learned how little few or noisy rows prove, and a search has not. So the search
-# overrules it only when the rows make its rule this many nats more probable.
-_EVIDENCE_TO_OVERRULE = 3.0
+_EVIDENCE_NATS = 1.0
 
 
-class _Refined(NamedTuple):
+class _Contender(NamedTuple):
     proposal: Proposal
-    cost: float
+    description: Description
+    flipped: bool
 
 
 def refine(
@@ -28,17 +27,29 @@ def refine(
     """A DNF, and whether it describes the rows that are not positive, as `either_side` allows."""
     if table.size == 0:
         return propose(inducer, table, positive), False
-    direct = _refine_side(inducer, table, positive)
+    first, best = _contenders(inducer, table, positive, flipped=False)
     if either_side:
-        opposite = _refine_side(inducer, table, ~positive)
-        if opposite.cost < direct.cost - _EVIDENCE_TO_OVERRULE:
-            return opposite.proposal, True
-    return direct.proposal, False
+        _, opposite = _contenders(inducer, table, ~positive, flipped=True)
+        best = min(best, opposite, key=lambda contender: contender.description.nats)
+    winner = best if _overrules(best.description, first.description) else first
+    return winner.proposal, winner.flipped
 
 
-def _refine_side(
-    inducer: Inducer, table: NDArray[np.int8], positive: NDArray[np.bool_]
-) -> _Refined:
+def _overrules(challenger: Description, network: Description) -> bool:
+    """Whether the rows speak clearly for the searched rule.
+
+    The network has learned how little few or noisy rows prove, and a search has not. So a search
+    must be shorter and fit no worse, or fit better by more than its added length explains.
+    """
+    added_length = challenger.rule_nats - network.rule_nats
+    better_fit = network.error_nats - challenger.error_nats
+    return better_fit >= 0 if added_length < 0 else better_fit > added_length + _EVIDENCE_NATS
+
+
+def _contenders(
+    inducer: Inducer, table: NDArray[np.int8], positive: NDArray[np.bool_], flipped: bool
+) -> tuple[_Contender, _Contender]:
+    """The network's rule for the `positive` rows, and the best that polishing leads to."""
     first = propose(inducer, table, positive)
     polisher = Polisher(table, positive)
 
@@ -52,24 +63,11 @@ def _refine_side(
     for _ in range(_RESIDUAL_PASSES):
         # With its misses as the only positives, the network writes the clauses that a rule lacks.
         missed = positive & ~holds(rule, literals_of(table))
-        if not missed.any():
-            break
-        larger = polisher.polish(rule, _for_misses(inducer, table, positive, missed))
+        larger = polisher.polish(rule, pass_over(missed | ~positive)) if missed.any() else rule
         if larger == rule:
             break
         rule = larger
-
-    cost = polisher.cost(rule)
-    if cost > polisher.cost(first.clauses) - _EVIDENCE_TO_OVERRULE:
-        return _Refined(first, cost)
-    return _Refined(first._replace(clauses=tuple(rule)), cost)
-
-
-def _for_misses(
-    inducer: Inducer,
-    table: NDArray[np.int8],
-    positive: NDArray[np.bool_],
-    missed: NDArray[np.bool_],
-) -> tuple[Clause, ...]:
-    rows = missed | ~positive
-    return propose(inducer, table[:, rows], missed[rows]).clauses
+    return (
+        _Contender(first, polisher.describe(first.clauses), flipped),
+        _Contender(first._replace(clauses=tuple(rule)), polisher.describe(rule), flipped),
+    )
