@@ -67,6 +67,8 @@ def column_rows(sample: Sample) -> list[dict[str, Any]]:
             }
             for at, label in enumerate(labels)
         ]
+        if isinstance(examples[0], Categories):  # They have no order of their own to show.
+            bands[:-1] = sorted(bands[:-1], key=lambda band: -band["effect"])
         found.append(
             {"name": name, "importance": np.average(moves, weights=weight), "bands": bands}
         )

@@ -137,8 +137,8 @@ def _number(value: float, sign: str = "") -> str:
     if not math.isfinite(value):
         return "n/a"
     spelling = ",.0f" if 100 <= abs(value) < 1e12 else "#.3g" if value else ".0f"
-    return f"{value + 0.0:{sign}{spelling}}".replace("-", "\N{MINUS SIGN}")
+    return f"{value + 0.0:{sign}{spelling}}".removesuffix(".").replace("-", "\N{MINUS SIGN}")
 
 
 def _percent(share: float) -> str:
-    return f"{share:.2%}" if 0 < min(share, 1 - share) < 0.01 and share > 5e-5 else f"{share:.1%}"
+    return f"{share:.2%}" if 1e-9 < share < 0.01 else f"{share:.1%}"

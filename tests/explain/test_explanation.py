@@ -1,0 +1,143 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from syllog import RuleSet, SyllogError, SyllogWarning
+from syllog.explain import intervene
+from syllog.rules import format_formula
+from tests.explain.small_models import GRID, random_model, same_as
+
+LOANS = RuleSet.parse("""
+    -1 to "bad"
+    +2 to "bad" if stretched            # covers 10%
+    -1.5 to "bad" if savings > 500      # covers 60%
+    +0.25 to "bad" if `$age$` is missing  # covers 20%
+    debt > 0.4 & savings <= 500 -> stretched
+    debt > 2 -> stretched
+""")
+ROW = {"debt": 0.6, "savings": 100, "$age$": None}
+
+
+@pytest.mark.parametrize("seed", range(45))
+def test_the_settling_values_suffice_and_none_is_spare(seed):
+    rules, row = random_model(seed)
+    explanation, everywhere = rules.explain(row), rules.predict(GRID)
+
+    def settles(names):
+        found = everywhere[np.all([GRID.a >= 0, *(same_as(row, name) for name in names)], axis=0)]
+        now = explanation.prediction
+        return (found == now).all() if rules.classes else np.allclose(found, now)
+
+    kept = explanation.settled_by
+    assert kept.items() <= row.items()
+    assert settles(kept)
+    assert not any(settles(kept.keys() - {name}) for name in kept)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_each_contribution_is_what_the_score_loses_without_its_rule(seed):
+    rules, row = random_model(seed)
+    explanation = rules.explain(row)
+    signs = np.ones(1)
+    if rules.classes:
+        own, rival = explanation.scale.split('"')[1::2]
+        signs = np.array([(label == own) - (label == rival) for label in rules.classes])
+    amounts = [part.amount for part in explanation.contributions]
+
+    assert explanation.score == math.fsum([explanation.base, *amounts])
+    assert explanation.score == pytest.approx(rules.scores(row)[0] @ signs)
+    for part in explanation.contributions:
+        without = intervene(rules, row, drop=[int(part.code[1:]) - 1]).scores[0] @ signs
+        assert part.amount == pytest.approx(explanation.score - without, abs=1e-12)
+
+
+def test_the_text_shows_the_rules_with_the_rows_own_values():
+    assert [" ".join(line.split()) for line in str(LOANS.explain(ROW)).splitlines() if line] == [
+        'target: "bad" with probability 0.777',
+        "-1 base",
+        "+2 R1: stretched",
+        "by debt > 0.4 & savings <= 500 -> stretched",
+        "here debt is 0.6, savings is 100",
+        "+0.25 R3: `$age$` is missing",
+        "here `$age$` is missing",
+        '+1.25 = log-odds of "bad" against "not bad"; the decision turns at 0',
+        "Main reasons, by their push from the average row:",
+        "1.8 R1: stretched",
+        "0.9 R2 not met: savings > 500",
+        "0.2 R3: `$age$` is missing",
+        "Settled, whatever the other values are, by savings is 100, debt is 0.6.",
+    ]
+
+
+def test_the_text_names_the_parts_that_it_cannot_give():
+    text = str(RuleSet.parse('+2 to "y" if p').explain({"p": 0.25}))
+    assert "+0.5  R1: p  (truth 0.25)" in text
+    assert "R1 does not say what it covers" in text
+    assert "'p' is a graded truth" in text
+
+
+def test_the_waterfall_leads_from_the_base_to_the_score(tmp_path):
+    [axes] = LOANS.explain(ROW).plot(tmp_path / "row.svg").axes
+    bars = [(bar.get_x(), bar.get_width()) for bar in axes.patches]
+    assert bars == [(0, -1), (-1, 2), (1, 0.25), (0, 1.25)]
+    assert not any(label.get_parse_math() for label in axes.get_yticklabels())
+    assert "<svg" in (tmp_path / "row.svg").read_text()
+
+
+def naive_reasons(rules, n, toward):
+    """Each rule's push is what the row's score loses if that rule is set to its average."""
+    fired, predictions = rules.activations(GRID), rules.predict(GRID)
+    sides = rules.classes or ("lower", "higher")
+    if rules.classes is None:
+        average = predictions.mean()
+        predictions = np.where(predictions > average, "higher", "lower")
+    for truths, side in zip(fired, predictions, strict=True):
+        found, side = [], toward or side
+        for at, (rule, truth) in enumerate(zip(rules.score_rules, truths, strict=True)):
+            weights = dict(rule.weights) if rules.classes else {"higher": rule.weights[0][1]}
+            others = np.mean([weights.get(other, 0) for other in sides if other != side])
+            push = (weights.get(side, 0) - others) * (truth - fired[:, at].mean())
+            state = "" if truth > fired[:, at].mean() else " not met"
+            found.append((-push, at, f"R{at + 1}{state}: {format_formula(rule.condition)}"))
+        yield ([text for push, _, text in sorted(found) if push < 0] + [None] * n)[:n]
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_reason_codes_match_a_naive_ranking(seed):
+    rules, _ = random_model(seed)
+    toward = (rules.classes or ["lower"])[0] if seed % 4 == 0 else None
+    found = rules.reasons(GRID, 3, toward=toward, reference=GRID).astype(object)
+    assert found.where(found.notna(), None).to_numpy().tolist() == [
+        *naive_reasons(rules, 3, toward)
+    ]
+
+
+def test_reason_codes_rank_hundreds_of_rules_and_keep_the_index():
+    rules = RuleSet.parse("\n".join(f'+{k} to "y" if x > {k}  # covers 50%' for k in range(1, 301)))
+    found = rules.reasons(pd.DataFrame({"x": [400, 2.5]}, index=["u", "v"]), 2)
+    assert found.loc["u"].tolist() == ["R1: x > 300", "R2: x > 299"]
+    assert found.loc["v"].tolist() == ["R299: x > 2", "R300: x > 1"]
+
+
+def test_odd_rows_warn_once():
+    rules = RuleSet.parse("@target y: number\n@column x: number\n+1 to y if x > 1  # covers 5%")
+    for call in (rules.reasons, lambda row: str(rules.explain(row))):
+        with pytest.warns(SyllogWarning, match="is missing in 1 row") as caught:
+            call({"x": None})
+        assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: LOANS.explain([ROW, ROW]), "one row, and got 2"),
+        (lambda: LOANS.explain(ROW).plot("row.docx"), r"\.png, \.svg or \.pdf"),
+        (lambda: LOANS.reasons(ROW, 0), "ask for 1 to"),
+        (lambda: RuleSet.parse("a -> b").explain({"a": 1}), "no score rule"),
+    ],
+)
+def test_mistakes_are_named(call, message):
+    with pytest.raises(SyllogError, match=message):
+        call()

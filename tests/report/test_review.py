@@ -1,0 +1,200 @@
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
+
+from syllog import RuleSet, SyllogError, write_report
+from syllog.report import column_figures, rule_figures
+from syllog.report.sample import Sample
+from syllog.tables import as_table
+from tests.explain.small_models import GRID, random_model
+
+TAG, LABEL = "<img src=x>", "</td><b>bad"
+RULES = RuleSet.parse(f"""
+    -1 to "{LABEL}"
+    # <script>a note</script>
+    +2 to "{LABEL}" if `{TAG}` > 0.5
+    -1 to "{LABEL}" if kind == "<i>"
+    +0.5 to "{LABEL}" if noise > 0.5
+""")
+
+
+@pytest.fixture(scope="module")
+def rows():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({TAG: rng.random(2000), "noise": rng.random(2000)})
+    X["kind"] = rng.choice(["<i>", "&amp;"], 2000)
+    X.loc[:99, TAG] = np.nan
+    is_bad = rng.logistic(size=2000) < 2 * (X[TAG] > 0.5) - 1 - (X.kind == "<i>")
+    return X, np.where(is_bad, LABEL, f"not {LABEL}")
+
+
+@pytest.fixture(scope="module")
+def sample(rows):
+    return Sample(RULES, as_table(rows[0]), rows[1])
+
+
+@pytest.fixture(scope="module")
+def page(rows, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    write_report(RULES, *rows, path, held_out=True, group="kind", compare=rows[0][500:])
+    return path
+
+
+class Parsed(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.links, self.texts = set(), [], []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name.endswith(("href", "src"))]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def assert_all_text(html):
+    parsed = Parsed(html)
+    assert {TAG, LABEL, "<i>", "&amp;", "# <script>a note</script>"} <= set(parsed.texts)
+    assert not parsed.tags & {"img", "script", "link", "iframe", "object"}
+    assert all(link.startswith("#") for link in parsed.links)
+    assert not re.search(r"https?:|@import|url\((?!#)", html)
+
+
+def test_the_page_loads_nothing_and_keeps_text_as_text(page):
+    assert_all_text(page.read_text("utf-8"))
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
+def test_chromium_shows_a_column_named_like_a_tag_as_text(page, tmp_path):
+    options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+    options += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}"]
+    command = ["chromium", *options, "--dump-dom", page.as_uri()]
+    shown = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=300)
+    assert_all_text(shown.stdout)
+    assert shown.stdout.count("<svg") == 3
+
+
+def test_rule_figures_match_scipy(rows, sample):
+    X, y = rows
+    first = rule_figures.rule_rows(sample, [RULES, RuleSet.parse(f'+1 to "y" if `{TAG}` > 0.9')])[0]
+    fires = X[TAG] > 0.5
+    for key, hits in (("coverage", fires), ("outcome", y[fires] == LABEL)):
+        interval = stats.binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
+        assert first[key] == pytest.approx((hits.mean(), *interval))
+    assert first["found"] == 1
+
+
+def test_weighted_auc_and_a_means_interval_match_their_peers(rows, sample):
+    X, y = rows
+    weighted = Sample(RULES, as_table(X), y, X.noise)
+    expected = metrics.roc_auc_score(y == LABEL, sample.expected, sample_weight=X.noise)
+    assert weighted.auc(1).value == pytest.approx(expected)
+    interval = stats.ttest_1samp(X.noise, 0).confidence_interval()
+    assert sample.mean(X.noise, is_share=False)[1:] == pytest.approx(interval)
+
+
+def test_resampling_matches_a_logistic_regression_and_exposes_the_false_rule(sample):
+    weights = rule_figures.resampled_factors(sample) * [2, -1, 0.5]
+    peer = LogisticRegression(C=100).fit(sample.fired, sample.outcome)
+    p, design = peer.predict_proba(sample.fired)[:, 1], np.c_[sample.fired, np.ones(2000)]
+    errors = np.linalg.inv((design.T * p * (1 - p)) @ design).diagonal()[:3] ** 0.5
+    assert weights.mean(axis=0) == pytest.approx(peer.coef_[0], abs=0.04)
+    assert weights.std(axis=0) == pytest.approx(errors, rel=0.25)
+    assert weights[:, 2].min() < 0 < weights[:, 0].min()
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_resampling_finds_the_weights_that_made_the_rows(seed):
+    (rules, _), rng = random_model(seed), np.random.default_rng(0)
+    X = pd.concat([GRID] * 30)
+    scores = rules.scores(X)
+    y = scores[:, 0] + rng.normal(size=len(X))
+    if rules.classes:
+        y = np.array(rules.classes)[(scores + rng.gumbel(size=scores.shape)).argmax(axis=1)]
+    sample = Sample(rules, as_table(X), y)
+    figures = [row for row in rule_figures.rule_rows(sample, []) if row["refit"]]
+    assert [x["refit"].value for x in figures] == pytest.approx(
+        [x["weight"] for x in figures], abs=0.3
+    )
+
+
+def test_the_curve_runs_from_chance_to_the_whole_model(sample):
+    sizes, areas = rule_figures.size_curve(sample)
+    alone, whole = (
+        metrics.roc_auc_score(sample.outcome, x) for x in (sample.fired[:, 0], sample.expected)
+    )
+    assert sizes == [0, 1, 2, 3]
+    assert [areas[0], areas[1], areas[3]] == pytest.approx([0.5, alone, whole])
+
+
+def test_effects_follow_the_weights_and_include_missing_values(rows, sample):
+    first = column_figures.column_rows(sample)[0]
+    share = (rows[0][TAG] > 0.5).mean()
+    assert first["name"] == TAG
+    assert first["importance"] == pytest.approx(4 * share * (1 - share))
+    assert [band["effect"] for band in first["bands"]] == pytest.approx(
+        2 * (np.array([0, 1, 0]) - share)
+    )
+    assert (first["bands"][2]["label"], first["bands"][2]["share"]) == ("(missing)", 0.05)
+
+
+def test_groups_and_drift_match_pandas(rows, sample):
+    X, y = rows
+    for group in column_figures.group_rows(sample, sample.table["kind"]):
+        own = X.kind == group["label"]
+        caught = RULES.predict(X[own & (y == LABEL)]) == LABEL
+        assert group["outcome"].value == pytest.approx((y[own] == LABEL).mean())
+        assert group["caught"].value == pytest.approx(caught.mean())
+    later = X.assign(kind=["<i>"] * 1800 + ["&amp;"] * 200)
+    found = column_figures.drift(sample, as_table(later))
+    before, after = (x.kind.value_counts(normalize=True) for x in (X, later))
+    index = ((after - before) * np.log(after / before)).sum()
+    assert [column["index"] for column in found["columns"]] == pytest.approx(
+        [index, 0, 0], abs=0.005
+    )
+    assert [rule["index"] for rule in found["rules"]] == pytest.approx([0, index, 0], abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("text", "y", "expected"),
+    [
+        ("+1 to y if a > 2  # covers 50%", GRID.a, "These are the training rows"),
+        ("+1 to y if a > 2  # covers 40%", GRID.a * 0, "not declared held out"),
+        ('-1 to "p"', ["p"] * len(GRID), "<span>Rules</span>0<"),
+        (
+            '+1 to "p" if h\n+1 to "q" if a > 9\n+1 to "r"\n0.5 :: flag -> h',
+            GRID.c,
+            "0.5 :: flag -&gt; h",
+        ),
+    ],
+)
+def test_any_model_gets_a_page_that_says_what_its_rows_are(text, y, expected, tmp_path):
+    write_report(RuleSet.parse(text), GRID, y, tmp_path / "r.html", group="b", compare=GRID[:9])
+    html = (tmp_path / "r.html").read_text("utf-8")
+    assert expected in html
+    assert not re.search(r"\bnan\b|\bNone\b", html)
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "message"),
+    [
+        (["p"], {}, "1 values for 540 rows"),
+        (GRID.c, {}, "there is no class"),
+        ([None] * 540, {}, "missing"),
+        (["p"] * 540, {"group": "grad"}, "did you mean 'grade'"),
+    ],
+)
+def test_mistakes_are_named_and_leave_no_file(y, options, message, tmp_path):
+    with pytest.raises(SyllogError, match=message):
+        write_report(RuleSet.parse('+1 to "p" if a > 1'), GRID, y, tmp_path / "r.html", **options)
+    assert not list(tmp_path.iterdir())
