@@ -80,6 +80,12 @@ def train(
         f"Held-out accuracy {trace.accuracy[-1]:.1%}. Wrote {output} and {plot}.", file=sys.stderr
     )
     _warn_of_unchecked(model)
+    if stuck := trace.stuck():
+        message = (
+            f"no held-out images differ in {', '.join(map(repr, stuck))}; "
+            "label both images that show it and images that do not, or train for longer"
+        )
+        warnings.warn(message, SyllogWarning, stacklevel=1)
 
 
 @app.command()

@@ -114,7 +114,7 @@ class _Recorder(Arithmetic):
     def __init__(self, inputs: Sequence[Leaf]) -> None:
         self.rows = 1
         self.known = {leaf: Bounds(self._wire(), self._wire()) for leaf in inputs}
-        self.stages: list[_Stage] = []
+        self.stages: list[nn.Module] = []
         self._found: dict[int, Bounds] = {}
         self._depths: dict[int, int] = {}
         self._joins: dict[tuple[int, str, int], list[_Join]] = defaultdict(list)
@@ -255,21 +255,22 @@ class _Stage(nn.Sequential):
         return state
 
 
-class _Cycle(_Stage):
+class _Cycle(nn.Module):
     """Gates that run until the heads that they read and give have stopped rising from false."""
 
     def __init__(
         self, gates: _Stage, stratum: Stratum, old: Sequence[Bounds], new: Sequence[Bounds]
     ) -> None:
-        super().__init__(gates, _Reader(old), _Reader(new))
+        super().__init__()
+        self.gates, self.fed_back, self.found = gates, _Reader(old), _Reader(new)
         self._stratum = stratum
 
-    def forward(self, state: Tensor, numbers: Tensor) -> Tensor:  # type: ignore[override]
-        gates, fed_back, found = self
-        old = state.new_zeros(len(fed_back.rows), state.shape[1])
+    def forward(self, state: Tensor, numbers: Tensor) -> Tensor:
+        rows = self.fed_back.rows[:, 0]
+        old = state.new_zeros(len(rows), state.shape[1])
         for _ in turns(self._stratum):
-            state = gates(_write(state, fed_back.rows[:, 0], old), numbers)
-            new = found.read(state)
+            state = self.gates(_write(state, rows, old), numbers)
+            new = self.found.read(state)
             if not (rose := rises(old, new, torch)).any():
                 break
             old = torch.where(rose, new, old)

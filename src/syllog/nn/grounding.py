@@ -69,8 +69,11 @@ class FuzzyGrounding(Part):
         return self.doubt * self.novelty(embeddings)[:, None] + gaps.norm(dim=0) / N_RIVALS
 
     def novelty(self, embeddings: Tensor) -> Tensor:
-        """How far each is from all that it remembers: about 1 for the usual unseen embedding."""
-        return (self._distances(embeddings) / self.usual_distance).square()
+        """How far each is from all that it remembers: 1 for the median held-out embedding.
+
+        It grows slowly, so that known parts in a new arrangement are doubted and still seen.
+        """
+        return (1 + (self._distances(embeddings) / self.usual_distance).square()).log2()
 
     @torch.no_grad()
     def remember(self, seen: Tensor, unseen: Tensor, doubt: float = 1.0) -> None:

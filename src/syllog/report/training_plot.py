@@ -21,7 +21,8 @@ def plot_training(trace: Trace, path: str | os.PathLike[str]) -> None:
     names = trace.rule_names[:MAX_PANELS], trace.predicate_names[:MAX_PANELS]
     heights = [1.6 * math.ceil(len(part) / _COLUMNS) + 0.5 for part in names]
     figure = Figure(figsize=(2.7 * _COLUMNS, sum(heights)), layout="constrained")
-    top, bottom = figure.subfigures(2, height_ratios=heights)
+    halves = figure.add_gridspec(2, height_ratios=heights)
+    top, bottom = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     top.suptitle("Rules: mean lower and upper bound on held-out images, by epoch")
     bottom.suptitle("Predicates: median, middle half, middle 90% and range on held-out images")
     epochs = np.arange(1, len(trace.accuracy) + 1)
@@ -44,7 +45,7 @@ def _panels(figure: SubFigure, titles: tuple[str, ...]) -> list[Axes]:
     grid, panels = figure.add_gridspec(max(math.ceil(len(titles) / _COLUMNS), 1), _COLUMNS), []
     for at, title in enumerate(titles):
         axes = figure.add_subplot(grid[at])
-        axes.set_title(textwrap.fill(title, 44, max_lines=2), fontsize=8, parse_math=False)
+        axes.set_title(textwrap.fill(title, 38, max_lines=3), fontsize=8, parse_math=False)
         axes.tick_params(labelsize=7)
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
         axes.yaxis.set_major_locator(MaxNLocator(2))

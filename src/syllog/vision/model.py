@@ -9,6 +9,7 @@ from torch import Tensor
 from syllog.errors import SyllogError, did_you_mean
 from syllog.nn import FuzzyGrounding, JLNNLayer, Part
 from syllog.rules import Implication, Predicate, RuleSet, format_formula
+from syllog.rules.audit import UNKNOWN
 from syllog.rules.evidence import read_truth
 from syllog.rules.literals import format_value
 from syllog.rules.statements import inputs_of
@@ -20,6 +21,7 @@ CLASS_TABLE = "class table"
 WORDS = "words"
 CLASS_LABELS = "class labels only"
 OVERRIDDEN = "set by hand"
+NOTHING = "nothing"
 
 
 class ImageClassifier(Part):
@@ -44,12 +46,19 @@ class ImageClassifier(Part):
         self.backbone, self.grounding, self.logic = backbone, grounding, JLNNLayer(rules)
         self._grounded, self._overrides = dict(grounded), dict(overrides or {})
         self.classes = class_names(rules)
-        self.grounded = self._grounded | dict.fromkeys(self._overrides, OVERRIDDEN)
+        self.grounded = self._grounded | {
+            name: NOTHING if tuple(truth) == UNKNOWN else OVERRIDDEN
+            for name, truth in self._overrides.items()
+        }
         self.predicates = tuple(self.grounded)
         for name in input_predicates(rules):
             if name not in self.grounded:
                 hint = did_you_mean(name, self.grounded) or "; train again with these rules"
                 raise SyllogError(f"the model has not learned the predicate {name!r}{hint}")
+        for name in self.grounded.keys() & self.logic.heads:
+            raise SyllogError(
+                f"{name!r} comes from the image and cannot be a head; rename the head"
+            )
         self._inputs = [self.predicates.index(name) for name in self.logic.inputs]
 
     @property
@@ -82,8 +91,12 @@ class ImageClassifier(Part):
         return audit, heads, self.logic.logits(audit)
 
     def with_rules(self, rules: RuleSet) -> "ImageClassifier":
-        """A model that sees the same predicates and decides by other rules."""
-        return self._copy(rules, self._overrides)
+        """A model that sees the same predicates and decides by other rules.
+
+        A head that has lost all its implications is unknown.
+        """
+        orphans = [name for name in input_predicates(rules) if name in self.logic.heads]
+        return self._copy(rules, self._overrides | dict.fromkeys(orphans, UNKNOWN))
 
     def override(self, truths: Mapping[str, Any]) -> "ImageClassifier":
         """A model in which these predicates have these truths. A head loses its implications."""
@@ -93,7 +106,7 @@ class ImageClassifier(Part):
                 raise SyllogError(
                     f"the rules have no predicate {name!r}{did_you_mean(name, names)}"
                 )
-            overrides[name] = read_truth(name, value) or (0.0, 1.0)
+            overrides[name] = read_truth(name, value) or UNKNOWN
         rules = self.rules
         kept = (
             s for s in rules.statements if not (isinstance(s, Implication) and s.head in truths)

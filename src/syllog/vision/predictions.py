@@ -92,9 +92,9 @@ class Predictions:
         )
 
     def accuracy(self) -> float | None:
-        """The share right among the labelled images on which it does not abstain, if any."""
-        pairs = zip(self.classes, self.images.labels, strict=True)
-        right = [guess == label for guess, label in pairs if None not in (guess, label)]
+        """The share right of the images, if any, that have both a prediction and a known class."""
+        pairs, known = zip(self.classes, self.images.labels, strict=True), self.model.classes
+        right = [guess == label for guess, label in pairs if guess is not None and label in known]
         return sum(right) / len(right) if right else None
 
     def audit(self, row: int) -> dict[str, Any]:
@@ -137,9 +137,10 @@ class Predictions:
             "upper": _rounded(chosen[:, 1]),
             "settled": found.settled.tolist(),
             "contradictions": [", ".join(compress(heads, row)) for row in crossed],
-        } | {
-            f"p_{c}": _rounded(p)
-            for c, p in zip(self.model.classes, found.probabilities.T, strict=True)
+            **{
+                f"p_{c}": _rounded(p)
+                for c, p in zip(self.model.classes, found.probabilities.T, strict=True)
+            },
         }
 
 

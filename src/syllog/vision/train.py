@@ -60,6 +60,11 @@ class Trace(nn.Module):
         )
         self.register_buffer("accuracy", torch.zeros(epochs))
 
+    def stuck(self) -> list[str]:
+        """The predicates that ended on one side of a half for every held-out image."""
+        ranges = zip(self.predicate_names, self.predicates[-1].tolist(), strict=True)
+        return [name for name, (least, *_, most) in ranges if not least < 0.5 < most]
+
     def record(
         self, epoch: int, model: ImageClassifier, embeddings: Tensor, labels: Tensor
     ) -> None:
@@ -142,7 +147,8 @@ def _train(model: ImageClassifier, examples: Examples, labels: Tensor, targets: 
 
 
 def _class_numbers(images: Images, classes: Sequence[str]) -> Tensor:
-    numbers = {None: _NO_CLASS, **{name: number for number, name in enumerate(classes)}}
+    numbers: dict[str | None, int] = {name: number for number, name in enumerate(classes)}
+    numbers[None] = _NO_CLASS
     for label in set(images.labels) - numbers.keys():
         hint = did_you_mean(label, classes) or "; add a rule for it, or leave its images out"
         raise SyllogError(f"the images have the class {label!r}, and the rules do not{hint}")
