@@ -92,4 +92,5 @@ def test_diff_lists_the_changed_rules_and_rows():
 def test_a_model_does_not_differ_from_its_file(seed):
     rules, _ = random_model(seed)
     found = diff(rules, RuleSet.parse(str(rules)), GRID)
-    assert not (found.added or found.removed or found.reweighted or found.header or len(found.rows))
+    assert found.added == found.removed == found.reweighted == found.header == []
+    assert found.rows.empty

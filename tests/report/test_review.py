@@ -11,7 +11,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from syllog import RuleSet, SyllogError, write_report
-from syllog.report import column_figures, rule_figures
+from syllog.report import column_figures, resampling, rule_figures
 from syllog.report.sample import Sample
 from syllog.tables import as_table
 from tests.explain.small_models import GRID, random_model
@@ -104,7 +104,7 @@ def test_weighted_auc_and_a_means_interval_match_their_peers(rows, sample):
 
 
 def test_resampling_matches_a_logistic_regression_and_exposes_the_false_rule(sample):
-    weights = rule_figures.resampled_factors(sample) * [2, -1, 0.5]
+    weights = resampling.resampled_factors(sample) * [2, -1, 0.5]
     peer = LogisticRegression(C=100).fit(sample.fired, sample.outcome)
     p, design = peer.predict_proba(sample.fired)[:, 1], np.c_[sample.fired, np.ones(2000)]
     errors = np.linalg.inv((design.T * p * (1 - p)) @ design).diagonal()[:3] ** 0.5
@@ -168,7 +168,7 @@ def test_groups_and_drift_match_pandas(rows, sample):
 @pytest.mark.parametrize(
     ("text", "y", "expected"),
     [
-        ("+1 to y if a > 2  # covers 50%", GRID.a, "These are the training rows"),
+        ("+1 to y if a > 2  # covers 50%", GRID.a, "These look like the training rows"),
         ("+1 to y if a > 2  # covers 40%", GRID.a * 0, "not declared held out"),
         ('-1 to "p"', ["p"] * len(GRID), "<span>Rules</span>0<"),
         (

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from syllog.learn.dataset import Dataset
     from syllog.rules import RuleSet
 
-Data = Annotated[Path, typer.Argument(help="The table: CSV, TSV, Parquet or xlsx.")]
+Data = Annotated[
+    Path, typer.Argument(help="The table: CSV, TSV, Parquet, xlsx or a folder of parts.")
+]
 Target = Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Save the rules here.")]
 Ignore = Annotated[
@@ -34,16 +36,18 @@ def learn_and_show(
     The score is printed as comments, so that standard output is a model file too.
     """
     from syllog.learn.holdout import assess
+    from syllog.learn.large_file import Sampled
 
     rules = dataset.fit(model).rules_
     counts = dataset.y.value_counts()
-    if rules.classes and 0 < counts.iloc[-1] <= 2 and counts.iloc[0] >= 50:
+    is_lone = 0 < counts.iloc[-1] <= 2 and counts.iloc[0] >= 50
+    if rules.classes and is_lone and not isinstance(dataset, Sampled):
         note = f"the class {counts.index[-1]!r} has only {counts.iloc[-1]} row(s); is it mistyped?"
         warnings.warn(note, SyllogWarning, stacklevel=2)
     if aim:
         assessment = assess(model, dataset, seed)
         rules, note = aim.on_refits(rules, assessment)
-        show(rules, output, [*assessment.lines(), "That accuracy is at the threshold 0.5.", note])
+        show(rules, output, [*assessment.lines(), "That is before the new threshold.", note])
     else:
         show(rules, output, ())
         _comment(assess(model, dataset, seed).lines())

@@ -252,7 +252,8 @@ class _Allowed:
     def _range(self, column: Column) -> tuple[float, float]:
         given = self.ranges.get(column.name, (None, None))
         kind = date if column.kind == "date" else Real
-        if np.shape(given) != (2,) or not all(x is None or isinstance(x, kind) for x in given):
+        is_pair = isinstance(given, tuple | list) and len(given) == 2
+        if not is_pair or not all(x is None or isinstance(x, kind) for x in given):
             raise SyllogError(
                 f"the range of {column.name!r} is {given!r}; give (low, high) as {column.kind}s"
             )

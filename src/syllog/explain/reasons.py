@@ -11,7 +11,7 @@ from syllog.errors import SyllogError
 from syllog.explain.decisions import decide, place_of, quietly, weights_of
 from syllog.explain.subject import Floats
 from syllog.explain.words import rule_code
-from syllog.rules import RuleSet, format_formula
+from syllog.rules import Formula, Not, RuleSet, format_formula
 from syllog.rules.domains import find_domains
 from syllog.rules.plan import Plan
 from syllog.tables import Table, Value, as_table
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_REASONS = 100
+_SIDES = ("lower", "higher")  # What stands in for the classes where the target is a number.
 
 
 def reason_codes(
@@ -67,11 +68,7 @@ class ReasonCoder:
         # (classes, rules): what a rule adds to a class, less its mean over the others.
         others = (weights.sum(axis=1, keepdims=True) - weights) / (weights.shape[1] - 1)
         self.weights = (weights - others)[1:].T
-        self.texts = [
-            f"{rule_code(at)}{state}: {format_formula(condition)}"
-            for at, condition in enumerate(conditions)
-            for state in (" not met", "")
-        ]
+        self.texts = [text for pair in enumerate(conditions) for text in _texts(*pair)]
 
     def columns(self, X: Any) -> dict[str, NDArray[Any]]:
         """The codes of each of `reason_1` to `reason_<n>`."""
@@ -136,7 +133,15 @@ class ReasonCoder:
         return ranks.astype(np.min_scalar_type(order.shape[1])), np.insert(codes, 0, -1, axis=1)
 
 
-_SIDES = ("lower", "higher")
+def _texts(at: int, condition: Formula) -> tuple[str, str]:
+    """The reason where the rule is not met, with no double negative, and where it is."""
+    code, text = rule_code(at), format_formula(condition)
+    why = (
+        f", since {format_formula(condition.operand)}"
+        if isinstance(condition, Not)
+        else f": {text}"
+    )
+    return f"{code} not met{why}", f"{code}: {text}"
 
 
 def _coverage(rules: RuleSet, reference: Any) -> Floats:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from syllog.errors import SyllogError
 from syllog.explain.decisions import quietly
 from syllog.explain.row_search import Reads, value_at
-from syllog.explain.subject import Floats
 from syllog.report.sample import Sample
 from syllog.rules import Predicate
 from syllog.rules.literals import escape, format_value
@@ -124,7 +123,7 @@ def drift(sample: Sample, other: Table) -> dict[str, Any]:
     }
 
 
-def stability_index(counts: Floats) -> float:
+def stability_index(counts: NDArray[Any]) -> float:
     """The population stability index of (2, bands) counts, with half a row added to each."""
     counts = counts[:, counts.any(axis=0)] + 0.5
     before, after = counts / counts.sum(axis=1, keepdims=True)

@@ -13,11 +13,11 @@ from jinja2 import Environment, StrictUndefined
 from syllog import __version__
 from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
-from syllog.report import column_figures, rule_figures
+from syllog.report import column_figures, resampling, rule_figures
 from syllog.report.charts import charts
 from syllog.report.column_figures import plain
 from syllog.report.sample import Estimate, Sample
-from syllog.rules import RuleSet
+from syllog.rules import RuleSet, round_weight
 from syllog.rules.literals import escape
 from syllog.rules.printer import format_implication
 from syllog.tables import as_table
@@ -54,6 +54,7 @@ def write_report(
     sample = Sample(rules, as_table(X), y, sample_weight)
     groups = [] if group is None else list(column_figures.group_rows(sample, sample.table[group]))
     shifts = None if compare is None else column_figures.drift(sample, as_table(compare))
+    as_recorded = _covers_as_recorded(sample)
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -64,7 +65,8 @@ def write_report(
     )
     page = template.render(
         sample=sample,
-        source=_source(sample, held_out),
+        source="held-out" if held_out else "training" if as_recorded else "unverified",
+        as_recorded=as_recorded,
         weighted=sample_weight is not None,
         notes=map(escape, notes),
         measures=_measures(sample),
@@ -75,7 +77,8 @@ def write_report(
         rules=rule_figures.rule_rows(sample, relearned),
         implications=[*map(format_implication, rules.implications)],
         n_relearned=len(relearned),
-        method=rule_figures,
+        resampling=resampling,
+        alike=rule_figures.ALIKE,
         effect_rows=min(column_figures.EFFECT_ROWS, len(sample.truth)),
         columns=column_figures.column_rows(sample),
         group=group,
@@ -88,14 +91,11 @@ def write_report(
         scratch.write_text(page, "utf-8")
 
 
-def _source(sample: Sample, held_out: bool) -> str:
+def _covers_as_recorded(sample: Sample) -> bool:
     """Training rows give themselves away: each rule covers just the share that it recorded."""
-    if held_out:
-        return "held-out"
-    shares = np.average(sample.fired, axis=0, weights=sample.weight)
-    pairs = zip(sample.rules.score_rules, shares, strict=True)
-    same = [math.isclose(r.coverage, x, rel_tol=0.005) for r, x in pairs if r.coverage is not None]
-    return "training" if same and all(same) else "unverified"
+    pairs = zip(sample.rules.score_rules, sample.fired.mean(axis=0), strict=True)
+    same = [round_weight(r.coverage) == round_weight(x) for r, x in pairs if r.coverage is not None]
+    return bool(same) and all(same)
 
 
 def _measures(sample: Sample) -> list[tuple[str, Estimate | None]]:
