@@ -124,6 +124,13 @@ def test_refinement_describes_the_first_class_where_that_is_far_shorter():
     assert len(model.rules_.implications) == 4
 
 
+def test_refinement_moves_thresholds_to_where_the_rows_put_them():
+    rng = np.random.default_rng(0)
+    X = rng.random((3000, 2))
+    y = ((X[:, 0] > 0.37) & (X[:, 1] <= 0.83)) ^ (rng.random(3000) < 0.03)
+    assert clauses(ZeroShotRuleClassifier().fit(X, y)) == {frozenset({"x0 > 0.37", "x1 <= 0.83"})}
+
+
 def test_median_only_cuts_at_the_median():
     X = pd.DataFrame({"x": np.arange(100) + 0.5})
     model = ZeroShotRuleClassifier(thresholds="median").fit(X, X["x"] > 56)

@@ -7,6 +7,7 @@ from syllog.induce import refinement
 from syllog.induce.network import Inducer
 from syllog.induce.ordering import content_order, sample_rows
 from syllog.induce.passes import propose
+from syllog.induce.sharpening import sharpen
 from syllog.induce.variables import Thresholds, Variable, bin_columns, list_variables, tabulate
 from syllog.induce.wording import Head, rows_covered, simplified, to_rule_set
 from syllog.learn.binning import Binned
@@ -35,7 +36,11 @@ def induce_rules(
     with progress("Inducing rules", len(described)) as report:
         for label in described:
             induce_head = _refined_head if refine else _plain_head
-            heads.append(induce_head(inducer, data, candidates, order, examples.y, label))
+            head = induce_head(inducer, data, candidates, order, examples.y, label)
+            if refine and thresholds == "auto":
+                clauses = sharpen(head.clauses, data, examples.y == head.label)
+                head = head._replace(clauses=simplified(clauses))
+            heads.append(head)
             report(len(heads))
     return to_rule_set(heads, data, examples)
 

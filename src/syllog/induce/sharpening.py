@@ -1,0 +1,77 @@
+"""Moving a rule's thresholds from the few that the network was offered to where the rows say."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.induce.wording import rows_covered
+from syllog.learn.binning import Binned, NumberBins, roundest_cut
+from syllog.learn.conditions import NO_TOP, Conjunction, Interval
+
+_MOST_MOVES = 16
+_AS_GOOD_NATS = 2.0  # among cuts this close to the best, the roundest is taken
+
+
+class _Move(NamedTuple):
+    gain: float
+    number: int
+    clause: Conjunction
+
+
+def sharpen(
+    clauses: list[Conjunction], data: Binned, positive: NDArray[np.bool_]
+) -> list[Conjunction]:
+    """Move the threshold that gains most, while the gain exceeds the nats that name its place."""
+    clauses = list(clauses)
+    for _ in range(_MOST_MOVES):
+        best = max(_moves(clauses, data, positive), key=lambda move: move.gain, default=None)
+        if best is None or best.gain <= 0:
+            break
+        clauses[best.number] = best.clause
+    return clauses
+
+
+def _moves(
+    clauses: list[Conjunction], data: Binned, positive: NDArray[np.bool_]
+) -> Iterator[_Move]:
+    covers = [rows_covered([clause], data) for clause in clauses]
+    votes = np.sum(covers, axis=0, dtype=np.uint8)
+    errors = np.count_nonzero((votes > 0) != positive)
+    nats_per_error = math.log((data.n_rows - errors + 1) / (errors + 1))
+    for number, clause in enumerate(clauses if nats_per_error > 0 else ()):
+        left_to_it = votes == covers[number]
+        for at, condition in enumerate(clause):
+            if isinstance(condition, Interval):
+                before, after = clause[:at], clause[at + 1 :]
+                rows = left_to_it & rows_covered([before + after], data)
+                worth = np.where(positive[rows], nats_per_error, -nats_per_error)
+                for gain, moved in _moved_ends(condition, data, rows, worth):
+                    yield _Move(gain, number, (*before, moved, *after))
+
+
+def _moved_ends(
+    interval: Interval, data: Binned, rows: NDArray[np.bool_], worth: NDArray[np.float64]
+) -> Iterator[tuple[float, Interval]]:
+    """The best place for each end, where taking in one of `rows` gains its `worth`."""
+    column = data.columns[interval.column]
+    assert isinstance(column, NumberBins)
+    n_values = len(column.values)
+    up_to = np.bincount(data.ranks[interval.column][rows], worth, n_values + 1).cumsum()
+
+    def best(now: int, first: int, last: int, sign: int) -> tuple[float, int]:
+        gains = sign * (up_to[first : last + 1] - up_to[now])
+        good = first + np.flatnonzero(gains >= gains.max() - _AS_GOOD_NATS)
+        cut = int(roundest_cut(column.values, good[0], good[-1]))
+        if cut not in good:
+            cut = first + int(gains.argmax())
+        return float(gains[cut - first]) - math.log(n_values), cut
+
+    if interval.low > 0:
+        gain, low = best(interval.low, 1, min(interval.high, n_values) - 1, -1)
+        yield gain, interval._replace(low=low)
+    if 0 < interval.high < NO_TOP:
+        gain, high = best(interval.high, interval.low + 1, n_values - 1, 1)
+        yield gain, interval._replace(high=high)
