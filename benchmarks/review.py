@@ -6,12 +6,13 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.datasets import load_datasets
-from syllog import RuleClassifier
+from syllog import RuleClassifier, SyllogWarning
 
 
 def timed(function, *arguments, **keywords):
@@ -69,6 +70,7 @@ def main():
     parser.add_argument("folder", help="the folder with uci/ and tables/")
     parser.add_argument("table", nargs="?", default="adult", help="a table with classes")
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", SyllogWarning)  # Of categories that the split left out.
     [data] = load_datasets(arguments.folder, [arguments.table])
     X_train, X_test, y_train, _ = data.split(0)
     rules = RuleClassifier(n_jobs=1).fit(X_train, y_train).rules_

@@ -66,6 +66,7 @@ def assert_all_text(html):
     parsed = Parsed(html)
     assert {TAG, LABEL, "<i>", "&amp;", "# <script>a note</script>"} <= set(parsed.texts)
     assert not parsed.tags & {"img", "script", "link", "iframe", "object"}
+    assert f"Rate of “{LABEL}”" in parsed.texts
     assert all(link.startswith("#") for link in parsed.links)
     assert not re.search(r"https?:|@import|url\((?!#)", html)
 
@@ -163,6 +164,12 @@ def test_groups_and_drift_match_pandas(rows, sample):
         [index, 0, 0], abs=0.005
     )
     assert [rule["index"] for rule in found["rules"]] == pytest.approx([0, index, 0], abs=0.005)
+
+
+def test_a_recoded_number_is_drift():
+    sample = Sample(RuleSet.parse("+1 to y if a > 2"), as_table(GRID), GRID.a)
+    [column] = column_figures.drift(sample, as_table(GRID.replace({"a": {0: -1}})))["columns"]
+    assert column["index"] > 1
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The report's figures on columns: effects, results by group, and drift."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -15,7 +16,7 @@ from syllog.rules import Predicate
 from syllog.rules.literals import escape, format_value
 from syllog.rules.matrices import bounds_matrix
 from syllog.rules.plan import Plan
-from syllog.tables import Categories, Numbers, Table, Value, as_column
+from syllog.tables import Categories, Column, Numbers, Table, Value, as_column, conform, describe
 from syllog.tables.values import Data
 
 EFFECT_ROWS = 2000
@@ -106,15 +107,15 @@ def drift(sample: Sample, other: Table) -> dict[str, Any]:
     with quietly():
         fired = rules.activations(other).mean(axis=0)
         if sample.n_classes == 2:
-            pair = sample.expected, rules.predict_proba(other)[:, sample.focus]
+            pair = sample.expected.round(4), rules.predict_proba(other)[:, sample.focus].round(4)
         else:
             pair = rules.predict(table), predicted
-    columns = [{"name": name, **_shift(ours.data(name), theirs.data(name))} for name in ours.tests]
+    columns = [_shift(name, ours.data(name), theirs.data(name)) for name in ours.tests]
     firing = zip(sample.fired.mean(axis=0), fired, strict=True)
     sizes = np.array([[table.n_rows], [other.n_rows]])
     return {
         "count": other.n_rows,
-        "prediction": _shift(*(as_column(x, "prediction") for x in pair)),
+        "prediction": _shift("prediction", *(as_column(x, "prediction") for x in pair)),
         "columns": sorted(columns, key=lambda column: -column["index"]),
         "rules": [
             {"before": a, "after": b, "index": stability_index(sizes * [[a, 1 - a], [b, 1 - b]])}
@@ -130,12 +131,14 @@ def stability_index(counts: NDArray[Any]) -> float:
     return float((after - before) @ np.log(after / before))
 
 
-def _shift(ours: Data, theirs: Data) -> dict[str, Any]:
+def _shift(name: str, ours: Data, theirs: Data) -> dict[str, Any]:
+    theirs = conform(theirs, describe(name, ours))
     labels, assign = _bands(ours, 10)
     counts = np.array([np.bincount(assign(x), minlength=len(labels)) for x in (ours, theirs)])
     shares = counts / counts.sum(axis=1, keepdims=True)
     most = np.abs(shares[1] - shares[0]).argmax()
     return {
+        "name": name,
         "index": stability_index(counts),
         "missing": shares[:, -1].tolist(),
         "band": labels[most],
@@ -157,16 +160,14 @@ def _bands(data: Data, parts: int) -> tuple[list[str], Callable[[Any], Codes]]:
         ]
     present = data.values[~data.missing()]
     edges = np.unique(present)
-    is_few = len(edges) <= FEW_NUMBERS
-    if not is_few:
-        edges = np.unique(np.quantile(present, np.arange(1, parts) / parts, method="lower"))
+    if len(edges) <= FEW_NUMBERS:
+        as_levels = partial(conform, column=Column("", "category"))
+        labels, assign = _bands(as_levels(data), parts)
+        return labels, lambda x: assign(as_levels(x))
+    edges = np.unique(np.quantile(present, np.arange(1, parts) / parts, method="lower"))
     words = [plain(value_at(Numbers(edges, data.is_date), at)) for at in range(len(edges))]
-    labels = (
-        words
-        if is_few
-        else [f"up to {words[0]}", *(f"over {a}, up to {b}" for a, b in pairwise(words))]
-    )
-    labels = [*labels, f"over {words[-1]}" if words else "(any)", plain(None)]
+    between = (f"over {low}, up to {high}" for low, high in pairwise(words))
+    labels = [f"up to {words[0]}", *between, f"over {words[-1]}", plain(None)]
     return labels, lambda x: np.where(x.missing(), len(edges) + 1, np.searchsorted(edges, x.values))
 
 

@@ -105,7 +105,7 @@ def _measures(sample: Sample) -> list[tuple[str, Estimate | None]]:
         assert squared is not None
         return [
             ("R²", Estimate(sample.quality(sample.scores), math.nan, math.nan)),
-            ("Root mean squared error", Estimate(*np.sqrt(np.maximum(squared, 0)))),
+            ("RMS error", Estimate(*np.sqrt(np.maximum(squared, 0)))),
             ("Mean absolute error", sample.mean(np.abs(errors))),
         ]
     surprise = -np.log(np.maximum(sample.proba[np.arange(len(sample.truth)), sample.truth], 1e-15))
