@@ -1,8 +1,13 @@
 """Scoring and fitting on Spark, with two local workers."""
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.parquet
 import pytest
+from sklearn.metrics import roc_auc_score
 
+from benchmarks.scale import TRUTH, as_arrow, planted
+from syllog import RuleClassifier, SyllogError
 from syllog.export import to_spark, to_sql
 from tests.export.cases import CASES
 
@@ -19,7 +24,13 @@ def check(case, scored):
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_query_agrees(spark, case, tmp_path):
-    frame_of(spark, case.table, tmp_path).createOrReplaceTempView("`order`")
+    frame = frame_of(spark, case.table, tmp_path)
+    if any("${" in str(label) for label in case.rules.classes or ()):
+        with pytest.raises(SyllogError, match="cannot have the name"):
+            to_sql(case.rules, "order", "spark")
+        check(case, to_spark(case.rules, frame))
+        return
+    frame.createOrReplaceTempView("`order`")
     check(case, spark.sql(to_sql(case.rules, "order", "spark")))
 
 
@@ -31,3 +42,25 @@ def test_the_columns_agree_and_are_native(spark, case, tmp_path, capsys):
     plan = capsys.readouterr().out
     assert "Project" in plan
     assert "Python" not in plan
+
+
+def with_shop(seed, n_rows):
+    X, y = planted(seed, n_rows)
+    shop = np.where(y & (X[:, 0] > 1), "it's ${a}", "other")
+    return as_arrow(X[:, :32], y).append_column("the shop", pa.array(shop)), y
+
+
+def test_a_fit_matches_the_fit_in_memory(spark, tmp_path):
+    table, y = with_shop(0, 150_000)
+    through_spark = RuleClassifier().fit(frame_of(spark, table, tmp_path), "y").rules_
+    in_memory = RuleClassifier().fit(table.drop_columns("y"), y).rules_
+    assert "the shop" in through_spark.columns_used
+    assert not [view for view in spark.catalog.listTables() if view.name.startswith("syllog")]
+    test, y = with_shop(1, 100_000)
+    ours, theirs, without_shop = (
+        roc_auc_score(y, rules.predict_proba(test)[:, 1])
+        for rules in (through_spark, in_memory, TRUTH)
+    )
+    print(f"AUC {ours:.4f} through Spark and {theirs:.4f} in memory")
+    assert abs(ours - theirs) < 0.002
+    assert ours > without_shop

@@ -87,6 +87,7 @@ def fit(
     from syllog.explain.thresholds import Aim
     from syllog.learn.dataset import Dataset
     from syllog.learn.estimators import RuleClassifier, RuleRegressor
+    from syllog.learn.large_file import sample_of, with_file
     from syllog.rules import RuleSet
     from syllog.tables import find_column, read_table
 
@@ -94,8 +95,11 @@ def fit(
     aim = Aim(**goal) if goal else None
     start = RuleSet.load(start_from) if start_from else None
     known = () if start is None else start.header.columns if start.header else start.columns_used
-    frame = read_table(data, known, **reading)
+    sample = None if network or report or any(reading.values()) else sample_of(data, seed)
+    frame = read_table(data, known, **reading) if sample is None else sample
     dataset = Dataset.of(frame, target, weight, ignore or ())
+    if sample is not None:
+        dataset = with_file(dataset, sample, data)
     kept = [find_column(list(dataset.X), name) for name in keep or ()]
     shared = parse_constraints(dataset.X, monotone or (), ordered or (), special or ())
     shared |= {"min_coverage": min_coverage, "start_from": start, "hold_weights": hold_weights}

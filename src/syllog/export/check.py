@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
@@ -46,7 +47,10 @@ class Agreement:
 
 def compare(rules: RuleSet, run: Run, frames: Iterable[Any]) -> Agreement:
     rows, differing, gap = 0, 0, 0.0
+    inputs = lower(rules).inputs
     for frame in filter(len, frames):
+        for name in inputs.keys() - set(frame):
+            raise SyllogError(f"the file has no column {name!r}, which the export reads; add it")
         expected, probabilities = rules.predict_with_proba(frame)
         found, *shares = (np.broadcast_to(column, len(frame)) for column in run(frame))
         if probabilities is None:
@@ -98,14 +102,16 @@ def sql_runner(rules: RuleSet, query: str, table: str, dialect: str) -> Run:
 
     def run(frame: Any) -> Sequence[Any]:
         columns = {x: pa.array(frame[x]) for x in model.inputs} or {"row": np.arange(len(frame))}
-        return execute(pa.table(columns), create, query)[-len(model.outputs) :]
+        try:
+            return execute(pa.table(columns), create, query)[-len(model.outputs) :]
+        except (duckdb.Error, sqlite3.Error) as error:
+            reason = str(error).splitlines()[0]
+            raise SyllogError(f"the query fails on {dialect}: {reason}") from error
 
     return run
 
 
 def _on_duckdb(rows: pa.Table, create: list[str], query: str) -> list[Any]:
-    import duckdb
-
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
         database.register("syllog_rows", rows)
         for statement in create:

@@ -32,12 +32,16 @@ class TableEstimator(BaseEstimator):
         """Check the training data, and set the fitted attributes that describe it."""
         examples = check_examples(
             X,
-            _flat(y),
+            flat(y),
             sample_weight,
             classify=is_classifier(self),
             class_weight=class_weight,
-            keep=[keep] if isinstance(keep, str) else () if keep is None else keep,
+            keep=as_names(keep),
         )
+        self._describe(examples, y)
+        return examples
+
+    def _describe(self, examples: Examples, y: Any) -> None:
         self._names = examples.table.names
         self.n_features_in_ = len(self._names)
         self.left_out_ = examples.left_out
@@ -46,7 +50,6 @@ class TableEstimator(BaseEstimator):
             self.feature_names_in_ = np.array(self._names, dtype=object)
         if examples.classes is not None:
             self.classes_ = _label_array(examples.classes, getattr(y, "dtype", None))
-        return examples
 
     def _table(self, X: Any) -> Table:
         """Columns match by name. Where either side has no names, they match by position."""
@@ -101,7 +104,11 @@ def to_seed(random_state: int | np.random.RandomState | None) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
-def _flat(y: Any) -> Any:
+def as_names(names: Collection[str] | None) -> Collection[str]:
+    return [names] if isinstance(names, str) else () if names is None else names
+
+
+def flat(y: Any) -> Any:
     """A table of one column counts as that column, with scikit-learn's usual warning."""
     if tuple(getattr(y, "shape", ()))[1:] != (1,):
         return y

@@ -150,7 +150,12 @@ def _interval_formula(interval: Interval, column: NumberBins) -> Formula:
 
 def _threshold(column: NumberBins, rank: int) -> Value:
     below, above = column.values[rank - 1 : rank + 1].tolist()
-    if not column.is_date:
+    return threshold_between(below, above, column.is_date)
+
+
+def threshold_between(below: float, above: float, is_date: bool) -> Value:
+    """The roundest number or date from `below` up to, and not including, `above`."""
+    if not is_date:
         return shortest_between(below, above)
     rounded_up = (math.ceil(below / unit) * unit for unit in _TIME_UNITS)
     return from_micros(next(moment for moment in rounded_up if moment < above))

@@ -5,11 +5,20 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import is_classifier
 
-from syllog.learn.base import RulesClassifier, RulesRegressor, TableEstimator, to_seed
+from syllog.learn.base import (
+    RulesClassifier,
+    RulesRegressor,
+    TableEstimator,
+    as_names,
+    flat,
+    to_seed,
+)
 from syllog.learn.constraints import Constraints
 from syllog.learn.examples import ClassWeight
 from syllog.learn.learner import Settings, learn_rules
+from syllog.learn.sources import as_source
 from syllog.rules import RuleSet
 from syllog.tables import Value
 
@@ -43,11 +52,30 @@ class _RuleSearch(TableEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn `rules_`. Only the ratios of weights count, and a row of weight 0 is absent."""
+        """Learn `rules_`. Only the ratios of weights count, and a row of weight 0 is absent.
+
+        `X` may also be a Parquet file or folder, a DuckDB relation or a Spark DataFrame. `y` and
+        `sample_weight` are then the names of its columns.
+        """
         settings = self.settings()
         class_weight = getattr(self, "class_weight", None)
-        examples = self._examples(X, y, sample_weight, class_weight, self.keep)
-        self.rules_ = learn_rules(examples, settings)
+        X, is_large = as_source(X, y, settings.start_from)
+        if not is_large:
+            examples = self._examples(X, y, sample_weight, class_weight, self.keep)
+            self.rules_ = learn_rules(examples, settings)
+            return self
+        from syllog.learn.large import learn_large
+
+        sample, self.rules_ = learn_large(
+            X,
+            flat(y),
+            sample_weight,
+            settings,
+            classify=is_classifier(self),
+            class_weight=class_weight,
+            keep=as_names(self.keep),
+        )
+        self._describe(sample, y)
         return self
 
     def settings(self) -> Settings:

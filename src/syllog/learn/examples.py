@@ -13,6 +13,7 @@ from syllog.learn.binning import by_frequency
 from syllog.learn.identifiers import why_identifier
 from syllog.learn.losses import Floats
 from syllog.rules import Header
+from syllog.rules.literals import label_key
 from syllog.tables import (
     Categories,
     Column,
@@ -65,11 +66,12 @@ def check_examples(
     classify: bool,
     class_weight: ClassWeight = None,
     keep: Collection[str] = (),
+    target: str | None = None,
 ) -> Examples:
     """Refuse what cannot be learned from, and leave out identifiers other than those in `keep`."""
     table = _checked_table(X)
-    target = _name_of(y, "target")
-    outcome = _one_per_row(y, target, table.n_rows)
+    target = target or name_of(y, "target")
+    outcome = one_per_row(y, target, table.n_rows)
     weight = _checked_weights(sample_weight, table.n_rows)
     _refuse_missing(outcome.missing() & (weight > 0), target)
     if classify:
@@ -80,15 +82,20 @@ def check_examples(
     if not weight.all():
         rows = np.flatnonzero(weight)
         table, outcome, weight = table.take(rows), outcome.take(rows), weight[rows]
-    weight = weight / weight.max()
-    weight *= weight.sum() / (weight**2).sum()
+    weight = effective(weight)
     classes, values = _classes(outcome, target) if classify else (None, _numbers(outcome, target))
     left_out = _identifiers(table, keep)
     names = tuple(name for name in table.names if name not in left_out)
     return Examples(table, names, left_out, target, classes, values, weight)
 
 
-def _name_of(column: Any, default: str) -> str:
+def effective(weight: Floats) -> Floats:
+    """The weights, scaled to sum to the effective number of rows."""
+    weight = weight / weight.max()
+    return weight * (weight.sum() / (weight**2).sum())
+
+
+def name_of(column: Any, default: str) -> str:
     name = getattr(column, "name", None)
     return name if isinstance(name, str) and name else default
 
@@ -105,7 +112,7 @@ def _checked_table(X: Any) -> Table:
     return table
 
 
-def _one_per_row(values: Any, name: str, n_rows: int) -> Numbers | Categories:
+def one_per_row(values: Any, name: str, n_rows: int) -> Numbers | Categories:
     if values is None:
         raise SyllogError("learning requires y to be passed, but the target y is None")
     data = as_column(values, name)
@@ -117,8 +124,8 @@ def _one_per_row(values: Any, name: str, n_rows: int) -> Numbers | Categories:
 def _checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
-    name = _name_of(sample_weight, "sample_weight")
-    weight = _numbers(_one_per_row(sample_weight, name, n_rows), name)
+    name = name_of(sample_weight, "sample_weight")
+    weight = _numbers(one_per_row(sample_weight, name, n_rows), name)
     if (weight < 0).any():
         raise SyllogError(f"{name!r} holds {weight.min():g}; a weight is 0 or more")
     return weight
@@ -187,8 +194,10 @@ def _classes(labels: Numbers | Categories, target: str) -> tuple[tuple[Value, ..
             "merge some, or turn it into a number and learn a regression"
         )
     classes = describe(target, Categories(labels.codes, labels.levels)).categories or (False, True)
-    position = {label: at for at, label in enumerate(classes)}
-    return classes, np.array([position.get(label, -1) for label in labels.levels])[labels.codes]
+    position = {label_key(label): at for at, label in enumerate(classes)}
+    return classes, np.array([position.get(label_key(label), -1) for label in labels.levels])[
+        labels.codes
+    ]
 
 
 def _identifiers(table: Table, keep: Collection[str]) -> dict[str, str]:

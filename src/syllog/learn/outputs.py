@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from copy import copy
 
 import numpy as np
 
@@ -45,6 +46,18 @@ class Outputs:
         first = 1 if len(order) == 2 else 0
         self.task = Classification(shares[first:], examples.weight)
         self.labels = [examples.classes[at] for at in order[first:]]
+
+    def on(self, groups: Examples) -> "Outputs":
+        """The same outputs for other rows, each of which may stand for many."""
+        other = copy(self)
+        other._examples = groups
+        if groups.classes is None:
+            targets = (groups.y[None] - self._centre) / self.unit
+            other.task = Regression(targets, groups.weight, noise_is_known=True)
+        else:
+            places = np.array([groups.classes.index(label) for label in self.labels])
+            other.task = Classification(1.0 * (groups.y == places[:, None]), groups.weight)
+        return other
 
     @property
     def towards(self) -> int:

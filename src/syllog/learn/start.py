@@ -35,12 +35,13 @@ class Start:
     """A rule set to keep, checked against the examples. It may be None, or implications alone.
 
     `labels` are the outputs that the search scores, and `unit` is the size of one of its weights.
+    `hold` says, of all score rules or of each, whether the weights stay.
     """
 
     def __init__(
         self,
         rules: RuleSet | None,
-        hold: bool,
+        hold: bool | NDArray[np.bool_],
         examples: Examples,
         space: Space,
         labels: Sequence[Value],
@@ -48,7 +49,7 @@ class Start:
     ) -> None:
         self._examples, self._space, self._labels = examples, space, labels
         unscored = rules is not None and not rules.score_rules
-        self._hold = hold and not unscored
+        self._hold = np.logical_and(hold, not unscored)
         self._rules = _scored(RuleSet([]) if rules is None else rules, examples, labels)
         assert self._rules.header is not None
         self._header = self._rules.header
@@ -62,7 +63,7 @@ class Start:
                 place = (labels.index(output) if scored else 0, at)
                 weights[place] += (weight if scored else -weight) / unit
                 named[place] = True
-        self._held, self._free = weights * self._hold, named & (not self._hold)
+        self._held, self._free = weights * self._hold, named & ~self._hold
         columns = {name: self.column(name) for name in self._rules.columns_used}
         self._signs = np.array(required_signs(self._rules, space.monotone, columns), dtype=np.int64)
         for rule, held, sign in zip(kept, self._held.T, self._signs, strict=True):

@@ -80,7 +80,7 @@ class Sql:
 
     def number(self, number: float) -> str:
         """A literal that the engine reads as exactly this float64."""
-        if number in (0, 1):
+        if number in (0, 1) and self.dialect != "spark":  # Whose analyser takes a turn to convert.
             return str(int(number))
         digits = repr(float(number)).removesuffix(".0")
         if self.dialect == "sqlite" and not _reads_safely(number):

@@ -8,9 +8,21 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from syllog.errors import SyllogError
-from syllog.tables.files import blocks_of, is_gzip
+from syllog.tables.files import blocks_of, find_parts, format_of, is_gzip
 
 BATCH_CELLS = 2**22
+
+
+def is_parquet(path: Path) -> bool:
+    """Whether the file, or each part in the folder, is Parquet and not gzipped."""
+    return (path.is_file() or path.is_dir()) and all(
+        format_of(part) == "parquet" and not is_gzip(part) for part in find_parts(path)
+    )
+
+
+def count_rows(path: Path) -> int:
+    with _open(path) as file:
+        return int(file.metadata.num_rows)
 
 
 def read_schema(path: Path) -> pa.Schema:

@@ -1,0 +1,208 @@
+"""Where a large table lives, behind one method that runs SQL on it.
+
+Queries see the columns as c0, c1, ..., so that no name of the user's reaches one.
+"""
+
+import glob
+import os
+import re
+import uuid
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from syllog.errors import SyllogError
+from syllog.rules.literals import label_key
+from syllog.rules.sql import Sql
+from syllog.rules.terms import Reading, Term
+from syllog.tables import Categories, Numbers, Table, Value, as_column, to_micros
+from syllog.tables.convert import is_instance, is_text_type
+from syllog.tables.files import find_parts, partition_of
+from syllog.tables.parquet import is_parquet, read_schema
+from syllog.tables.values import Data
+
+DATA = "syllog_data"
+DUCKDB_MEMORY = "1GB"  # More spills to a temporary folder.
+
+_BATCH_CELLS = 2**20
+_PRIME = 2**31 - 1
+_HASH = {"duckdb": "HASH(HASH({})) % {}", "spark": "PMOD(XXHASH64({}), {})"}
+_ROW = {"duckdb": "ROW_NUMBER() OVER () - 1", "spark": "MONOTONICALLY_INCREASING_ID()"}
+_EXPLODE = {
+    "duckdb": "UNNEST(RANGE({count})) AS {place}, UNNEST([{items}]) AS {item}",
+    "spark": "POSEXPLODE(ARRAY({items})) AS ({place}, {item})",
+}
+
+
+class Engine(Sql):
+    """`execute` gets a function from the table's name to a query, and returns the result."""
+
+    def __init__(
+        self, dialect: str, names: Sequence[str], execute: Callable[[Callable[[str], str]], Any]
+    ) -> None:
+        super().__init__(dialect)
+        self.names = tuple(names)
+        self.named = True
+        self._places = {name: at for at, name in enumerate(names)}
+        self._execute = execute
+
+    def name(self, name: str) -> str:
+        return f"c{self._places[name]}"
+
+    def run(self, query: str) -> pa.Table:
+        """The result of a query that reads from `DATA`."""
+        columns = ", ".join(map(self.name, self._places))
+        rest = f", {query.removeprefix('WITH')}" if query.startswith("WITH") else f" {query}"
+        return self._execute(
+            lambda table: f"WITH {DATA} AS (SELECT * FROM {table} t({columns})){rest}"
+        )
+
+    def uniform(self, keys: str) -> str:
+        """A number between 0 and 1 that depends only on the keys."""
+        return f"(({_HASH[self.dialect].format(keys, _PRIME)}) + 1e0) / {_PRIME + 1}e0"
+
+    def explode(self, items: Sequence[str], place: str, item: str) -> str:
+        """For a SELECT: a row for each of the items, with its place among them."""
+        return _EXPLODE[self.dialect].format(
+            count=len(items), items=", ".join(items), place=place, item=item
+        )
+
+    def read(self, name: str, values: pa.ChunkedArray) -> Data:
+        """Values of this column that a query has returned."""
+        return as_column(values, name)
+
+    def equals(self, name: str, label: Value) -> str:
+        return f"{self.name(name)} = {self.label(label)}"
+
+    def sample(self, share: str, seed: int) -> tuple[Table, list[str]]:
+        """Rows drawn with the probability `share`, and the columns that are of no usable type."""
+        rows = self.draw(share, seed)
+        usable = [_is_usable(kind) for kind in rows.schema.types]
+        table = Table(self.names, len(rows), lambda at: self.read(self.names[at], rows.column(at)))
+        return table, [name for name, fits in zip(self.names, usable, strict=True) if not fits]
+
+    def draw(self, share: str, seed: int, columns: str | None = None) -> pa.Table:
+        columns = columns or ", ".join(map(self.name, self.names))
+        return self.run(
+            f"SELECT {columns} FROM (SELECT *, {_ROW[self.dialect]} AS place FROM {DATA}) AS "
+            f"numbered WHERE {self.uniform(f'place, {seed}')} < {share}"
+        )
+
+
+class InMemory(Engine):
+    """DuckDB reads a table's columns in batches: categories as codes, and dates as numbers."""
+
+    def __init__(self, table: Table, database: Any) -> None:
+        super().__init__("duckdb", table.names, lambda query: None)
+        self.named = table.named
+        self._table, self._database = table, database
+
+    def run(self, query: str) -> pa.Table:
+        read = set(re.findall(r"\bc\d+\b", query)) | {self.name(self.names[-1])}  # Never none.
+        columns = {self.name(x): self._table[x] for x in self.names if self.name(x) in read}
+        size = max(_BATCH_CELLS // len(columns), 2048)
+
+        def batch(start: int) -> pa.RecordBatch:
+            rows = slice(start, start + size)
+            return pa.record_batch({name: _stored(x.take(rows)) for name, x in columns.items()})
+
+        batches = map(batch, range(0, self._table.n_rows, size))
+        self._database.register(DATA, pa.RecordBatchReader.from_batches(batch(0).schema, batches))
+        return pa.table(self._database.sql(query))
+
+    def cell(self, name: str, reading: Reading) -> str:
+        return super().cell(name, "number")
+
+    def read(self, name: str, values: pa.ChunkedArray) -> Data:
+        data = self._table[name]
+        if isinstance(data, Numbers):
+            return replace(data, values=values.to_numpy())
+        return replace(data, codes=values.fill_null(-1).to_numpy())
+
+    def equals(self, name: str, label: Value) -> str:
+        return super().equals(name, *self._codes(name, [label]))
+
+    def sample(self, share: str, seed: int) -> tuple[Table, list[str]]:
+        return self._table.take(self.draw(share, seed, "place").column(0).to_numpy()), []
+
+    def _words(self, term: Term, parts: list[str]) -> str:
+        if term.op in ("in", "not in"):
+            term = replace(term, detail=self._codes(term.operands[0].detail[0], term.detail))
+        return super()._words(term, parts)
+
+    def _codes(self, name: str, values: Sequence[Any]) -> list[Any]:
+        data = self._table[name]
+        if isinstance(data, Numbers):
+            return [to_micros(value) if data.is_date else value for value in values]
+        codes = {label_key(level): code for code, level in enumerate(data.levels)}
+        return [codes.get(label_key(value), -1) for value in values]
+
+
+@contextmanager
+def open_engine(X: Any, n_jobs: int | None = None) -> Iterator[Engine]:
+    """For a `Table`, a Parquet file or folder, a DuckDB relation or a Spark DataFrame."""
+    view = f"syllog_{uuid.uuid4().hex}"
+    with ExitStack() as stack:
+        try:
+            if is_instance(X, "pyspark.sql", "DataFrame"):
+                X.createOrReplaceTempView(view)
+                stack.callback(X.sparkSession.catalog.dropTempView, view)
+                yield Engine("spark", X.columns, lambda q: X.sparkSession.sql(q(view)).toArrow())
+            elif isinstance(X, Table):
+                yield InMemory(X, stack.enter_context(_connect(n_jobs)))
+            else:
+                is_path = isinstance(X, str | os.PathLike)
+                rows = stack.enter_context(open_parquet(X, n_jobs)) if is_path else X
+                stack.callback(rows.query, view, f"DROP VIEW {view}")
+                yield Engine("duckdb", rows.columns, lambda q: pa.table(rows.query(view, q(view))))
+        except (duckdb.Error, pa.ArrowException) as error:
+            reason = str(error).splitlines()[0]
+            raise SyllogError(f"DuckDB failed on the table: {reason}") from error
+
+
+@contextmanager
+def _connect(n_jobs: int | None) -> Iterator[Any]:
+    with TemporaryDirectory() as folder:
+        config: dict[str, Any] = {"memory_limit": DUCKDB_MEMORY, "temp_directory": folder}
+        config |= {"autoinstall_known_extensions": False, "enable_external_file_cache": False}
+        config |= {"threads": int(n_jobs)} if n_jobs and n_jobs > 0 else {}
+        with duckdb.connect(config=config) as database:
+            yield database
+
+
+@contextmanager
+def open_parquet(
+    path: str | os.PathLike[str], n_jobs: int | None = None, without: Collection[str] = ()
+) -> Iterator[Any]:
+    """A Parquet file or folder as a DuckDB relation."""
+    path = Path(path).expanduser().resolve()
+    if not is_parquet(path):
+        raise SyllogError(
+            f"{path} is not a Parquet file or a folder of them; syllog.read_table reads other files"
+        )
+    parts = find_parts(path)
+    keys = partition_of(parts[0], path)
+    files = [glob.escape(str(part)) for part in parts]  # A path is not a pattern.
+    # Neither pandas's index nor a key in a folder above the path is a column.
+    own = {*read_schema(parts[0]).names, *keys} - {"__index_level_0__", *without}
+    with _connect(n_jobs) as database:
+        rows = database.read_parquet(files, hive_partitioning=bool(keys), union_by_name=True)
+        yield rows.select(", ".join(Sql("duckdb").name(x) for x in rows.columns if x in own))
+
+
+def _stored(data: Data) -> pa.Array:
+    if isinstance(data, Categories):
+        return pa.array(data.codes, mask=data.missing())
+    return pa.array(np.ascontiguousarray(data.values))
+
+
+def _is_usable(kind: pa.DataType) -> bool:
+    tests = ("integer", "floating", "decimal", "boolean", "date", "timestamp", "dictionary")
+    return is_text_type(kind) or any(getattr(pa.types, f"is_{test}")(kind) for test in tests)

@@ -1,0 +1,193 @@
+"""Learning from a large table: search on a sample, then refine and refit on all the rows."""
+
+import math
+import warnings
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from syllog.errors import SyllogError, SyllogWarning
+from syllog.learn.engines import Engine, open_engine
+from syllog.learn.examples import (
+    ClassWeight,
+    Examples,
+    check_examples,
+    effective,
+    name_of,
+    one_per_row,
+)
+from syllog.learn.learner import Settings, learn_rules
+from syllog.learn.losses import Floats
+from syllog.learn.population import Population
+from syllog.learn.refinement import refine
+from syllog.learn.refit import Groups, refit
+from syllog.learn.sources import LARGE_ROWS, SAMPLE_ROWS
+from syllog.learn.tails import without_strays
+from syllog.rules import Formula, Predicate, RuleSet, ScoreRule, round_weight
+from syllog.rules.literals import label_key
+from syllog.tables import (
+    Categories,
+    Column,
+    Numbers,
+    Table,
+    conform,
+    find_column,
+    merged_warnings,
+)
+
+
+def learn_large(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    settings: Settings,
+    *,
+    classify: bool,
+    class_weight: ClassWeight,
+    keep: Collection[str],
+) -> tuple[Examples, RuleSet]:
+    """The sample and the rules. Unless `X` is a `Table`, `y` and the weights are column names."""
+    target = name_of(y, "target")
+    if isinstance(X, Table):
+        X, y, sample_weight = _joined(X, y, target, sample_weight, classify)
+    elif not isinstance(y, str) or not isinstance(sample_weight, str | None):
+        raise SyllogError("for a path or a Spark table, give y and sample_weight as column names")
+    with open_engine(X, settings.n_jobs) as engine, merged_warnings():
+        columns = (
+            find_column(engine.names, y),
+            sample_weight and find_column(engine.names, sample_weight),
+        )
+        target = target if isinstance(X, Table) else columns[0]
+        population = Population(engine, columns, target, classify, class_weight)
+        rates = _rates(population.counts)
+        table, unusable = engine.sample(population.share(rates), settings.seed)
+        features = _features(table, engine, {*columns}, unusable, population, settings.start_from)
+        outcome, weight = (None if name is None else table[name] for name in columns)
+        sample = check_examples(
+            features, outcome, weight, classify=classify, target=target, keep=keep
+        )
+        if (rates == 1).all():
+            whole = _undrawn(sample, population, rates) if class_weight else sample
+            return sample, learn_rules(whole, settings)
+        if not classify:
+            population.clip_strays(sample.y)
+        return sample, _learn(sample, population, rates, settings)
+
+
+def _learn(sample: Examples, population: Population, rates: Floats, settings: Settings) -> RuleSet:
+    least = settings.constraints.min_coverage
+    rules = learn_rules(*_for_search(sample, population, rates, settings))
+    kept = _kept(rules, settings.start_from)
+
+    def refitted(rules: RuleSet, groups: Groups) -> RuleSet:
+        is_kept = np.array([rule.condition in kept for rule in rules.score_rules], dtype=bool)
+        return refit(rules, is_kept & settings.hold_weights, sample, groups, settings)
+
+    with warnings.catch_warnings(action="ignore", category=SyllogWarning):  # the search gave them
+        truth = rules.activations(sample.table).T.astype(np.float32, order="C")
+        weight = _undrawn(sample, population, rates).weight
+        y = sample.y if sample.classes else without_strays(sample.y, sample.target)
+        rules = refine(refitted(rules, Groups(truth, y, weight)), kept, sample, population, least)
+        shares, columns = population.summarise(rules)
+        coverage = dict(zip((rule.condition for rule in rules.score_rules), shares, strict=True))
+        wide = {x for x, share in coverage.items() if share and share >= least}
+        rules = _only(rules, kept | wide)
+        rules = refitted(rules, population.groups(rules, rates))
+    weighed = {rule.condition for rule in rules.score_rules if any(w for _, w in rule.weights)}
+    statements = [
+        replace(x, coverage=round_weight(coverage[x.condition]))
+        if isinstance(x, ScoreRule) and x.condition
+        else x
+        for x in _only(rules, kept | weighed).statements
+    ]
+    assert rules.header is not None
+    return RuleSet(statements, replace(rules.header, columns=columns))
+
+
+def _rates(counts: Floats) -> Floats:
+    """The share drawn of each class. A rare one gets half an equal part, or all it has."""
+    if counts.sum() <= LARGE_ROWS:
+        return np.ones(len(counts))
+    return np.clip(SAMPLE_ROWS / (2 * len(counts)) / counts, SAMPLE_ROWS / counts.sum(), 1)
+
+
+def _for_search(
+    sample: Examples, population: Population, rates: Floats, settings: Settings
+) -> tuple[Examples, Settings]:
+    """Drawing more of a class moves only the base, so the search counts each drawn row in full,
+    and the refit undoes the draw. Only a least coverage needs weights that undo it already."""
+    least = settings.constraints.min_coverage
+    if not least:
+        return sample, settings
+    sample = _undrawn(sample, population, rates)
+    margin = 2 * math.sqrt(least * (1 - least) / sample.weight.sum())  # standard errors
+    constraints = replace(settings.constraints, min_coverage=min(least + margin, (1 + least) / 2))
+    return sample, replace(settings, constraints=constraints)
+
+
+def _undrawn(sample: Examples, population: Population, rates: Floats) -> Examples:
+    """The sample with the classes' weights, and with weights that undo the draw."""
+    factors = (population.factors / rates)[sample.y if sample.classes else 0]
+    return replace(sample, weight=effective(sample.weight * factors))
+
+
+def _kept(rules: RuleSet, start: RuleSet | None) -> set[Formula | None]:
+    """The conditions that came from `start`. Implications alone give one for each final head."""
+    assert rules.header is not None
+    weights = ((rules.header.outputs[0], 1.0),)
+    given = [ScoreRule(weights, rule.condition) for rule in (start.score_rules if start else ())]
+    worded = rules.with_statements([*given, *rules.implications])  # as under the new header
+    heads = (Predicate(rule.head) for rule in rules.implications)
+    return {None, *(rule.condition for rule in worded.score_rules), *heads}
+
+
+def _only(rules: RuleSet, conditions: Collection[Formula | None]) -> RuleSet:
+    return rules.with_statements(
+        x for x in rules.statements if not isinstance(x, ScoreRule) or x.condition in conditions
+    )
+
+
+def _joined(
+    table: Table, y: Any, target: str, weight: Any, classify: bool
+) -> tuple[Table, str, str | None]:
+    """The table with the labels and weights as columns, and their names."""
+    outcome = one_per_row(y, target, table.n_rows)
+    extra = [outcome if classify else conform(outcome, Column(target, "number"))]
+    if weight is not None:
+        weight = one_per_row(weight, "sample_weight", table.n_rows)
+        extra.append(conform(weight, Column("sample_weight", "number")))
+    label = max(table.names, key=len, default="") + "y"
+    names, width = [*table.names, *[label, f"{label}w"][: len(extra)]], len(table.names)
+
+    def load(at: int) -> Numbers | Categories:
+        return table.peek(names[at]) if at < width else extra[at - width]
+
+    joined = Table(names, table.n_rows, load, table.named, keep_numbers=False)
+    return joined, label, None if weight is None else names[-1]
+
+
+def _features(
+    table: Table,
+    engine: Engine,
+    others: Collection[str | None],
+    unusable: list[str],
+    population: Population,
+    start: RuleSet | None,
+) -> Table:
+    """The sample's columns. Those of kept rules list the categories that it lacks too."""
+    if unusable := [name for name in unusable if name not in others]:
+        message = f"left out {', '.join(map(repr, unusable))}: not numbers, dates, booleans or text"
+        warnings.warn(message, SyllogWarning, stacklevel=4)
+    names = [name for name in table.names if name not in others and name not in unusable]
+
+    def load(at: int) -> Numbers | Categories:
+        data = table[names[at]]
+        if isinstance(data, Numbers) or start is None or names[at] not in start.columns_used:
+            return data
+        known = set(map(label_key, data.levels))
+        rest = [x for x in population.categories(names[at]).levels if label_key(x) not in known]
+        return replace(data, levels=(*data.levels, *rest))
+
+    return Table(names, table.n_rows, load, engine.named)

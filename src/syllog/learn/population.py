@@ -1,0 +1,232 @@
+"""All the rows of a large table, seen through queries that return only summaries."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from syllog.errors import SyllogError
+from syllog.learn.engines import DATA, Engine
+from syllog.learn.examples import ClassWeight, check_examples
+from syllog.learn.losses import Floats
+from syllog.learn.refit import Groups
+from syllog.learn.tails import without_strays
+from syllog.rules import RuleSet, round_weight
+from syllog.rules.domains import find_domains
+from syllog.rules.literals import DAY
+from syllog.rules.lowering import truth_terms
+from syllog.rules.sql import with_steps
+from syllog.rules.terms import Graph, Term
+from syllog.tables import Categories, Column, Value, conform, describe
+
+FEWEST_GROUPS, MOST_GROUPS = 2**17, 2**19  # between them, one for every eight rows
+_WORD = 60  # rules in one integer
+
+
+class Population:
+    """The rows of weight above 0. Queries see each one's class position or number as `y`, and its
+    weight as `w`. As in `Examples`, the weights sum to the effective number of rows."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        columns: tuple[str, str | None],
+        target: str,
+        classify: bool,
+        class_weight: ClassWeight,
+    ) -> None:
+        """`columns` are those of the labels and of the weights. `target` is for messages."""
+        self.engine, self._target, self._column = engine, target, columns[0]
+        self._given = "1e0" if columns[1] is None else engine.cell(columns[1], "number")
+        self._y = engine.cell(self._column, "number")
+        strata = self._strata(classify)
+        self.classes: tuple[Value, ...] | None = None
+        self.counts, totals, squares = (strata[x].to_numpy() for x in ("n", "total", "squares"))
+        factors, self._tests = np.ones(1), ["1 = 1"]
+        if classify:
+            labels = engine.read(self._column, strata["label"])
+            # With one row for each class, the usual checks also turn class weights into factors.
+            found = check_examples(
+                {"place": np.arange(len(labels)) + 0.5},
+                labels,
+                totals,
+                classify=True,
+                class_weight=class_weight,
+                target=target,
+            )
+            order = np.argsort(found.y)
+            places = found.table["place"].values[order].astype(int)  # type: ignore[union-attr]
+            self.classes, factors = found.classes, found.weight[order] / totals[places]
+            self.counts, totals, squares = self.counts[places], totals[places], squares[places]
+            self._tests = [engine.equals(self._column, label) for label in self.classes or ()]
+            self._y = self.by_class(range(len(self._tests)))
+        factors = factors * (factors @ totals) / (factors**2 @ squares)
+        self.factors, self.total = factors, float(factors @ totals)
+        self._w = f"{self._given} * {self.by_class(factors)}"
+
+    def by_class(self, numbers: Any) -> str:
+        """Each row's entry in `numbers`, or NULL if its class has weight 0."""
+        pairs = zip(self._tests, map(self.engine.number, numbers), strict=True)
+        cases = " ".join(f"WHEN {test} THEN {number}" for test, number in pairs)
+        return f"CASE {cases} END"
+
+    def share(self, rates: Floats) -> str:
+        return f"CASE WHEN {self._given} > 0 THEN {self.by_class(rates)} END"
+
+    def clip_strays(self, sample: Floats) -> None:
+        """Treat the number to predict as `without_strays` would on all the rows."""
+        middle = float(np.median(sample))
+        distance = f"ABS(y / 2 - {self.engine.number(middle / 2)})"
+        far = self.query(f"SELECT y FROM {{rows}} ORDER BY {distance} DESC LIMIT 3")["y"].to_numpy()
+        y = np.append(np.sort(sample)[2:-2], far)
+        pulled = without_strays(y, self._target)
+        if (pulled != y).any():
+            low, high = self.engine.number(pulled.min()), self.engine.number(pulled.max())
+            self._y = f"GREATEST(LEAST({self._y}, {high}), {low})"
+
+    def query(self, text: str, terms: Sequence[Term] = ()) -> pa.Table:
+        """Run `text`, where {rows} has the table's columns, y, w, and the terms as t0, t1, ..."""
+        steps, texts = self.engine.spell(terms) if terms else ([], [])
+        steps += [{f"t{at}": text for at, text in enumerate(texts)}] * bool(terms)
+        rows = f"(SELECT *, {self._y} AS y, {self._w} AS w FROM {DATA} WHERE {self._w} > 0) AS kept"
+        clause, last = with_steps(rows, steps)
+        return self.engine.run(clause + text.replace("{rows}", last))
+
+    def groups(self, rules: RuleSet, rates: Floats) -> Groups:
+        """Where there are too many groups, small ones are drawn at random and weigh more.
+
+        That is priority sampling, which leaves the expected value of every sum as it was. `rates`
+        favours the rare classes.
+        """
+        truths = _truths(rules)
+        crisp = [at for at, (_, is_crisp) in enumerate(truths) if is_crisp]
+        words = [crisp[at : at + _WORD] for at in range(0, len(crisp), _WORD)]
+        graded = [at for at in range(len(truths)) if at not in crisp]
+        bit = "CASE WHEN t{} THEN CAST({} AS BIGINT) ELSE 0 END"
+        keys = [" + ".join(bit.format(x, 1 << at) for at, x in enumerate(word)) for word in words]
+        keys += [f"t{at}" for at in graded]
+        keys.append("y" if self.classes else "0")
+        names = ", ".join(f"k{at}" for at in range(len(keys)))
+        keyed = ", ".join(f"{key} AS k{at}" for at, key in enumerate(keys))
+        most = (
+            2 * min(max(self.counts.sum() // 8, FEWEST_GROUPS), MOST_GROUPS) // max(len(rates), 2)
+        )
+        found = self.query(
+            f"SELECT *, size / ({self.engine.uniform(names)}) AS priority FROM (SELECT {names}, "
+            f"SUM(w) AS weight, SUM(w * y) / SUM(w) AS mean, COUNT(*) * MAX(rate) AS size FROM "
+            f"(SELECT {keyed}, y, w, {self.by_class(rates)} AS rate FROM {{rows}}) AS keyed "
+            f"GROUP BY {names}) AS grouped ORDER BY priority DESC, {names} LIMIT {most + 1}",
+            [term for term, _ in truths],
+        )
+        bar = found["priority"][most].as_py() if len(found) > most else 0
+        *values, weight, mean, size, _ = (x.to_numpy() for x in found[:most].columns)
+        truth = np.empty((len(truths), len(weight)), dtype=np.float32)
+        for word, packed in zip(words, values, strict=False):
+            for place, at in enumerate(word):
+                truth[at] = packed >> place & 1
+        for at, graded_truth in zip(graded, values[len(words) :], strict=False):
+            truth[at] = graded_truth
+        y = values[-1].astype(int) if self.classes else mean
+        return Groups(truth, y, weight * np.maximum(bar / size, 1))
+
+    def summarise(self, rules: RuleSet) -> tuple[list[float], tuple[Column, ...]]:
+        """The coverage of each score rule, and the description of each column in the header."""
+        assert rules.header is not None
+        truths, columns = _truths(rules), rules.header.columns
+        sums = [
+            f"SUM(CASE WHEN t{at} THEN w ELSE 0 END)" if is_crisp else f"SUM(w * t{at})"
+            for at, (_, is_crisp) in enumerate(truths)
+        ]
+        facts = [self._facts(column) for column in columns]
+        listed = enumerate(["SUM(w)", *sums, *(text for texts in facts for text in texts)])
+        query = f"SELECT {', '.join(f'{text} AS a{at}' for at, text in listed)} FROM {{rows}}"
+        found = iter(self.query(query, [term for term, _ in truths]).to_pylist()[0].values())
+        total = next(found)
+        coverages = [min(next(found) / total, 1.0) for _ in sums]
+        described = (
+            self._described(column, *(next(found) for _ in texts))
+            for column, texts in zip(columns, facts, strict=True)
+        )
+        return coverages, tuple(described)
+
+    def categories(self, name: str) -> Categories:
+        """Each of the column's values once."""
+        distinct = self.query(f"SELECT DISTINCT {self.engine.name(name)} FROM {{rows}}").column(0)
+        data = conform(self.engine.read(name, distinct), Column(name, "category"))
+        assert isinstance(data, Categories)
+        return data
+
+    def _strata(self, classify: bool) -> pa.Table:
+        w, y = self._given, self.engine.cell(self._column, "any" if classify else "number")
+        top = self.engine.number(np.inf)
+        strata = self.engine.run(
+            f"SELECT label, COUNT(*) AS n, SUM(w) AS total, SUM(w * w) AS squares, "
+            f"COUNT(CASE WHEN w > 0 AND w < {top} THEN 1 END) AS weighed, COUNT(y) AS labelled "
+            f"FROM (SELECT {self.engine.name(self._column) if classify else 0} AS label, {w} AS w, "
+            f"{y if classify else f'NULLIF(ABS({y}), {top})'} AS y FROM {DATA}) AS cells "
+            f"WHERE w <> 0 OR w IS NULL GROUP BY label ORDER BY labelled > 0, label LIMIT 100000"
+        )
+        n, weighed, labelled = (sum(strata[x].to_pylist()) for x in ("n", "weighed", "labelled"))
+        if not n:
+            raise SyllogError("the table has no rows with a weight above zero; give it some")
+        if weighed < n:
+            raise SyllogError(
+                f"sample_weight is missing, negative or infinite in {n - weighed:,} row(s); "
+                "a weight is 0 or more"
+            )
+        if labelled < n:
+            raise SyllogError(
+                f"the target {self._target!r} is missing (NaN or empty) or infinite "
+                f"in {n - labelled:,} row(s); fill those rows in or remove them"
+            )
+        return strata
+
+    def _facts(self, column: Column) -> list[str]:
+        if column.kind not in ("number", "date"):
+            return []
+        x, number = self.engine.cell(column.name, column.kind), self.engine.number
+        codes = "".join(f" AND {x} <> {number(code)}" for code in column.special)
+        finite, moderate = (
+            f"CASE WHEN ABS({x}) < {number(bound)}{codes} THEN {x} END"
+            for bound in (np.inf, _scale(column) * 1e100)
+        )
+        unit = number(DAY if column.kind == "date" else 1)
+        return [
+            f"COUNT(*) - COUNT({x})",
+            f"MIN({finite})",
+            f"MAX({finite})",
+            f"STDDEV_POP({moderate} / {number(_scale(column))})",
+            f"MAX(ABS({finite} % {unit}))" if column.whole else "1",
+        ]
+
+    def _described(self, column: Column, *facts: Any) -> Column:
+        if not facts:
+            data = self.categories(column.name)
+            found = describe(column.name, data)
+            new = [x for x in found.categories if x not in column.categories]
+            if new and column.ordered:
+                raise SyllogError(
+                    f"the order of {column.name!r} lacks the category {new[0]!r}; add it"
+                )
+            levels = Categories(
+                np.arange(len(column.categories) + len(new)), (*column.categories, *new)
+            )
+            listed = describe(column.name, levels).categories if new else column.categories
+            return replace(column, categories=listed, has_missing=found.has_missing)
+        gaps, low, high, spread, fraction = facts
+        spread = spread and round_weight(spread * _scale(column))
+        return replace(
+            column, low=low, high=high, spread=spread, whole=fraction == 0, has_missing=gaps > 0
+        )
+
+
+def _truths(rules: RuleSet) -> list[tuple[Term, bool]]:
+    truths = truth_terms(rules, Graph(find_domains(rules.statements, rules.header)))
+    return [truths[rule.condition] for rule in rules.score_rules]
+
+
+def _scale(column: Column) -> float:
+    """Dividing by this keeps the squares of very large or small values finite."""
+    return float(max(abs(column.low or 0), abs(column.high or 0))) or 1.0

@@ -1,0 +1,230 @@
+"""Moving the thresholds that a sample gave to where all the rows put them.
+
+One query finds, for each threshold, how the loss would change if the rows near it changed sides.
+"""
+
+import math
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from syllog.learn.binning import NUMBER_BINS
+from syllog.learn.conditions import threshold_between
+from syllog.learn.examples import Examples
+from syllog.learn.losses import LEAST_VARIANCE, Floats
+from syllog.learn.population import Population
+from syllog.rules import And, Between, Compare, Formula, Not, RuleSet, ScoreRule
+from syllog.rules.domains import find_domains
+from syllog.rules.literals import label_key
+from syllog.rules.lowering import score_terms
+from syllog.rules.terms import Graph, Term
+from syllog.tables import Column, Numbers, Value, to_micros
+
+REACH = 0.04  # the share of a column's values on each side that a threshold may pass
+BUCKETS = 1024
+CROWDED = 0.01  # a bucket with this share of the rows in reach may be one repeated value
+
+
+@dataclass(frozen=True)
+class _Cut:
+    """The threshold in `field` of a part of a rule. It is `at`, and may go from `low` to `high`.
+
+    If all that it leaves out is in reach, it `may_go` altogether.
+    """
+
+    rule: int
+    part: int
+    field: str
+    holds_above: bool
+    column: Column
+    at: float
+    low: float
+    high: float
+    may_go: bool
+
+
+def refine(
+    rules: RuleSet,
+    kept: Container[Formula | None],
+    sample: Examples,
+    population: Population,
+    min_coverage: float,
+) -> RuleSet:
+    """The rules with better thresholds, apart from the conditions that are `kept` as written."""
+    cuts = list(_find_cuts(rules, kept, sample))
+    if not cuts:
+        return rules
+    found = _buckets(rules, cuts, sample, population)
+    parts = [list(_parts(rule)) for rule in rules.score_rules]
+    for place, cut in enumerate(cuts):
+        coverage = rules.score_rules[cut.rule].coverage or 0
+        spare = max(coverage - min_coverage, 0) / sum(other.rule == cut.rule for other in cuts)
+        own = found[1:, found[0] == place]
+        if own.shape[1] > 1:
+            value = _best(cut, own, math.log(population.total) / 2, spare * population.total)
+            parts[cut.rule][cut.part] = _moved(parts[cut.rule][cut.part], cut.field, value)
+    moved = [
+        replace(rule, condition=And(tuple(filter(None, map(_remainder, own))) or _parts(rule)))
+        for rule, own in zip(rules.score_rules, parts, strict=True)
+    ]
+    return rules.with_statements([*filter(None, [rules.base]), *moved, *rules.implications])
+
+
+def _parts(rule: ScoreRule) -> tuple[Formula, ...]:
+    assert rule.condition is not None
+    return rule.condition.operands if isinstance(rule.condition, And) else (rule.condition,)
+
+
+def _moved(part: Any, field: str, value: Value | None) -> Formula:
+    if isinstance(part, Not):
+        return Not(_moved(part.operand, field, value))
+    return replace(part, **{field: value})  # type: ignore[no-any-return]
+
+
+def _remainder(part: Any) -> Any:
+    """What is left of a part once its thresholds of None are gone."""
+    match part:
+        case Compare(_, _, None) | Not(Compare(_, _, None)) | Between(_, None, None):
+            return None
+        case Between(name, None, high):
+            return Compare(name, "<=", high)
+        case Between(name, low, None):
+            return Compare(name, ">", low)
+    return part
+
+
+def _find_cuts(rules: RuleSet, kept: Container[Formula | None], sample: Examples) -> Iterator[_Cut]:
+    assert rules.header is not None
+    columns = {x.name: x for x in rules.header.columns if x.kind in ("number", "date")}
+    values = cache(lambda name: _sorted(sample.table[name]))
+    for at, rule in enumerate(rules.score_rules):
+        for place, part in enumerate(() if rule.condition in kept else _parts(rule)):
+            negated = isinstance(part, Not)
+            match test := part.operand if isinstance(part, Not) else part:
+                case Compare(name, ">" | "<=" as op) if name in columns:
+                    ends = {"value": op == ">"}
+                case Between(name, _, _, False, True) if name in columns:
+                    ends = {"low": True, "high": False}
+                case _:
+                    continue
+            points = [_number(getattr(test, field)) for field in ends]
+            # The ends of a range stay apart, and no threshold passes a special code.
+            walls = [*columns[name].special, *[sum(points) / 2] * (len(points) - 1)]
+            for (field, above), point in zip(ends.items(), points, strict=True):
+                if reach := _reach(values(name), point, walls):
+                    holds_above, column = above != negated, columns[name]
+                    outer = 0 if holds_above else -1
+                    is_all = reach[outer] == values(name)[outer] and not column.special
+                    may_go = is_all and (negated or not column.has_missing)
+                    yield _Cut(at, place, field, holds_above, column, point, *reach, may_go)
+
+
+def _number(value: Any) -> float:
+    return to_micros(value) if isinstance(value, date) else float(value)
+
+
+def _sorted(data: Any) -> Floats:
+    """The finite values, or none if they are so few that the sample has seen them all."""
+    assert isinstance(data, Numbers)
+    values = np.sort(data.values[np.isfinite(data.values)].astype(np.float64))
+    return values if np.count_nonzero(values[1:] > values[:-1]) >= NUMBER_BINS else values[:0]
+
+
+def _reach(values: Floats, point: float, walls: list[float]) -> tuple[float, float] | None:
+    floor = max([-math.inf, *(wall for wall in walls if wall <= point)])
+    ceiling = min([math.inf, *(wall for wall in walls if wall > point)])
+    steps, values = int(REACH * len(values)), values[(values > floor) & (values < ceiling)]
+    place = int(np.searchsorted(values, point, side="right"))
+    if not 0 < place < len(values):
+        return None
+    low, high = values[max(place - steps, 0)], values[min(place + steps, len(values) - 1)]
+    return (float(low), float(high)) if 1e-300 < high / 2 - low / 2 < 1e300 else None
+
+
+def _buckets(rules: RuleSet, cuts: list[_Cut], sample: Examples, population: Population) -> Floats:
+    """Six rows: the cut, the bucket (up to 0 below the threshold), its least and greatest value,
+    its weight, and the loss that its rows would add by changing sides."""
+    graph, engine = Graph(find_domains(rules.statements, rules.header)), population.engine
+    outputs = score_terms(rules, graph)
+    outputs = graph.softmax(outputs) if rules.classes else outputs
+    near = [_near(graph, _parts(rules.score_rules[cut.rule]), cut) for cut in cuts]
+    cells = [graph.cell(cut.column.name) for cut in cuts]
+    places, first, second = range(len(outputs)), len(outputs), len(outputs) + len(cuts)
+    items = [f"CASE WHEN t{first + at} THEN t{second + at} END" for at in range(len(cuts))]
+    # A row that goes up past a cut moves its scores by m0, m1, ..., and one that goes down, back.
+    facts = [
+        (at, cut.at, (cut.high - cut.low) / BUCKETS, *_moves(rules, cut))
+        for at, cut in enumerate(cuts)
+    ]
+    values = ", ".join(f"({', '.join(map(engine.number, row))})" for row in facts)
+    if rules.classes:
+        odds = " + ".join(f"t{at} * EXP(way * m{at})" for at in places)
+        own = " ".join(f"WHEN {at} THEN m{at}" for at in places)
+        change = f"LN(GREATEST({odds}, 1e-300)) - way * CASE y {own} END"
+    else:
+        noise = engine.number(_noise(rules, sample))
+        change = f"way * m0 / {noise} * ((way * m0 / 2 + t0 - y) / {noise})"
+    found = population.query(
+        f"SELECT cut, bucket, MIN(x) AS low, MAX(x) AS high, SUM(w) AS weight, SUM(w * ({change})) "
+        f"AS loss FROM (SELECT *, CASE WHEN x > point THEN -1 ELSE 1 END AS way, "
+        f"CEIL(GREATEST(LEAST((x - point) / step, {BUCKETS}), -{BUCKETS})) AS bucket FROM "
+        f"(SELECT y, w, {', '.join(f't{at}' for at in places)}, "
+        f"{engine.explode(items, 'cut', 'x')} FROM {{rows}}) AS exploded JOIN (VALUES {values}) "
+        f"AS cuts(place, point, step, {', '.join(f'm{at}' for at in places)}) "
+        f"ON cut = CAST(place AS BIGINT) WHERE x IS NOT NULL) AS near "
+        f"GROUP BY cut, bucket ORDER BY cut, bucket",
+        [*outputs, *near, *cells],
+    )
+    return np.array([column.to_numpy() for column in found.columns], dtype=np.float64)
+
+
+def _moves(rules: RuleSet, cut: _Cut) -> list[float]:
+    assert rules.header is not None
+    weights = {label_key(label): weight for label, weight in rules.score_rules[cut.rule].weights}
+    sign = 1 if cut.holds_above else -1
+    return [sign * weights.get(label_key(output), 0) for output in rules.header.outputs]
+
+
+def _near(graph: Graph, parts: tuple[Formula, ...], cut: _Cut) -> Term:
+    """Whether the row is in reach, and the rest of the rule holds."""
+    low = -math.inf if cut.may_go and cut.holds_above else cut.low
+    high = math.inf if cut.may_go and not cut.holds_above else cut.high
+    others = (part for at, part in enumerate(parts) if at != cut.part)
+    return graph.test(And((Between(cut.column.name, low, high, True, True), *others)))
+
+
+def _noise(rules: RuleSet, sample: Examples) -> float:
+    size = float(np.abs(sample.y).max()) or 1.0
+    errors = (sample.y - rules.predict(sample.table)) / size
+    least = LEAST_VARIANCE * (sample.y / size).var()
+    return math.sqrt(max(np.average(errors**2, weights=sample.weight), least)) * size or size
+
+
+def _best(cut: _Cut, buckets: Floats, tolerance: float, spare: float) -> Value | None:
+    """The roundest threshold of nearly the least loss that takes at most `spare` off the rule.
+
+    It is None if the rule does nearly as well without it.
+    """
+    numbers, lows, highs, weights, changes = buckets
+    is_above = numbers > 0
+
+    def outwards(values: Floats) -> Floats:
+        """For the place after each bucket but the last, the sum from the threshold to there."""
+        return (np.cumsum(np.where(is_above, values, -values)) + values[~is_above].sum())[:-1]
+
+    loss = outwards(changes)
+    loss[outwards(weights * (is_above == cut.holds_above)) > spare] = np.inf
+    best = loss.argmin()
+    if cut.may_go and changes[is_above != cut.holds_above].sum() < loss[best] + tolerance:
+        return None
+    worse = np.flatnonzero(loss > loss[best] + tolerance)
+    start = worse[worse < best].max(initial=-1) + 1
+    stop = worse[worse > best].min(initial=len(loss))
+    # The true threshold may lie inside the bucket on either side.
+    thin = weights < CROWDED * weights.sum()
+    low, high = (lows if thin[start] else highs)[start], (highs if thin[stop] else lows)[stop]
+    return threshold_between(float(low), float(high), cut.column.kind == "date")

@@ -1,0 +1,26 @@
+"""Which tables are learned from through a sample. Asking loads no engine."""
+
+import os
+from typing import Any
+
+from syllog.rules import RuleSet
+from syllog.rules.strata import stratify
+from syllog.tables import as_table
+from syllog.tables.convert import is_instance
+
+SAMPLE_ROWS = 50_000
+LARGE_ROWS = 100_000  # up to here, the search has all the rows
+
+
+def as_source(X: Any, y: Any, start: RuleSet | None) -> tuple[Any, bool]:
+    """`X`, as a `Table` if it is in memory, and whether it is for `learn_large`."""
+    is_relation = is_instance(X, "duckdb", "DuckDBPyRelation") and isinstance(y, str)
+    if (
+        is_relation
+        or isinstance(X, str | os.PathLike)
+        or is_instance(X, "pyspark.sql", "DataFrame")
+    ):
+        return X, True
+    table = as_table(X)
+    has_cycle = start is not None and any(x.cyclic for x in stratify(start.implications))
+    return table, table.n_rows > LARGE_ROWS and not has_cycle  # SQL has no form for a cycle
