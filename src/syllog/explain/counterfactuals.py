@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ def cheapest_changes(
         costs: A factor on a column's cost.
         time_limit: In seconds. At the limit, it warns and returns what it has found.
     """
-    if not isinstance(n, Integral) or n < 1:
+    if not isinstance(n, int | np.integer) or n < 1:
         raise SyllogError(f"n is {n!r}; give a whole number, 1 or more")
     inputs = Inputs(rules, row)
     goal = _goal(inputs, to, at_least, at_most)

@@ -1,7 +1,6 @@
 """Reason codes: the rules that push a row furthest from the average row."""
 
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,7 +53,7 @@ class ReasonCoder:
     def __init__(
         self, rules: RuleSet, n: int = 4, toward: Value | None = None, reference: Any = None
     ) -> None:
-        if not isinstance(n, Integral) or not 1 <= n <= MAX_REASONS:
+        if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_REASONS:
             raise SyllogError(f"cannot give {n!r} reasons; ask for 1 to {MAX_REASONS}")
         self._rules, self._n, weights = rules, n, weights_of(rules)
         conditions = [rule.condition for rule in rules.score_rules if rule.condition]
