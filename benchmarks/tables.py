@@ -25,6 +25,7 @@ def accuracy(arguments):
     results = []
     for learner, (_, _, tasks) in LEARNERS.items():
         suited = [data for data in tables if data.task in tasks]
+        suited = [data for data in suited if f"{learner}:{data.name}" not in arguments.skip]
         if suited and learner not in arguments.cached:
             measure(learner, suited[0], 0)  # imports and compilation are not part of a fit
         for data in suited:
@@ -35,11 +36,15 @@ def accuracy(arguments):
                 else:
                     result = measure(learner, data, seed)
                 results.append(
-                    {"task": data.task, "table": data.name, "learner": learner, **result}
+                    {"task": group(data), "table": data.name, "learner": learner, **result}
                 )
     for task, rows in pd.DataFrame(results).groupby("task"):
         means = rows.pivot_table(["score", "size", "seconds"], "table", "learner")
         show_task(task, means.reindex(columns=rows["learner"].unique(), level="learner"))
+
+
+def group(data):
+    return "many classes" if data.task == "multiclass" and data.y.nunique() > 10 else data.task
 
 
 def show_task(task, means):
@@ -79,6 +84,29 @@ def recovery(arguments):
             "seconds": f"{seconds:.2f}",
         }
     show("planted task, by seed", pd.DataFrame(rows).T)
+
+
+def constraints(arguments):
+    """What a lender would expect of heloc's columns, for the probability of "Good"."""
+    rising = "ExternalRiskEstimate MSinceOldestTradeOpen MSinceMostRecentTradeOpen AverageMInFile"
+    rising += " NumSatisfactoryTrades PercentTradesNeverDelq MSinceMostRecentDelq"
+    rising += " MSinceMostRecentInqexcl7days"
+    falling = "NumTrades60Ever2DerogPubRec NumTrades90Ever2DerogPubRec NumTradesOpeninLast12M"
+    falling += " NumInqLast6M NumInqLast6Mexcl7days NetFractionRevolvingBurden"
+    falling += " NetFractionInstallBurden NumBank2NatlTradesWHighUtilization"
+    monotone = dict.fromkeys(rising.split(), 1) | dict.fromkeys(falling.split(), -1)
+    special = {"MSinceMostRecentDelq": [-7], "MSinceMostRecentInqexcl7days": [-7]}
+    constrained = RuleClassifier(monotone=monotone, special=special, min_coverage=0.01)
+    rows = {}
+    for data in load_datasets(arguments.data, ["heloc"]):
+        splits = [data.split(seed) for seed in range(arguments.splits)]
+        for name, model in (("free", RuleClassifier()), ("constrained", constrained)):
+            aucs = [
+                roc_auc_score(y_test, model.fit(X, y).predict_proba(X_test)[:, 1])
+                for X, X_test, y, y_test in splits
+            ]
+            rows[name] = {"mean AUC": f"{np.mean(aucs):.4f}"}
+    show("heloc", pd.DataFrame(rows).T)
 
 
 def prediction(arguments):
@@ -130,11 +158,14 @@ def show(title, frame):
 
 
 def main():
-    parts = {part.__name__: part for part in (accuracy, recovery, prediction, commands)}
+    parts = {
+        part.__name__: part for part in (accuracy, recovery, constraints, prediction, commands)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="a folder with uci/ and tables/, of <name>.csv.gz files")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--tables", nargs="+", default=(), help="default: all")
+    parser.add_argument("--skip", nargs="+", default=(), metavar="LEARNER:TABLE")
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--cached", nargs="*", choices=LEARNERS, default=["EBM", "RuleFit"])
     parser.add_argument("--cache", type=Path, default=Path(".cache/benchmarks"))

@@ -187,3 +187,12 @@ def test_one_mistyped_amount_is_named_and_does_no_harm():
 @pytest.mark.parametrize("n", [14, 20, 50])
 def test_one_rule_that_separates_the_classes_is_enough(n):
     assert len(RuleClassifier().fit({"a": np.arange(n) * 1.5}, np.arange(n) >= n / 2).rules_) == 1
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_lone_condition_names_its_plainer_side(sign):
+    x = np.random.default_rng(0).integers(0, 10, 500).astype(float)
+    assert conditions(RuleRegressor().fit({"x": x}, sign * (x > 7))) == {"x > 7"}
+    assert conditions(RuleRegressor().fit({"x": x}, sign * (x > 1))) == {"x <= 1"}
+    x[:50] = np.nan
+    assert conditions(RuleRegressor().fit({"x": x}, sign * (x > 1))) == {"x > 1"}

@@ -49,6 +49,9 @@ class Interval(NamedTuple):
         missing = data.columns[self.column].has_missing and not self.missing
         return [Interval(self.column, low, high, missing)]
 
+    def needs_negation(self) -> bool:
+        return self.missing and self.high > 0
+
     def length(self, data: Binned) -> float:
         """Nats needed to name this among the column's conditions."""
         ends = (self.low > 0) + (0 < self.high < NO_TOP)
@@ -75,6 +78,9 @@ class Subset(NamedTuple):
         column = data.columns[self.column]
         everything = (1 << column.n_bins) - 1 - (not column.has_missing)
         return [Subset(self.column, everything ^ self.members)]
+
+    def needs_negation(self) -> bool:
+        return self.members > 1 and bool(self.members & 1)
 
     def length(self, data: Binned) -> float:
         column = data.columns[self.column]

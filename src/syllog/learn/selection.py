@@ -77,9 +77,27 @@ def finish(draft: Draft, n_real: int) -> None:
             if plain != rule and rule in fit.rules:
                 new = None if plain in ((), *fit.rules) else (plain, search.cover(plain))
                 draft.accept(output, fit.changed(fit.rules.index(rule), new))
+    for rule in list(draft.rules):
+        for opposite in _plainer_opposite(search, rule, n_real):
+            for output, fit in enumerate(draft.fits):
+                if rule in fit.rules:
+                    draft.accept(output, fit.turned(fit.rules.index(rule), opposite))
     for _ in range(1 if len(draft.fits) == 1 else 6):
         for output in range(len(draft.fits)):
             draft.refit(output, tolerance=1e-4)
+
+
+def _plainer_opposite(search: Search, rule: Conjunction, n_real: int) -> Iterator[Conjunction]:
+    """A lone condition names the side that needs no `~`, or else the smaller side.
+
+    A value that turns up missing only after training then scores like the majority.
+    """
+    for opposite in rule[0].opposite(search.data) if len(rule) == 1 else ():
+        rows, others = search.cover(rule), search.cover((opposite,))
+        ours = (rule[0].needs_negation(), np.count_nonzero(rows[:n_real]))
+        theirs = (opposite.needs_negation(), np.count_nonzero(others[:n_real]))
+        if theirs < ours and (rows != others).all() and search.admits((opposite,)):
+            yield (opposite,)
 
 
 def _plainest(search: Search, rule: Conjunction, n_real: int) -> Conjunction:

@@ -54,6 +54,15 @@ class Fit:
         design[row] = weights[row] = 0
         return _newton(self.rules, design, self.loss, self.ridge, weights, None, TOLERANCE)
 
+    def turned(self, at: int, opposite: Conjunction) -> "Fit":
+        """The same scores, with the rule at this place replaced by its opposite."""
+        row, design, weights = self.n_fixed + at, self.design.copy(), self.weights.copy()
+        design[row] = 1 - design[row]
+        weights[0] += weights[row]
+        weights[row] *= -1
+        rules = (*self.rules[:at], opposite, *self.rules[at + 1 :])
+        return _newton(rules, design, self.loss, self.ridge, weights, None, TOLERANCE)
+
     def under(self, loss: Loss, tolerance: float = TOLERANCE) -> "Fit":
         """The same rules, refitted."""
         return _newton(self.rules, self.design, loss, self.ridge, self.weights, None, tolerance)
