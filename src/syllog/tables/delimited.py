@@ -19,7 +19,7 @@ import pyarrow.csv
 
 from syllog.errors import SyllogError
 from syllog.tables.encoding import find_encoding
-from syllog.tables.files import blocks_of, open_bytes, reading
+from syllog.tables.files import open_bytes, reading, telling_bytes
 from syllog.tables.options import SEPARATORS, ReadOptions
 
 BLOCK_CHARACTERS = 1 << 23
@@ -34,7 +34,7 @@ class Delimited:
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._path = path
-        self._encoding = find_encoding(lambda: blocks_of(path), options.get("encoding"))
+        self._encoding = find_encoding(telling_bytes(path), options.get("encoding"))
         self._skipped = (options.get("header_row") or 1) - 1
         with self._open() as (file, first):
             text = first + file.read(_SAMPLE_CHARACTERS)

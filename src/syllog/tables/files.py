@@ -7,6 +7,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Literal, cast
@@ -27,6 +28,8 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise SyllogError(f"{path} is a damaged or cut-off gzip file; copy it again") from error
+    except UnicodeError as error:
+        raise SyllogError(f"{path} has bytes that are no text; name its --encoding") from error
     except OSError as error:
         raise SyllogError(f"cannot read {path}: {error.strerror}; give a file's path") from error
 
@@ -93,6 +96,16 @@ def blocks_of(path: Path) -> Iterator[bytes]:
         while block := file.read(_BLOCK_BYTES):
             check_unpacked(file.tell(), size)
             yield block
+
+
+def telling_bytes(path: Path) -> bytes:
+    """The first block that is not ASCII, up to a whole character. Reading on checks the size."""
+    sample = b""
+    for block, following in pairwise(chain(blocks_of(path), [b""])):
+        if not sample and not block.isascii():
+            is_wide = b"\0" in block  # UTF-16, whose characters end where blocks do
+            sample = block if is_wide else block + following.partition(b"\n")[0]
+    return sample
 
 
 def check_unpacked(unpacked: int, packed: int) -> None:
