@@ -96,7 +96,7 @@ def words(folder):
     print(f"zero-shot: {share_equal(guesses, test.labels):.1%}")
 
 
-def generated(_, seeds=(0, 1, 2)):
+def generated(_, seeds=(0, 1)):
     for seed in seeds:
         order = np.random.default_rng(seed).permutation(len(toys.COMBINATIONS))
         unseen, seen = ([toys.COMBINATIONS[at] for at in part] for part in np.split(order, [8]))
