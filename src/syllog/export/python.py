@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable
 from datetime import UTC, date, datetime
 from importlib.resources import files
+from textwrap import indent
 
 from syllog.export import python_parts
 from syllog.rules import RuleSet
@@ -49,7 +50,7 @@ def to_python(rules: RuleSet) -> str:
     source = _MODEL.format(
         rules="\n".join(f"# {escape(line)}".rstrip() for line in str(rules).rstrip().split("\n")),
         classes=rules.classes and _list(rules.classes),
-        steps="".join(f"    {name} = {text}\n" for name, text in assigned),
+        steps="".join(indent(f"{name} = {text}\n", "    ") for name, text in assigned),
         outputs="".join(
             f"        {x!r}: {y},\n" for x, y in zip(model.outputs, texts, strict=True)
         ),
@@ -75,7 +76,10 @@ def _words(term: Term, parts: list[str]) -> str:
         case "first":
             return f"first([{', '.join(parts)}], {_list(term.detail)})"
         case "+" if sum(map(len, parts)) > 80:
-            return "(\n        " + "\n        + ".join(parts) + "\n    )"
+            lines = "\n+ ".join(
+                x[1:-1] if x.startswith("((\n") and x.endswith("\n))") else x for x in parts
+            )
+            return "(\n    " + lines.replace("\n", "\n    ") + "\n)"
         case op if op in _FUNCTIONS:
             return f"{_FUNCTIONS[op]}({', '.join(parts)})"
     return f" {_OPERATORS.get(term.op, term.op)} ".join(parts)

@@ -82,7 +82,7 @@ def _parts(rule: ScoreRule) -> tuple[Formula, ...]:
 def _moved(part: Any, field: str, value: Value | None) -> Formula:
     if isinstance(part, Not):
         return Not(_moved(part.operand, field, value))
-    return replace(part, **{field: value})  # type: ignore[no-any-return]
+    return replace(part, **{field: value})
 
 
 def _remainder(part: Any) -> Any:

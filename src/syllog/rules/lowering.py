@@ -110,11 +110,12 @@ def truth_terms(rules: RuleSet, graph: Graph) -> dict[Formula | None, tuple[Term
 
 def _decide(header: Header, scores: list[Term], graph: Graph, mixed_labels: bool) -> list[Term]:
     labels = header.outputs if mixed_labels else output_labels(header.outputs)
+    # Of two classes, even the least float beats a threshold of 0.
+    shares = graph.softmax(scores, floor=-745 if len(labels) == 2 else -700)
+    shares = [graph.titled(f"p {label}", x) for label, x in zip(labels, shares, strict=True)]
     if len(labels) == 2:
-        shares = graph.softmax(scores, floor=-745)  # Even the least float beats a threshold of 0.
         above = graph.term(">", shares[1], header.threshold)
         return [graph.term("first", above, detail=labels[::-1]), *shares]
-    shares = [graph.titled("share", share) for share in graph.softmax(scores)]
     best = graph.titled("best", graph.chain("max", shares))
     wins = [graph.term(">=", share, best) for share in shares[:-1]]
     return [graph.term("first", *wins, detail=labels), *shares]
