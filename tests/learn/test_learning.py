@@ -196,3 +196,11 @@ def test_a_lone_condition_names_its_plainer_side(sign):
     assert conditions(RuleRegressor().fit({"x": x}, sign * (x > 1))) == {"x <= 1"}
     x[:50] = np.nan
     assert conditions(RuleRegressor().fit({"x": x}, sign * (x > 1))) == {"x > 1"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("length", [2, 3])
+def test_a_conjunction_without_noise_is_one_rule(seed, length):
+    X = np.random.default_rng(seed).normal(size=(2000, 5)).round(1)
+    rules = RuleClassifier().fit(X, (X[:, :length] > -0.3 * seed).all(axis=1)).rules_
+    assert (len(rules), rules.n_conditions) == (1, length)

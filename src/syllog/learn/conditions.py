@@ -1,6 +1,9 @@
 """Conditions on binned columns, and their wording in the rule language."""
 
 import math
+from collections.abc import Sequence
+from functools import reduce
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -125,6 +128,18 @@ def relatives(rule: Conjunction, data: Binned) -> list[Conjunction]:
         for opposite in condition.opposite(data)
     ]
     return [part for part in (*parts, *turned) if part]
+
+
+def joinings(rules: Sequence[Conjunction], data: Binned) -> list[Conjunction]:
+    """Each two of the rules as one, with a lone condition taken either way round."""
+    ways = [
+        [rule, *((other,) for other in rule[0].opposite(data) if len(rule) == 1)] for rule in rules
+    ]
+    return [
+        reduce(conjoin, second, first)
+        for pair in combinations(ways, 2)
+        for first, second in product(*pair)
+    ]
 
 
 def to_formula(rule: Conjunction, data: Binned) -> Formula:

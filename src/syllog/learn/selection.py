@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from syllog.learn.conditions import Conjunction, relatives, simpler
+from syllog.learn.conditions import Conjunction, joinings, relatives, simpler
 from syllog.learn.draft import Draft
 from syllog.learn.search import Search
 from syllog.learn.weights import Fit
@@ -13,6 +13,7 @@ Report = Callable[[float], None]
 
 FAILED_TRADES = 2
 MERGERS_TRIED = 3
+FEW = 6  # rules
 NEARLY = 0.1  # of a rule's worth
 CELLS_AT_ONCE = 2**21
 ROUNDING = 1e-4  # estimated gains this close are equal, and the shorter rule gets the refit
@@ -151,6 +152,8 @@ def _trade(draft: Draft, output: int) -> int:
 def _mergers(draft: Draft, output: int) -> Iterator[Fit]:
     fit, search = draft.current(output), draft.search
     kin = dict.fromkeys(other for rule in fit.rules for other in relatives(rule, search.data))
+    if len(fit.rules) <= FEW:  # two large weights can stand in for `a & b`, where there is no noise
+        kin |= dict.fromkeys(joinings(fit.rules, search.data))
     candidates = [rule for rule in kin if rule not in fit.rules and search.admits(rule)]
     if not candidates:
         return
