@@ -14,7 +14,7 @@ from syllog.rules.literals import Key, label_key
 from syllog.rules.plan import Plan
 from syllog.rules.ruleset import RuleSet
 from syllog.rules.scoring import _GROUP
-from syllog.rules.statements import Header, leaves_of
+from syllog.rules.statements import Header, Statement, leaves_of
 from syllog.rules.strata import stratify
 from syllog.rules.terms import Graph, Reading, Term
 from syllog.tables import output_labels, output_names
@@ -85,7 +85,10 @@ def truth_terms(rules: RuleSet, graph: Graph) -> dict[Formula | None, tuple[Term
                 "SQL or any export; rewrite them so that no head depends on itself"
             )
     defining = {head: own for stratum in strata for head, own in stratum.rules.items()}
-    used = [*rules.score_rules, *(rule for own in defining.values() for rule in own)]
+    used: list[Statement] = [
+        *rules.score_rules,
+        *(rule for own in defining.values() for rule in own),
+    ]
     read = list(dict.fromkeys(leaves_of(used)))
     formulas = [*conditions, *read]
     slots = Plan(formulas, rules.implications, graph.domains).slots

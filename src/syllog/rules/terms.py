@@ -97,7 +97,7 @@ class Graph:
         """`op` over any number of operands, from left to right."""
         first, *rest = operands
         if isinstance(first, Term) and first.op == op and first not in self.titles:
-            first, *rest = *first.operands, *rest
+            first, rest = first.operands[0], [*first.operands[1:], *rest]
         for at in range(0, len(rest), WIDEST):
             first = self.term(op, first, *rest[at : at + WIDEST])
         return first if isinstance(first, Term) else self.term("constant", detail=first)
