@@ -124,7 +124,7 @@ def _class_scores(
     auc = [metrics.roc_auc_score(truth[:, k], p[:, k], sample_weight=weight) for k in present]
     surprise = -np.log(np.maximum((p * truth).sum(axis=1), 1e-15))
     return {
-        "AUC": float(np.mean(auc)),
+        "AUC": float(np.average(auc, weights=truth[:, present].sum(axis=0))),
         "accuracy": float(np.average(right, weights=weight)),
         "log loss": float(np.average(surprise, weights=weight)),
     }
