@@ -130,11 +130,14 @@ def relatives(rule: Conjunction, data: Binned) -> list[Conjunction]:
     return [part for part in (*parts, *turned) if part]
 
 
+def either_way(rule: Conjunction, data: Binned) -> list[Conjunction]:
+    """The rule and, if it is a lone condition, its opposite, which is the same model."""
+    return [rule, *((other,) for other in rule[0].opposite(data) if len(rule) == 1)]
+
+
 def joinings(rules: Sequence[Conjunction], data: Binned) -> list[Conjunction]:
     """Each two of the rules as one, with a lone condition taken either way round."""
-    ways = [
-        [rule, *((other,) for other in rule[0].opposite(data) if len(rule) == 1)] for rule in rules
-    ]
+    ways = [either_way(rule, data) for rule in rules]
     return [
         reduce(conjoin, second, first)
         for pair in combinations(ways, 2)

@@ -152,6 +152,10 @@ def open_engine(X: Any, n_jobs: int | None = None) -> Iterator[Engine]:
     with ExitStack() as stack:
         try:
             if is_instance(X, "pyspark.sql", "DataFrame"):
+                # Spark's planner doubles its inferred constraints for each threshold in a query.
+                settings, key = X.sparkSession.conf, "spark.sql.constraintPropagation.enabled"
+                stack.callback(settings.set, key, settings.get(key))
+                settings.set(key, "false")
                 X.createOrReplaceTempView(view)
                 stack.callback(X.sparkSession.catalog.dropTempView, view)
                 yield Engine("spark", X.columns, lambda q: X.sparkSession.sql(q(view)).toArrow())

@@ -32,6 +32,7 @@ from syllog.tables import Table
 FEWEST_TO_TEACH = 12  # rows
 TAUGHT_ROWS = 3500  # synthetic rows make a small table up to this
 OPEN_PRICE = 0.3  # once it is clear that weaker rules lie below those proved
+CLOSED_PRICE = 1.5  # once it is clear that none do, so that a marginal condition is a fluke
 TAUGHT_PRICE = 3e-5  # per nat at stake
 CHANCE = 3.0  # nats that a teacher can gain on pure noise
 MARGIN = 0.01  # of the nats that the teacher explains
@@ -132,8 +133,8 @@ class _Learner:
                 return self._from_teacher(
                     teacher, task, proved.rules.total() / max(self._room, 1) / 2
                 )
+        proved.search.price = OPEN_PRICE if incomplete else CLOSED_PRICE
         if incomplete:
-            proved.search.price = OPEN_PRICE
             grow(proved, self._stage(1))
         polish(proved, 2, self._stage(2))
         return proved

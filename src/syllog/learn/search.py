@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.binning import Binned, NumberBins, roundest_cut
-from syllog.learn.conditions import NO_TOP, Conjunction, Interval, conjoin, simpler
+from syllog.learn.conditions import (
+    NO_TOP,
+    BinCondition,
+    Conjunction,
+    Interval,
+    conjoin,
+    either_way,
+    simpler,
+)
 from syllog.learn.constraints import CONFLICT, Space
 from syllog.learn.kernels import Workers
 from syllog.learn.losses import Floats
@@ -49,9 +57,11 @@ class Search:
         self._holds = lru_cache(CACHE_BYTES // data.n_rows + 1)(lambda test: test.holds(data))
         naming = math.log(max(len(data.columns), 1))
         weighing = math.log(data.n_rows) / 2  # a weight, to the precision that the rows allow
-        self._length = lru_cache(2**14)(
-            lambda rule: weighing + sum(naming + test.length(data) for test in rule)
-        )
+
+        def length(test: BinCondition) -> float:
+            return naming * max(len(test.loosened()), 1) + test.length(data)  # a range pays twice
+
+        self._length = lru_cache(2**14)(lambda rule: weighing + sum(map(length, rule)))
 
     def cost(self, rule: Conjunction) -> float:
         """The fall in loss that a rule must bring. At price 1, chance alone seldom brings it."""
@@ -86,7 +96,8 @@ class Search:
                 break
         if fit.rules and not singles:
             # The beam undervalues a rule that mostly overlaps one in place: start from those too.
-            kin = [part for rule in fit.rules for part in (rule, *simpler(rule)) if part]
+            kin = [way for rule in fit.rules for way in either_way(rule, self.data)]
+            kin += [part for rule in fit.rules for part in simpler(rule) if part]
             picks = self._rng.permutation(len(kin))[: self._kept]
             found.update(dict.fromkeys(self._extend([kin[at] for at in picks], packed, scale)))
         return list(found)
@@ -95,7 +106,7 @@ class Search:
         """Rules that drop, change or add one condition of the fit's rule at this place."""
         packed, scale = self._pack(fit, fit.residual + fit.hessian * fit.share(at), 0.0)
         shorter = simpler(fit.rules[at])
-        changed = self._extend([fit.rules[at], *shorter], packed, scale)
+        changed = self._extend([*either_way(fit.rules[at], self.data), *shorter], packed, scale)
         return [rule for rule in dict.fromkeys([*shorter, *changed]) if rule and self.admits(rule)]
 
     def sharpen(self, fit: Fit, at: int) -> Conjunction:

@@ -13,7 +13,7 @@ Report = Callable[[float], None]
 
 FAILED_TRADES = 2
 MERGERS_TRIED = 3
-FEW = 6  # rules
+FEW = 14  # rules
 NEARLY = 0.1  # of a rule's worth
 CELLS_AT_ONCE = 2**21
 ROUNDING = 1e-4  # estimated gains this close are equal, and the shorter rule gets the refit
