@@ -22,7 +22,10 @@ def exported(model, folder):
 def test_the_export_matches_its_network(case, tmp_path):
     model = variant(case) if isinstance(case, int) else trained(*case)
     module = exported(model, tmp_path)
-    np.testing.assert_allclose(module.scores(X), run(model, X), atol=1e-5, rtol=0)
+    # In float64, so that the network's own rounding does not count as the export's error.
+    with torch.no_grad():
+        expected = copy.deepcopy(model).double().eval()(torch.tensor(X).double()).numpy()
+    np.testing.assert_allclose(module.scores(X), expected, atol=1e-5, rtol=0)
     assert validate_numpy_vs_torch(model, module, X)["pass"] is True
 
 

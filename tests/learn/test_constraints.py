@@ -147,7 +147,7 @@ def test_kept_rules_are_refitted_and_the_rest_learned_around_them(label):
 
 @pytest.mark.parametrize("table", [loans, smooth])
 def test_held_weights_stay_and_the_model_stays_calibrated(table):
-    X, y, _ = table(600)
+    X, y, _ = table(2000)
     first = RuleClassifier(max_rules=2).fit(X, y).rules_
     model = RuleClassifier(8, start_from=first, hold_weights=True).fit(X, y)
     assert 2 < len(model.rules_) <= 8
