@@ -1,6 +1,4 @@
-import sys
-
-from syllog.cli import main
+from syllog.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

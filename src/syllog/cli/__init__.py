@@ -1,5 +1,5 @@
 """The `syllog` command."""
 
-from syllog.cli.app import main
+from syllog.cli.app import main, run
 
-__all__ = ["main"]
+__all__ = ["main", "run"]

@@ -1,10 +1,12 @@
 """The commands, and how their errors and warnings reach the user."""
 
-import io
+import gc
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated, Any
+from contextlib import suppress
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -24,7 +26,6 @@ from syllog.errors import SyllogError, SyllogWarning
 
 app = typer.Typer(
     add_completion=False,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
@@ -58,19 +59,43 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2, after one line, for a user's mistake."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # redirected rules must load on any machine
+    words = sys.argv[1:] if arguments is None else arguments
     with warnings.catch_warnings():
         warnings.simplefilter("default", SyllogWarning)
         warnings.showwarning = _show_warning
         try:
-            app(arguments, prog_name="syllog")
+            status = app(words or ["--help"], prog_name="syllog", standalone_mode=False)
+            sys.stdout.flush()
+            return int(status or 0)
+        except typer.TyperException as error:
+            cause = f"{' '.join(error.format_message().split())} (see --help)"
         except SyllogError as error:
-            print(f"syllog: error: {error}", file=sys.stderr)
-            return 2
-        except SystemExit as stop:
-            return int(stop.code or 0)
-    return 0
+            cause = str(error)
+        except MemoryError:
+            cause = "there is not enough memory for this; give it fewer rows or columns"
+        except BrokenPipeError:  # as after `| head`
+            return 1
+        except OSError as error:  # such as standard output on a full disk
+            cause = str(error)
+    print(f"syllog: error: {cause}", file=sys.stderr)
+    return 2
+
+
+def run() -> NoReturn:
+    """`main` as a process of its own."""
+    # In UTF-8, so that redirected rules load on any machine. Buffered even under `python -u`,
+    # where a write that a full disk cuts short raises nothing.
+    sys.stdout = open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False)  # noqa: SIM115
+    # `kill` unwinds as Ctrl-C does, which removes a half-written file.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # Importing the libraries makes many objects and no garbage. Searching them, then and again at
+    # the exit, would take a fifth of a short command's time.
+    gc.set_threshold(10_000)
+    status = main()
+    gc.freeze()
+    with suppress(OSError):  # `main` has reported what could not be written
+        sys.stdout.close()
+    sys.exit(status)
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
