@@ -11,7 +11,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from syllog import RuleClassifier, RuleRegressor, RuleSet, SyllogError, SyllogWarning
 from syllog.cli import main
-from syllog.learn import large, large_file, population, sources
+from syllog.learn import reading
+from syllog.learn.large import fit, population, sources
 from syllog.tables import as_column, describe
 
 N = 40_000
@@ -19,7 +20,7 @@ N = 40_000
 
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
-    for module in (sources, large, large_file):
+    for module in (sources, fit, reading):
         monkeypatch.setattr(module, "SAMPLE_ROWS", 2000)
         monkeypatch.setattr(module, "LARGE_ROWS", 4000)
 
@@ -200,4 +201,4 @@ def test_the_command_fits_on_all_of_a_large_file(X, tmp_path, capsys):
     assert RuleSet.parse(printed) == RuleClassifier().fit(X, labels(X)).rules_
     assert "AUC" in printed
     X.assign(a=X["a"].astype(str)).to_parquet(path)
-    assert large_file.sample_of(path, 0) is None
+    assert reading.sample_of(path, 0) is None

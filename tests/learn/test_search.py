@@ -10,9 +10,9 @@ from scipy.optimize import minimize
 from syllog.learn.binning import bin_table
 from syllog.learn.conditions import NO_TOP, Interval, Subset, conjoin, relatives, to_formula
 from syllog.learn.losses import Logistic, Squared
-from syllog.learn.splits import MAX_LISTED, Scale, best_splits, decode, pack
+from syllog.learn.search.splits import MAX_LISTED, Scale, best_splits, decode, pack
+from syllog.learn.search.weights import Fit
 from syllog.learn.trees import add_trees, boost
-from syllog.learn.weights import Fit
 from syllog.rules import Header, RuleSet, ScoreRule
 from syllog.tables import as_table, describe
 

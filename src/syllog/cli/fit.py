@@ -3,7 +3,7 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +13,9 @@ from syllog.cli.learning import Data, Ignore, Output, Seed, Target, learn_and_sh
 from syllog.cli.options import reads_table
 from syllog.cli.reviewing import Compare, Cost, Group, Rate, Weight, parse_aim, read_frame
 from syllog.errors import SyllogError
+
+if TYPE_CHECKING:
+    from syllog.learn.dataset import Dataset
 
 
 class Task(StrEnum):
@@ -85,54 +88,53 @@ def fit(
         raise SyllogError("--group and --compare are parts of the report; add --report FILE")
 
     from syllog.explain.thresholds import Aim
-    from syllog.learn.dataset import Dataset
-    from syllog.learn.estimators import RuleClassifier, RuleRegressor
-    from syllog.learn.large_file import sample_of, with_file
+    from syllog.learn.reading import read_dataset
     from syllog.rules import RuleSet
-    from syllog.tables import find_column, read_table
+    from syllog.tables import find_column
 
     goal = parse_aim(cost, rate)
     aim = Aim(**goal) if goal else None
     start = RuleSet.load(start_from) if start_from else None
-    known = () if start is None else start.header.columns if start.header else start.columns_used
-    sample = None if network or report or any(reading.values()) else sample_of(data, seed)
-    frame = read_table(data, known, **reading) if sample is None else sample
-    dataset = Dataset.of(frame, target, weight, ignore or ())
-    if sample is not None:
-        dataset = with_file(dataset, sample, data)
-    kept = [find_column(list(dataset.X), name) for name in keep or ()]
-    shared = parse_constraints(dataset.X, monotone or (), ordered or (), special or ())
-    shared |= {"min_coverage": min_coverage, "start_from": start, "hold_weights": hold_weights}
-    if network and (start is not None or any(shared.values())):
+    dataset, frame = read_dataset(
+        data, target, weight, ignore or (), start, reading, seed=seed, whole=bool(network or report)
+    )
+    settings = parse_constraints(dataset.X, monotone or (), ordered or (), special or ())
+    settings |= {"min_coverage": min_coverage, "start_from": start, "hold_weights": hold_weights}
+    if network and (start is not None or any(settings.values())):
         raise SyllogError("--model takes no constraints and no --start-from; leave one side out")
-    shared |= {"keep": kept, "random_state": seed}
-    model: RuleClassifier | RuleRegressor
-    if task == Task.classification or (task is None and dataset.looks_like_classes()):
-        if task is None and dataset.could_be_quantity():
-            note = "taking the target's numbers as classes; --task regression takes them as amounts"
-            print(f"syllog: {note}", file=sys.stderr)
-        class_weight: Any = "balanced" if balanced else None
-        model = RuleClassifier(max_rules, max_conditions, class_weight=class_weight, **shared)
-    elif balanced:
-        raise SyllogError("--balanced weighs classes, and this is a regression; leave it out")
-    else:
-        model = RuleRegressor(max_rules, max_conditions, **shared)
-    learner = model if network is None else _through(network, model)
+    model = _estimator(dataset, task, balanced).set_params(
+        max_rules=max_rules,
+        max_conditions=max_conditions,
+        keep=[find_column(list(dataset.X), name) for name in keep or ()],
+        random_state=seed,
+        **settings,
+    )
+    if network:
+        from syllog.nn.estimators import through_network
+
+        model = through_network(network, model)
     if report is None:
-        learn_and_show(learner, dataset, output, seed, aim)
+        learn_and_show(model, dataset, output, seed, aim)
         return
 
     from syllog.report.reviewed_fit import ReviewedFit
 
     group = group and find_column(list(frame), group)
-    fitted = ReviewedFit(learner, dataset, aim, seed)
+    fitted = ReviewedFit(model, dataset, aim, seed)
     show(fitted.rules, output, fitted.notes)
     other = compare and read_frame(fitted.rules, compare, reading)
     fitted.write_report(report, frame, group, other)
     print(f"syllog: wrote {report}", file=sys.stderr)
 
 
-def _through(network: str, search: Any) -> Any:
-    from syllog.nn.estimators import through_network
+def _estimator(dataset: "Dataset", task: Task | None, balanced: bool) -> Any:
+    from syllog.learn.estimators import RuleClassifier, RuleRegressor
 
-    return through_network(network, search)
+    if task == Task.classification or (task is None and dataset.looks_like_classes()):
+        if task is None and dataset.could_be_quantity():
+            note = "taking the target's numbers as classes; --task regression takes them as amounts"
+            print(f"syllog: {note}", file=sys.stderr)
+        return RuleClassifier(class_weight="balanced" if balanced else None)
+    if balanced:
+        raise SyllogError("--balanced weighs classes, and this is a regression; leave it out")
+    return RuleRegressor()

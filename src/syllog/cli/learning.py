@@ -1,14 +1,11 @@
 """What the commands that learn from a file share: their arguments, and their output."""
 
 import sys
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-
-from syllog.errors import SyllogWarning
 
 if TYPE_CHECKING:
     from syllog.explain.thresholds import Aim
@@ -36,14 +33,10 @@ def learn_and_show(
     The score is printed as comments, so that standard output is a model file too.
     """
     from syllog.learn.holdout import assess
-    from syllog.learn.large_file import Sampled
 
     rules = dataset.fit(model).rules_
-    counts = dataset.y.value_counts()
-    is_lone = 0 < counts.iloc[-1] <= 2 and counts.iloc[0] >= 50
-    if rules.classes and is_lone and not isinstance(dataset, Sampled):
-        note = f"the class {counts.index[-1]!r} has only {counts.iloc[-1]} row(s); is it mistyped?"
-        warnings.warn(note, SyllogWarning, stacklevel=2)
+    if rules.classes:
+        dataset.warn_of_lone_class()
     if aim:
         assessment = assess(model, dataset, seed)
         rules, note = aim.on_refits(rules, assessment)

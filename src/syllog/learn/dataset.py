@@ -1,12 +1,13 @@
 """A file's table, split into the columns to learn from, the target and the weights."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, SyllogWarning
 from syllog.tables import Categories, Numbers, as_column, as_table, find_column
 
 FEW_NUMBERS = 10  # a target with no more whole numbers than this is taken as classes
@@ -62,6 +63,13 @@ class Dataset:
 
     def could_be_quantity(self) -> bool:
         return bool(self.y.dtype.kind in "iuf" and self.y.nunique() > 2)
+
+    def warn_of_lone_class(self) -> None:
+        counts = self.y.value_counts()
+        if 0 < counts.iloc[-1] <= 2 and counts.iloc[0] >= 50:
+            label, rows = counts.index.tolist()[-1], counts.iloc[-1]
+            message = f"the class {label!r} has only {rows} row(s); is it mistyped?"
+            warnings.warn(message, SyllogWarning, stacklevel=2)
 
 
 def _to_series(data: Numbers | Categories) -> pd.Series:

@@ -17,8 +17,8 @@ from syllog.learn.base import (
 )
 from syllog.learn.constraints import Constraints
 from syllog.learn.examples import ClassWeight
+from syllog.learn.large.sources import as_source
 from syllog.learn.learner import Settings, learn_rules
-from syllog.learn.sources import as_source
 from syllog.rules import RuleSet
 from syllog.tables import Value
 
@@ -64,7 +64,7 @@ class _RuleSearch(TableEstimator):
             examples = self._examples(X, y, sample_weight, class_weight, self.keep)
             self.rules_ = learn_rules(examples, settings)
             return self
-        from syllog.learn.large import learn_large
+        from syllog.learn.large.fit import learn_large
 
         sample, self.rules_ = learn_large(
             X,

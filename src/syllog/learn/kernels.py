@@ -7,7 +7,7 @@ after a fork and from several threads at once, and it compiles in a fraction of 
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -28,8 +28,11 @@ def kernel(function: Function) -> Function:
 
     The cache notices changes to one file only, so a kernel calls no kernel of another file.
     """
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "nsz"}}
-    return cast(Function, numba.njit(**options)(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})(function)
+    # numba raises this where it can write neither beside the source nor in the user's cache.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 class Workers:

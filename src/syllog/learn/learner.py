@@ -14,13 +14,13 @@ from syllog.errors import SyllogError
 from syllog.learn.advice import warn_of_lost_signal
 from syllog.learn.binning import Binned
 from syllog.learn.constraints import Constraints, Space
-from syllog.learn.draft import Draft
 from syllog.learn.examples import Examples
 from syllog.learn.kernels import Workers, start_workers
 from syllog.learn.losses import Classification, Floats, Regression, Task
 from syllog.learn.outputs import Outputs
-from syllog.learn.search import Effort, Search
-from syllog.learn.selection import Report, finish, grow, polish, untangle
+from syllog.learn.search.draft import Draft
+from syllog.learn.search.proposals import Effort, Search
+from syllog.learn.search.selection import Report, finish, grow, polish, untangle
 from syllog.learn.start import Start, inherit
 from syllog.learn.synthetic import cross
 from syllog.learn.tails import has_heavy_noise, tamed

@@ -8,9 +8,9 @@ import numpy as np
 
 from syllog.learn.conditions import Conjunction
 from syllog.learn.constraints import Space
-from syllog.learn.draft import Draft
 from syllog.learn.examples import Examples
 from syllog.learn.losses import Classification, Floats, Regression, Task
+from syllog.learn.search.draft import Draft
 from syllog.learn.start import Start
 from syllog.learn.tails import without_strays
 from syllog.rules import Header, RuleSet, ScoreRule, round_weight

@@ -10,7 +10,7 @@ import numpy as np
 
 from syllog.errors import SyllogWarning
 from syllog.learn.losses import Floats, Regression
-from syllog.learn.weights import Fit
+from syllog.learn.search.weights import Fit
 
 STRAY = 10  # times as far from the median as the third farthest value
 HEAVY = 8.0  # kurtosis; a normal distribution has 3

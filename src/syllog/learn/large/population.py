@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from syllog.errors import SyllogError
-from syllog.learn.engines import DATA, Engine
 from syllog.learn.examples import ClassWeight, check_examples
+from syllog.learn.large.engines import DATA, Engine
+from syllog.learn.large.refit import Groups
 from syllog.learn.losses import Floats
-from syllog.learn.refit import Groups
 from syllog.learn.tails import without_strays
 from syllog.rules import RuleSet, round_weight
 from syllog.rules.domains import find_domains

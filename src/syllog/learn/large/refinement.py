@@ -15,8 +15,8 @@ import numpy as np
 from syllog.learn.binning import NUMBER_BINS
 from syllog.learn.conditions import threshold_between
 from syllog.learn.examples import Examples
+from syllog.learn.large.population import Population
 from syllog.learn.losses import LEAST_VARIANCE, Floats
-from syllog.learn.population import Population
 from syllog.rules import And, Between, Compare, Formula, Not, RuleSet, ScoreRule
 from syllog.rules.domains import find_domains
 from syllog.rules.literals import label_key

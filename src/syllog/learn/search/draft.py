@@ -10,9 +10,9 @@ import numpy as np
 
 from syllog.learn.conditions import Conjunction
 from syllog.learn.losses import Floats, Loss, Task
-from syllog.learn.search import Search
+from syllog.learn.search.proposals import Search
+from syllog.learn.search.weights import TOLERANCE, Fit
 from syllog.learn.start import Given
-from syllog.learn.weights import TOLERANCE, Fit
 
 RIDGE = 0.1  # at price 1; more would pay a rule to split into near copies
 BORROWED_LENGTH = 6.0  # nats to name a rule that another output already has

@@ -21,8 +21,8 @@ from syllog.learn.conditions import (
 from syllog.learn.constraints import CONFLICT, Space
 from syllog.learn.kernels import Workers
 from syllog.learn.losses import Floats
-from syllog.learn.splits import MAX_LISTED, Ints, Scale, best_splits, decode, pack
-from syllog.learn.weights import Fit
+from syllog.learn.search.splits import MAX_LISTED, Ints, Scale, best_splits, decode, pack
+from syllog.learn.search.weights import Fit
 
 Mask = NDArray[np.bool_]
 

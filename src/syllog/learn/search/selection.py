@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from syllog.learn.conditions import Conjunction, joinings, relatives, simpler
-from syllog.learn.draft import Draft
-from syllog.learn.search import Search
-from syllog.learn.weights import Fit
+from syllog.learn.search.draft import Draft
+from syllog.learn.search.proposals import Search
+from syllog.learn.search.weights import Fit
 
 Report = Callable[[float], None]
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from syllog.errors import SyllogError, SyllogWarning
-from syllog.learn.engines import Engine, open_engine
 from syllog.learn.examples import (
     ClassWeight,
     Examples,
@@ -18,12 +17,13 @@ from syllog.learn.examples import (
     name_of,
     one_per_row,
 )
+from syllog.learn.large.engines import Engine, open_engine
+from syllog.learn.large.population import Population
+from syllog.learn.large.refinement import refine
+from syllog.learn.large.refit import Groups, refit
+from syllog.learn.large.sources import LARGE_ROWS, SAMPLE_ROWS
 from syllog.learn.learner import Settings, learn_rules
 from syllog.learn.losses import Floats
-from syllog.learn.population import Population
-from syllog.learn.refinement import refine
-from syllog.learn.refit import Groups, refit
-from syllog.learn.sources import LARGE_ROWS, SAMPLE_ROWS
 from syllog.learn.tails import without_strays
 from syllog.rules import Formula, Predicate, RuleSet, ScoreRule, round_weight
 from syllog.rules.literals import label_key

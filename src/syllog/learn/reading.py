@@ -1,6 +1,7 @@
-"""A Parquet file that is too large to read, as the command line sees it."""
+"""A file as a `Dataset`. A Parquet file that is too large to read stays where it is."""
 
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,10 @@ import pyarrow as pa
 
 from syllog.errors import SyllogWarning
 from syllog.learn.dataset import Dataset
-from syllog.learn.sources import LARGE_ROWS, SAMPLE_ROWS
+from syllog.learn.large.sources import LARGE_ROWS, SAMPLE_ROWS
+from syllog.rules import RuleSet
+from syllog.rules.files import columns_for
+from syllog.tables import read_table
 from syllog.tables.conventions import Conventions
 from syllog.tables.convert import is_text_type
 from syllog.tables.files import find_parts
@@ -27,10 +31,34 @@ class Sampled(Dataset):
     ignored: frozenset[str]
 
     def fit(self, model: Any) -> Any:
-        from syllog.learn.engines import open_parquet
+        from syllog.learn.large.engines import open_parquet
 
         with open_parquet(self.path, without=self.ignored) as rows:
             return model.fit(rows, self.y.name, None if self.weight is None else self.weight.name)
+
+    def warn_of_lone_class(self) -> None:
+        """A class that is rare in the sample may have many rows in the file."""
+
+
+def read_dataset(
+    path: Path,
+    target: str,
+    weight: str | None,
+    ignore: Sequence[str],
+    start: RuleSet | None,
+    reading: Mapping[str, Any],
+    *,
+    seed: int,
+    whole: bool,
+) -> tuple[Dataset, pd.DataFrame]:
+    """The dataset, and its rows with every column. Unless `whole`, those may be a sample."""
+    sample = None if whole or any(reading.values()) else sample_of(path, seed)
+    if sample is None:
+        frame = read_table(path, () if start is None else columns_for(start), **reading)
+        return Dataset.of(frame, target, weight, ignore), frame
+    rows = Dataset.of(sample, target, weight, ignore)
+    ignored = frozenset(sample) - {*rows.X, rows.y.name, getattr(rows.weight, "name", None)}
+    return Sampled(rows.X, rows.y, rows.weight, path, ignored), sample
 
 
 def sample_of(path: Path, seed: int) -> pd.DataFrame | None:
@@ -39,7 +67,7 @@ def sample_of(path: Path, seed: int) -> pd.DataFrame | None:
     n_rows = sum(map(count_rows, find_parts(path))) if is_parquet(path) else 0
     if n_rows <= LARGE_ROWS:
         return None
-    from syllog.learn.engines import open_engine
+    from syllog.learn.large.engines import open_engine
 
     with open_engine(path) as engine:
         rows = engine.draw(repr(SAMPLE_ROWS / n_rows), seed).rename_columns(engine.names)
@@ -51,9 +79,3 @@ def sample_of(path: Path, seed: int) -> pd.DataFrame | None:
                 if parsed.dtype.kind in "iufM":
                     return None
     return rows.to_pandas(date_as_object=False)
-
-
-def with_file(sample: Dataset, frame: pd.DataFrame, path: Path) -> Sampled:
-    """`sample` has the columns of `frame` that are not ignored."""
-    used = {*sample.X, sample.y.name, getattr(sample.weight, "name", None)}
-    return Sampled(sample.X, sample.y, sample.weight, path, frozenset(frame) - used)

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.constraints import Space
-from syllog.learn.draft import Draft
 from syllog.learn.examples import Examples
 from syllog.learn.kernels import start_workers
 from syllog.learn.learner import Settings
 from syllog.learn.losses import Floats
 from syllog.learn.outputs import Outputs
-from syllog.learn.search import Effort, Search
+from syllog.learn.search.draft import Draft
+from syllog.learn.search.proposals import Effort, Search
 from syllog.learn.start import Start, inherit
 from syllog.rules import RuleSet
 from syllog.tables import Table

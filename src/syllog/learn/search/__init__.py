@@ -1,0 +1,1 @@
+"""The search itself: proposing rules, weighing them, and choosing among them."""
