@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-engines benchmark
+.PHONY: demo test test-engines test-wheel benchmark
 
 demo: .venv/base.stamp
 	mkdir -p .cache
@@ -12,12 +12,17 @@ demo: .venv/base.stamp
 test: .venv/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 	$(BIN)/pytest -q
 
 # Needs Java 17 or later and PostgreSQL's server programs; .ci/run installs them on Debian.
 test-engines: .venv/engines.stamp
 	$(BIN)/pytest -q tests/engines/test_*.py
+
+# Builds the wheel, and installs it in a new environment outside this folder.
+test-wheel: .venv/dev.stamp
+	$(BIN)/pytest -q tests/wheel/test_*.py
 
 benchmark: .venv/examples.stamp
 	$(BIN)/python -m benchmarks.tables $(DATA)
