@@ -3,7 +3,7 @@
     python -m benchmarks.logic PYTHON_WITH_JAX_LNN [--rules 1000]
 
 jax-lnn runs in a process of its own, so it may be installed in another environment. Each time is
-the median of 30 calls after warm-up, by the smaller of the wall and processor clocks.
+the median of 30 calls after warm-up.
 """
 
 import argparse
@@ -12,7 +12,8 @@ import os
 import random
 import statistics
 import subprocess
-import time
+
+from benchmarks.reporting import timed, times
 
 BATCH, PREDICATES, CALLS = 1024, 200, 30
 
@@ -23,17 +24,10 @@ def write_rules(count):
     return [f"0.75 :: ({body}) -> h{at}" for at, body in enumerate(bodies)]
 
 
-def seconds(work):
-    wall, processor = time.perf_counter(), time.process_time()
-    work()
-    return min(time.perf_counter() - wall, time.process_time() - processor)
-
-
 def measure(prepare, rules):
-    calls = []
-    start = seconds(lambda: calls.append(prepare(rules)) or calls[0]())
-    times = [seconds(calls[0]) for _ in range(5 + CALLS)][5:]
-    return {"start_s": start, "call_ms": 1000 * statistics.median(times)}
+    call, building = timed(prepare, rules)
+    seconds = times(5 + CALLS, call)
+    return {"start_s": building + seconds[0], "call_ms": 1000 * statistics.median(seconds[5:])}
 
 
 def prepare_syllog(rules):

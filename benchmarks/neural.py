@@ -18,15 +18,12 @@ import syllog
 import syllog.training
 from benchmarks.datasets import PLANTED_RULES, load_datasets, planted_logit
 from benchmarks.measure import score
-from benchmarks.neural_task import SPLITS, Task, cached, quick_start, timed
+from benchmarks.neural_task import SPLITS, Task, cached, quick_start
+from benchmarks.reporting import show_header, show_row, timed
 from syllog.nn.zoo import MODELS
 
 TRUE_COLUMNS = {column for _, conditions in PLANTED_RULES for column, _, _ in conditions}
 FORCING_MARGIN = 0.5
-
-
-def show(*cells):
-    print("|", " | ".join(f"{c:.3f}" if isinstance(c, float) else str(c) for c in cells), "|")
 
 
 def measure_fit(task, fit, importance=None):
@@ -94,25 +91,27 @@ def planted(seed):
         "EBM": cached(f"EBM-{seed}", partial(measure_ebm, task)),
         "XGBoost": cached(f"XGBoost-{seed}", partial(measure_xgboost, task)),
     }
-    show(
+    show_header(
         "model", *(f"{split} AUC" for split in SPLITS), "accuracy", "log loss", "epochs", "seconds"
     )
     for name, found in results.items():
         cost = found.get("epochs", ""), f"{found.get('seconds', 0):.1f}"
-        show(name, *(found[split][0] for split in SPLITS), *found["test"][1:], *cost)
-    show("true columns found", "top 10", "top 20", "top 40")
+        show_row(name, *(found[split][0] for split in SPLITS), *found["test"][1:], *cost)
+    show_header("true columns found", "top 10", "top 20", "top 40")
     for name, found in results.items():
         if "ranking" in found:
-            show(name, *(len(TRUE_COLUMNS & {*found["ranking"][:k]}) for k in (10, 20, 40)))
-    show("rule", "weight", "true effect", "effect on SoftLogitAND")
+            show_row(name, *(len(TRUE_COLUMNS & {*found["ranking"][:k]}) for k in (10, 20, 40)))
+    show_header("rule", "weight", "true effect", "effect on SoftLogitAND")
     for weight, conditions in PLANTED_RULES:
         models = truth, partial(task.probability, network)
         text = " & ".join(f"x{column} {op} {threshold}" for column, op, threshold in conditions)
-        show(text, weight, *(forcing_effect(p, task.raw("test")[0], conditions) for p in models))
+        show_row(
+            text, weight, *(forcing_effect(p, task.raw("test")[0], conditions) for p in models)
+        )
 
 
 def tables(folder, names, models, seed):
-    show(
+    show_header(
         "table",
         "model",
         "AUC",
@@ -129,7 +128,7 @@ def tables(folder, names, models, seed):
             rules, labels = model.to_rules(X), np.searchsorted(model.classes_, truth)
             ours, theirs = (score(data.task, labels, m.predict_proba(new)) for m in (model, rules))
             agreement = np.mean(rules.predict(new) == model.predict(new))
-            show(
+            show_row(
                 data.name,
                 name,
                 ours,

@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_limits
 import syllog
 import syllog.export
 import syllog.training
-from benchmarks.neural_task import QUICK_START, Task, timed, train
+from benchmarks.neural_task import QUICK_START, Task, train
+from benchmarks.reporting import timed
 
 PACKAGES = {nous: nous.train_model, syllog: syllog.training.train_model}
 

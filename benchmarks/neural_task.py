@@ -1,7 +1,6 @@
 """The planted task as Nous's quick start prepares it, for syllog and nous alike."""
 
 import json
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from torch.utils.data import DataLoader, TensorDataset
 
 from benchmarks.datasets import planted
+from benchmarks.reporting import timed
 
 CACHE = Path(".cache/neural")
 SPLITS = {"train": slice(21_000), "val": slice(21_000, 24_000), "test": slice(24_000, None)}
@@ -56,13 +56,6 @@ class Task:
             p = probability(X)
             found[split] = [roc_auc_score(y, p), accuracy_score(y, p > 0.5), log_loss(y, p)]
         return found
-
-
-def timed(call):
-    """The result, and the smaller of two clocks, so that a busy machine cannot inflate it."""
-    wall, processor = time.perf_counter(), time.process_time()
-    result = call()
-    return result, min(time.perf_counter() - wall, time.process_time() - processor)
 
 
 def train(train_model, network, loaders, epochs, criterion=torch.nn.BCEWithLogitsLoss):

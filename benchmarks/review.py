@@ -1,28 +1,17 @@
 """Time counterfactuals, reason codes and the report: python -m benchmarks.review DATA [TABLE]"""
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.datasets import load_datasets
+from benchmarks.reporting import timed, times
 from syllog import RuleClassifier, SyllogWarning
-
-
-def timed(function, *arguments, **keywords):
-    """The result, and the smaller of wall and processor time, so that other jobs do not count."""
-
-    def clocks():
-        return np.array([time.perf_counter(), time.process_time() + sum(os.times()[2:4])])
-
-    start = clocks()
-    return function(*arguments, **keywords), (clocks() - start).min()
 
 
 def counterfactuals(rules, X, fixed):
@@ -48,8 +37,7 @@ def reasons(rules, X):
     coded = text.astype(dict.fromkeys(text.select_dtypes("string"), "category"))
     for name, rows in (("text", text), ("categorical", coded)):
         ours, plain = (
-            min(timed(function, rows)[1] for _ in range(3))
-            for function in (rules.reasons, rules.predict_proba)
+            min(times(3, function, rows)) for function in (rules.reasons, rules.predict_proba)
         )
         print(f"4 reasons for a million rows, {name} columns: {ours:.3f} s, {ours / plain:.1f}x")
 
@@ -73,7 +61,7 @@ def main():
     warnings.simplefilter("ignore", SyllogWarning)  # Of categories that the split left out.
     [data] = load_datasets(arguments.folder, [arguments.table])
     X_train, X_test, y_train, _ = data.split(0)
-    rules = RuleClassifier(n_jobs=1).fit(X_train, y_train).rules_
+    rules = RuleClassifier().fit(X_train, y_train).rules_
     print(f"{data.name}: {len(rules)} rules, {rules.n_conditions} conditions")
     for fixed in ((), rules.columns_used[::2]):
         counterfactuals(rules, X_test, fixed)

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +15,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.datasets import PLANTED_RULES, load_datasets, planted, planted_logit
 from benchmarks.learners import LEARNERS, as_categories
 from benchmarks.measure import measure, measure_cached
+from benchmarks.reporting import show_frame, timed, times
 from syllog import RuleClassifier
 from syllog.rules.formula import leaves
 
@@ -62,7 +62,7 @@ def show_task(task, means):
         .map("{:.1f}".format),
     }
     footer = pd.DataFrame({f"**{name}**": row for name, row in summary.items()}).T
-    show(f"{task}: score (seconds)", pd.concat([cells, footer]).fillna(""))
+    show_frame(f"{task}: score (seconds)", pd.concat([cells, footer]).fillna(""))
 
 
 def recovery(arguments):
@@ -71,7 +71,7 @@ def recovery(arguments):
     for seed in range(5):
         X, y = planted(seed)
         train, test = slice(21_000), slice(24_000, None)
-        seconds, model = timed(RuleClassifier().fit, X[train], y[train])
+        model, seconds = timed(RuleClassifier().fit, X[train], y[train])
         tests = [leaves(rule.condition) for rule in model.rules_.score_rules]
         found = sorted(
             [(leaf.column, getattr(leaf, "op", None)) for leaf in rule] for rule in tests
@@ -83,7 +83,7 @@ def recovery(arguments):
             "true model's AUC": f"{roc_auc_score(y[test], planted_logit(X[test])):.4f}",
             "seconds": f"{seconds:.2f}",
         }
-    show("planted task, by seed", pd.DataFrame(rows).T)
+    show_frame("planted task, by seed", pd.DataFrame(rows).T)
 
 
 def constraints(arguments):
@@ -106,7 +106,7 @@ def constraints(arguments):
                 for X, X_test, y, y_test in splits
             ]
             rows[name] = {"mean AUC": f"{np.mean(aucs):.4f}"}
-    show("heloc", pd.DataFrame(rows).T)
+    show_frame("heloc", pd.DataFrame(rows).T)
 
 
 def prediction(arguments):
@@ -117,13 +117,13 @@ def prediction(arguments):
         X, y = as_categories(data.X), pd.factorize(data.y)[0]
         million = X.iloc[np.random.default_rng(0).integers(len(X), size=1_000_000)]
         models = [RuleClassifier().fit(X, y), XGBClassifier(enable_categorical=True).fit(X, y)]
-        ours, theirs = (min(timed(m.predict_proba, million)[0] for _ in range(3)) for m in models)
+        ours, theirs = (min(times(3, m.predict_proba, million)) for m in models)
         rows[data.name] = {
             "syllog": f"{ours:.3f}",
             "XGBoost": f"{theirs:.3f}",
             "ratio": f"{theirs / ours:.1f}",
         }
-    show("seconds for a million rows", pd.DataFrame(rows).T)
+    show_frame("seconds for a million rows", pd.DataFrame(rows).T)
 
 
 def commands(arguments):
@@ -132,29 +132,17 @@ def commands(arguments):
     with tempfile.TemporaryDirectory() as empty_cache:
         environment = {**os.environ, "NUMBA_CACHE_DIR": empty_cache}
 
-        def run(words):
+        def median(count, words):
             command = [sys.executable, "-m", "syllog", *words]
-            return timed(subprocess.run, command, env=environment, check=True, capture_output=True)[
-                0
-            ]
+            options = {"env": environment, "check": True, "capture_output": True}
+            return np.median(times(count, subprocess.run, command, **options))
 
         seconds = {
-            "`syllog fit`, compiling": run(fit),
-            "`syllog fit`": np.median([run(fit) for _ in range(3)]),
-            "`syllog --help`": np.median([run(["--help"]) for _ in range(5)]),
+            "`syllog fit`, compiling": median(1, fit),
+            "`syllog fit`": median(3, fit),
+            "`syllog --help`": median(5, ["--help"]),
         }
-    show("whole process", pd.DataFrame({"seconds": seconds}).map("{:.2f}".format))
-
-
-def timed(function, *arguments, **keywords):
-    began = time.perf_counter()
-    result = function(*arguments, **keywords)
-    return time.perf_counter() - began, result
-
-
-def show(title, frame):
-    rows = [[title, *frame.columns], ["---"] * (frame.shape[1] + 1), *frame.itertuples()]
-    print(*("| " + " | ".join(map(str, row)) + " |" for row in rows), "", sep="\n", flush=True)
+    show_frame("whole process", pd.DataFrame({"seconds": seconds}).map("{:.2f}".format))
 
 
 def main():

@@ -1,7 +1,6 @@
 """The measurements. Each returns a data frame, and accuracy is in percent."""
 
 import json
-import time
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ import torch
 from benchmarks.datasets import load_datasets
 from benchmarks.induction.learners import MEDIAN_ONLY, ONE_PASS, OURS, PEERS, zero_shot
 from benchmarks.induction.tasks import Setting, draw_task, stratified_samples
+from benchmarks.reporting import times
 from syllog import ZeroShotRuleClassifier
 from syllog.induce.estimator import shipped_inducer
 from syllog.induce.passes import propose
@@ -150,12 +150,7 @@ def latency():
 
 def _milliseconds(work, repeats):
     work()
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return 1000 * np.median(times)
+    return 1000 * np.median(times(repeats, work))
 
 
 def induced_rules(folder):
