@@ -204,3 +204,13 @@ def test_a_conjunction_without_noise_is_one_rule(seed, length):
     X = np.random.default_rng(seed).normal(size=(2000, 5)).round(1)
     rules = RuleClassifier().fit(X, (X[:, :length] > -0.3 * seed).all(axis=1)).rules_
     assert (len(rules), rules.n_conditions) == (1, length)
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_an_exact_policy_is_not_lost_to_broad_rules_that_roughly_fit_it(seed):
+    """The class says whether three neighbours in a ring of eight are all "a"."""
+    cells = np.random.default_rng(seed).choice(["a", "b", "c"], (600, 8), p=[0.5, 0.3, 0.2])
+    runs = [sorted((first + step) % 8 for step in range(3)) for first in range(8)]
+    y = np.any([(cells[:, run] == "a").all(axis=1) for run in runs], axis=0)
+    true = {" & ".join(f'x{at} == "a"' for at in run) for run in runs}
+    assert conditions(RuleClassifier().fit(cells, y)) == true

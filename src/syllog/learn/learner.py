@@ -36,6 +36,7 @@ CLOSED_PRICE = 1.5  # once it is clear that none do, so that a marginal conditio
 TAUGHT_PRICE = 3e-5  # per nat at stake
 CHANCE = 3.0  # nats that a teacher can gain on pure noise
 MARGIN = 0.01  # of the nats that the teacher explains
+CLEAN = 0.2  # the share of the nats that a teacher leaves where labels may have no noise
 NARROW_BEAM, WIDE_BEAM = 3, 8
 
 
@@ -128,6 +129,8 @@ class _Learner:
             incomplete = len(proved.marginal()) >= 3
         else:
             teacher = self._teacher(task, 1)
+            if (exact := self._exact(proved, teacher)) is not None:
+                return exact
             better, incomplete = _compare(teacher, proved)
             if better:
                 return self._from_teacher(
@@ -152,12 +155,29 @@ class _Learner:
         finish(draft, self._data.n_rows)
         return self._outputs.to_rules(draft, self._space, self._start)
 
-    def _prove(self, task: Task) -> Draft:
-        proved = self._grown(self._data, self._table, task, Effort(1.0, WIDE_BEAM, exact=True), 0)
+    def _prove(self, task: Task, pure: int | None = None) -> Draft:
+        effort = Effort(1.0, WIDE_BEAM, exact=True)
+        proved = self._grown(self._data, self._table, task, effort, 0, pure)
         polish(proved, 1)
         while not _crowded(proved) and untangle(proved):
             polish(proved, 1)
         return proved
+
+    def _exact(self, proved: Draft, teacher: Teacher) -> Draft | None:
+        """A shorter model that separates two classes, if starting from pure rules finds one.
+
+        Where labels follow a policy, broad rules that roughly fit it can hide its clauses.
+        """
+        task = proved.task
+        if not isinstance(task, Classification) or len(task.targets) > 1:
+            return None
+        if task.surprise(teacher.held_out) > CLEAN * task.surprise(task.no_rules()):
+            return None
+        for label in (1, 0):
+            other = self._prove(task, pure=label)
+            if task.is_separated_by(other.scores) and _length(other) < _length(proved):
+                return other
+        return None
 
     def _from_teacher(self, teacher: Teacher, task: Task, say: float) -> Draft:
         """`say` is the label's share in a real row's target: more, the more rules it has proved."""
@@ -182,11 +202,22 @@ class _Learner:
         directions, report = self._space.directions, self._stage(stage)
         return train_teacher(self._data, directions, task, self._rng, self._workers, report)
 
-    def _grown(self, data: Binned, table: Table, task: Task, effort: Effort, stage: int) -> Draft:
-        """Single conditions go first, or greed would join unrelated effects into one rule."""
+    def _grown(
+        self,
+        data: Binned,
+        table: Table,
+        task: Task,
+        effort: Effort,
+        stage: int,
+        pure: int | None = None,
+    ) -> Draft:
+        """Single conditions go first, or greed would join unrelated effects into one rule.
+
+        With `pure`, rules that hold on that class alone go first instead.
+        """
         search = Search(data, self._space, effort, self._rng, self._workers)
         draft = Draft(search, task, self._start.given(table), self._room)
-        grow(draft, self._stage(stage), singles=True)
+        grow(draft, self._stage(stage), singles=pure is None, pure=pure)
         grow(draft, self._stage(stage))
         return draft
 
@@ -197,6 +228,11 @@ class _Learner:
 def _taught_price(stake: float) -> float:
     """A model's scores hold no noise: a rule need only recover a set share of what is at stake."""
     return TAUGHT_PRICE * max(stake, 25)
+
+
+def _length(draft: Draft) -> float:
+    """The nats that it takes to write down the rules, and the labels given the rules."""
+    return sum(map(draft.search.cost, draft.rules)) + draft.task.surprise(draft.scores)
 
 
 def _crowded(draft: Draft) -> bool:

@@ -15,6 +15,7 @@ FAILED_TRADES = 2
 MERGERS_TRIED = 3
 FEW = 14  # rules
 NEARLY = 0.1  # of a rule's worth
+IMPURE = 0.05  # of a rule's rows
 CELLS_AT_ONCE = 2**21
 ROUNDING = 1e-4  # estimated gains this close are equal, and the shorter rule gets the refit
 
@@ -23,10 +24,13 @@ def _silent(share: float) -> None:
     pass
 
 
-def grow(draft: Draft, report: Report = _silent, singles: bool = False) -> int:
+def grow(
+    draft: Draft, report: Report = _silent, singles: bool = False, pure: int | None = None
+) -> int:
     """Add rules while they pay, each time to the output whose last rule paid best.
 
-    With `singles`, only rules of one condition, in at most a third of the room.
+    With `singles`, only rules of one condition, in at most a third of the room. With `pure`,
+    only rules on nearly all of whose rows the target has that value.
     """
     room = draft.max_rules // 3 if singles else draft.max_rules
     promise = [fit.value for fit in draft.fits]
@@ -35,6 +39,9 @@ def grow(draft: Draft, report: Report = _silent, singles: bool = False) -> int:
         output = int(np.argmax(promise))
         fit = draft.current(output)
         fresh = draft.search.fresh(fit, singles) if len(draft.rules) < room else []
+        if pure is not None:
+            others = draft.task.targets[output] != pure
+            fresh = [rule for rule in fresh if others[draft.search.cover(rule)].mean() <= IMPURE]
         promise[output] = draft.offer(output, _best(draft, output, [*draft.rules, *fresh], None))
         if promise[output]:
             added += 1
