@@ -84,6 +84,7 @@ def changes(text, row, **limits):
         ("number, range 0 to 9, whole, has missing", "x is missing", 1, {}, None),
         ("date", "x > 2024-01-31", date(2023, 5, 1), {}, date(2024, 2, 1)),
         ('category {"a", "b", "c"}', 'x != "a"', "a", {"categories": {"x": ["c"]}}, "c"),
+        ('category {"a", "b", "c"}', 'x != "a"', "a", {"categories": {"x": "C"}}, "c"),
         (None, 'x != "a"', "a", {}, None),
         (None, 'x != "a"', "a", {"categories": {"x": ["z"]}}, "z"),
         (None, "x", False, {}, True),
@@ -109,6 +110,12 @@ def test_it_says_where_there_is_none():
     )
 
 
+def test_a_range_beyond_the_headers_other_end_is_no_proof_that_nothing_helps():
+    text = "@target y: number\n@column x: number, range 0 to 9\n+1 to y if x > 5"
+    with pytest.raises(SyllogError, match="is 20 to 9; give both ends"):
+        changes(text, {"x": 1}, at_least=1, ranges={"x": (20, None)})
+
+
 def test_the_time_limit_is_never_taken_for_a_proof():
     rules = RuleSet.parse('-1 to "y"\n+2 to "y" if age > 30')
     with pytest.warns(SyllogWarning, match="limit of 1e-09 seconds"):
@@ -124,6 +131,8 @@ def test_the_time_limit_is_never_taken_for_a_proof():
         ("", {"to": "yess"}, "did you mean 'yes'"),
         ("", {"directions": {"age": 2}}, r"give \+1 or -1"),
         ("", {"ranges": {"age": (5, 1)}}, "low end first"),
+        ("", {"ranges": {"age": (np.nan, None)}}, "as numbers"),
+        ("", {"at_least": 0.9, "at_most": 0.1}, "swap them"),
         ("", {"ranges": {"age": 5}}, r"give \(low, high\)"),
         ("", {"categories": {"age": [1]}}, "limit it with a range"),
         ("", {"costs": {"age": 0}}, "the cost of 'age'"),

@@ -215,3 +215,37 @@ for call in (rules.to_torch, lambda: syllog.NousNet, lambda: syllog.NeuralRuleCl
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.startswith("2.0")
     assert printed.count("needs the 'neural' extra") == 3
+
+
+def test_with_nothing_switched_off_a_tie_falls_as_predict_decides_it():
+    weights = [0.1, 0.2, 0.3, 0.7, -0.1, -0.2, -0.3, -0.4, -0.6, 1.1]
+    lines = (f'{weight:+} to "y" if x{at} > 0' for at, weight in enumerate(weights))
+    rules = RuleSet.parse("\n".join(['-0.3 to "y"', *lines]))
+    X = np.indices([2] * len(weights)).reshape(len(weights), -1).T
+    assert (intervene(rules, X).predictions == rules.predict(X)).all()
+
+
+@pytest.mark.parametrize("X_ref", [None, {"x": [-7, 3, 9]}])
+def test_a_suggestion_is_never_a_special_code(X_ref):
+    rules = RuleSet.parse("""
+        @target y: classes {"n", "y"}
+        @column x: number, range -9 to 9, whole, special {-7}
+        -1 to "y"
+        +2 to "y" if x == -7
+    """)
+    assert suggest_rule_counterfactuals(rules, {"x": 3}, X_ref=X_ref) == []
+    with pytest.raises(SyllogError, match="n_suggestions is 0"):
+        suggest_rule_counterfactuals(rules, {"x": 3}, n_suggestions=0)
+
+
+def test_pruning_in_batches_counts_every_row(monkeypatch):
+    monkeypatch.setattr("syllog.explain.impacts._BATCH_CELLS", 7)
+    rules, p = RuleSet.parse('-0.1 to "y"\n+1 to "y" if p'), np.linspace(0.005, 0.995, 100)
+    [point] = pruning_curve(rules, {"p": p}, [0.5]).itertuples()
+    assert (point.active_rules, point.fidelity) == pytest.approx((0.5, 0.6))
+
+
+def test_too_many_rules_to_drop_in_turn_are_refused(monkeypatch):
+    monkeypatch.setattr("syllog.explain.impacts.MAX_RULES", 1)
+    with pytest.raises(SyllogError, match="at most 1 rules"):
+        rule_impact_df(RuleSet.parse("+1 to y if x > 1\n+1 to y if x > 2"), {"x": 3})

@@ -8,7 +8,7 @@ from tests.explain.small_models import GRID, random_model
 
 
 def every_decision(rules):
-    p = rules.predict_proba(GRID)[:, 1]
+    p = rules.predict_proba(GRID)[:, 1].round(12)  # Equal sums, in any order, are one score.
     return [p > cut for cut in (0, *np.unique(p))]
 
 
@@ -30,6 +30,14 @@ def test_no_threshold_costs_less_or_comes_nearer_to_the_rate(seed):
     share = (choose_threshold(rules, GRID, rate={"no": 0.3}).predict(GRID) == "no").mean()
     nearest = min(abs((~says_yes).mean() - 0.3) for says_yes in every_decision(rules))
     assert abs(share - 0.3) == pytest.approx(nearest)
+
+
+def test_a_threshold_never_parts_scores_that_differ_by_rounding():
+    rules = RuleSet.parse('+1.1 to "y" if a\n+2.2 to "y" if b\n+3.3 to "y" if c\n-3 to "y"')
+    X = {"a": [1, 0, 0], "b": [1, 0, 0], "c": [0, 1, 0]}
+    assert len(set(rules.predict_proba(X)[:, 1])) == 3
+    first, second, _ = choose_threshold(rules, X, rate={"Y": 0.33}).predict(X)
+    assert first == second
 
 
 class Memoriser(RulesClassifier):
@@ -55,7 +63,7 @@ def test_a_fit_chooses_its_threshold_on_held_out_predictions():
         (0, {}, "either costs"),
         (0, {"costs": {"yes": 2}, "rate": {"yes": 0.5}}, "either costs"),
         (0, {"rate": {"yes": 20}}, "a share between 0 and 1"),
-        (0, {"rate": {"Yes": 0.2}}, "did you mean 'yes'"),
+        (0, {"rate": {"yess": 0.2}}, "did you mean 'yes'"),
         (0, {"costs": {"yes": 2}}, "true class"),
         (1, {"rate": {"x": 0.2}}, "exactly two classes"),
     ],
@@ -94,3 +102,17 @@ def test_a_model_does_not_differ_from_its_file(seed):
     found = diff(rules, RuleSet.parse(str(rules)), GRID)
     assert found.added == found.removed == found.reweighted == found.header == []
     assert found.rows.empty
+
+
+def test_a_difference_spells_a_numbers_rules_as_the_file_does():
+    old, new = (RuleSet.parse(f"+{weight} to price if a > 4") for weight in (1, 3))
+    assert str(diff(old, new, GRID)).splitlines()[:2] == [
+        "- +1 to price if a > 4",
+        "+ +3 to price if a > 4",
+    ]
+
+
+def test_an_estimator_in_place_of_its_rules_is_named():
+    for call in (lambda x: diff(x, x), lambda x: choose_threshold(x, GRID, rate={1: 0.5})):
+        with pytest.raises(SyllogError, match="rules_"):
+            call(Memoriser())

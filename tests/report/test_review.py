@@ -146,7 +146,84 @@ def test_effects_follow_the_weights_and_include_missing_values(rows, sample):
     assert [band["effect"] for band in first["bands"]] == pytest.approx(
         2 * (np.array([0, 1, 0]) - share)
     )
-    assert (first["bands"][2]["label"], first["bands"][2]["share"]) == ("(missing)", 0.05)
+    assert (first["bands"][2]["words"], first["bands"][2]["share"]) == (["(missing)"], 0.05)
+
+
+@pytest.mark.parametrize(
+    ("condition", "values", "expected"),
+    [
+        ("x <= 2 & x != -7", [-7, 0.5, 2, 3.25], ["-7", "over -7, up to 2", "over 2"]),
+        ("1 <= x < 5", [0, 2, 9], ["under 1", "from 1, under 5", "from 5"]),
+        ("x is missing", [1, 2], ["(any value)"]),
+        ("x is missing", ["Ann", "Bob"], ["(any value)"]),
+        ('x == "a"', ["a", "Ann", "Bob"], ["a", "(others)"]),
+        ("x", [0, 1], ["0", "1"]),
+        ("x", [False, True], ["true", "false"]),
+        ("x", [0.1, 0.5], ["over 0, up to 0.2", "over 0.4, up to 0.6"]),
+        ("x > 2020-01-31", pd.to_datetime(["2019-05-06"]), ["up to 2020-01-31"]),
+    ],
+)
+def test_bands_are_labelled_from_the_rules_and_never_from_the_rows(condition, values, expected):
+    rules, X = RuleSet.parse(f"+1 to y if {condition}"), pd.DataFrame({"x": values})
+    [column] = column_figures.column_rows(Sample(rules, as_table(X), X.index))
+    assert [", ".join(band["words"]) for band in column["bands"]] == [*expected, "(missing)"]
+    assert sum(band["share"] for band in column["bands"]) == pytest.approx(1)
+
+
+def test_a_special_code_that_a_written_rule_sweeps_in_has_its_own_band():
+    rules = RuleSet.parse("@target y: number\n@column a: number, special {0}\n+1 to y if a <= 2")
+    [column] = column_figures.column_rows(Sample(rules, as_table(GRID), GRID.a))
+    first, second, *_ = column["bands"]
+    assert (first["words"], first["share"]) == (["0"], pytest.approx(1 / 6))
+    assert first["effect"] == pytest.approx(second["effect"])
+
+
+def test_the_interval_of_auc_is_delongs(sample):
+    good, bad = (sample.expected[sample.outcome == k] for k in (0, 1))
+    wins = (np.sign(bad[:, None] - good) + 1) / 2
+    error = np.hypot(stats.sem(wins.mean(axis=0)), stats.sem(wins.mean(axis=1)))
+    assert sample.auc(sample.focus) == pytest.approx(
+        wins.mean() + error * np.array([0, -1.959964, 1.959964])
+    )
+
+
+def test_the_page_tells_nothing_of_one_row(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"pay": rng.integers(10**5, 10**6, 200), "name": [f"Ann{n}" for n in range(200)]}
+    )
+    X.loc[7, "pay"], y = 2345678, np.where(X.index == 7, 987.0, rng.random(200))
+    rules = RuleSet.parse('+1 to y if pay > 2000000\n+1 to y if name == "Bob"')
+    for group in X:
+        write_report(rules, X, y, tmp_path / "r.html", group=group, compare=X[:99])
+        text = " ".join(Parsed((tmp_path / "r.html").read_text("utf-8")).texts)
+        assert "Ann" not in text
+        assert not {"987", *map(str, X.pay)} & set(re.findall(r"[\d.]+", text))
+
+
+def test_of_many_classes_effects_are_changes_of_probability():
+    rules = RuleSet.parse('-9 to "r"\n+1 to "p"\n+4 to "r", +1 to "q" if a > 2')
+    sample = Sample(rules, as_table(GRID), GRID.c)
+    low, high = (100 * rules.predict_proba({"a": a})[0] for a in (0, 5))
+    [column], [rule] = column_figures.column_rows(sample), rule_figures.rule_rows(sample, [])
+    assert column["bands"][1]["effect"] == pytest.approx((high - low).max() / 2)
+    assert rules.classes[rule["place"]] == rules.classes[column["bands"][1]["place"]] == "q"
+
+
+def test_a_large_table_is_counted_whole_and_refitted_in_part(monkeypatch, rows, sample):
+    monkeypatch.setattr(rule_figures, "MAX_ROWS", 900)
+    first, part = rule_figures.rule_rows(sample, [])[0], sample.drawn(900)
+    assert first["count"] == (rows[0][TAG] > 0.5).sum()
+    assert first["refit"].low < 2 < first["refit"].high
+    assert RULES.predict_proba(part.table).tolist() == part.proba.tolist()
+
+
+def test_weighted_training_rows_and_bad_calibration_are_pointed_out(tmp_path):
+    rules, weight = RuleSet.parse("+1 to y if a > 2  # covers 80%"), np.where(GRID.a > 2, 4, 1)
+    write_report(rules, GRID, GRID.a, tmp_path / "r.html", sample_weight=weight)
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "These look like the training rows" in page
+    assert "Mean outcome: 3.40, where the model expects 0.800" in page
 
 
 def test_groups_and_drift_match_pandas(rows, sample):

@@ -11,24 +11,24 @@ from typing import Any
 import numpy as np
 
 from syllog.errors import SyllogError, SyllogWarning, did_you_mean
-from syllog.explain.decisions import odds, place_of, quietly, scored_class
+from syllog.explain.decisions import odds, place_of, quietly, scored_class, spelled
 from syllog.explain.integer_program import Linear, OutOfTimeError, total
-from syllog.explain.of_tables import DAY, beside
+from syllog.explain.of_tables import beside, value_at
 from syllog.explain.row_search import (
     TIME_LIMIT,
     Goal,
     Inputs,
     Picks,
     RowSearch,
+    check_time_limit,
     decision_goal,
     outcome,
-    value_at,
 )
-from syllog.explain.subject import Floats
+from syllog.explain.subject import Floats, require_count
 from syllog.explain.words import format_cell, format_outcome
 from syllog.rules import RuleSet
 from syllog.rules.formula import values_of
-from syllog.rules.literals import format_name, plain_value, value_key
+from syllog.rules.literals import DAY, format_name, format_set, plain_value, value_key
 from syllog.tables import Categories, Column, Numbers, Table, Value, to_micros
 from syllog.tables.values import Data
 
@@ -96,8 +96,8 @@ def cheapest_changes(
         costs: A factor on a column's cost.
         time_limit: In seconds. At the limit, it warns and returns what it has found.
     """
-    if not isinstance(n, int | np.integer) or n < 1:
-        raise SyllogError(f"n is {n!r}; give a whole number, 1 or more")
+    require_count("n", n)
+    check_time_limit(time_limit)
     inputs = Inputs(rules, row)
     goal = _goal(inputs, to, at_least, at_most)
     fixed = [fixed] if isinstance(fixed, str) else fixed
@@ -143,7 +143,10 @@ def _goal(inputs: Inputs, to: Value | None, low: float | None, high: float | Non
     place = None if to is None else place_of(to, rules.classes)
     if low is None and high is None:
         if rules.classes is None:
-            raise SyllogError("these rules predict a number; give at_least or at_most to reach")
+            raise SyllogError(
+                "these rules predict a number; "
+                "give at_least or at_most (--at-least, --at-most) to reach"
+            )
         return decision_goal(inputs, place)
     if len(rules.classes or ()) > 2:
         raise SyllogError("a probability among more than two classes has no exact search; give to")
@@ -154,6 +157,8 @@ def _goal(inputs: Inputs, to: Value | None, low: float | None, high: float | Non
         ):
             wanted = "a probability between 0 and 1" if rules.classes else "a finite number"
             raise SyllogError(f"cannot reach {bar!r}; give {wanted}")
+    if low is not None and high is not None and low > high:
+        raise SyllogError(f"nothing is at least {low:g} and at most {high:g}; swap them")
     own = scored_class(rules) if place is None and rules.classes else place
 
     def margins(search: RowSearch) -> list[Linear]:
@@ -216,14 +221,13 @@ class _Allowed:
         """The options, and the signed steps to each: NaN where there is no order to step along."""
         name, domain = column.name, self.inputs.domains[column.name]
         listed = (False, True) if column.kind == "boolean" else column.categories
-        given = self.categories.get(name, listed)
-        levels = tuple(map(plain_value, [given] if isinstance(given, str) else given))
-        for level in levels:
-            if (domain.declared or column.kind == "boolean") and value_key(
-                level
-            ) not in domain.codes:
-                hint = did_you_mean(level, listed) or "; give those of the model's header"
-                raise SyllogError(f"column {name!r} has no category {level!r}{hint}")
+        levels = listed
+        if (given := self.categories.get(name)) is not None:
+            is_closed = domain.declared or column.kind == "boolean"
+            levels = tuple(
+                _category(name, level, listed, is_closed)
+                for level in ([given] if isinstance(given, Value) else given)
+            )
         steps = np.full(len(levels), np.nan)
         if column.ordered or column.kind == "boolean":
             start = np.nan if own is None else domain.codes.get(value_key(own), np.nan)
@@ -253,7 +257,7 @@ class _Allowed:
         given = self.ranges.get(column.name, (None, None))
         kind = date if column.kind == "date" else Real
         is_pair = isinstance(given, tuple | list) and len(given) == 2
-        if not is_pair or not all(x is None or isinstance(x, kind) for x in given):
+        if not is_pair or not all(x is None or (isinstance(x, kind) and x == x) for x in given):
             raise SyllogError(
                 f"the range of {column.name!r} is {given!r}; give (low, high) as {column.kind}s"
             )
@@ -261,9 +265,25 @@ class _Allowed:
             next(_position(x) for x in choices if x is not None)
             for choices in zip(given, (column.low, column.high), (-math.inf, math.inf), strict=True)
         )
-        if None not in given and not low <= high:
-            raise SyllogError(f"the range of {column.name!r} is {given!r}; put the low end first")
+        if not low <= high:
+            ends = Numbers(np.array([low, high]), column.kind == "date")
+            shown = " to ".join(format_cell(value_at(ends, at)) for at in (0, 1))
+            fix = (
+                "give both ends, as the other is the header's"
+                if None in given
+                else "put the low end first"
+            )
+            raise SyllogError(f"the range of {column.name!r} is {shown}; {fix}")
         return low, high
+
+
+def _category(name: str, level: Any, listed: Sequence[Value], is_closed: bool) -> Value:
+    if (at := spelled(level, listed)) is not None:
+        return listed[at]
+    if is_closed:
+        hint = did_you_mean(level, listed) or f"; it has {format_set(listed[:12])}"
+        raise SyllogError(f"column {name!r} has no category {level!r}{hint}")
+    return plain_value(level)
 
 
 def _position(value: Any) -> float:

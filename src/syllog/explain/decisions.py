@@ -1,7 +1,8 @@
-"""A rule set's classes by name and by number, and which score speaks for a decision."""
+"""A rule set's classes and decisions, and the true outcomes and weights to hold them against."""
 
 import math
 import warnings
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -14,9 +15,21 @@ from syllog.rules import Header, RuleSet
 from syllog.rules.literals import format_set, format_value, label_key, plain_value
 from syllog.rules.matrices import weight_matrix
 from syllog.tables import Categories, Column, Value, as_column, conform
+from syllog.tables.column import Kind
+from syllog.tables.names import fold
+from syllog.tables.values import Data
+
+
+def require_rules(rules: object) -> None:
+    if not isinstance(rules, RuleSet):
+        raise SyllogError(
+            f"expected a RuleSet, got {type(rules).__name__}; "
+            "give a fitted estimator's rules_, or what RuleSet.load reads"
+        )
 
 
 def header_of(rules: RuleSet) -> Header:
+    require_rules(rules)
     if rules.header is None:
         raise SyllogError("there is no score rule, so no prediction; add one, or use audit")
     return rules.header
@@ -44,40 +57,60 @@ def scored_class(rules: RuleSet) -> int:
     return int(weights_of(rules)[:, 1].any() or not weights_of(rules)[:, 0].any())
 
 
-def place_of(label: Any, classes: tuple[Value, ...] | None) -> int:
-    """Where a label stands among the classes. Text also finds the class that is spelled so."""
+def spelled(label: Any, values: Sequence[Value]) -> int | None:
+    """The label's place. Text also finds the only value that is spelled so, in any letter case."""
+    label = plain_value(label)
+    found = [at for at, value in enumerate(values) if label_key(value) == label_key(label)]
+    if not found and isinstance(label, str):
+        found = [at for at, value in enumerate(values) if fold(label) == fold(_spelling(value))]
+    return found[0] if len(found) == 1 else None
+
+
+def _spelling(value: Value) -> str:
+    return value if isinstance(value, str) else format_value(value)
+
+
+def place_of(label: Any, classes: Sequence[Value] | None) -> int:
+    """Where a label stands among the classes."""
     if classes is None:
         raise SyllogError(f"these rules predict a number, so {label!r} is no class; leave it out")
-    label = plain_value(label)
-    places = {("text", format_value(c)): at for at, c in enumerate(classes)}
-    places |= {("text", str(c)): at for at, c in enumerate(classes)}
-    if (
-        at := (places | {label_key(c): at for at, c in enumerate(classes)}).get(label_key(label))
-    ) is None:
+    if (at := spelled(label, classes)) is None:
         hint = did_you_mean(label, classes) or f"; the classes are {format_set(classes)}"
-        raise SyllogError(f"there is no class {format_value(label)}{hint}")
+        raise SyllogError(f"there is no class {format_value(plain_value(label))}{hint}")
     return at
+
+
+def full_column(values: Any, name: str, kind: Kind, n_rows: int) -> Data:
+    """A value for each row, none missing. Errors use the values' own name, if they have one."""
+    name = _name_of(values, name)
+    data = conform(as_column(values, name), Column(name, kind))
+    if len(data) != n_rows:
+        raise SyllogError(f"{name!r} has {len(data)} values for {n_rows} rows; give one each")
+    unusable = data.missing() if isinstance(data, Categories) else ~np.isfinite(data.values)
+    if unusable.any():
+        raise SyllogError(
+            f"{name!r} is missing or infinite in {unusable.sum():,} of {n_rows:,} rows, "
+            f"first in row {unusable.argmax() + 1}; fill them in or remove them"
+        )
+    return data
+
+
+def _name_of(values: Any, default: str) -> str:
+    return str(getattr(values, "name", None) or default)
 
 
 def outcomes(header: Header, y: Any, n_rows: int) -> NDArray[Any]:
     """Each row's true number, or the place of its true class."""
-    kind: Any = "number" if header.classes is None else "category"
-    data = conform(as_column(y, header.target), Column(header.target, kind))
-    if len(data) != n_rows:
-        raise SyllogError(
-            f"{header.target!r} has {len(data)} values for {n_rows} rows; give one each"
-        )
-    unusable = data.missing() if isinstance(data, Categories) else ~np.isfinite(data.values)
-    if unusable.any():
-        raise SyllogError(
-            f"{header.target!r} is missing or infinite in {unusable.sum()} of "
-            f"{len(data)} rows, first in row {unusable.argmax() + 1}; fill them in or remove them"
-        )
+    data = full_column(y, header.target, "category" if header.classes else "number", n_rows)
     if not isinstance(data, Categories):
         return data.values.astype(np.float64)
     places = np.zeros(len(data.levels), dtype=np.intp)
-    for code in np.unique(data.codes):
-        places[code] = place_of(data.levels[code], header.classes)
+    for code in np.flatnonzero(np.bincount(data.codes)):
+        try:
+            places[code] = place_of(data.levels[code], header.classes)
+        except SyllogError as error:
+            where = f"{_name_of(y, header.target)!r}, row {np.argmax(data.codes == code) + 1}"
+            raise SyllogError(f"column {where}: {error}") from None
     return places[data.codes]
 
 

@@ -1,6 +1,5 @@
 """What changed from one rule set to another, and which rows it changes the decision for."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -8,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from syllog.errors import SyllogError
-from syllog.explain.decisions import decide
-from syllog.explain.words import format_cell, format_statement
+from syllog.explain.decisions import decide, require_rules
+from syllog.explain.words import format_cell, format_rows
 from syllog.rules import Implication, RuleSet
 from syllog.rules.header_text import format_header
-from syllog.rules.literals import label_key
+from syllog.rules.literals import label_key, plain_value
+from syllog.rules.printer import format_rule
 from syllog.rules.simplify import shape
 from syllog.rules.statements import Statement, formula_of
-from syllog.tables import as_table
+from syllog.tables import Table, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,38 +40,54 @@ class Difference:
     header: list[str]
     rows: "pd.DataFrame | None"
     n_rows: int
+    _models: tuple[RuleSet, RuleSet]
 
     def __repr__(self) -> str:
-        lines = [*self.header]
-        for old, new in self.reweighted:
-            lines += [f"- {format_statement(old)}", f"+ {format_statement(new)}"]
-        lines += [f"- {format_statement(rule)}" for rule in self.removed]
-        lines += [f"+ {format_statement(rule)}" for rule in self.added]
+        pairs = [
+            *self.reweighted,
+            *((x, None) for x in self.removed),
+            *((None, x) for x in self.added),
+        ]
+        lines = [
+            f"{mark} {format_rule(rule, rules.header)}"
+            for pair in pairs
+            for mark, rule, rules in zip("-+", pair, self._models, strict=True)
+            if rule
+        ]
         counts = f"{len(self.reweighted)} reweighted, {len(self.removed)} removed"
         lines.append(f"Rules: {counts}, {len(self.added)} added.")
-        return "\n".join([*lines, *self._row_lines()])
+        return "\n".join([*self.header, *lines, *self._row_lines()])
 
     def _row_lines(self) -> Iterator[str]:
         if (rows := self.rows) is None:
             return
         share = len(rows) / max(self.n_rows, 1)
-        yield f"\nThe prediction changes in {len(rows):,} of {self.n_rows:,} rows ({share:.2%})."
-        moves = list(zip(rows["before"].tolist(), rows["after"].tolist(), strict=True))
+        count = f"{len(rows):,} of {format_rows(self.n_rows)}"
+        yield f"\nThe prediction changes in {count} ({share:.2%})."
+        if rows.empty:
+            return
         if "p_before" in rows:
-            for (old, new), count in Counter(moves).most_common():
-                yield f"{count:>10,}  from {format_cell(old)} to {format_cell(new)}"
-        elif moves:
+            for move, size in rows.value_counts(["before", "after"]).items():
+                yield f"{size:>10,}  from {' to '.join(format_cell(plain_value(x)) for x in move)}"
+        else:
             gaps = rows["after"] - rows["before"]
             yield f"It moves by {gaps.min():+g} to {gaps.max():+g}, on average {gaps.mean():+g}."
-        if moves:
-            numbers = ", ".join(str(at + 1) for at in rows.index[:SHOWN_ROWS])
-            yield f"Counted from 1, they are rows {numbers}{', ...' * (len(rows) > SHOWN_ROWS)}"
+        numbers = ", ".join(str(at + 1) for at in rows.index[:SHOWN_ROWS])
+        yield f"Rows, counted from 1: {numbers}{', ...' * (len(rows) > SHOWN_ROWS)}"
 
 
-def diff(old: RuleSet, new: RuleSet, X: Any = None) -> Difference:
-    """The changed statements and, given a table, the rows whose prediction changes."""
-    table = None if X is None else as_table(X)
-    rows = None if table is None else _changed_rows(old, new, table)
+def diff(old: RuleSet, new: RuleSet, X: Any = None, X_new: Any = None) -> Difference:
+    """The changed statements and, given a table, the rows whose prediction changes.
+
+    `X_new` has the same rows for `new`, if that spells or types its columns otherwise.
+    """
+    require_rules(old)
+    require_rules(new)
+    rows, n_rows = None, 0
+    if X is not None:
+        table = as_table(X)
+        other = table if X_new is None else as_table(X_new)
+        rows, n_rows = _changed_rows(old, new, table, other), table.n_rows
     before, after = ({_identity(rule): rule for rule in own.statements} for own in (old, new))
     pairs = [(rule, after[key]) for key, rule in before.items() if key in after]
     return Difference(
@@ -80,7 +96,8 @@ def diff(old: RuleSet, new: RuleSet, X: Any = None) -> Difference:
         reweighted=[(a, b) for a, b in pairs if _strength(a) != _strength(b)],
         header=list(_header_lines(old, new)),
         rows=rows,
-        n_rows=table.n_rows if table else 0,
+        n_rows=n_rows,
+        _models=(old, new),
     )
 
 
@@ -110,16 +127,20 @@ def _header_lines(old: RuleSet, new: RuleSet) -> Iterator[str]:
     yield from (f"+ {line}" for line in lines[1] if line not in lines[0])
 
 
-def _changed_rows(old: RuleSet, new: RuleSet, table: Any) -> "pd.DataFrame":
+def _changed_rows(old: RuleSet, new: RuleSet, table: Table, other: Table) -> "pd.DataFrame":
     import pandas as pd
 
-    (before, p_before), (after, p_after) = (own.predict_with_proba(table) for own in (old, new))
-    columns = {"before": before, "after": after}
+    if table.n_rows != other.n_rows:
+        raise SyllogError(f"X_new has {format_rows(other.n_rows)}; give it the same rows as X")
+    before, p_before = old.predict_with_proba(table)
+    after, p_after = new.predict_with_proba(other)
     if p_before is None and p_after is None:  # Sums in another order differ in their last digits.
         noise = 1e-12 * np.abs(before).max(initial=0)
-        return pd.DataFrame(columns)[~np.isclose(before, after, rtol=0, atol=noise)]
+        return pd.DataFrame({"before": before, "after": after})[np.abs(after - before) > noise]
     if p_before is None or p_after is None:
         raise SyllogError("one model predicts a class and the other a number; leave out the data")
+    changed = np.flatnonzero(before.astype(object) != after.astype(object))
+    columns = {"before": before[changed], "after": after[changed]}
     for name, rules, p in (("p_before", old, p_before), ("p_after", new, p_after)):
-        columns[name] = p[np.arange(len(p)), decide(rules, p)]
-    return pd.DataFrame(columns)[before.astype(object) != after.astype(object)]
+        columns[name] = p[changed, decide(rules, p[changed])]
+    return pd.DataFrame(columns, index=changed)

@@ -11,10 +11,10 @@ import numpy as np
 
 from syllog.errors import SyllogError
 from syllog.explain.decisions import header_of, odds, quietly, scored_class, weights_of
+from syllog.explain.firing import Firing
 from syllog.explain.integer_program import Linear
-from syllog.explain.interventions import intervene
 from syllog.explain.reasons import MAX_REASONS, ReasonCoder
-from syllog.explain.row_search import TIME_LIMIT, Inputs, RowSearch, decision_goal
+from syllog.explain.row_search import TIME_LIMIT, Inputs, RowSearch, check_time_limit, decision_goal
 from syllog.explain.words import format_cell, format_outcome, rule_code
 from syllog.rules import Formula, Predicate, RuleSet, format_formula
 from syllog.rules.formula import leaves, name_of
@@ -59,6 +59,7 @@ class Explanation:
     def __init__(
         self, rules: RuleSet, row: Any, reference: Any = None, time_limit: float = TIME_LIMIT
     ) -> None:
+        check_time_limit(time_limit)
         self._inputs = inputs = Inputs(rules, row)
         self._reference, self._time_limit = reference, time_limit
         self.prediction, self.probability = inputs.prediction, inputs.probability
@@ -158,11 +159,10 @@ class Explanation:
     @cached_property
     def _fired(self) -> dict[Any, float]:
         """How true the body is of each implication that the scores depend on."""
-        rules = self._inputs.rules
-        alone = rules.with_statements([*rules.score_rules, *self._inputs.implications])
+        inputs = self._inputs
+        firing = Firing(inputs.rules, [rule.body for rule in inputs.implications])
         with quietly():
-            truths = intervene(alone, self._inputs.row).activations[0, len(alone.score_rules) :]
-        return dict(zip(alone.implications, truths.tolist(), strict=True))
+            return dict(zip(inputs.implications, firing.truths(inputs.row)[0], strict=True))
 
 
 def format_values(values: dict[str, Value | None]) -> str:

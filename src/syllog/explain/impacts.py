@@ -7,19 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
+from syllog.explain.decisions import quietly
 from syllog.explain.interventions import as_subject
-from syllog.explain.subject import Floats, Mask, Subject
+from syllog.explain.subject import Floats, Mask, Subject, require_one_row
 from syllog.fidelity import fidelity
+from syllog.tables import merged_warnings
 
 if TYPE_CHECKING:
     import pandas as pd
+
+MAX_RULES = 5000  # To drop each in turn takes memory for the square of their number.
+_BATCH_CELLS = 2**21  # Rows times rules.
 
 
 class Case:
     """One row under a model, with its decision, to be recomputed with some rules off."""
 
     def __init__(self, subject: Subject, x: Any) -> None:
-        self.subject, self.row = subject, subject.read_one(x)
+        self.subject, (self.row, count) = subject, subject.read(x)
+        require_one_row(count)
         scores, activations = subject.run(self.row)
         self.scores, self.activations = scores[0], activations[0]
         self.decision = subject.decide(scores)[0]
@@ -28,7 +34,8 @@ class Case:
 
     def under(self, keep: Mask, freeze: bool) -> tuple[Floats, Mask]:
         """For each row of `keep`, the score of the first decision, and whether a class changed."""
-        scores, _ = self.subject.run(self.row, keep, freeze)
+        with quietly():
+            scores, _ = self.subject.run(self.row, keep, freeze)
         flips = (self.subject.decide(scores) != self.decision) & (self.subject.classes is not None)
         return self.subject.measure(scores, self.decision), flips
 
@@ -40,6 +47,8 @@ class Case:
 
     def without_each(self, rules: NDArray[np.intp], keep: Mask | None = None) -> Mask:
         """A row of `keep` for each of `rules`, with that one off."""
+        if self.subject.n_rules > MAX_RULES:
+            raise SyllogError(f"impacts cover at most {MAX_RULES:,} rules; give a smaller model")
         others = rules[:, None] != np.arange(self.subject.n_rules)
         return others if keep is None else others & keep
 
@@ -141,10 +150,22 @@ def pruning_curve(
     rows, count = subject.read(X)
     if not count:
         raise SyllogError("X has no rows: give some to measure the fidelity on")
-    whole = subject.decide(subject.run(rows)[0])
+    step = max(_BATCH_CELLS // (subject.n_rules or 1), 1)
+    parts = [subject.take(rows, slice(at, at + step)) for at in range(0, count, step)]
+
+    def run(prune: float) -> tuple[NDArray[Any], int]:
+        results = (subject.run(part, prune=prune) for part in parts)
+        decisions, active = zip(
+            *((subject.decide(s), np.count_nonzero(a)) for s, a in results), strict=True
+        )
+        return np.concatenate(decisions), sum(active)
+
+    with merged_warnings():
+        whole, _ = run(0)
     points = []
-    for threshold in thresholds:
-        scores, activations = subject.run(rows, prune=threshold)
-        agreement = fidelity(whole, subject.decide(scores), subject.classes is not None)
-        points.append((threshold, np.count_nonzero(activations) / count, agreement))
+    with quietly():
+        for threshold in np.atleast_1d(thresholds).tolist():
+            decisions, active = run(threshold)
+            agreement = fidelity(whole, decisions, subject.classes is not None)
+            points.append((threshold, active / count, agreement))
     return pd.DataFrame(points, columns=["threshold", "active_rules", "fidelity"])

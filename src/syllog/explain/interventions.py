@@ -34,7 +34,7 @@ def intervene(
     model: Any,
     X: Any,
     *,
-    drop: Sequence[int] = (),
+    drop: int | Sequence[int] = (),
     keep: ArrayLike | None = None,
     freeze: bool = False,
     prune: float = 0.0,
@@ -57,7 +57,7 @@ def intervene(
             f"keep has the shape {mask.shape}: give ({subject.n_rules},) "
             f"or ({count}, {subject.n_rules}) booleans"
         )
-    for rule in drop:
+    for rule in np.atleast_1d(drop).tolist():
         if rule not in range(subject.n_rules):
             raise SyllogError(
                 f"there is no rule {rule!r}: they run from 0 to {subject.n_rules - 1}"

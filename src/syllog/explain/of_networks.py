@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
+from syllog.explain.network_words import Wording
 from syllog.explain.of_tables import TableSubject, number_costs, table_menu
 from syllog.explain.subject import Floats, Mask, Menu, Subject
-from syllog.explain.wording import Wording
 from syllog.nn import RuleNetwork
 from syllog.nn.encoding import Encoder
 from syllog.nn.landmarks import landmark_matrix

@@ -6,15 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from syllog.errors import SyllogError
+from syllog.explain.decisions import decide, header_of, odds, quietly, weights_of
+from syllog.explain.firing import Firing, conditions_of
 from syllog.explain.of_tables import TableSubject, beside, table_menu
 from syllog.explain.subject import Floats, Mask, Menu
 from syllog.rules import And, Predicate, RuleSet, format_formula
 from syllog.rules.domains import find_domains
 from syllog.rules.formula import name_of, values_of
-from syllog.rules.matrices import bounds_matrix, weight_matrix
-from syllog.rules.plan import Plan
+from syllog.rules.matrices import bounds_matrix
 from syllog.rules.printer import format_implication
 from syllog.rules.statements import leaves_of
 from syllog.tables import Column, Numbers, Table, as_table, conform, describe
@@ -30,35 +31,47 @@ class RuleSetSubject(TableSubject):
 
     def __init__(self, rules: RuleSet, to_table: Callable[[Any], Table] = as_table) -> None:
         self.to_table = to_table
-        if rules.header is None:
-            raise SyllogError("there is no score rule, so no prediction to explain: add one")
         self.rules, self.n_rules, self.names = rules, len(rules), rules.columns_used
-        self.classes, self.threshold = rules.classes, rules.header.threshold
+        self.classes, self.boundary = rules.classes, odds(header_of(rules).threshold)
         self._domains = find_domains(rules.statements, rules.header)
-        self._weights = weight_matrix(rules.header, [rules.base, *rules.score_rules])
-        self._conditions = [rule.condition for rule in rules.score_rules if rule.condition]
+        self._weights, self._conditions = weights_of(rules), conditions_of(rules)
         self._switches = [f"\0{at}" for at in range(len(rules.implications))]
         switched = [
             replace(rule, body=And((rule.body, Predicate(switch))))
             for rule, switch in zip(rules.implications, self._switches, strict=True)
         ]
         bodies = [rule.body for rule in switched]
-        self._plan = Plan([*self._conditions, *bodies], switched, self._domains)
+        self._firing = Firing(rules, [*self._conditions, *bodies], switched)
 
     def run(
         self, rows: Table, keep: Mask | None = None, freeze: bool = False, prune: float = 0.0
     ) -> tuple[Floats, Floats]:
-        everything = np.ones((rows.n_rows, self.n_rules), dtype=bool)
+        predicted, n_scoring = self.rules.scores(rows), len(self._conditions)
+        everything = np.ones((rows.n_rows, self.n_rules), dtype=bool, order="F")
         keep = everything if keep is None else keep
-        n_scoring = len(self._conditions)
-        if freeze:
-            lower, upper = self._bounds(rows, everything)
-            keep = keep & (np.hstack([lower[:, :n_scoring], upper[:, n_scoring:]]) > 0)
-        activations = self._bounds(rows, keep)[0] * keep
-        while (weak := (activations > 0) & (activations < prune)).any():
-            keep = keep & ~weak
-            activations = self._bounds(rows, keep)[0] * keep
-        return self._weights[0] + activations[:, :n_scoring] @ self._weights[1:], activations
+        with quietly():
+            all_on = self._with_switches(rows, everything)
+            whole = self._firing.truths(all_on)
+            if freeze:  # An implication acts as soon as its body may be true.
+                upper = bounds_matrix(self._firing.plan, all_on)[1]
+                keep = keep & (np.hstack([whole[:, :n_scoring], upper[:, n_scoring:]]) > 0)
+            while True:
+                is_whole = not self._switches or keep is everything
+                truths = whole if is_whole else self._firing.truths(self._with_switches(rows, keep))
+                activations = np.multiply(truths, keep, dtype=np.float64, order="F")
+                if not prune or not (weak := (activations > 0) & (activations < prune)).any():
+                    break
+                keep = keep & ~weak
+        scores = self._weights[0] + activations[:, :n_scoring] @ self._weights[1:]
+        # A sum in another order could decide a tie otherwise than `predict` does.
+        untouched = (activations == whole).all(axis=1, keepdims=True)
+        return np.where(untouched, predicted, scores), activations
+
+    def decide(self, scores: Floats) -> NDArray[Any]:
+        if self.classes is None:
+            return scores[:, 0]
+        shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return decide(self.rules, shares / shares.sum(axis=1, keepdims=True))
 
     def word(self, rules: Sequence[int]) -> list[str]:
         texts = [*map(format_formula, self._conditions)]
@@ -82,14 +95,16 @@ class RuleSetSubject(TableSubject):
     def _column(self, name: str, reference: Table | None) -> Column:
         truth = Column(name, "number", low=0, high=1, whole=True)
         column = self._domains[name].column if name in self._domains else truth
-        return column if reference is None else describe(name, conform(reference[name], column))
-
-    def _bounds(self, rows: Table, keep: Mask) -> Floats:
-        """The (2, rows, rules) lower and upper truth of each rule, given the implications kept."""
-        table = self._with_switches(rows, keep) if self._switches else rows
-        return bounds_matrix(self._plan, table)
+        if reference is None:
+            return column
+        data = conform(reference[name], column)
+        if isinstance(data, Numbers):
+            data = data.take(~np.isin(data.values, column.special))
+        return replace(describe(name, data), special=column.special)
 
     def _with_switches(self, rows: Table, keep: Mask) -> Table:
+        if not self._switches:
+            return rows
         if rows.n_rows != len(keep):
             rows = rows.take(np.zeros(len(keep), dtype=int))
         columns = [Numbers(on) for on in keep[:, len(self._conditions) :].T.astype(np.float64)]

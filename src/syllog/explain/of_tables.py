@@ -1,5 +1,6 @@
 """Subjects that read raw tables, and the values that a row of one may be changed to."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from typing import Any
@@ -8,9 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.explain.subject import Floats, Menu, Subject
-from syllog.tables import Categories, Column, Table, as_table, conform, from_micros, to_micros
+from syllog.rules.literals import DAY
+from syllog.tables import (
+    Categories,
+    Column,
+    Numbers,
+    Table,
+    Value,
+    as_table,
+    conform,
+    from_micros,
+    to_micros,
+)
+from syllog.tables.values import Data
 
-DAY = 86_400e6
 CATEGORY_COST = 0.5  # of a change of category, or of filling a gap, as a share of a column's range
 
 
@@ -20,11 +32,30 @@ class TableSubject(Subject):
     to_table: Callable[[Any], Table]
 
     def read(self, X: Any) -> tuple[Table, int]:
-        table = self.to_table(X.reshape(1, -1) if isinstance(X, np.ndarray) and X.ndim == 1 else X)
+        table = self.to_table(lone_as_row(X))
         return table, table.n_rows
+
+    def take(self, rows: Table, part: slice) -> Table:
+        return rows.take(part)
 
     def build(self, values: NDArray[Any]) -> Table:
         return as_table({name: values[:, at].tolist() for at, name in enumerate(self.names)})
+
+
+def lone_as_row(X: Any) -> Any:
+    """A flat array is one row."""
+    return X.reshape(1, -1) if isinstance(X, np.ndarray) and X.ndim == 1 else X
+
+
+def value_at(data: Data, at: int) -> Value | None:
+    """One cell as a plain value, or None where it is missing."""
+    if isinstance(data, Categories):
+        return None if data.codes[at] < 0 else data.levels[data.codes[at]]
+    if math.isnan(number := float(data.values[at])):
+        return None
+    if data.is_date:
+        return from_micros(number)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def number_costs(options: Floats, own: Any, spans: Any) -> Floats:
@@ -46,7 +77,10 @@ def table_menu(row: Table, columns: Sequence[Column], numbers: dict[str, Floats]
 
 
 def beside(thresholds: Iterable[Any], column: Column) -> Floats:
-    """Values on and just either side of the thresholds, of the column's type and in its range."""
+    """Values on and just either side of the thresholds, of the column's type and in its range.
+
+    None is a special code.
+    """
     points = np.array([to_micros(t) if isinstance(t, date) else t for t in thresholds], dtype=float)
     points = points[np.isfinite(points)]
     if column.whole or column.kind == "date":
@@ -59,25 +93,17 @@ def beside(thresholds: Iterable[Any], column: Column) -> Floats:
         near = np.concatenate([points, sides])
     if column.low is not None:
         near = near.clip(column.low, column.high)
-    return np.unique(near)
+    return np.setdiff1d(near, column.special)
 
 
 def _options(row: Table, column: Column, numbers: dict[str, Floats]) -> tuple[list[Any], Any]:
     data = conform(row[column.name], column)
+    own = value_at(data, 0)
     if isinstance(data, Categories):
-        level = None if data.missing()[0] else data.levels[data.codes[0]]
         levels = (False, True) if column.kind == "boolean" else column.categories
-        others = [other for other in levels if other != level]
-        return [level, *others], [CATEGORY_COST] * len(others)
-    own, options = float(data.values[0]), numbers[column.name]
+        others = [other for other in levels if other != own]
+        return [own, *others], [CATEGORY_COST] * len(others)
+    options = Numbers(numbers[column.name], data.is_date)
     span = 0 if column.low is None or column.high is None else column.high - column.low
-    values = [_typed(value, column) for value in (own, *options.tolist())]
-    return values, number_costs(options, own, span)
-
-
-def _typed(value: float, column: Column) -> Any:
-    if np.isnan(value):
-        return None
-    if column.kind == "date":
-        return from_micros(value)
-    return int(value) if column.whole and value.is_integer() and abs(value) < 2**53 else value
+    values = [value_at(options, at) for at in range(len(options))]
+    return [own, *values], number_costs(options.values, float(data.values[0]), span)

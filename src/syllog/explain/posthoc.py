@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
 from syllog.explain.impacts import Case
+from syllog.explain.subject import require_count
 from syllog.explain.themes import column_mass, find_themes
 
 if TYPE_CHECKING:
@@ -49,13 +50,13 @@ class SoftLogitANDPosthocExplainer:
         n_clusters: int = 16,
     ) -> None:
         from syllog.nn import SoftLogitAND
-        from syllog.nn.part import require_counts
 
         if not isinstance(model, SoftLogitAND):
             raise SyllogError(
                 f"{type(model).__name__} is no SoftLogitAND: use rule_impact_df on it"
             )
-        require_counts(k_rules=k_rules, n_clusters=n_clusters)
+        require_count("k_rules", k_rules)
+        require_count("n_clusters", n_clusters)
         self.model: Any = model
         self.feature_names = model.column_names(feature_names)
         self.x_scaler, self.k_rules, self.n_clusters = x_scaler, k_rules, n_clusters
@@ -65,8 +66,8 @@ class SoftLogitANDPosthocExplainer:
         self, X_ref_scaled: Any, X_test_scaled: Any = None
     ) -> "SoftLogitANDPosthocExplainer":
         """Find themes and importance on reference rows, the split "train", and any "test" rows."""
+        from syllog.explain.network_words import Wording, as_array
         from syllog.explain.of_networks import NetworkSubject
-        from syllog.explain.wording import Wording, as_array
 
         self._subject = NetworkSubject(self.model, self.feature_names)
         wording = self._subject.wording = Wording(self.model, self.feature_names, self._phrase())
@@ -150,7 +151,7 @@ class SoftLogitANDPosthocExplainer:
 
     def _survey(self, X: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         """The activations on these rows, and the columns' importance."""
-        from syllog.explain.wording import as_array
+        from syllog.explain.network_words import as_array
         from syllog.nn.part import evaluating
 
         rows = self.model.as_rows(X)
@@ -171,7 +172,7 @@ class SoftLogitANDPosthocExplainer:
 
     def _phrase(self) -> Any:
         """Wording for the network's thresholds in raw units."""
-        from syllog.explain.wording import as_array
+        from syllog.explain.network_words import as_array
         from syllog.nn.encoding import comparison
 
         scaled = as_array(self.model.facts[0].thresholds).astype(np.float64)

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
 from syllog.explain.decisions import decide, place_of, quietly, weights_of
+from syllog.explain.firing import Firing, conditions_of
 from syllog.explain.subject import Floats
 from syllog.explain.words import rule_code
 from syllog.rules import Formula, Not, RuleSet, format_formula
-from syllog.rules.domains import find_domains
-from syllog.rules.plan import Plan
 from syllog.tables import Table, Value, as_table
 
 if TYPE_CHECKING:
@@ -56,18 +55,16 @@ class ReasonCoder:
         if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_REASONS:
             raise SyllogError(f"cannot give {n!r} reasons; ask for 1 to {MAX_REASONS}")
         self._rules, self._n, weights = rules, n, weights_of(rules)
-        conditions = [rule.condition for rule in rules.score_rules if rule.condition]
-        domains = find_domains(rules.statements, rules.header)
-        self._plan = Plan(conditions, rules.implications, domains)
+        self._firing = Firing(rules)
         self._toward = None if toward is None else place_of(toward, rules.classes or _SIDES)
-        self.coverage = _coverage(rules, reference)
+        self.coverage = _coverage(rules, self._firing, reference)
         self._average = weights[0, 0] + self.coverage @ weights[1:, 0]
         if rules.classes is None:
             weights = np.hstack([np.zeros_like(weights), weights])
         # (classes, rules): what a rule adds to a class, less its mean over the others.
         others = (weights.sum(axis=1, keepdims=True) - weights) / (weights.shape[1] - 1)
         self.weights = (weights - others)[1:].T
-        self.texts = [text for pair in enumerate(conditions) for text in _texts(*pair)]
+        self.texts = [text for pair in enumerate(conditions_of(rules)) for text in _texts(*pair)]
 
     def columns(self, X: Any) -> dict[str, NDArray[Any]]:
         """The codes of each of `reason_1` to `reason_<n>`."""
@@ -76,12 +73,9 @@ class ReasonCoder:
         if self.texts:
             with quietly():
                 sides = self.sides(table)
-            spare = 3 * len(self._plan.slots) if None in self._plan.slots else 0
-            for rows, slots, bounds in self._plan.chunks(table, spare):
-                graded = (truth.lower for truth in bounds)
-                truths = [next(graded) if at is None else slots[at] for at in self._plan.slots]
-                rank = self._rank_graded if bounds else self._rank_crisp
-                rank(np.array(truths), sides[rows], codes[:, rows])
+            for rows, truths in self._firing.chunks(table):
+                rank = self._rank_crisp if truths.dtype == bool else self._rank_graded
+                rank(truths, sides[rows], codes[:, rows])
         return {f"reason_{at + 1}": own for at, own in enumerate(codes)}
 
     def to_arrow(self, X: Any) -> dict[str, Any]:
@@ -143,11 +137,11 @@ def _texts(at: int, condition: Formula) -> tuple[str, str]:
     return f"{code} not met{why}", f"{code}: {text}"
 
 
-def _coverage(rules: RuleSet, reference: Any) -> Floats:
+def _coverage(rules: RuleSet, firing: Firing, reference: Any) -> Floats:
     if reference is not None:
         if not (table := as_table(reference)).n_rows:
             raise SyllogError("the reference has no rows; give some to average over")
-        return rules.activations(table).mean(axis=0)
+        return firing.coverage(table)
     for at, rule in enumerate(rules.score_rules):
         if rule.coverage is None:
             raise SyllogError(

@@ -3,14 +3,17 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from syllog.errors import SyllogError
 from syllog.explain.decisions import decide, header_of, odds, quietly, weights_of
+from syllog.explain.firing import conditions_of
 from syllog.explain.integer_program import IntegerProgram, Linear, total
-from syllog.explain.subject import Floats
+from syllog.explain.of_tables import lone_as_row, value_at
+from syllog.explain.subject import Floats, require_one_row
 from syllog.rules import Bounds, Implication, Predicate, RuleSet
 from syllog.rules.domains import Domain, find_domains
 from syllog.rules.formula import Leaf, name_of
@@ -19,7 +22,7 @@ from syllog.rules.matrices import bounds_matrix
 from syllog.rules.plan import Plan
 from syllog.rules.statements import inputs_of
 from syllog.rules.strata import stratify
-from syllog.tables import Categories, Column, Table, Value, as_table, conform, from_micros
+from syllog.tables import Column, Table, Value, as_table, conform
 from syllog.tables.values import Data
 
 TIME_LIMIT = 10.0
@@ -39,11 +42,9 @@ class Goal(NamedTuple):
     met: Callable[[Table], bool]
 
 
-def one_row(X: Any) -> Table:
-    row = as_table(X.reshape(1, -1) if isinstance(X, np.ndarray) and X.ndim == 1 else X)
-    if row.n_rows != 1:
-        raise SyllogError(f"this explains one row, and got {row.n_rows}: pick one")
-    return row
+def check_time_limit(seconds: object) -> None:
+    if not (isinstance(seconds, Real) and 0 < float(seconds) < math.inf):
+        raise SyllogError(f"the time limit is {seconds!r}; give a number of seconds above 0")
 
 
 def outcome(rules: RuleSet, row: Table) -> tuple[Any, float | None, int]:
@@ -81,7 +82,8 @@ class Inputs(Reads):
 
     def __init__(self, rules: RuleSet, X: Any) -> None:
         header_of(rules)
-        self.row = one_row(X)
+        self.row = as_table(lone_as_row(X))
+        require_one_row(self.row.n_rows)
         self.prediction, self.probability, self.decision = outcome(rules, self.row)
         super().__init__(rules, self.row)
 
@@ -101,18 +103,6 @@ class Inputs(Reads):
         return Column(name, "number", has_missing=domain.column.has_missing or not domain.declared)
 
 
-def value_at(data: Data, at: int) -> Value | None:
-    """One cell as a plain value, or None where it is missing."""
-    if data.take(slice(at, at + 1)).missing()[0]:
-        return None
-    if isinstance(data, Categories):
-        return data.levels[data.codes[at]]
-    number = float(data.values[at])
-    if data.is_date:
-        return from_micros(number)
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
-
-
 class RowSearch:
     """Each column keeps its value or takes one of its `options`. The scores follow as constraints.
 
@@ -120,8 +110,6 @@ class RowSearch:
     """
 
     def __init__(self, inputs: Inputs, options: Mapping[str, Data], seconds: float) -> None:
-        if not (isinstance(seconds, int | float) and 0 < seconds < math.inf):
-            raise SyllogError(f"the time limit is {seconds!r}; give a number of seconds above 0")
         for stratum in inputs.strata:
             if stratum.cyclic:
                 raise SyllogError(
@@ -134,8 +122,7 @@ class RowSearch:
         self.clearance = self.program.variable(0, 1) * CLEARANCE
         rules, self._ties = inputs.rules, 0
         known = infer(inputs.strata, self._leaf_truths(), np, self._head_bounds)
-        conditions = [rule.condition for rule in rules.score_rules if rule.condition]
-        self._truths = [evaluate(c, known, self.program).lower for c in conditions]
+        self._truths = [evaluate(c, known, self.program).lower for c in conditions_of(rules)]
         weights = weights_of(rules)
         self.scale = float(np.abs(weights[1:]).max(axis=1, initial=0).sum()) or 1.0
         self.scores = [

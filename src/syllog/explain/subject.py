@@ -1,6 +1,5 @@
 """What an explanation needs of a model, whatever its kind."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -31,7 +30,7 @@ class Subject(ABC):
     names: Sequence[str]
     classes: Sequence[Value] | None
     n_rules: int
-    threshold = 0.5
+    boundary = 0.0  # of two classes, the second's lead in logits at which the decision turns
     batch_rows = 512  # how many rows cost about as much as one call does, to size searches
 
     @abstractmethod
@@ -59,15 +58,12 @@ class Subject(ABC):
     def build(self, values: NDArray[Any]) -> Any:
         """Rows, from (rows, columns) values of a menu."""
 
-    def read_one(self, x: Any) -> Any:
-        row, count = self.read(x)
-        if count != 1:
-            raise SyllogError(f"this explains one row, and got {count}: pick one")
-        return row
+    def take(self, rows: Any, part: slice) -> Any:
+        return rows[part]
 
     def decide(self, scores: Floats) -> NDArray[Any]:
         """Each row's place in `classes`, or its predicted number."""
-        return scores[:, 0] if self.classes is None else self._shifted(scores).argmax(axis=1)
+        return scores[:, 0] if self.classes is None else scores.argmax(axis=1)
 
     def label(self, decision: Any) -> Value:
         return float(decision) if self.classes is None else self.classes[decision]
@@ -76,11 +72,15 @@ class Subject(ABC):
         """The lead in logits of the class `decision` over its best rival, or the prediction."""
         if self.classes is None:
             return scores[:, 0]
-        scores = self._shifted(scores)
+        scores = scores - [0, self.boundary] if self.boundary else scores
         return scores[:, decision] - np.delete(scores, decision, axis=1).max(axis=1)
 
-    def _shifted(self, scores: Floats) -> Floats:
-        if self.threshold == 0.5 or scores.shape[1] != 2:
-            return scores
-        threshold = min(max(self.threshold, 1e-300), 1 - 1e-16)
-        return scores - [0, math.log(threshold / (1 - threshold))]
+
+def require_count(name: str, count: object) -> None:
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise SyllogError(f"{name} is {count!r}; give a whole number, 1 or more")
+
+
+def require_one_row(count: int) -> None:
+    if count != 1:
+        raise SyllogError(f"this explains one row, and got {count}: pick one")

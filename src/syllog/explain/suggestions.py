@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from syllog.errors import SyllogError, did_you_mean
 from syllog.explain.impacts import Case
 from syllog.explain.interventions import as_subject
-from syllog.explain.subject import Floats, Menu, Subject
+from syllog.explain.subject import Floats, Menu, Subject, require_count
 
 Picks = NDArray[np.intp]
 Gap = Callable[[Floats], Floats]  # from scores to how far each row is from the goal: below 0 is in
@@ -50,6 +50,8 @@ def suggest_rule_counterfactuals(
         that the columns move), "prediction", "rules" (the numbers of those whose activation moves
         most) and "verified", which is always true, as no other suggestion is returned.
     """
+    require_count("max_changes", max_changes)
+    require_count("n_suggestions", n_suggestions)
     subject = as_subject(model, feature_names)
     case = Case(subject, x)
     gap = _goal(case, target, target_value)

@@ -10,8 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
-from syllog.explain.decisions import header_of, outcomes, place_of, quietly, row_weights
+from syllog.explain.decisions import (
+    header_of,
+    outcomes,
+    place_of,
+    quietly,
+    require_rules,
+    row_weights,
+)
 from syllog.explain.subject import Floats
+from syllog.explain.words import format_rows
 from syllog.rules import RuleSet, shortest_between
 from syllog.rules.literals import format_value
 from syllog.tables import Value
@@ -20,6 +28,10 @@ if TYPE_CHECKING:
     from syllog.learn.holdout import Assessment
 
 PerClass = Mapping[Any, float] | None
+
+# Weights that add up to the same decimal give probabilities that differ in their last digits. An
+# export adds in another order, so no threshold may part them. This gap is relative.
+NARROWEST = 1e-9
 
 
 @dataclass(frozen=True)
@@ -47,19 +59,22 @@ class Aim:
 
     def on_rows(self, rules: RuleSet, X: Any, y: Any, weight: Any = None) -> tuple[RuleSet, str]:
         """The rules with the best threshold for these rows, and a line on how it does there."""
-        classes = _two_classes(rules)
+        _two_classes(rules)
         if self.costs and y is None:
             raise SyllogError("a threshold by cost needs each row's true class; give y")
         p = rules.predict_proba(X)[:, 1]
         truth = outcomes(header_of(rules), y, len(p)) if self.costs else np.zeros(len(p))
-        threshold, note = self._choose(classes, p, truth, row_weights(weight, len(p)))
-        return rules.with_threshold(threshold), f"On these {len(p):,} rows, {note}"
+        threshold, note = self._choose(rules, p, truth, row_weights(weight, len(p)))
+        return rules.with_threshold(threshold), f"On {format_rows(len(p))}, {note}"
 
     def on_refits(self, rules: RuleSet, assessment: "Assessment") -> tuple[RuleSet, str]:
         """The same, by what refits of the learner predicted for rows that they never saw."""
-        classes = _two_classes(rules)
+        _two_classes(rules)
         if not assessment.refits:
-            raise SyllogError("there are too few rows to choose a threshold on held-out ones")
+            raise SyllogError(
+                "a class has too few rows to choose a threshold on held-out ones; fit without it, "
+                "then use choose_threshold (syllog threshold)"
+            )
         with quietly():
             parts = [
                 (
@@ -70,18 +85,19 @@ class Aim:
                 for refit, rows in assessment.refits
             ]
         p, truth, weight = map(np.concatenate, zip(*parts, strict=True))
-        threshold, note = self._choose(classes, p, truth, weight)
+        threshold, note = self._choose(rules, p, truth, weight)
         return rules.with_threshold(threshold), f"On {len(p):,} held-out predictions, {note}"
 
     def _choose(
-        self, classes: tuple[Value, ...], p: Floats, truth: NDArray[Any], weight: Floats
+        self, rules: RuleSet, p: Floats, truth: NDArray[Any], weight: Floats
     ) -> tuple[float, str]:
+        classes, before = _two_classes(rules), header_of(rules).threshold
         given = {
             place_of(label, classes): x for label, x in (self.costs or self.rate or {}).items()
         }
         levels, level_of = np.unique(p, return_inverse=True)
         # Cut i lies from edges[i] up to edges[i + 1], and gives the first class the rows below it.
-        edges = np.concatenate([[0], levels, [np.nextafter(1, 2)]])
+        edges = np.concatenate([[0], levels, [1]])
         below = np.array(
             [np.bincount(level_of + 1, weight * (truth == k)).cumsum() for k in (0, 1)]
         )
@@ -95,14 +111,14 @@ class Aim:
             figure = 1 - below.sum(axis=0) if place else below.sum(axis=0)
             loss, ideal = np.abs(figure - rate), 0.5
             measure = f"the share predicted as {format_value(classes[place])}"
-        loss = np.where(edges[:-1] < edges[1:], loss, np.inf)
+        loss = np.where(np.diff(edges) > NARROWEST * edges[1:], loss, np.inf)
         best = np.flatnonzero(loss <= loss.min() * (1 + 1e-12))
         cut = best[np.abs(edges[best] - ideal).argmin()]
-        threshold = _inside(edges[cut], min(edges[cut + 1], 1))
-        usual = figure[np.searchsorted(levels, 0.5, side="right")]
+        threshold = _inside(edges[cut], edges[cut + 1])
+        usual = figure[np.searchsorted(levels, before, side="right")]
         return threshold, (
             f"{measure} is {figure[cut]:.4g} at the threshold {threshold:g} "
-            f"for {format_value(classes[1])}, and {usual:.4g} at 0.5."
+            f"for {format_value(classes[1])}, and {usual:.4g} at {before:g}."
         )
 
 
@@ -143,6 +159,7 @@ def fit_with_threshold(
 
 
 def _two_classes(rules: RuleSet) -> tuple[Value, ...]:
+    require_rules(rules)
     if rules.classes is None or len(rules.classes) != 2:
         raise SyllogError("a threshold needs exactly two classes; leave out the costs and the rate")
     return rules.classes
@@ -150,5 +167,4 @@ def _two_classes(rules: RuleSet) -> tuple[Value, ...]:
 
 def _inside(low: float, high: float) -> float:
     """A short decimal well inside, so that an export's last digits cannot move a decision."""
-    start, stop = low + (high - low) / 4, high - (high - low) / 4
-    return shortest_between(start, stop) if start < stop else float(low)
+    return shortest_between(low + (high - low) / 4, high - (high - low) / 4)

@@ -1,7 +1,6 @@
 """An explanation as a picture: bars that lead from the base to the score."""
 
 import os
-import textwrap
 from itertools import accumulate
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from syllog.errors import SyllogError
 from syllog.explain.explanation import Explanation, format_values
 
 MAX_BARS = 12
+MAX_LABEL = 75
 RAISES, LOWERS, INK = "#c2571a", "#1f6fb2", "#33404d"
 
 
@@ -49,7 +49,7 @@ def _draw(explanation: Explanation) -> Figure:
         axes.axvline(explanation.boundary, color=INK, linestyle=":", linewidth=1)
         turn = "\n(the decision turns at the dotted line)"
     axes.set_yticks(places, labels)
-    axes.set(title=explanation.headline, xlabel=explanation.scale + turn)
+    axes.set(title=_clipped(explanation.headline), xlabel=_clipped(explanation.scale) + turn)
     axes.use_sticky_edges = False
     axes.margins(x=0.16, y=0.02)
     axes.invert_yaxis()
@@ -59,4 +59,4 @@ def _draw(explanation: Explanation) -> Figure:
 
 
 def _clipped(text: str) -> str:
-    return textwrap.shorten(text, 75, placeholder=" …")
+    return text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,13 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
 from syllog.report.rule_figures import size_curve
-from syllog.report.sample import Sample
+from syllog.report.sample import FEWEST_ROWS, Sample
 
 BLUE, ORANGE, GREY, INK = "#1f6fb2", "#c2571a", "#a9b4bf", "#4a5866"
+CLASS_COLOURS = (BLUE, ORANGE, "#2e8b57", "#8456b8", "#c9a000", "#d1558f", "#17a2b8", "#6b4f3a")
 CURVE_POINTS = 200
 _STYLE = {
     "svg.fonttype": "none",
@@ -37,6 +39,11 @@ def charts(sample: Sample) -> dict[str, Markup]:
     return {draw.__name__: _svg(draw, sample) for draw in drawings}
 
 
+def class_colours(sample: Sample) -> tuple[str, ...]:
+    """One for each class's ROC curve, if there are several curves and enough colours."""
+    return CLASS_COLOURS if 2 < sample.n_classes <= len(CLASS_COLOURS) else ()
+
+
 def roc(axes: Axes, sample: Sample) -> None:
     axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
     for place in [sample.focus] if sample.n_classes == 2 else range(sample.n_classes):
@@ -46,17 +53,22 @@ def roc(axes: Axes, sample: Sample) -> None:
             x, y = (np.bincount(level + 1, sample.weight * side).cumsum() for side in (~own, own))
             x, y = x / x[-1], y / y[-1]
             kept = np.unique(np.searchsorted(x + y, np.linspace(0, 2, CURVE_POINTS)))
-            axes.plot(x[kept], y[kept], color=BLUE, linewidth=max(3.6 / sample.n_classes, 0.7))
+            colour = (class_colours(sample) or [BLUE] * sample.n_classes)[place]
+            axes.plot(x[kept], y[kept], color=colour, linewidth=max(3.6 / sample.n_classes, 0.9))
     if sample.n_classes == 2:
-        rates = [sample.mean(sample.decision == sample.focus, sample.outcome == k) for k in (0, 1)]
+        rates = [
+            sample.mean(sample.decision == sample.focus, sample.outcome == k, fewest=1)
+            for k in (0, 1)
+        ]
         if rates[0] and rates[1]:
             axes.plot(rates[0].value, rates[1].value, "o", color=ORANGE)
     axes.set(xlabel="False positive rate", ylabel="True positive rate")
 
 
 def calibration(axes: Axes, sample: Sample) -> None:
-    expected, (value, low, high) = map(np.transpose, zip(*_tenths(sample), strict=True))
-    ends = [0, 1] if sample.n_classes else [expected.min(), expected.max()]
+    expected, groups = _tenths(sample)
+    value, low, high = np.reshape([sample.mean(sample.outcome, x) for x in groups], (-1, 3)).T
+    ends = [0, 1] if sample.n_classes else [*expected[:1], *expected[-1:]]
     axes.plot(ends, ends, color=GREY, linestyle=":")
     axes.vlines(expected, low, high, color=BLUE, linewidth=1)
     axes.plot(expected, value, "o-", color=BLUE, markersize=3.5, linewidth=1.2)
@@ -64,9 +76,12 @@ def calibration(axes: Axes, sample: Sample) -> None:
 
 
 def residuals(axes: Axes, sample: Sample) -> None:
-    rows = np.random.default_rng(0).permutation(len(sample.truth))[:1000]
-    errors = (sample.outcome - sample.expected)[rows]
-    axes.plot(sample.expected[rows], errors, ".", color=BLUE, alpha=0.35, markeredgewidth=0)
+    (expected, groups), errors = _tenths(sample), sample.outcome - sample.expected
+    for at, rows in zip(expected, groups, strict=True):
+        shares, weights = [0.1, 0.25, 0.5, 0.75, 0.9], sample.weight[rows]
+        marks = np.quantile(errors[rows], shares, weights=weights, method="inverted_cdf")
+        axes.vlines([at, at], marks[:2], marks[:2:-1], color=BLUE, linewidth=[1, 5])
+        axes.plot(at, marks[2], "o", color="white", markeredgecolor=BLUE, markersize=5)
     axes.axhline(0, color=ORANGE, linewidth=1)
     axes.set(xlabel="Predicted", ylabel="Observed less predicted")
 
@@ -77,14 +92,13 @@ def size(axes: Axes, sample: Sample) -> None:
     axes.set(xlabel="Rules", ylabel={0: "R²", 2: "AUC"}.get(sample.n_classes, "Accuracy"))
 
 
-def _tenths(sample: Sample) -> Iterator[tuple[float, Any]]:
-    edges = np.quantile(sample.expected, np.arange(1, 10) / 10, method="lower")
+def _tenths(sample: Sample) -> tuple[list[float], list[NDArray[Any]]]:
+    """The mean prediction and the rows of each tenth, or of fewer parts where rows are few."""
+    parts = min(len(sample.truth) // (2 * FEWEST_ROWS), 10)
+    edges = np.quantile(sample.expected, np.arange(1, parts) / parts, method="lower")
     tenth = np.searchsorted(edges, sample.expected)
-    for rows in (tenth == at for at in np.unique(tenth)):
-        yield (
-            np.average(sample.expected, weights=sample.weight * rows),
-            sample.mean(sample.outcome, rows),
-        )
+    groups = [tenth == at for at in np.flatnonzero(np.bincount(tenth) >= FEWEST_ROWS)]
+    return [np.average(sample.expected[x], weights=sample.weight[x]) for x in groups], groups
 
 
 def _svg(draw: Callable[[Axes, Sample], None], sample: Sample) -> Markup:

@@ -3,12 +3,9 @@
 import base64
 import io
 import os
-from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import StrictUndefined, Template
-
-from syllog.atomic import atomic_path
+from syllog.report.page import write_page
 from syllog.vision import Predictions
 from syllog.vision.images import decode
 from syllog.vision.model import CLASS_LABELS, OVERRIDDEN
@@ -33,8 +30,9 @@ def write_image_audit(
         }
         for row in rows
     ]
-    source = files(__package__).joinpath("image_audit.html").read_text(encoding="utf-8")
-    page = Template(source, autoescape=True, undefined=StrictUndefined, trim_blocks=True).render(
+    write_page(
+        "image_audit.html",
+        path,
         cards=cards,
         count=len(predictions.images),
         accuracy=predictions.accuracy(),
@@ -44,8 +42,6 @@ def write_image_audit(
         unchecked=CLASS_LABELS,
         overridden=OVERRIDDEN,
     )
-    with atomic_path(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _thumbnail(source: Path | bytes) -> str:

@@ -10,7 +10,6 @@ from syllog.progress import progress
 from syllog.report.sample import Sample
 
 RESAMPLES = 100
-MAX_RESAMPLED_ROWS = 50_000
 PRIOR = 10.0  # A refitted weight's prior deviation, in log-odds or in deviations of the target.
 TOLERANCE = 0.03  # In standard errors.
 
@@ -18,8 +17,7 @@ TOLERANCE = 0.03  # In standard errors.
 def resampled_factors(sample: Sample) -> Floats:
     """(resamples, rules): the factor on each rule's weights that best fits each resample."""
     rng = np.random.default_rng(0)
-    rows = rng.permutation(len(sample.truth))[:MAX_RESAMPLED_ROWS]
-    problem, weight = _Problem(sample, rows, rng), sample.weight[rows]
+    problem, weight, n_rows = _Problem(sample, rng), sample.weight, len(sample.truth)
     centre = np.zeros(len(problem.directions))
     for _ in range(2):
         whiten = problem.whitening(weight, centre)
@@ -27,7 +25,7 @@ def resampled_factors(sample: Sample) -> Floats:
     found = []
     with progress("Resampling the weights", RESAMPLES) as report:
         for done in range(RESAMPLES):
-            draws = np.bincount(rng.choice(len(rows), len(rows)), minlength=len(rows))
+            draws = np.bincount(rng.choice(n_rows, n_rows), minlength=n_rows)
             found.append(problem.refit(weight * draws, centre, whiten))
             report(done + 1)
     return np.array(found)[:, : len(problem.sizes)] / problem.sizes
@@ -39,8 +37,8 @@ class _Problem:
     Rows on which the same rules fire count as one pattern, with their totals.
     """
 
-    def __init__(self, sample: Sample, rows: np.ndarray, rng: np.random.Generator) -> None:
-        weights, fired, truth = sample.weights[1:], sample.fired[rows], sample.truth[rows]
+    def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
+        weights, fired, truth = sample.weights[1:], sample.fired, sample.truth
         self._is_class, n_outputs = sample.n_classes > 0, weights.shape[1]
         signature = fired @ rng.random(len(weights))
         _, first, self._pattern = np.unique(signature, return_index=True, return_inverse=True)

@@ -4,19 +4,17 @@ import hashlib
 import math
 import os
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
 
 from syllog import __version__
-from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
+from syllog.explain.decisions import require_rules
 from syllog.report import column_figures, resampling, rule_figures
-from syllog.report.charts import charts
-from syllog.report.column_figures import plain
-from syllog.report.sample import Estimate, Sample
+from syllog.report.charts import charts, class_colours
+from syllog.report.page import write_page
+from syllog.report.sample import FEWEST_ROWS, Estimate, Sample
 from syllog.rules import RuleSet, round_weight
 from syllog.rules.literals import escape
 from syllog.rules.printer import format_implication
@@ -47,37 +45,35 @@ def write_report(
         relearned: Rule sets learned from resamples, in which to look for each rule again.
         notes: Lines for the page's account of where its figures come from.
     """
-    if not isinstance(rules, RuleSet):
-        raise SyllogError(f"expected a RuleSet, got {type(rules).__name__}; give its rules_")
+    require_rules(rules)
     if len(rules.score_rules) > MAX_RULES:
         raise SyllogError(f"a report covers at most {MAX_RULES} score rules; give a smaller model")
     sample = Sample(rules, as_table(X), y, sample_weight)
     groups = [] if group is None else list(column_figures.group_rows(sample, sample.table[group]))
     shifts = None if compare is None else column_figures.drift(sample, as_table(compare))
     as_recorded = _covers_as_recorded(sample)
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters.update(plain=plain, number=_number, percent=_percent)
-    environment.globals.update(zip=zip)
-    template = environment.from_string(
-        files(__package__).joinpath("review.html").read_text("utf-8")
-    )
-    page = template.render(
+    classes = _classes(sample)
+    write_page(
+        "review.html",
+        path,
         sample=sample,
         source="held-out" if held_out else "training" if as_recorded else "unverified",
         as_recorded=as_recorded,
         weighted=sample_weight is not None,
         notes=map(escape, notes),
-        measures=_measures(sample),
+        measures=_measures(sample, classes),
         overall=sample.mean(sample.outcome),
-        classes=_classes(sample),
+        predicted=sample.mean(sample.expected),
+        classes=classes,
+        colours=class_colours(sample),
         charts=charts(sample),
         base=sample.contrast(sample.weights[0])[0] if sample.n_classes <= 2 else None,
         rules=rule_figures.rule_rows(sample, relearned),
         implications=[*map(format_implication, rules.implications)],
         n_relearned=len(relearned),
-        resampling=resampling,
+        resamples=resampling.RESAMPLES,
+        max_rows=rule_figures.MAX_ROWS,
+        fewest=FEWEST_ROWS,
         alike=rule_figures.ALIKE,
         effect_rows=min(column_figures.EFFECT_ROWS, len(sample.truth)),
         columns=column_figures.column_rows(sample),
@@ -87,18 +83,22 @@ def write_report(
         fingerprint=hashlib.sha256(str(rules).encode()).hexdigest(),
         version=__version__,
     )
-    with atomic_path(path) as scratch:
-        scratch.write_text(page, "utf-8")
 
 
 def _covers_as_recorded(sample: Sample) -> bool:
     """Training rows give themselves away: each rule covers just the share that it recorded."""
-    pairs = zip(sample.rules.score_rules, sample.fired.mean(axis=0), strict=True)
-    same = [round_weight(r.coverage) == round_weight(x) for r, x in pairs if r.coverage is not None]
-    return bool(same) and all(same)
+    rules = sample.rules.score_rules
+    recorded = [(x, rule.coverage) for x, rule in zip(sample.fired.T, rules, strict=True)]
+    return any(share is not None for _, share in recorded) and any(
+        all(
+            share is None or round_weight(share) == round_weight(np.average(x, weights=weights))
+            for x, share in recorded
+        )
+        for weights in (None, sample.weight)
+    )
 
 
-def _measures(sample: Sample) -> list[tuple[str, Estimate | None]]:
+def _measures(sample: Sample, classes: list[dict[str, Any]]) -> list[tuple[str, Estimate | None]]:
     if not sample.n_classes:
         errors = sample.outcome - sample.expected
         squared = sample.mean(errors**2)
@@ -109,10 +109,15 @@ def _measures(sample: Sample) -> list[tuple[str, Estimate | None]]:
             ("Mean absolute error", sample.mean(np.abs(errors))),
         ]
     surprise = -np.log(np.maximum(sample.proba[np.arange(len(sample.truth)), sample.truth], 1e-15))
-    areas = [area.value for k in range(sample.n_classes) if (area := sample.auc(k))]
-    mean_area = Estimate(float(np.mean(areas)), math.nan, math.nan) if areas else None
+    areas = [
+        (c["auc"].value, sample.weight @ (sample.truth == k))
+        for k, c in enumerate(classes)
+        if c["auc"]
+    ]
+    values, sizes = np.reshape(areas, (-1, 2)).T
+    mean_area = Estimate(np.average(values, weights=sizes), math.nan, math.nan) if areas else None
     return [
-        ("AUC", sample.auc(sample.focus)) if sample.n_classes == 2 else ("Mean AUC", mean_area),
+        ("AUC", classes[sample.focus]["auc"]) if sample.n_classes == 2 else ("Mean AUC", mean_area),
         ("Accuracy", sample.mean(sample.decision == sample.truth)),
         ("Log loss", sample.mean(surprise, is_share=False)),
     ]
@@ -124,21 +129,9 @@ def _classes(sample: Sample) -> list[dict[str, Any]]:
             "label": label,
             "count": int((sample.truth == k).sum()),
             "predicted": int((sample.decision == k).sum()),
-            "recall": sample.mean(sample.decision == k, sample.truth == k),
-            "precision": sample.mean(sample.truth == k, sample.decision == k),
+            "recall": sample.mean(sample.decision == k, sample.truth == k, fewest=1),
+            "precision": sample.mean(sample.truth == k, sample.decision == k, fewest=1),
             "auc": sample.auc(k),
         }
         for k, label in enumerate(sample.rules.classes or ())
     ]
-
-
-def _number(value: float, sign: str = "") -> str:
-    """Three significant digits, or all that stand before the point."""
-    if not math.isfinite(value):
-        return "n/a"
-    spelling = ",.0f" if 100 <= abs(value) < 1e12 else "#.3g" if value else ".0f"
-    return f"{value + 0.0:{sign}{spelling}}".removesuffix(".").replace("-", "\N{MINUS SIGN}")
-
-
-def _percent(share: float) -> str:
-    return f"{share:.2%}" if 1e-9 < share < 0.01 else f"{share:.1%}"

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from syllog.errors import SyllogError
-from syllog.explain.decisions import quietly
+from syllog.explain.decisions import full_column, quietly, row_weights
 from syllog.explain.thresholds import Aim, PerClass
 from syllog.learn.dataset import Dataset
 from syllog.learn.holdout import FEWEST_ROWS, FOLDS, assess, deal_folds
@@ -58,8 +58,11 @@ class ReviewedFit:
 
     def __init__(self, model: Any, dataset: Dataset, aim: Aim | None, seed: int) -> None:
         X, y = dataset.X, dataset.y
-        if len(X) < FEWEST_ROWS or len(X) != len(y):
-            raise SyllogError(f"a report holds rows out; give {FEWEST_ROWS} or more, with their y")
+        if len(X) < FEWEST_ROWS:
+            raise SyllogError(f"a report holds rows out; give {FEWEST_ROWS} or more")
+        # Checked before the split, so that an error counts the rows as the user does.
+        full_column(y, "target", "category" if is_classifier(model) else "number", len(X))
+        row_weights(dataset.weight, len(X))
         self._model, self._rng = model, np.random.default_rng(seed)
         self._strata = y.factorize()[0] if is_classifier(model) else y.to_numpy()
         self._held = deal_folds(X, self._strata, seed) == FOLDS - 1

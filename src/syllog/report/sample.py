@@ -1,5 +1,6 @@
 """Rules run on labelled rows, and the measures and intervals that every section shares."""
 
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +16,15 @@ from syllog.explain.decisions import (
     scored_class,
     weights_of,
 )
+from syllog.explain.firing import Firing
 from syllog.explain.subject import Floats
 from syllog.rules import RuleSet
 from syllog.tables import Table
 
 Z = 1.959964  # Every interval is a 95% one.
+FEWEST_ROWS = 5  # A figure on fewer rows would tell of a person, and nothing of the model.
+
+_BY_ROW = ("truth", "weight", "scores", "fired", "outcome", "expected", "proba", "decision")
 
 
 class Estimate(NamedTuple):
@@ -37,18 +42,15 @@ class Sample:
 
     def __init__(self, rules: RuleSet, table: Table, y: Any, sample_weight: Any = None) -> None:
         self.rules, self.header, self.weights = rules, header_of(rules), weights_of(rules)
-        truth = outcomes(self.header, y, table.n_rows)
-        weight = row_weights(sample_weight, table.n_rows)
-        self.table, self.truth, self.weight = (
-            table.take(weight > 0),
-            truth[weight > 0],
-            weight[weight > 0],
-        )
+        self.table, self.truth = table, outcomes(self.header, y, table.n_rows)
+        self.weight = row_weights(sample_weight, table.n_rows)
+        if not (counts := self.weight > 0).all():
+            self._keep(counts)
         self.scores = rules.scores(self.table)
         self.n_classes = len(rules.classes or ())
         self.focus = scored_class(rules) if self.n_classes == 2 else 0
         with quietly():
-            self.fired = rules.activations(self.table)
+            self.fired = Firing(rules).truths(self.table)
             self.outcome, self.expected = self.truth, self.scores[:, 0]
             if self.n_classes:
                 self.proba = rules.predict_proba(self.table)
@@ -57,13 +59,31 @@ class Sample:
                 self.outcome = 1.0 * (self.truth == about)
                 self.expected = self.proba[np.arange(len(self.proba)), about]
 
+    def drawn(self, count: int) -> "Sample":
+        """At most this many of the rows, at random but always the same."""
+        if len(self.truth) <= count:
+            return self
+        part = copy(self)
+        part._keep(np.sort(np.random.default_rng(0).choice(len(self.truth), count, replace=False)))
+        return part
+
+    def _keep(self, rows: NDArray[Any]) -> None:
+        self.table = self.table.take(rows)
+        vars(self).update({name: x[rows] for name, x in vars(self).items() if name in _BY_ROW})
+
     def mean(
-        self, values: NDArray[Any], among: Any = True, is_share: bool | None = None
+        self,
+        values: NDArray[Any],
+        among: NDArray[Any] | None = None,
+        is_share: bool | None = None,
+        fewest: int = FEWEST_ROWS,
     ) -> Estimate | None:
-        """Wilson's interval for a share and Student's for a mean, or None for no rows."""
-        weight = self.weight * among
-        if not weight.any():
-            return None
+        """Wilson's interval for a share and Student's for a mean. None among too few rows."""
+        weight = self.weight
+        if among is not None:
+            if len(rows := np.flatnonzero(among)) < fewest:
+                return None
+            values, weight = np.take(values, rows), weight[rows] * np.take(among, rows)
         mean, n = float(np.average(values, weights=weight)), _effective(weight)
         if self.n_classes if is_share is None else is_share:
             centre = (mean + Z**2 / (2 * n)) / (1 + Z**2 / n)
@@ -100,10 +120,10 @@ class Sample:
         return float(1 - left / whole) if whole else np.nan
 
     def contrast(self, scores: Floats) -> Floats:
-        """The log-odds of `focus`, the number, or each of more classes' scores less their mean."""
+        """Of two classes, the log-odds of `focus`. Other scores stay as they are."""
         if self.n_classes == 2:
             return scores[..., [self.focus]] - scores[..., [1 - self.focus]]
-        return scores - scores.mean(axis=-1, keepdims=True) if self.n_classes else scores
+        return scores
 
 
 def _effective(weight: Floats) -> float:
