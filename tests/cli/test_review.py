@@ -46,6 +46,45 @@ def test_explain_prints_the_rules_and_the_cheapest_changes(run):
     assert out.endswith("No allowed change reaches the goal.\n")
 
 
+def test_explain_needs_no_row_number_for_a_file_of_one_row(run):
+    run.frame[:1].to_csv("one.csv", index=False)
+    assert run("explain a.rules one.csv --fixed region") == run(
+        "explain a.rules loans.csv --row 1 --counterfactuals 1"
+    )
+
+
+def test_explain_counts_rows_across_the_parts_of_a_folder(run):
+    Path("parts").mkdir()
+    run.frame[:100].to_csv("parts/1.csv", index=False)
+    run.frame[100:].to_csv("parts/2.csv", index=False)
+    for row in (100, 101, 300):
+        assert run(f"explain a.rules parts --row {row}") == run(
+            f"explain a.rules loans.csv --row {row}"
+        )
+
+
+def test_each_model_of_a_diff_reads_the_file_in_its_own_spelling(run):
+    for name, column, level in (("a", "region", "north"), ("b", "REGION", "North")):
+        Path(f"{name}.rules").write_text(f'-1 to "bad"\n+2 to "bad" if {column} == "{level}"')
+    assert "changes in 0 of 300 rows" in run("diff a.rules b.rules --data loans.csv")
+
+
+@pytest.mark.parametrize(
+    ("label", "typed", "cells"),
+    [
+        ('"bad"', "BAD", ("Bad", "NOT BAD")),
+        ("true", "True", ("TRUE", "FALSE")),
+        ("1", "1", ("1.0", "0")),
+    ],
+)
+def test_the_target_and_its_classes_may_be_spelled_otherwise(run, label, typed, cells):
+    expected = run("threshold a.rules loans.csv --cost bad=3").splitlines()[-1].split(" for ")[0]
+    Path("b.rules").write_text(RULES.replace('"bad"', label))
+    truth = np.where(run.frame.target == "bad", *cells)
+    run.frame.drop(columns="target").assign(TARGET=truth).to_csv("other.csv", index=False)
+    assert expected in run(f"threshold b.rules other.csv --cost {typed}=3")
+
+
 def test_predict_adds_reasons_that_no_spreadsheet_runs(run):
     run("predict a.rules loans.csv --reasons 3 --toward bad -o scored.csv")
     reasons = pd.read_csv("scored.csv", keep_default_na=False).filter(like="reason_")
@@ -75,6 +114,19 @@ def test_report_finds_the_target_and_the_group(run):
     assert f'north</td><td data-is="Rows">{(run.frame.Region == "north").sum()}<' in page
 
 
+def test_the_group_and_the_weight_may_be_one_of_the_models_columns_in_any_case(run):
+    run("report a.rules loans.csv --group YEARS --weight Years")
+    page = Path("report.html").read_text("utf-8")
+    assert "Results by years" in page
+    assert f"{(run.frame.years > 0).sum()} unverified rows" in page
+
+
+def test_a_gap_in_the_target_is_named_by_its_row_in_the_file(run):
+    run.frame.loc[250, "target"] = None
+    run.frame.to_csv("gap.csv", index=False)
+    assert "row 251" in run("fit gap.csv --target target --report r.html", status=2)
+
+
 def test_fit_reports_on_rows_that_it_held_out(run):
     options = "--max-rules 1 --cost bad=100 --ignore region --group region --report r.html"
     out = run(f"fit loans.csv --target target {options} -o c.rules")
@@ -101,6 +153,8 @@ def test_fit_stores_a_threshold_for_a_rate(run):
         ("predict a.rules loans.csv --toward bad", "add --reasons"),
         ("report a.rules loans.csv -o loans.csv", "is an input"),
         ("report a.rules loans.csv --target outcome", "no column 'outcome'"),
+        ("report a.rules loans.csv --target region", "column 'region', row"),
+        ("report a.rules loans.csv --weight region", "column 'region' holds the text"),
         ("threshold a.rules loans.csv --cost 5", "CLASS=NUMBER"),
         ("diff a.rules b.rules -o x.csv", "--data"),
         ("fit loans.csv --target target --group region", "add --report"),

@@ -1,5 +1,6 @@
 """syllog diff"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,25 +30,37 @@ def diff(
         raise SyllogError("--output writes the changed rows; give them with --data")
     refuse_overwriting(output, old, new, data or old)
 
-    import pyarrow as pa
-
     from syllog.explain import differences
     from syllog.rules import RuleSet
-    from syllog.rules.files import columns_for
-    from syllog.tables import read_cells, write_batches
 
     before, after = RuleSet.load(old), RuleSet.load(new)
-    # Where both read a column, the later entry counts: the one with a header's full account of it.
-    columns = sorted(
-        [*columns_for(before), *columns_for(after)], key=lambda c: len(getattr(c, "categories", ()))
-    )
-    cells = data and read_cells(data, columns, **reading)
-    found = differences.diff(before, after, cells and cells.to_frame(model_only=True))
-    if output and cells and found.rows is not None:
-        places = found.rows.index.to_numpy()
-        added = {"row": pa.array(places + 1)}
-        for name, column in found.rows.items():
-            is_plain = column.dtype.kind in "biuf"
-            added[name] = pa.array(column) if is_plain else pa.array(map(str, column), pa.string())
-        write_batches([(cells.table.take(places), added)], output)
+    if data is None:
+        print(differences.diff(before, after))
+        return
+
+    from syllog.rules.files import columns_for
+    from syllog.tables import read_cells
+
+    # Each model reads the file as it would in `predict`: they may spell or type a column otherwise.
+    ours, theirs = columns_for(before), columns_for(after)
+    cells = read_cells(data, [*ours, *theirs], **reading)
+    X = replace(cells, columns=ours).to_frame(model_only=True)
+    is_alike = set(theirs) <= set(ours)
+    X_new = None if is_alike else replace(cells, columns=theirs).to_frame(model_only=True)
+    found = differences.diff(before, after, X, X_new)
+    if output:
+        _write(cells.table, found.rows, output)
     print(found)
+
+
+def _write(table: Any, changed: Any, path: Path) -> None:
+    import pyarrow as pa
+
+    from syllog.tables import write_batches
+
+    places = changed.index.to_numpy()
+    added = {"row": pa.array(places + 1)}
+    for name, column in changed.items():
+        is_plain = column.dtype.kind in "biuf"
+        added[name] = pa.array(column) if is_plain else pa.array(map(str, column), pa.string())
+    write_batches([(table.take(places), added)], path)

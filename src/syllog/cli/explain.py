@@ -15,6 +15,8 @@ from syllog.errors import SyllogError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from syllog.rules import RuleSet
+
 
 def _limit(metavar: str, explanation: str, *flags: str) -> Any:
     return typer.Option(*flags, metavar=metavar, help=f"{explanation} Repeatable.")
@@ -24,7 +26,7 @@ def _limit(metavar: str, explanation: str, *flags: str) -> Any:
 def explain(
     model: Model,
     data: Rows,
-    row: Annotated[int | None, typer.Option(help="The row, counted from 1.")] = None,
+    row: Annotated[int | None, typer.Option(min=1, help="The row, counted from 1.")] = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save a waterfall as .png, .svg or .pdf.")
     ] = None,
@@ -61,24 +63,19 @@ def explain(
     from syllog.tables import find_column
 
     rules = RuleSet.load(model)
-    frame = read_frame(
-        rules, data, reading, everything=bool(fixed or direction or ranges or categories or effort)
-    )
-    if not 1 <= (row := len(frame) == 1 if row is None else row) <= len(frame):
-        raise SyllogError(f"{data} has {len(frame):,} rows; name one with --row, counted from 1")
-    case = frame.iloc[row - 1 : row]
+    case = _read_row(rules, data, reading, row)
     limits: dict[str, Any] = {
         "to": to,
         "at_least": at_least,
         "at_most": at_most,
-        "fixed": [find_column(list(frame), name) for name in fixed or ()] or None,
-        "directions": _parse(frame, direction, "--direction"),
-        "ranges": _parse(frame, ranges, "--range"),
-        "categories": _parse(frame, categories, "--categories"),
-        "costs": _parse(frame, effort, "--effort"),
+        "fixed": [find_column(list(case), name) for name in fixed or ()] or None,
+        "directions": _parse(case, direction, "--direction"),
+        "ranges": _parse(case, ranges, "--range"),
+        "categories": _parse(case, categories, "--categories"),
+        "costs": _parse(case, effort, "--effort"),
     }
     limits = {name: value for name, value in limits.items() if value is not None}
-    count = bool(limits) if counterfactuals is None else counterfactuals
+    count = int(bool(limits)) if counterfactuals is None else counterfactuals
     changes = (
         rules.counterfactuals(case, n=count, time_limit=time_limit, **limits) if count else None
     )
@@ -89,12 +86,38 @@ def explain(
     print(explanation if changes is None else f"{explanation}\n\n{changes}")
 
 
+def _read_row(
+    rules: "RuleSet", path: Path, reading: dict[str, Any], row: int | None
+) -> "pd.DataFrame":
+    """The row that `predict` gives this number, read no further than its batch.
+
+    Columns that the rules do not use are there by name, and empty.
+    """
+    from syllog.explain.words import format_rows
+    from syllog.rules.files import read_for
+    from syllog.tables.names import fold
+
+    case, n_rows, wanted = None, 0, row or 1
+    for cells in read_for(rules, path, reading):
+        before, n_rows = n_rows, n_rows + len(cells.table)
+        if row is None and n_rows > 1:
+            raise SyllogError(f"{path} has several rows; name one with --row, counted from 1")
+        if before < wanted <= n_rows:
+            frame = cells.to_frame(model_only=True)
+            unused = {*map(fold, cells.table.column_names)} - {*map(fold, frame)}
+            case = frame.iloc[[wanted - before - 1]].reindex(columns=[*frame, *sorted(unused)])
+            if row:
+                break
+    if case is None:
+        raise SyllogError(f"{path} has {format_rows(n_rows)}, so there is no row {wanted:,}")
+    return case
+
+
 def _parse(frame: "pd.DataFrame", entries: list[str] | None, option: str) -> dict[str, Any] | None:
     def value(name: str, text: str) -> Any:
-        kind = frame[name].dtype.kind
-        if option == "--categories" and kind not in "iuf":
-            return {"true": True, "false": False}.get(text.lower(), text) if kind == "b" else text
-        if option != "--range" or (text and kind != "M"):
+        if option == "--categories":
+            return text
+        if option != "--range" or (text and frame[name].dtype.kind != "M"):
             return parse_number(text, option)
         try:
             return datetime.fromisoformat(text) if text else None

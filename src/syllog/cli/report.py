@@ -8,7 +8,7 @@ import typer
 
 from syllog.atomic import refuse_overwriting
 from syllog.cli.options import reads_table
-from syllog.cli.reviewing import Compare, Group, Model, Rows, Truth, Weight, read_frame
+from syllog.cli.reviewing import Compare, Group, Model, Rows, Truth, Weight, read_frame, read_with
 
 
 @reads_table
@@ -35,15 +35,15 @@ def report(
 
     rules = RuleSet.load(model)
     target = target or header_of(rules).target
-    frame = read_frame(rules, data, reading, target, [group, weight])
+    frame, (truth, groups, weights) = read_with(rules, data, reading, target, [group, weight])
     write_report(
         rules,
         frame,
-        frame[target],
+        truth,
         output,
         held_out=held_out,
-        group=group,
+        group=group and groups.name,
         compare=compare and read_frame(rules, compare, reading),
-        sample_weight=frame[weight] if weight else None,
+        sample_weight=weights,
     )
     print(f"syllog: wrote {output}", file=sys.stderr)

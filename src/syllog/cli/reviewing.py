@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from syllog.cli.constraints import parse_number
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, did_you_mean
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from syllog.rules import RuleSet
 
 Model = Annotated[Path, typer.Argument(help="A .rules file.")]
-Rows = Annotated[Path, typer.Argument(help="The rows: CSV, TSV, Parquet or xlsx.")]
+Rows = Annotated[
+    Path, typer.Argument(help="The rows: CSV, TSV, Parquet, xlsx or a folder of parts.")
+]
 Truth = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="The true outcome. Default: the model's target."),
@@ -59,24 +61,38 @@ def parse_aim(cost: Sequence[str] | None, rate: Sequence[str] | None) -> dict[st
     return aim
 
 
-def read_frame(
+def read_frame(rules: "RuleSet", path: Path, reading: dict[str, Any]) -> "pd.DataFrame":
+    """The model's columns, as `predict` reads them."""
+    return read_with(rules, path, reading)[0]
+
+
+def read_with(
     rules: "RuleSet",
     path: Path,
     reading: dict[str, Any],
     target: str | None = None,
     others: Sequence[str | None] = (),
-    everything: bool = False,
-) -> "pd.DataFrame":
-    """The model's columns, the target spelled as its classes are, and the others as named here."""
+) -> tuple["pd.DataFrame", list[Any]]:
+    """The frame, and from it the target and each of the others, or None where none is named.
+
+    Names may be in any letter case. The target is read as the model's classes or numbers.
+    """
     from syllog.rules.files import columns_for
     from syllog.tables import Column, find_column, read_cells
+    from syllog.tables.names import fold
 
-    columns = columns_for(rules)
-    wanted = [name for name in (target, *others) if name and name not in rules.columns_used]
-    typed: dict[str, Column | str] = {name: name for name in wanted}
-    if target and all(isinstance(label, str) for label in rules.classes or [0]):
-        typed[target] = Column(target, "category", rules.classes or ())
-    cells = read_cells(path, [*columns, *typed.values()], **reading)
-    for name in wanted:
+    columns, names = columns_for(rules), [target, *others]
+    columns += [name for name in others if name and name not in rules.columns_used]
+    if target:
+        columns.append(
+            Column(target, "category" if rules.classes else "number", rules.classes or ())
+        )
+    cells = read_cells(path, columns, **reading)
+    if target and fold(target) not in map(fold, cells.table.column_names):
+        hint = did_you_mean(target, cells.table.column_names)
+        fix = hint or "; name the one with the true outcome in --target"
+        raise SyllogError(f"{path} has no column {target!r}{fix}")
+    for name in filter(None, others):
         find_column(cells.table.column_names, name)
-    return cells.to_frame(model_only=not everything)
+    frame = cells.to_frame(model_only=True)
+    return frame, [frame[find_column(list(frame), name)] if name else None for name in names]

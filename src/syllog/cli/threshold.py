@@ -5,7 +5,7 @@ from typing import Any
 from syllog.atomic import refuse_overwriting
 from syllog.cli.learning import Output, show
 from syllog.cli.options import reads_table
-from syllog.cli.reviewing import Cost, Model, Rate, Rows, Truth, Weight, parse_aim, read_frame
+from syllog.cli.reviewing import Cost, Model, Rate, Rows, Truth, Weight, parse_aim, read_with
 
 
 @reads_table
@@ -29,7 +29,6 @@ def threshold(
 
     aim, rules = Aim(**parse_aim(cost, rate)), RuleSet.load(model)
     target = (target or header_of(rules).target) if cost else None
-    frame = read_frame(rules, data, reading, target, [weight])
-    truth, weights = (frame[name] if name else None for name in (target, weight))
+    frame, (truth, weights) = read_with(rules, data, reading, target, [weight])
     rules, note = aim.on_rows(rules, frame, truth, weights)
     show(rules, output, [note])
