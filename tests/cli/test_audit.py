@@ -43,3 +43,15 @@ def test_mistakes_are_one_line(audit):
     assert audit("body,haed\n1,1\n", "--ignore", "haed")[0] == 0
     assert "row 2: 'body' is given as" in audit("body,head\n1,1\n7,1\n")[2]
     assert "give one from 1 to 1" in audit("body,head\n1,1\n", "--row", "3")[2]
+
+
+def test_other_spellings_of_evidence(audit):
+    clean = audit("body,head,mass\n0.8 to 0.9,true,30\n0.5,,1\n0.25,,\n", "--json")
+    saved = "Body;head;mass;Seen\n80% to 90%;WAHR;30;01/02/2024\n50 %;n/a;1;\n0,25;NA;NA;\n"
+    assert audit(saved, "--json", "--ignore", "seen") == clean
+    assert audit(saved, "--json")[1] == clean[1]
+
+
+def test_a_last_row_with_one_truth_is_a_case(audit):
+    table = "body,head,mass\n" + "1,1,1\n" * 6 + "0.8 to 0.9,,\n,yes,\n"
+    assert len(audit(table, "--json")[1].splitlines()) == 8

@@ -4,6 +4,7 @@ import io
 import math
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 import typer
 from typer.testing import CliRunner
@@ -11,7 +12,7 @@ from typer.testing import CliRunner
 from syllog import RuleSet, SyllogError, SyllogWarning
 from syllog.cli.predict import predict
 from syllog.rules import Header
-from syllog.tables import Column
+from syllog.tables import Column, write_batches
 
 RULES = """\
 -1 to "bad"
@@ -64,7 +65,7 @@ def test_cells_pass_through_unchanged(run, columns):
     check(run(columns=columns))
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.TSV", "out.csv.gz", "out.tsv.gz", "new.csv"])
+@pytest.mark.parametrize("name", ["out.csv", "out.TSV", "out.csv.gz", "out.tsv.gz"])
 def test_output_as_text(run, tmp_path, name):
     assert run("-o", name) == []
     data = (tmp_path / name).read_bytes()
@@ -116,6 +117,9 @@ def test_an_empty_row_is_scored_if_training_had_such_gaps(run):
     ("classes", "rule", "expected"),
     [
         (("=SUM(A1)", "b"), '+1 to "=SUM(A1)"', ["'=SUM(A1)", "p_=SUM(A1)"]),
+        (("-A1", "b"), '+1 to "-A1"', ["'-A1", "p_-A1"]),
+        (("\t@x", "b"), '+1 to "\\t@x"', ["'\t@x", "p_\t@x"]),
+        (("-1", "b"), '+1 to "-1"', ["-1", "p_-1"]),
         (("-", "+"), '+1 to "-"', ["-", "p_-"]),
         ((False, True), "+1 to false", ["false", "p_false"]),
         ((1, "b"), "+1 to 1", ["1", "p_1"]),
@@ -139,3 +143,32 @@ def test_a_mistake_leaves_the_old_output(run, tmp_path, rows, output, message):
     with pytest.raises(SyllogError, match=message):
         run("-o", output, rows=rows)
     assert (tmp_path / output).read_text() == "old"
+
+
+def test_the_input_is_not_written_over(run, tmp_path):
+    with pytest.raises(SyllogError, match="is an input"):
+        run("-o", "new.csv")
+    assert (tmp_path / "new.csv").read_bytes().startswith(b"id; INCOME;")
+
+
+def test_composed_text_is_no_formula_but_cells_stay(run, tmp_path):
+    job = {"rules": "+1 to y if -9 < x <= -3", "classes": None, "columns": ()}
+    rows = [["x", "=note"], ["-5", "=A1"], ["0", "-A1"]]
+    scored = run("--reasons", "1", "--reference", "new.csv", rows=rows, **job)
+    assert [row[:2] for row in scored] == rows
+    assert scored[1][-1] == "R1: -9 < x <= -3"
+    write_batches([(pa.table({"a": ["=1"]}), {"=b": pa.array(["+c"])})], "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "a,'=b\n=1,'+c\n"
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv.gz", "out.parquet"])
+@pytest.mark.parametrize("stop", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_a_stop_in_mid_write_leaves_the_old_output(tmp_path, name, stop):
+    def batches():
+        yield pa.table({"a": ["1"]}), {"prediction": pa.array([2.0])}
+        raise stop
+
+    (tmp_path / name).write_text("old")
+    with pytest.raises((KeyboardInterrupt, SyllogError)):
+        write_batches(batches(), tmp_path / name)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "old"}

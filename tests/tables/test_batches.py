@@ -19,7 +19,7 @@ from syllog.tables import (
     Column,
     as_column,
     delimited,
-    files,
+    limits,
     merged_warnings,
     parquet,
     read_batches,
@@ -162,7 +162,7 @@ def test_a_pipe(folder):
 
 
 def test_packed_files_have_a_cap(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "FREE_BYTES", 2**20)
+    monkeypatch.setattr(limits, "FREE_BYTES", 2**20)
     content = b"x\n" + b"1\n" * 2**21
     with zipfile.ZipFile(book := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", content)

@@ -14,8 +14,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from syllog import SyllogError, SyllogWarning, read_table
+from syllog import RuleSet, SyllogError, SyllogWarning, read_table
 from syllog.tables import Column, decode_text, read_cells
+from syllog.tables.conventions import Conventions
+from syllog.tables.options import check_options
+from syllog.tables.parse import TextColumn
+from syllog.tables.shortcuts import read_plain
 
 CLEAN = """\
 zip,income,count,dish,opened,member,risk
@@ -215,6 +219,13 @@ def test_a_path_is_not_a_pattern(tmp_path):
         (["None", "NA", "?", "EU"], ["None", "NA", "?", "EU"]),
         (["None", "NA"], ["None", "NA"]),
         (["t", "f"], ["t", "f"]),
+        (["WAHR", "FALSCH"], [True, False]),
+        (["1,50 EUR", "-2 EUR", "#NV"], [1.5, -2, None]),
+        (["R$ 1,50", "R$ 2"], [1.5, 2]),
+        (["EUR5", "EUR6"], ["EUR5", "EUR6"]),
+        ([" $1.50 ", " $-   ", " $(2.00)"], [1.5, 0, -2]),
+        (["\u200b12", "\u201313"], [12, -13]),
+        (['="007"', '="010"'], ["007", "010"]),
         (["True", "", "FALSE"], [True, None, False]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
         (["12345678901234567890"], ["12345678901234567890"]),
@@ -243,6 +254,9 @@ def test_a_few_words_never_silently_turn_numbers_into_categories(column):
     assert column([*MANY, "about 5"], missing="About 5")[-2:] == [129, None]
     assert column([*MANY, "about 5"], text="X")[-2:] == ["129", "about 5"]
     assert column(["1", "-999"], missing=[-999]) == [1, None]
+    assert column(["1.5", "-999.0"], missing=[-999]) == [1.5, None]
+    with pytest.warns(SyllogWarning, match="read as categories.*'not asked'"):
+        column([*MANY, *["not asked"] * 99])
     assert column(["a", "A"], text=["x"]) == ["a", "A"]
 
 
@@ -254,6 +268,39 @@ def test_date_spellings(column, form, clock):
     moments = [datetime(2024, 1, 31, 15, 4), datetime(1950, 2, 3, 0, 30)]
     expected = moments if clock else [datetime.combine(each, time()) for each in moments]
     assert column([moment.strftime(form + clock) for moment in moments]) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1 Sept 2024", "2024-09-01"),
+        ("Tuesday, April 2nd, 2024", "2024-04-02"),
+        ("2024-Jun-30", "2024-06-30"),
+        ("Dec-2015", "2015-12-01"),
+        ("01.31.2024", "2024-01-31"),
+        ("01.02.2024", "2024-02-01"),
+        ("Wed, 31 Jan 2024 10:00:00 GMT", "2024-01-31 10:00"),
+        ("31JAN2024:10:00:00", "2024-01-31 10:00"),
+        ("2024-01-31 10:00:00,25", "2024-01-31 10:00:00.25"),
+        ("July 4, 2024 at 3:04 p.m.", "2024-07-04 15:04"),
+        ("1/31/2024 3:04:05 PM +01:00", "2024-01-31 14:04:05"),
+    ],
+)
+def test_more_date_spellings(column, text, expected):
+    assert column([text]) == [datetime.fromisoformat(expected)]
+
+
+@pytest.mark.parametrize("form", ["{}.3.24", "Mar {}, 24", "{}-March-24"])
+def test_short_years(column, form):
+    with pytest.warns(SyllogWarning, match="two-digit years"):
+        days = column(map(form.format, range(1, 29)))
+    assert days == [datetime(2024, 3, day) for day in range(1, 29)]
+
+
+@pytest.mark.parametrize("form", ["{}. März 2024", "2024-03-{} 10:00 CET"])
+def test_dates_that_cannot_be_read_are_not_silent(column, form):
+    with pytest.warns(SyllogWarning, match="read as categories, not dates"):
+        column(map(form.format, range(10, 29)))
 
 
 def test_unclear_dates(column, read):
@@ -301,12 +348,57 @@ def test_parquet_keeps_its_types(read):
         (Column("x", "category", (1, "a")), ["1", "A"], [1, "a"]),
         (Column("x", "number"), ["007", "NA"], [7, None]),
         (Column("x", "boolean"), ["Yes", "0", ""], [True, False, None]),
+        (Column("x", "category", ("1.5", "x")), ["1,5"], ["1.5"]),
+        (Column("x", "date"), ["20240131"], [datetime(2024, 1, 31)]),
         (Column("x", "date"), ["", ""], [None, None]),
         (Column("x", "number"), ["", ""], [None, None]),
     ],
 )
 def test_a_model_decides_types_and_spelling(column, model, cells, expected):
     assert column(cells, model) == expected
+
+
+def test_a_model_with_gaps_takes_na_for_one_unless_it_is_a_category(column):
+    model = Column("x", "category", ("EU", "NA"), has_missing=True)
+    with pytest.warns(SyllogWarning, match="'NULL' among its categories"):
+        assert column(["NA", "NULL"], model) == ["NA", None]
+
+
+def test_serial_numbers_are_named_as_the_cause(column):
+    with pytest.raises(SyllogError, match="serial number"):
+        column(["45322"], Column("x", "date"))
+
+
+def test_codes_that_were_read_as_numbers_are_not_scored_as_unseen(read):
+    rules = RuleSet.parse('@column zip: category {"00501", "10001"}\n+1 to y if zip == "10001"')
+    with pytest.raises(SyllogError, match=r"rules\.header\.columns"):
+        rules.predict(read("zip,a\n10001,1\n"))
+    assert rules.predict(read("zip,a\n10001,1\n", *rules.header.columns)).tolist() == [1]
+
+
+@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@given(
+    st.sampled_from(
+        [
+            ["1", "0", "007", "1.234", "2.5", "1e3", "-inf", "12345678901234567"],
+            ["1", "1,234", "2,5", "0,125", "1.234", "-3,"],
+            ["2024-01-31", "2024-02-30", "2024-01-31 10:00", "2024-01-31T10:00:00.5+01:00"],
+        ]
+    ).flatmap(lambda texts: st.lists(st.sampled_from([*texts, "", "NA"]), min_size=1, max_size=4)),
+    st.sampled_from([None, ".", ","]),
+)
+def test_the_shortcut_agrees_with_careful_reading(texts, decimal):
+    cells = pa.chunked_array([texts], pa.large_string())
+    conventions = Conventions(pa.table({"x": cells}), ";", check_options({"decimal": decimal}))
+    if (quick := read_plain(cells, conventions, None)) is not None:
+        careful = TextColumn("x", cells, conventions).infer()
+        np.testing.assert_array_equal(quick, careful, strict=True)
+
+
+def test_a_column_that_starts_like_identifiers(column):
+    names = [f"n{row}" for row in range(2500)]
+    with pytest.warns(SyllogWarning, match="differ only in case"):
+        assert column([*names, "n7", "N7", ""]) == [*names, "n7", "n7", None]
 
 
 def test_a_model_decides_names(read):

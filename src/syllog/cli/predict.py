@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from syllog.atomic import refuse_overwriting
 from syllog.cli.options import reads_table
 from syllog.cli.reviewing import Reference, read_frame
 from syllog.errors import SyllogError
@@ -39,19 +40,23 @@ def predict(
     reading: dict[str, Any],
 ) -> None:
     """Score a file: write its columns, then the prediction and each class's probability."""
+    refuse_overwriting(output, model, data, reference or data)
     if output and data.is_dir() and output.resolve().is_relative_to(data.resolve()):
         raise SyllogError(f"{output} would become a part of {data}; write it outside that folder")
     if (toward or reference) and not reasons:
         raise SyllogError("--toward and --reference shape the reason codes; add --reasons 4")
 
-    from syllog.explain.reasons import ReasonCoder
     from syllog.rules import RuleSet
     from syllog.rules.files import read_for
     from syllog.tables import as_table, merged_warnings, prediction_columns, write_batches
 
     rules = RuleSet.load(model)
-    average = reference and read_frame(rules, reference, reading)
-    coder = ReasonCoder(rules, reasons, toward, average) if reasons else None
+    coder = None
+    if reasons:
+        from syllog.explain.reasons import ReasonCoder
+
+        average = reference and read_frame(rules, reference, reading)
+        coder = ReasonCoder(rules, reasons, toward, average)
 
     def score(cells: "Cells") -> tuple[Any, dict[str, Any]]:
         table = as_table(cells.to_frame(model_only=True))

@@ -1,14 +1,19 @@
 """Evidence from a table in a file. Importing this module loads pandas."""
 
 import os
+import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from syllog.errors import SyllogError, SyllogWarning, did_you_mean
 from syllog.rules.domains import Domain
-from syllog.tables import Column
+from syllog.tables import Column, find_column
+from syllog.tables.markers import FALSE, MARKER, TRUE
 from syllog.tables.read import Cells, read_cells
+
+_PERCENTAGES = r"[\d.,]+ ?%( *(to|\.\.) *[\d.,]+ ?%)?"
 
 
 def evidence_rows(
@@ -25,16 +30,30 @@ def evidence_rows(
     A column that is spelled nearly like an absent name is an error, and any other a warning.
     """
     typed = {name: domain.column for name, domain in domains.items() if domain.typed}
-    cells = read_cells(path, [typed.get(n, Column(n, "category")) for n in names], **reading)
-    frame = cells.to_frame().iloc[:, int(keyed) :].drop(columns=list(ignored), errors="ignore")
-    others = [name for name in frame if name not in names]
+    columns = {name: typed.get(name, Column(name, "category")) for name in names}
+    cells = read_cells(path, [*columns.values()], **reading)
+    given = cells.names[int(keyed) :]
+    skipped = {find_column(given, name) for name in ignored}
+    used = [name for name in given if name in names and name not in skipped]
+    others = [name for name in given if name not in names and name not in skipped]
     for name in others:
-        if hint := did_you_mean(name, [absent for absent in names if absent not in frame]):
+        if hint := did_you_mean(name, [absent for absent in names if absent not in given]):
             raise SyllogError(f"{path}: the rules have no predicate {name!r}{hint}")
-    if len(others) == len(frame.columns):
+    if not used:
         raise SyllogError(f"{path} has no column that the rules use; add some of {names[:5]}")
     if others:
         message = f"{path}: the rules do not use {', '.join(map(repr, others))}"
         warnings.warn(message, SyllogWarning, stacklevel=2)
-    frame = frame.drop(columns=others)
-    return cells, frame.astype(object).where(frame.notna(), None).to_dict("records")
+    frame = replace(cells, columns=[columns[name] for name in used]).to_frame(model_only=True)
+    rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    truths = [name for name in used if name not in domains]
+    return cells, [row | {name: _as_truth(row[name]) for name in truths} for row in rows]
+
+
+def _as_truth(cell: str | None) -> str | bool | None:
+    """A cell as `read_truth` takes it. A dash stays, to be refused: it may mean false."""
+    if cell is None or re.match(MARKER, cell):
+        return None
+    if cell.lower() in TRUE + FALSE:
+        return cell.lower() in TRUE
+    return re.sub(r"(?<=\d) ?%", "e-2", cell) if re.fullmatch(_PERCENTAGES, cell) else cell

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from syllog.errors import SyllogError
+from syllog.tables.names import category_key
 from syllog.tables.values import Categories, Data, Numbers, Value, from_micros, to_micros
 
 Kind = Literal["number", "date", "category", "boolean"]
@@ -51,7 +52,9 @@ def conform(data: Data, column: Column) -> Data:
     Categories keep their own levels, which may include some that the model has not seen.
     """
     if column.kind == "category":
-        return data if isinstance(data, Categories) else _as_categories(data)
+        data = data if isinstance(data, Categories) else _as_categories(data)
+        _check_text(data, column)
+        return data
     if column.kind == "boolean":
         return _as_booleans(data if isinstance(data, Categories) else _as_categories(data), column)
     is_date = column.kind == "date"
@@ -92,6 +95,19 @@ def _as_categories(data: Numbers) -> Categories:
     return Categories(codes, tuple(int(v) if float(v).is_integer() else v for v in present))
 
 
+def _check_text(data: Categories, column: Column) -> None:
+    """A file that holds only the code 10001 reads as numbers, which would all count as unseen."""
+    if str in map(type, data.levels) or set(map(type, column.categories)) != {str}:
+        return
+    texts = {category_key(str(category)): category for category in column.categories}
+    for level in data.used_levels():
+        if (key := category_key(str(level))) in texts:
+            raise SyllogError(
+                f"column {column.name!r} holds {level} where the model has the text "
+                f"{texts[key]!r}; convert it, or use read_table(path, rules.header.columns)"
+            )
+
+
 def _as_booleans(data: Categories, column: Column) -> Categories:
     if data.levels == (False, True):
         return Categories(data.codes, (False, True))
@@ -117,5 +133,6 @@ def _wrong_kind(column: Column, value: Value) -> SyllogError:
     shown = f"the text {value!r}" if isinstance(value, str) else str(value)
     return SyllogError(
         f"column {column.name!r} holds {shown} where the model expects "
-        f"{_EXPECTED[column.kind]}; convert the value or leave it empty"
+        f"{_EXPECTED[column.kind]}; convert the value or leave it empty, or use "
+        "read_table(path, rules.header.columns)"
     )

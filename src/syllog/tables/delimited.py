@@ -20,13 +20,14 @@ import pyarrow.csv
 from syllog.errors import SyllogError
 from syllog.tables.encoding import find_encoding
 from syllog.tables.files import open_bytes, reading, telling_bytes
+from syllog.tables.limits import MAX_ROW_CHARACTERS, check_columns, check_span
 from syllog.tables.options import SEPARATORS, ReadOptions
 
 BLOCK_CHARACTERS = 1 << 23
 _SAMPLE_CHARACTERS = 1 << 20
 _SAMPLE_ROWS = 200
-_LONGEST_ROW = 1 << 24
-_EXCEL_HINT = re.compile(r'"?sep=([\t -~])"?[\r\n]+')
+_EXCEL_HINT = re.compile(r'(?i)"?sep=([\t -~])"?\1*[\r\n]+')
+_ONE_COLUMN_OF_NUMBERS = re.compile(r"[^,\r\n]+(?:[\r\n]++-?[\d.]++(?:,\d++)?)++\s*")
 
 
 class Delimited:
@@ -37,7 +38,7 @@ class Delimited:
         self._encoding = find_encoding(telling_bytes(path), options.get("encoding"))
         self._skipped = (options.get("header_row") or 1) - 1
         with self._open() as (file, first):
-            text = first + file.read(_SAMPLE_CHARACTERS)
+            text = first + file.read(_SAMPLE_CHARACTERS) + _rest_of_line(file)
         separator = options.get("separator")
         if hint := _EXCEL_HINT.match(text):
             separator, text, self._skipped = (
@@ -48,9 +49,10 @@ class Delimited:
         if not text or text.isspace():
             raise SyllogError("the file has no rows; it needs a header and the data below it")
         # Under a wrong separator a whole row is one cell, which may pass the default limit.
-        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
-        self.separator = separator or max(SEPARATORS, key=lambda each: _fit(_widths(text, each)))
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+        self.separator = separator or _find_separator(text)
         self._widths = _widths(text, self.separator)
+        check_columns(max(self._widths))
 
     def __iter__(self) -> Iterator[pa.Table]:
         for text in self._blocks():
@@ -67,7 +69,7 @@ class Delimited:
         path = self._path
         with reading(path), TextIOWrapper(open_bytes(path), self._encoding, newline="") as file:
             line = _rest_of_line(file).removeprefix("\ufeff")
-            if "\0" in line[:2]:
+            if "\0" in line[:4]:
                 raise SyllogError(
                     "the file is not plain text; if it is UTF-16, give --encoding utf-16-le"
                 )
@@ -85,7 +87,7 @@ class Delimited:
                 while end < len(text):
                     cell = len(text) - end
                     more = file.read(cell // 2) + _rest_of_line(file)
-                    if not more or cell > _LONGEST_ROW:
+                    if not more or cell > MAX_ROW_CHARACTERS:
                         raise self._unclosed(done + end)
                     text += more
                     end = closed.match(text, end).end()  # type: ignore[union-attr]
@@ -104,9 +106,11 @@ class Delimited:
 
 
 def _rest_of_line(file: TextIOWrapper) -> str:
-    line = file.readline(_LONGEST_ROW)
-    if len(line) == _LONGEST_ROW:
-        raise SyllogError(f"a row is longer than the limit of {_LONGEST_ROW >> 20} MB; split it")
+    line = file.readline(MAX_ROW_CHARACTERS)
+    if len(line) == MAX_ROW_CHARACTERS:
+        raise SyllogError(
+            f"a row is longer than the limit of {MAX_ROW_CHARACTERS >> 20} MB; split it"
+        )
     return line
 
 
@@ -117,11 +121,16 @@ def _closed_quotes(separator: str) -> re.Pattern[str]:
     return re.compile(rf'(?:[^"]++|(?<={inside})"|{in_one_line}|{in_several})*+')
 
 
+def _find_separator(text: str) -> str:
+    if "," in text and _ONE_COLUMN_OF_NUMBERS.fullmatch(text):
+        return ";"  # The commas are decimal marks.
+    return max(SEPARATORS, key=lambda each: _fit(_widths(text, each)))
+
+
 def _widths(text: str, separator: str) -> Counter[int]:
     """How many of the first rows have each number of cells."""
-    sample = StringIO(text[:_SAMPLE_CHARACTERS], newline="")
-    rows = islice(csv.reader(sample, delimiter=separator, skipinitialspace=True), _SAMPLE_ROWS)
-    return Counter(len(row) for row in rows if row)
+    rows = csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return Counter(map(len, islice(filter(None, rows), _SAMPLE_ROWS)))
 
 
 def _fit(widths: Counter[int]) -> tuple[int, bool]:
@@ -150,6 +159,7 @@ def _parse(text: str, separator: str, widths: Counter[int]) -> pa.Table:
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
+    check_span(len(grid) + len(uneven), max(widths), len(text))
     if uneven:
         grid = _put_back(grid, uneven, separator, max(widths))
     for at in range(grid.num_columns, max(widths)):
@@ -161,23 +171,11 @@ def _put_back(grid: pa.Table, uneven: dict[int, str], separator: str, widest: in
     """The grid with the rows of another length in their places again."""
     rows = list(csv.reader(uneven.values(), delimiter=separator, skipinitialspace=True))
     for row in rows:
-        if len(row) > widest:
-            raise too_many_cells(row)
+        if len(row) > widest:  # One more column holds the surplus, however many cells that is.
+            row[widest:] = [", ".join(row[widest:])]
     columns = enumerate(zip_longest(*rows))
     extra = pa.table({str(at): pa.array(cells, pa.large_string()) for at, cells in columns})
     is_extra = np.zeros(len(grid) + len(extra), dtype=bool)
     is_extra[list(uneven)] = True
     order = np.where(is_extra, len(grid) + is_extra.cumsum(), (~is_extra).cumsum()) - 1
     return pa.concat_tables([grid, extra], promote_options="default").take(order)
-
-
-def too_many_cells(row: list[str]) -> SyllogError:
-    return SyllogError(
-        f"the row {show_row(row)} has more cells than the header; put quotes around text that "
-        "holds the separator, or give --separator or --header-row"
-    )
-
-
-def show_row(row: list[str]) -> str:
-    shown = ", ".join(cell.strip() for cell in row if cell and cell.strip())
-    return repr(shown if len(shown) <= 60 else f"{shown[:57]}...")

@@ -14,9 +14,7 @@ from typing import IO, Literal, cast
 from urllib.parse import unquote
 
 from syllog.errors import SyllogError
-
-# Real tables pack 3 to 30 times. Any file may unpack to the first figure.
-FREE_BYTES, MOST_PACKING = 2**28, 200
+from syllog.tables.limits import check_unpacked
 
 _BLOCK_BYTES = 2**20
 
@@ -106,11 +104,3 @@ def telling_bytes(path: Path) -> bytes:
             is_wide = b"\0" in block  # UTF-16, whose characters end where blocks do
             sample = block if is_wide else block + following.partition(b"\n")[0]
     return sample
-
-
-def check_unpacked(unpacked: int, packed: int) -> None:
-    if unpacked > max(FREE_BYTES, MOST_PACKING * packed):
-        raise SyllogError(
-            f"the file unpacks to over {MOST_PACKING} times its size, which is the limit above "
-            f"{FREE_BYTES // 2**20} MiB; if you trust it, give its table as plain CSV"
-        )

@@ -1,8 +1,7 @@
 """Finding the table in a grid of text: its header, its rows and what is neither."""
 
-import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
 import numpy as np
@@ -10,53 +9,58 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from syllog.errors import SyllogError, SyllogWarning
-from syllog.tables.delimited import show_row, too_many_cells
-from syllog.tables.names import fold
+from syllog.tables import margins
+from syllog.tables.names import shorten
 from syllog.tables.strings import Mask, to_numpy
 
 Bodies = Iterator[tuple[list[str], pa.Table]]
 
 _SAMPLE_ROWS = 100
-_FIGURE = re.compile(r"[-+\u2212($€£ ]*\d[\d.,:/'\s-]*([eE][-+]?\d+)?[)%$€£ ]*")
-_NO_FIGURE = re.compile(r"(?i)\W*(n\W?a|nan|null|none|inf|missing|unknown)\W*|[?.]|#.+")
-_TOTAL = re.compile(r"(grand |overall )?(totals?|sum|summe|gesamt|totale|totaal|somme):?")
+_FOOTER_ROWS = 20
 
 
 def find_table(
-    grids: Iterable[pa.Table], header_is_first: bool, keep_empty: bool
+    grids: Iterable[pa.Table], wanted: Collection[str], header_is_first: bool, keep_empty: bool
 ) -> Iterator[pa.Table]:
     """The rows below the header, under its names, in at least one batch.
 
-    `grids` may be iterated again. A null in one is a cell that its row does not reach.
+    `grids` may be iterated again. A null in one is a cell that its row does not reach. `wanted`
+    are names that help to find the header.
     """
     named: list[int] = []
-    allowed, n_short, n_empty, first_short = 0, 0, 0, ""
-    for header, body in _bodies(grids, header_is_first):
+    allowed, n_short, n_empty, n_headers, first_short = 0, 0, 0, 0, ""
+    for header, body in _bodies(grids, wanted, header_is_first):
         filled, lengths = _any_filled(body.columns, len(body)), _lengths(body)
         if not named:
-            named = _named_columns(header, body, _bodies(grids, header_is_first))
+            named = _named_columns(header, body, _bodies(grids, wanted, header_is_first))
             allowed = max(len(header), int(np.bincount(lengths, minlength=1).argmax()))
         # A separator too many or too few moves cells into the wrong columns.
         long = _any_filled(body.columns[len(header) :], len(body)) | ((lengths > allowed) & filled)
         if long.any():
-            raise too_many_cells(_row(body, int(long.argmax())))
+            raise SyllogError(
+                f"the row {_show(body, long.argmax())} has more cells than the header, counting "
+                "empty ones; put quotes around text that holds the separator, or give "
+                "--separator or --header-row"
+            )
         if (short := (lengths <= named[-1]) & filled).any():
             n_short += int(short.sum())
-            first_short = first_short or show_row(_row(body, int(short.argmax())))
+            first_short = first_short or _show(body, short.argmax())
         table = body.select(named).rename_columns([header[at] for at in named])
-        if not (keep_empty or filled.all()):
-            n_empty, table = n_empty + int((~filled).sum()), table.filter(filled)
-        yield table
+        again, empty = _repeats_header(table), ~(filled | keep_empty)
+        n_headers, n_empty = n_headers + int(again.sum()), n_empty + int(empty.sum())
+        yield table.filter(~(again | empty)) if (again | empty).any() else table
     if n_short:
         _warn(
             f"{n_short} row(s) have fewer cells than the header, the first being {first_short}; "
             "their last columns count as missing"
         )
+    if n_headers:
+        _warn(f"left out {n_headers} row(s) that repeat the header")
     if n_empty:
         _warn(f"left out {n_empty} empty row(s)")
 
 
-def _bodies(grids: Iterable[pa.Table], header_is_first: bool) -> Bodies:
+def _bodies(grids: Iterable[pa.Table], wanted: Collection[str], header_is_first: bool) -> Bodies:
     """The header, with each batch of the rows that are neither above nor below the table."""
     header: list[str] = []
     for grid, is_last in _chunks(grids):
@@ -64,16 +68,16 @@ def _bodies(grids: Iterable[pa.Table], header_is_first: bool) -> Bodies:
         is_data = filled | (_lengths(grid) > 1) | (grid.num_columns == 1)
         rows = np.flatnonzero(filled)
         if not header:
-            top = _find_top(grid, rows, header_is_first)
-            header, rows, is_data[: top + 1] = _row(grid, top), rows[rows > top], False
-            if not header_is_first and _starts_with_units(_sample(grid, rows)):
+            header, top = _find_top(grid, rows, wanted, header_is_first)
+            rows, is_data[: top + 1] = rows[rows > top], False
+            if not header_is_first and (what := _leading_extra(grid, rows, grids)):
                 _warn(
-                    f"left out {show_row(_row(grid, rows[0]))} below the header, as a row of "
-                    "units; to keep it, give --header-row"
+                    f"left out {_show(grid, rows[0])} below the header, as {what}; "
+                    "to keep it, give --header-row"
                 )
-                is_data[rows[0]] = False
+                is_data[rows[0]], rows = False, rows[1:]
         for row in _find_footer(grid, rows, len(header), grids) if is_last else ():
-            _warn(f"left out {show_row(_row(grid, row))} below the table, as a total or a note")
+            _warn(f"left out {_show(grid, row)} below the table, as a total or a note")
             is_data[row] = False
         start = int(is_data.argmax())
         yield header, grid.slice(start) if is_data[start:].all() else grid.filter(is_data)
@@ -88,23 +92,67 @@ def _chunks(grids: Iterable[pa.Table]) -> Iterator[tuple[pa.Table, bool]]:
         count += int(_any_filled(grid.columns, len(grid)).sum())
         if count >= 2 * _SAMPLE_ROWS:
             if held:
-                yield pa.concat_tables(held), False
+                yield pa.concat_tables(held, promote_options="default"), False
             held, pending, count = pending, [], 0
-    yield pa.concat_tables(held + pending), True
+    yield pa.concat_tables(held + pending, promote_options="default"), True
 
 
-def _find_top(grid: pa.Table, rows: np.ndarray, header_is_first: bool) -> int:
+def _find_top(
+    grid: pa.Table, rows: np.ndarray, wanted: Collection[str], header_is_first: bool
+) -> tuple[list[str], int]:
+    """The header, and its place in the grid."""
     if not len(rows):
         raise SyllogError("the file has no rows; it needs a header and the data below it")
-    top = int(rows[0 if header_is_first else _find_header(_sample(grid, rows))])
-    if top > rows[0]:
+    if header_is_first:
+        return _row(grid, rows[0]), rows[0]
+    sample = _sample(grid, rows)
+    at = margins.find_header(sample, wanted)
+    header, top = _row(grid, rows[at]), rows[at]
+    if at:
         _warn(
-            f"took {show_row(_row(grid, top))} for the header and skipped the rows above it; "
+            f"took {_show(grid, top)} for the header and skipped the rows above it; "
             "if that is wrong, give --header-row"
         )
-    elif not header_is_first:
-        _check_header(_row(grid, top))
-    return top
+    elif margins.looks_like_data(header):
+        _warn(
+            f"took {_show(grid, top)} for the header, but it looks like data; "
+            "add a row of column names, or confirm it with --header-row 1"
+        )
+    if at and rows[at - 1] == top - 1 and sum(map(bool, sample[at - 1])) > 1:
+        # In a header of two rows, a column outside every group has its name in the upper one.
+        used = map(any, zip(*sample[at:], strict=True))
+        header = [
+            above if is_used and not name.strip() else name
+            for name, above, is_used in zip(header, sample[at - 1], used, strict=False)
+        ]
+    return header, top
+
+
+def _leading_extra(grid: pa.Table, rows: np.ndarray, grids: Iterable[pa.Table]) -> str:
+    """What the first row below the header is, if it is not data."""
+    if margins.starts_with_units(_sample(grid, rows)):
+        return "a row of units"
+    return "a total" if len(rows) > 5 and margins.is_total(_row(grid, rows[0]), grids) else ""
+
+
+def _find_footer(
+    grid: pa.Table, rows: np.ndarray, width: int, grids: Iterable[pa.Table]
+) -> np.ndarray:
+    last = rows[-2 * _FOOTER_ROWS :]
+    after_gap = np.flatnonzero(np.diff(last[-_FOOTER_ROWS:]) > 1)
+    n_apart = len(last[-_FOOTER_ROWS:]) - 1 - after_gap[0] if len(after_gap) else 0
+    texts = [[cell for cell in row if cell is not None] for row in _take(grid, last)]
+    return last[len(last) - margins.count_footer(texts, n_apart, width, grids) :]
+
+
+def _repeats_header(table: pa.Table) -> Mask:
+    """Files that were joined end to end bring their headers, and byte-order marks, along."""
+    same = np.full(len(table), table.num_columns > 1)
+    for name, cells in zip(table.column_names[::-1], table.columns[::-1], strict=True):
+        if not same.any():
+            break
+        same &= to_numpy(pc.is_in(cells, pa.array([name, f"\ufeff{name}"], cells.type)))
+    return same
 
 
 def _named_columns(header: list[str], first: pa.Table, again: Bodies) -> list[int]:
@@ -140,77 +188,20 @@ def _row(grid: pa.Table, at: int) -> list[str]:
     return [cell for cell in cells if cell is not None]
 
 
+def _show(grid: pa.Table, at: int | np.integer) -> str:
+    return shorten(", ".join(filter(None, map(str.strip, _row(grid, int(at))))))
+
+
+def _take(grid: pa.Table, rows: np.ndarray) -> list[tuple[str | None, ...]]:
+    """A few nearby rows. A slice comes first, because `take` would join all the chunks."""
+    if not len(rows):
+        return []
+    near = grid.slice(rows[0], rows[-1] - rows[0] + 1).take(rows - rows[0])
+    return list(zip(*(column.to_pylist() for column in near.columns), strict=True))
+
+
 def _sample(grid: pa.Table, rows: np.ndarray) -> list[list[str]]:
-    rows = rows[:_SAMPLE_ROWS]
-    head = grid.slice(0, rows.max(initial=0) + 1).take(rows)
-    return [[(cell or "").strip() for cell in row.values()] for row in head.to_pylist()]
-
-
-def _find_header(rows: list[list[str]]) -> int:
-    """The first row that spans the table, or a fuller row of names just below it.
-
-    The second case is a row of group names, or export details above a narrow table.
-    """
-    counts = [sum(map(bool, row)) for row in rows]
-    usual = sorted(counts)[len(counts) * 3 // 4]
-    first = next(at for at, count in enumerate(counts) if 2 * count > usual)
-    for at in range(first + 1, min(first + 10, len(rows) - 1)):
-        if counts[at] > counts[first]:
-            return at if _holds_names(rows[at], rows[at + 1 :]) else first
-    return first
-
-
-def _holds_names(row: list[str], below: list[list[str]]) -> bool:
-    """Names are not numbers and do not come again, and some stand over numbers."""
-    pairs = [(name, cells) for name, *cells in zip(row, *below, strict=True) if name]
-    return not any(_FIGURE.fullmatch(name) or name in cells for name, cells in pairs) and any(
-        _FIGURE.fullmatch(cell) for _, cells in pairs for cell in cells
-    )
-
-
-def _starts_with_units(rows: list[list[str]]) -> bool:
-    """Units are like a second header, over at least two columns that hold only numbers."""
-    if len(rows) < 3 or not _holds_names(rows[0], rows[1:]):
-        return False
-    units = [
-        first
-        for first, *cells in zip(*rows, strict=True)
-        if first and any(cells) and all(map(_FIGURE.fullmatch, filter(None, cells)))
-    ]
-    return len(units) > 1 and not any(_NO_FIGURE.fullmatch(unit) for unit in units)
-
-
-def _check_header(header: list[str]) -> None:
-    """Years or positions can be names, but those are distinct and in order."""
-    figures = [name.strip() for name in header if _FIGURE.fullmatch(name)]
-    in_order = figures == sorted(set(figures), key=lambda figure: (len(figure), figure))
-    if any("." in figure or "," in figure for figure in figures) or not in_order:
-        _warn(
-            f"took {show_row(header)} for the header, but it looks like data; "
-            "add a row of column names, or confirm it with --header-row 1"
-        )
-
-
-def _find_footer(
-    grid: pa.Table, rows: np.ndarray, width: int, grids: Iterable[pa.Table]
-) -> list[int]:
-    """The last rows, if they are lines without a separator or a total."""
-    footer: list[int] = []
-    for at in rows[:0:-1][:10]:
-        row = _row(grid, at)
-        if not ((len(row) == 1 and width > 2) or _is_total(row, grids)):
-            break
-        footer.insert(0, at)
-    return footer
-
-
-def _is_total(row: list[str], grids: Iterable[pa.Table]) -> bool:
-    (at, label), *others = ((at, cell) for at, cell in enumerate(row) if cell.strip())
-    return (
-        bool(_TOTAL.fullmatch(fold(label)) and others)
-        and all(_FIGURE.fullmatch(cell) for _, cell in others)
-        and sum(pc.sum(pc.equal(x.column(at), label), min_count=0).as_py() for x in grids) == 1
-    )
+    return [[(cell or "").strip() for cell in row] for row in _take(grid, rows[:_SAMPLE_ROWS])]
 
 
 def _warn(message: str) -> None:

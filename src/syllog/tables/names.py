@@ -1,5 +1,6 @@
 """Matching names as people type them."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -16,6 +17,16 @@ def fold(text: str) -> str:
     return tidy(text).casefold()
 
 
+def category_key(text: str) -> str:
+    """Spreadsheets turn the code 007 into 7 and 1.5 into 1,5, and pandas turns 7 into 7.0."""
+    return re.sub(r"^0*(\d+?)(\.0)?$", r"\1", re.sub(r"^(\d+),(\d+)$", r"\1.\2", fold(text)))
+
+
+def shorten(text: str) -> str:
+    """Text for a message."""
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
 def find_column(names: Sequence[str], wanted: str) -> str:
     """The name that `wanted` stands for: itself, or the only one in another case or padding."""
     if wanted in names:
@@ -23,7 +34,7 @@ def find_column(names: Sequence[str], wanted: str) -> str:
     key = fold(wanted)
     alike = [name for name in names if fold(name) == key]
     if not alike:
-        listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
+        listed = ", ".join(map(shorten, names[:12])) + (", ..." if len(names) > 12 else "")
         hint = did_you_mean(wanted, names) or f"; its columns are {listed}"
         raise SyllogError(f"the data has no column {wanted!r}{hint}")
     if len(set(alike)) > 1:

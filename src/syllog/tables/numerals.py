@@ -1,5 +1,6 @@
 """Numbers as people write them."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from typing import Any
@@ -13,8 +14,11 @@ from syllog.tables.strings import Mask, matches, replace, to_numpy
 
 PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+CODE = r"^0\d+$"
 
-_UNIT = r"[\p{Sc}%]"
+_CURRENCIES = "AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|INR|JPY|MXN|NOK|NZD|PLN|SEK|SGD|USD|ZAR|kr"
+_UNIT = rf"[A-Z]{{1,2}}\$|[\p{{Sc}}%]|\b(?:{_CURRENCIES})\b|zł|Kč"
+_ACCOUNTING_ZERO = rf"^({_UNIT}) *-$|^- *({_UNIT})$"
 _SPELLINGS = {
     ".": rf"{PLAIN}|^[-+]?[1-9]\d{{0,2}}(,\d{{2,3}})*,\d{{3}}(\.\d*)?$",
     ",": r"(?i)^[-+]?(\d*,\d+(e[-+]?\d+)?|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)$",
@@ -28,7 +32,8 @@ class Numerals:
         self.unit = ""
         self._texts = self._spelled = texts
         if not matches(texts, PLAIN).all():
-            self._texts = _standard_signs(self._drop_unit(texts))
+            self._spelled = replace(texts, _ACCOUNTING_ZERO, r"0 \1\2")
+            self._texts = _standard_signs(self._drop_unit(self._spelled))
         self._fits = {mark: matches(self._texts, form) for mark, form in _SPELLINGS.items()}
         self.valid: Mask = self._fits["."] | self._fits[","]
         self.unclear: Mask = self._fits["."] & self._fits[","]
@@ -69,26 +74,44 @@ class Numerals:
         self.unit = agreed_unit(_signs(texts))
         if not self.unit:
             return texts
-        return replace(texts, rf"^([-+(]?){_UNIT} ?| ?{_UNIT}(\)?)$", r"\1\2")
+        unit = re.escape(self.unit)
+        return replace(texts, rf"^([-+(\x{{2212}}]?){unit} *| *{unit}(\)?)$", r"\1\2")
+
+
+def looks_like_number(texts: pa.Array) -> Mask:
+    figure = rf"^\W*(?:{_UNIT})?\W*(\d[\d\WeE]*|(?i:inf|infinity))(?:{_UNIT})?$"
+    return matches(texts, f"{figure}|{_ACCOUNTING_ZERO}")
+
+
+def are_codes(texts: pa.Array) -> bool:
+    """Whether digits name something: they have leading zeros, or more than a float can hold."""
+    if matches(texts, CODE).any():
+        return not matches(texts, r"\d[.,]\d").any()
+    return bool(matches(texts, r"^\d{16,}$").all())
+
+
+def narrow(numbers: NDArray[np.float64]) -> NDArray[Any]:
+    """Whole numbers without gaps are integers, whether written 12 or 12.0."""
+    whole = (numbers == np.rint(numbers)).all() and (np.abs(numbers) < 2**53).all()
+    return numbers.astype(np.int64) if whole else numbers
 
 
 def agreed_unit(habits: Collection[str]) -> str:
     """The one currency or percent sign among the habits, or "". Only 0 may lack its percent."""
     units = [habit.removeprefix("unit ") for habit in habits if habit.startswith("unit ")]
-    agreed = len(units) == 1 and len(units[0]) == 1 and not (units == ["%"] and "bare" in habits)
-    return units[0] if agreed else ""
+    return units[0] if len(units) == 1 and not (units == ["%"] and "bare" in habits) else ""
 
 
 def _signs(texts: pa.Array) -> list[str]:
-    with_unit = matches(texts, r"^\W*\d[\d\W]*$") & matches(texts, _UNIT)
-    units = pc.unique(replace(texts.filter(with_unit), r"[^\p{Sc}%]", "")).to_pylist()
+    with_unit = matches(texts, _UNIT) & matches(texts, r"\d") & looks_like_number(texts)
+    units = pc.extract_regex(texts.filter(with_unit), f"(?P<unit>{_UNIT})").field("unit")
     is_bare = matches(texts.filter(~with_unit), r"^\W*[\d.,]*[1-9]").any()
-    return [f"unit {unit}" for unit in units] + ["bare"] * bool(is_bare)
+    return [f"unit {unit}" for unit in pc.unique(units).to_pylist()] + ["bare"] * bool(is_bare)
 
 
 def _standard_signs(texts: pa.Array) -> pa.Array:
     """A minus in front, however it was written, and no spaces or apostrophes in thousands."""
-    texts = replace(texts, "\u2212", "-")
+    texts = replace(texts, "^[\u2212\u2013]", "-")
     texts = replace(texts, r"^\(([\d., ']+)\)$|^([\d., ']+)-$", r"-\1\2")
     grouped = matches(texts, "^[-+]?[1-9]\\d{0,2}([ '\u2019]\\d{3})+([.,]\\d+)?$")
     return pc.if_else(grouped, replace(texts, "[ '\u2019]", ""), texts) if grouped.any() else texts

@@ -9,6 +9,7 @@ import pyarrow.parquet
 
 from syllog.errors import SyllogError
 from syllog.tables.files import blocks_of, find_parts, format_of, is_gzip
+from syllog.tables.limits import check_columns, check_unpacked
 
 BATCH_CELLS = 2**22
 
@@ -25,6 +26,12 @@ def count_rows(path: Path) -> int:
         return int(file.metadata.num_rows)
 
 
+def check_whole(path: Path) -> None:
+    """Refuse to hold a file in memory that has far more cells than bytes."""
+    with _open(path) as file:
+        check_unpacked(file.metadata.num_rows * file.metadata.num_columns, path.stat().st_size)
+
+
 def read_schema(path: Path) -> pa.Schema:
     with _open(path) as file:
         return file.schema_arrow
@@ -32,6 +39,7 @@ def read_schema(path: Path) -> pa.Schema:
 
 def read_parquet(path: Path) -> Iterator[pa.Table]:
     with _open(path) as file:
+        check_columns(file.metadata.num_columns)
         if not file.metadata.num_rows:
             yield file.schema_arrow.empty_table()
         rows = min(max(BATCH_CELLS // max(file.metadata.num_columns, 1), 1), 2**17)
@@ -46,5 +54,7 @@ def _open(path: Path) -> Iterator[pyarrow.parquet.ParquetFile]:
     try:
         with source:
             yield pyarrow.parquet.ParquetFile(source, buffer_size=2**16, pre_buffer=False)
+    except MemoryError as error:
+        raise SyllogError("the Parquet file does not fit in memory; save fewer rows") from error
     except (pa.ArrowException, OSError) as error:
         raise SyllogError("the Parquet file is damaged or cut off; copy it again") from error

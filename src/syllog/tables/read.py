@@ -1,9 +1,10 @@
 """Reading a table from a file."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Unpack
 
 import pandas as pd
@@ -13,11 +14,12 @@ from syllog.errors import SyllogError, did_you_mean
 from syllog.tables.column import Column
 from syllog.tables.conventions import Conventions
 from syllog.tables.convert import decimals_as_floats, is_text_type
-from syllog.tables.files import rereadable
+from syllog.tables.files import find_parts, format_of, rereadable
 from syllog.tables.names import find_column, fold, tidy
 from syllog.tables.options import ReadOptions, check_options
+from syllog.tables.parquet import check_whole
 from syllog.tables.parse import TextColumn, parse_column
-from syllog.tables.source import Source
+from syllog.tables.source import Source, name_of
 from syllog.tables.strings import unpad
 from syllog.tables.table import duplicate_error
 
@@ -56,8 +58,8 @@ class Cells:
 
     def to_frame(self, model_only: bool = False) -> pd.DataFrame:
         """The typed table. With `model_only`, no other column is parsed, so none can fail."""
-        known = {_name(column): column for column in self.columns}
-        names = self._names(list(known))
+        known = {name_of(column): column for column in self.columns}
+        names = self.names
         as_text = {find_column(names, name) for name in self.conventions.options["text"] or ()}
         for name, column in known.items():
             if model_only and isinstance(column, Column) and name not in names:
@@ -72,20 +74,27 @@ class Cells:
                 data[name] = self._typed(name, cells, known.get(name, name), name in as_text)
         return pd.DataFrame(data, index=pd.RangeIndex(len(self.table)), copy=False)
 
-    def _names(self, wanted: list[str]) -> list[str]:
+    @cached_property
+    def names(self) -> list[str]:
         """The file's names without padding, and in the model's spelling where it has one."""
+        wanted = dict.fromkeys(map(name_of, self.columns))
         raw = self.table.column_names
         unpadded = unpad(pa.array(raw, pa.string())).to_pylist()
         names = [
             name if name in wanted else tidy(clean) or f"column {at + 1}"
             for at, (name, clean) in enumerate(zip(raw, unpadded, strict=True))
         ]
-        for name in wanted:
-            free = [each for each in names if each not in wanted and fold(each) == fold(name)]
-            if name not in names and free:
-                found = find_column(free, name)
-                names = [name if each == found else each for each in names]
-        return names
+        spellings = defaultdict(list)
+        for each in names:
+            if each not in wanted:
+                spellings[fold(each)].append(each)
+        present = set(names)
+        renamed = {
+            find_column(spellings.pop(fold(name)), name): name
+            for name in wanted
+            if name not in present and fold(name) in spellings
+        }
+        return [renamed.get(each, each) for each in names]
 
     def _typed(self, name: str, cells: pa.ChunkedArray, known: Column | str, as_text: bool) -> Any:
         column = known if isinstance(known, Column) else None
@@ -116,7 +125,10 @@ def read_cells(
     """The first half of `read_table`, for commands that write the cells out again unchanged."""
     options = check_options(options)
     with rereadable(path) as found:
-        source = Source(found, options, _may_be_empty(columns))
+        for part in find_parts(found):
+            if format_of(part) == "parquet":
+                check_whole(part)
+        source = Source(found, options, columns)
         tables = list(source)
     conventions = Conventions(tables[0], source.separator, options)
     return Cells(pa.concat_tables(tables), columns, conventions)
@@ -133,11 +145,11 @@ def read_batches(
     """
     options = check_options(options)
     with rereadable(path) as found:
-        source = Source(found, options, _may_be_empty(columns))
+        source = Source(found, options, columns)
         conventions = None
 
         def scan(name: str) -> Iterator[pa.ChunkedArray]:
-            at = cells._names([*map(_name, columns)]).index(name)
+            at = cells.names.index(name)
             return (table.column(at).cast(pa.large_string()) for table in source)
 
         for table in source:
@@ -145,12 +157,3 @@ def read_batches(
             cells = Cells(table, columns, conventions)
             yield cells
             conventions.rows_before += len(table)
-
-
-def _may_be_empty(columns: Sequence[Column | str]) -> bool:
-    """Whether a row of empty cells can be a case: training had gaps in every column."""
-    return bool(columns) and all(isinstance(c, Column) and c.has_missing for c in columns)
-
-
-def _name(column: Column | str) -> str:
-    return column if isinstance(column, str) else column.name

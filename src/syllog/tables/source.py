@@ -1,11 +1,12 @@
 """A file, or a folder of parts, as batches of rows under the same columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
 
 from syllog.errors import SyllogError
+from syllog.tables.column import Column
 from syllog.tables.delimited import Delimited
 from syllog.tables.files import blocks_of, find_parts, format_of, partition_of
 from syllog.tables.layout import find_table
@@ -16,9 +17,13 @@ from syllog.tables.parquet import read_parquet, read_schema
 class Source:
     """Each iteration reads the rows anew, in at least one batch. `separator` is then known."""
 
-    def __init__(self, path: Path, options: ReadOptions, keep_empty: bool) -> None:
+    def __init__(self, path: Path, options: ReadOptions, columns: Sequence[Column | str]) -> None:
         self.separator: str | None = None
-        self._path, self._options, self._keep_empty = path, options, keep_empty
+        self._path, self._options, self._wanted = path, options, [*map(name_of, columns)]
+        # A row of empty cells can be a case if training had gaps in every column.
+        self._keep_empty = bool(columns) and all(
+            isinstance(column, Column) and column.has_missing for column in columns
+        )
 
     def __iter__(self) -> Iterator[pa.Table]:
         if not self._path.is_dir():
@@ -38,18 +43,23 @@ class Source:
                 raise SyllogError(f"{part}: {error}") from None
 
     def _read(self, path: Path) -> Iterator[pa.Table]:
-        has_header = self._options.get("header_row") is not None
+        grids: Iterable[pa.Table]
         match format_of(path):
             case "parquet":
                 return read_parquet(path)
             case "workbook":
                 from syllog.tables.workbook import read_workbook
 
-                grid = read_workbook(b"".join(blocks_of(path)), self._options)
-                return find_table([grid], has_header, self._keep_empty)
-        grids = Delimited(path, self._options)
-        self.separator = self.separator or grids.separator
-        return find_table(grids, has_header, self._keep_empty)
+                grids = [read_workbook(b"".join(blocks_of(path)), self._options, self._wanted)]
+            case "text":
+                grids = Delimited(path, self._options)
+                self.separator = self.separator or grids.separator
+        has_header = self._options.get("header_row") is not None
+        return find_table(grids, self._wanted, has_header, self._keep_empty)
+
+
+def name_of(column: Column | str) -> str:
+    return column if isinstance(column, str) else column.name
 
 
 def _widened(schema: pa.Schema, parts: list[Path]) -> pa.Schema:

@@ -31,9 +31,12 @@ def is_among(texts: pa.Array, words: list[str]) -> Mask:
 
 
 def unpad(texts: pa.Array) -> pa.Array:
-    """Texts without padding, with plain spaces and with composed accents."""
-    # After `a, "b"` the quotes are still in the cell, because a space came before them.
-    texts = pc.utf8_trim_whitespace(replace(texts, r'^ +"(.*)" *$|\x00', r"\1"))
+    """Texts without padding or invisible marks, with plain spaces and with composed accents."""
+    if not matches(texts, "^[ =]| $|[^ -~]").any():
+        return texts
+    # Quotes stay in the cell after a space, as in `a, "b"`, and in ="007", which guards a zero.
+    unquoted = replace(texts, r'^(?: +|=)"(.*)" *$', r"\1")
+    texts = pc.utf8_trim_whitespace(replace(unquoted, "[\\x00\u200b\u200e\u200f\ufeff]", ""))
     foreign = pc.invert(pc.string_is_ascii(texts))
     if not foreign.true_count:
         return texts

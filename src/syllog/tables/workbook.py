@@ -3,77 +3,121 @@
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Collection
 from io import BytesIO
+from xml.etree import ElementTree
 
 import fastexcel
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from syllog.errors import SyllogError, SyllogWarning
-from syllog.tables.files import check_unpacked
+from syllog.tables.limits import check_unpacked
+from syllog.tables.margins import count_names
 from syllog.tables.names import fold
 from syllog.tables.numerals import EITHER_MARK, PLAIN
 from syllog.tables.options import ReadOptions
+from syllog.tables.sheets import Survey, survey
 from syllog.tables.strings import matches, replace
 
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_DAMAGE = (
+    *(fastexcel.FastExcelError, ElementTree.ParseError, zipfile.BadZipFile, zlib.error),
+    *(EOFError, KeyError, RuntimeError),
+)
 
 
-def read_workbook(data: bytes, options: ReadOptions) -> pa.Table:
+def read_workbook(data: bytes, options: ReadOptions, wanted: Collection[str]) -> pa.Table:
     """Every row of the sheet as text, with numbers at their full precision."""
-    skipped = (options.get("header_row") or 1) - 1
     try:
-        _check_size(data)
-        book = fastexcel.read_excel(data)
-
-        @cache
-        def load(name: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
-            return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
-
-        name = _choose_sheet(book.sheet_names, options.get("sheet"), lambda n: load(n, "string"))
-        if load(name, "string").height <= skipped:
+        book = _Book(data)
+        name = _choose_sheet(book, options.get("sheet"), wanted)
+        skipped = (options.get("header_row") or 1) - 1
+        if book.load(name, "string").height <= skipped:
             raise SyllogError(f"sheet {name!r} has no rows; it needs a header and data below it")
-        floats = load(name, "float").to_arrow().columns
-        columns = list(map(_as_shown, load(name, "string").to_arrow().columns, floats))
+        columns = list(map(_as_shown, book.columns(name, "string"), book.columns(name, "float")))
         if options.get("decimal") == "," or any(matches(c, r"\d,\d").any() for c in columns):
             # Only true numbers convert to booleans; text such as "1.234" does not.
-            columns = list(map(_pin_point, columns, load(name, "boolean").to_arrow().columns))
-    except (fastexcel.FastExcelError, *_ZIP_ERRORS) as error:
+            columns = list(map(_pin_point, columns, book.columns(name, "boolean")))
+    except _DAMAGE as error:
         raise SyllogError(
             "the file is damaged, has a password or is not a workbook; save it again as xlsx or CSV"
         ) from error
+    found = book.surveys[name]
+    if found.n_uncomputed:
+        _warn(
+            f"{found.n_uncomputed} formula(s) have no saved result and count as missing; "
+            "open the workbook in a spreadsheet program and save it again"
+        )
+    columns = _fill_merges(columns, found)
     return pa.table({str(at): column for at, column in enumerate(columns)}).slice(skipped)
 
 
-def _check_size(data: bytes) -> None:
-    """A sheet is read whole, so the stated sizes must be within the limit, and true."""
-    if data.startswith(b"PK"):
-        with zipfile.ZipFile(BytesIO(data)) as archive:
-            check_unpacked(sum(member.file_size for member in archive.infolist()), len(data))
-            if archive.testzip():
+class _Book:
+    """A workbook whose sheets are checked against the limits, and then loaded once."""
+
+    def __init__(self, data: bytes) -> None:
+        self._packed = len(data)
+        self._archive = zipfile.ZipFile(BytesIO(data)) if data.startswith(b"PK") else None
+        if self._archive:  # A sheet is read whole, so the stated sizes must be small, and true.
+            check_unpacked(sum(part.file_size for part in self._archive.infolist()), len(data))
+            if self._archive.testzip():
                 raise zipfile.BadZipFile
+        self._reader = fastexcel.read_excel(data)
+        self._loaded: dict[tuple[str, str], fastexcel.ExcelSheet] = {}
+        self.names = self._reader.sheet_names
+        self.surveys: dict[str, Survey] = {}
+
+    def load(self, name: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
+        if name not in self.surveys:
+            archive = self._archive
+            self.surveys[name] = survey(archive, name, self._packed) if archive else Survey()
+        if (name, dtype) not in self._loaded:
+            sheet = self._reader.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+            self._loaded[name, dtype] = sheet
+        return self._loaded[name, dtype]
+
+    def columns(self, name: str, dtype: fastexcel.DType) -> list[pa.Array]:
+        return list(self.load(name, dtype).to_arrow().columns)
 
 
-def _choose_sheet(
-    names: list[str], wanted: str | None, load: Callable[[str], fastexcel.ExcelSheet]
-) -> str:
-    if wanted is not None:
-        for name in names:
-            if fold(name) == fold(str(wanted)):
+def _choose_sheet(book: _Book, given: str | None, wanted: Collection[str]) -> str:
+    """The visible table with the most of the wanted names, and of those the largest."""
+    if given is not None:
+        for name in book.names:
+            if fold(name) == fold(str(given)):
                 return name
-        raise SyllogError(f"the workbook has no sheet {wanted!r}; give --sheet one of {names}")
-    visible = [name for name in names if load(name).visible == "visible"] or names
-    tables = [name for name in visible if min(load(name).height, load(name).width) > 1]
-    largest = max(tables or visible, key=lambda name: load(name).height * load(name).width)
+        raise SyllogError(f"the workbook has no sheet {given!r}; give --sheet one of {book.names}")
+    sheets = {name: book.load(name, "string") for name in book.names}
+    visible = [name for name in sheets if sheets[name].visible == "visible"] or book.names
+    tables = [name for name in visible if min(sheets[name].height, sheets[name].width) > 1]
+    if len(tables) > 1 and wanted:
+        hits = {name: _most_names(book.columns(name, "string"), wanted) for name in tables}
+        tables = [name for name in tables if hits[name] == max(hits.values())]
+    largest = max(tables or visible, key=lambda name: sheets[name].height * sheets[name].width)
     if len(tables) > 1:
-        warnings.warn(
-            f"read {largest!r}, the largest of the sheets {tables}; choose another with --sheet",
-            SyllogWarning,
-            stacklevel=2,
-        )
+        _warn(f"read {largest!r}, the largest of the sheets {tables}; choose another with --sheet")
     return largest
+
+
+def _most_names(columns: list[pa.Array], wanted: Collection[str]) -> int:
+    rows = zip(*(column[:30].fill_null("").to_pylist() for column in columns), strict=True)
+    return max(count_names(row, wanted) for row in rows)
+
+
+def _fill_merges(columns: list[pa.Array], found: Survey) -> list[pa.Array]:
+    """A cell that is merged over several rows is the value of each."""
+    sources: dict[int, np.ndarray] = {}
+    for column, top, end in found.merges:
+        if end > top + 1 and 0 <= (at := column - found.first_column) < len(columns):
+            if at not in sources:
+                sources[at] = np.arange(len(columns[at]))
+            sources[at][top:end] = top
+    return [x.take(sources[at]) if at in sources else x for at, x in enumerate(columns)]
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, SyllogWarning, stacklevel=3)
 
 
 def _as_shown(text: pa.Array, floats: pa.Array) -> pa.Array:

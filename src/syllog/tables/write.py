@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
+from syllog.tables.convert import is_text_type
 from syllog.tables.outputs import free_names, output_labels, output_names
 from syllog.tables.strings import matches, replace
 from syllog.tables.values import Value
@@ -26,8 +27,8 @@ Batches = Iterable[tuple[pa.Table, Mapping[str, pa.Array]]]
 
 _BATCH_ROWS = 65_536
 _TEXT_SUFFIX = re.compile(r"\.(csv|tsv)(\.gz)?$")
-# Labels such as "+", "-1" and "-ve" are common and harmless; a call or a link is not.
-_FORMULA = r"^(\s*(?:[=@].|[-+].*[(|!]))"
+# Labels such as "+" and "-1" are no formulas.
+_FORMULA, _NO_FORMULA = r"^\s*[-+=@]", r"^[-+]*$|^[-+]\d+(\.\d+)?$"
 
 
 def prediction_columns(
@@ -53,7 +54,7 @@ def write_table(
 def write_batches(batches: Batches, path: str | os.PathLike[str] | None) -> None:
     """Write each table unchanged and then its added columns, as CSV to standard output if no path.
 
-    Added text that a spreadsheet would run as a formula gets an apostrophe in CSV and TSV.
+    Added text or names that a spreadsheet would run as formulas get an apostrophe in CSV and TSV.
     """
     name = "" if path is None else Path(path).name.lower()
     is_parquet, suffix = name.endswith(".parquet"), _TEXT_SUFFIX.search(name)
@@ -77,12 +78,24 @@ def write_batches(batches: Batches, path: str | os.PathLike[str] | None) -> None
 def _joined(batches: Batches, as_text: bool) -> Iterator[pa.Table]:
     titles: list[str] = []
     for table, added in batches:
-        titles = titles or free_names(list(added), table.column_names)
+        if not titles:
+            names = pa.array(list(added), pa.string())
+            titles = free_names(
+                (_inert(names) if as_text else names).to_pylist(), table.column_names
+            )
         for title, column in zip(titles, added.values(), strict=True):
-            if as_text and pa.types.is_string(column.type):
-                column = replace(column, _FORMULA, r"'\1")
-            table = table.append_column(title, column)
+            is_guarded = as_text and is_text_type(column.type)
+            table = table.append_column(title, _inert(column) if is_guarded else column)
         yield table
+
+
+def _inert(texts: pa.Array) -> pa.Array:
+    runs = matches(texts, _FORMULA)
+    if not runs.any():
+        return texts
+    return pc.if_else(
+        runs & ~matches(texts, _NO_FORMULA), replace(texts, "(?s)^(.)", r"'\1"), texts
+    )
 
 
 def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
