@@ -53,7 +53,8 @@ class TableEstimator(BaseEstimator):
 
     def _table(self, X: Any) -> Table:
         """Columns match by name. Where either side has no names, they match by position."""
-        check_is_fitted(self)
+        if not hasattr(self, "n_features_in_"):  # the check takes longer than predicting a row
+            check_is_fitted(self)
         table = as_table(X)
         if table.named and (
             hasattr(self, "feature_names_in_") or set(table.names) <= {*self._names}
@@ -65,6 +66,10 @@ class TableEstimator(BaseEstimator):
                 f"{self.n_features_in_} features as input; give the columns that it was fitted on"
             )
         return Table(self._names, table.n_rows, lambda at: table[table.names[at]])
+
+    def _rows(self, X: Any) -> Any:
+        """`_table`, but a dict stays as it is: a `RuleSet` scores one row fastest from that."""
+        return X if isinstance(X, dict) and hasattr(self, "feature_names_in_") else self._table(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -79,13 +84,13 @@ class RulesClassifier(ClassifierMixin, TableEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The label of each row."""
-        table = self._table(X)
-        return self.rules_.predict(table).astype(self.classes_.dtype, copy=False)
+        rows = self._rows(X)
+        return self.rules_.predict(rows).astype(self.classes_.dtype, copy=False)
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes_`, shaped (rows, classes)."""
-        table = self._table(X)
-        return self.rules_.predict_proba(table)
+        rows = self._rows(X)
+        return self.rules_.predict_proba(rows)
 
 
 class RulesRegressor(RegressorMixin, TableEstimator):
@@ -95,8 +100,8 @@ class RulesRegressor(RegressorMixin, TableEstimator):
 
     def predict(self, X: Any) -> Floats:
         """The predicted number for each row."""
-        table = self._table(X)
-        return self.rules_.predict(table)
+        rows = self._rows(X)
+        return self.rules_.predict(rows)
 
 
 def to_seed(random_state: int | np.random.RandomState | None) -> int:
