@@ -1,0 +1,1 @@
+"""Every public function and command, on a small and a large table."""
