@@ -20,13 +20,13 @@ from syllog.tables.limits import check_span, check_unpacked
 _BLOCK_BYTES = 2**22
 _FILLED = re.compile(rb' r="([A-Z]{1,3}\d{1,9})"[^>]*+(?<!/)>')
 _SHARED = re.compile(rb' t="s"[^>]*+><[^>]*+>(\d+)')
-_MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]+(\d+)"')
+_MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):\1(\d+)"')
 _UNCOMPUTED = re.compile(rb'>(?<!t="str">)<f>[^<]*+</f>(?:<v ?/>|<v></v>|</c>)')
 
 
 @dataclass
 class Survey:
-    """`merges` are (column, first row, row after the last), counted from 0."""
+    """`merges` within a column are (column, first row, row after the last), counted from 0."""
 
     first_column: int = 0
     merges: list[tuple[int, int, int]] = field(default_factory=list)

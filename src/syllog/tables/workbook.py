@@ -23,7 +23,7 @@ from syllog.tables.strings import matches, replace
 
 _DAMAGE = (
     *(fastexcel.FastExcelError, ElementTree.ParseError, zipfile.BadZipFile, zlib.error),
-    *(EOFError, KeyError, RuntimeError),
+    *(EOFError, KeyError, RuntimeError, StopIteration),
 )
 
 
@@ -83,6 +83,8 @@ class _Book:
 
 def _choose_sheet(book: _Book, given: str | None, wanted: Collection[str]) -> str:
     """The visible table with the most of the wanted names, and of those the largest."""
+    if not book.names:
+        raise SyllogError("the workbook has no sheets; save it again as xlsx or CSV")
     if given is not None:
         for name in book.names:
             if fold(name) == fold(str(given)):
@@ -106,10 +108,10 @@ def _most_names(columns: list[pa.Array], wanted: Collection[str]) -> int:
 
 
 def _fill_merges(columns: list[pa.Array], found: Survey) -> list[pa.Array]:
-    """A cell that is merged over several rows is the value of each."""
+    """A cell that is merged down a column is the value of each."""
     sources: dict[int, np.ndarray] = {}
     for column, top, end in found.merges:
-        if end > top + 1 and 0 <= (at := column - found.first_column) < len(columns):
+        if 0 <= (at := column - found.first_column) < len(columns):
             if at not in sources:
                 sources[at] = np.arange(len(columns[at]))
             sources[at][top:end] = top
