@@ -140,6 +140,14 @@ def _refuse_missing(missing: NDArray[np.bool_], target: str) -> None:
 
 
 def _numbers(data: Numbers | Categories, name: str) -> Floats:
+    if isinstance(data, Numbers) and data.is_date:
+        raise SyllogError(f"{name!r} holds dates and must hold numbers; turn them into days")
+    for level in data.used_levels() if isinstance(data, Categories) else ():
+        if isinstance(level, str):
+            raise SyllogError(
+                f"{name!r} holds the text {level!r} and must hold numbers; correct it, or name "
+                "another column"
+            )
     numbers = conform(data, Column(name, "number"))
     assert isinstance(numbers, Numbers)
     if not np.isfinite(numbers.values).all():
