@@ -116,6 +116,14 @@ def test_a_range_beyond_the_headers_other_end_is_no_proof_that_nothing_helps():
         changes(text, {"x": 1}, at_least=1, ranges={"x": (20, None)})
 
 
+def test_a_model_too_large_to_search_is_refused_and_still_explained(monkeypatch):
+    monkeypatch.setattr("syllog.explain.row_search.MAX_CONDITIONS", 1)
+    rules = RuleSet.parse('-1 to "y"\n+2 to "y" if a > 1 & b > 1')
+    with pytest.raises(SyllogError, match="at most 1 different conditions"):
+        rules.counterfactuals({"a": 0, "b": 0})
+    assert "No settling values: an exact search" in str(rules.explain({"a": 0, "b": 0}))
+
+
 def test_the_time_limit_is_never_taken_for_a_proof():
     rules = RuleSet.parse('-1 to "y"\n+2 to "y" if age > 30')
     with pytest.warns(SyllogWarning, match="limit of 1e-09 seconds"):

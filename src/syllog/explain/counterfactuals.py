@@ -103,6 +103,7 @@ def cheapest_changes(
     fixed = [fixed] if isinstance(fixed, str) else fixed
     allowed = _Allowed(inputs, directions or {}, ranges or {}, categories or {}, costs or {})
     allowed.check(fixed)
+    inputs.check_searchable()
     menus = {name: allowed.menu(name) for name in inputs.tests if name not in fixed}
     found = Counterfactuals()
     try:

@@ -89,6 +89,7 @@ class Explanation:
     def settled_by(self) -> dict[str, Value | None]:
         """Values that give the prediction whatever the others are, with none to spare."""
         inputs = self._inputs
+        inputs.check_searchable()
         options = {name: _every_case(inputs, name) for name in inputs.tests}
         search, goal = RowSearch(inputs, options, self._time_limit), decision_goal(inputs)
         kept = list(inputs.tests)
@@ -160,7 +161,7 @@ class Explanation:
     def _fired(self) -> dict[Any, float]:
         """How true the body is of each implication that the scores depend on."""
         inputs = self._inputs
-        firing = Firing(inputs.rules, [rule.body for rule in inputs.implications])
+        firing = Firing([r.body for r in inputs.implications], inputs.implications, inputs.domains)
         with quietly():
             return dict(zip(inputs.implications, firing.truths(inputs.row)[0], strict=True))
 

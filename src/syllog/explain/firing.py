@@ -1,6 +1,6 @@
 """How true a rule set's conditions are on many rows, in a byte each where they are crisp."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from syllog.explain.subject import Floats
 from syllog.rules import Formula, Implication, RuleSet
-from syllog.rules.domains import find_domains
+from syllog.rules.domains import Domain, find_domains
 from syllog.rules.plan import Plan
 from syllog.tables import Table
 
@@ -18,19 +18,21 @@ def conditions_of(rules: RuleSet) -> list[Formula]:
 
 
 class Firing:
-    """The lower bounds of some formulas, by default the score rules' conditions."""
+    """The lower bounds of some formulas."""
 
     def __init__(
         self,
-        rules: RuleSet,
-        formulas: Sequence[Formula] | None = None,
-        implications: Sequence[Implication] | None = None,
+        formulas: Sequence[Formula],
+        implications: Sequence[Implication],
+        domains: Mapping[str, Domain],
     ) -> None:
-        self.plan = Plan(
-            conditions_of(rules) if formulas is None else formulas,
-            rules.implications if implications is None else implications,
-            find_domains(rules.statements, rules.header),
-        )
+        self.plan = Plan(formulas, implications, domains)
+
+    @classmethod
+    def of(cls, rules: RuleSet) -> "Firing":
+        """Those of the score rules' conditions."""
+        domains = find_domains(rules.statements, rules.header)
+        return cls(conditions_of(rules), rules.implications, domains)
 
     def chunks(self, table: Table) -> Iterator[tuple[slice, NDArray[Any]]]:
         """Runs of rows with their (formulas, rows) truths: booleans, unless one is graded."""

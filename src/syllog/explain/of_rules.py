@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from syllog.explain.decisions import decide, header_of, odds, quietly, weights_of
 from syllog.explain.firing import Firing, conditions_of
-from syllog.explain.of_tables import TableSubject, beside, table_menu
+from syllog.explain.of_tables import TableSubject, beside, table_menu, with_columns
 from syllog.explain.subject import Floats, Mask, Menu
 from syllog.rules import And, Predicate, RuleSet, format_formula
 from syllog.rules.domains import find_domains
@@ -41,7 +41,7 @@ class RuleSetSubject(TableSubject):
             for rule, switch in zip(rules.implications, self._switches, strict=True)
         ]
         bodies = [rule.body for rule in switched]
-        self._firing = Firing(rules, [*self._conditions, *bodies], switched)
+        self._firing = Firing([*self._conditions, *bodies], switched, self._domains)
 
     def run(
         self, rows: Table, keep: Mask | None = None, freeze: bool = False, prune: float = 0.0
@@ -107,10 +107,5 @@ class RuleSetSubject(TableSubject):
             return rows
         if rows.n_rows != len(keep):
             rows = rows.take(np.zeros(len(keep), dtype=int))
-        columns = [Numbers(on) for on in keep[:, len(self._conditions) :].T.astype(np.float64)]
-        return Table(
-            [*self._switches, *rows.names],
-            len(keep),
-            lambda at: columns[at] if at < len(columns) else rows[rows.names[at - len(columns)]],
-            rows.named,
-        )
+        states = map(Numbers, keep[:, len(self._conditions) :].T.astype(np.float64))
+        return with_columns(rows, dict(zip(self._switches, states, strict=True)))

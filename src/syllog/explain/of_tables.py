@@ -1,7 +1,7 @@
 """Subjects that read raw tables, and the values that a row of one may be changed to."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -45,6 +45,16 @@ class TableSubject(Subject):
 def lone_as_row(X: Any) -> Any:
     """A flat array is one row."""
     return X.reshape(1, -1) if isinstance(X, np.ndarray) and X.ndim == 1 else X
+
+
+def with_columns(table: Table, columns: Mapping[str, Data]) -> Table:
+    """The table with these columns added, or in place of its own."""
+    names = list(dict.fromkeys([*table.names, *columns]))
+
+    def load(at: int) -> Data:
+        return columns[names[at]] if names[at] in columns else table[names[at]]
+
+    return Table(names, table.n_rows, load, table.named)
 
 
 def value_at(data: Data, at: int) -> Value | None:

@@ -55,7 +55,7 @@ class ReasonCoder:
         if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_REASONS:
             raise SyllogError(f"cannot give {n!r} reasons; ask for 1 to {MAX_REASONS}")
         self._rules, self._n, weights = rules, n, weights_of(rules)
-        self._firing = Firing(rules)
+        self._firing = Firing.of(rules)
         self._toward = None if toward is None else place_of(toward, rules.classes or _SIDES)
         self.coverage = _coverage(rules, self._firing, reference)
         self._average = weights[0, 0] + self.coverage @ weights[1:, 0]

@@ -7,12 +7,13 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
 from syllog.explain.decisions import decide, header_of, odds, quietly, weights_of
-from syllog.explain.firing import conditions_of
+from syllog.explain.firing import Firing, conditions_of
 from syllog.explain.integer_program import IntegerProgram, Linear, total
-from syllog.explain.of_tables import lone_as_row, value_at
+from syllog.explain.of_tables import lone_as_row, value_at, with_columns
 from syllog.explain.subject import Floats, require_one_row
 from syllog.rules import Bounds, Implication, Predicate, RuleSet
 from syllog.rules.domains import Domain, find_domains
@@ -26,6 +27,7 @@ from syllog.tables import Column, Table, Value, as_table, conform
 from syllog.tables.values import Data
 
 TIME_LIMIT = 10.0
+MAX_CONDITIONS = 5000  # Distinct ones. Writing down a larger program would outlast the time limit.
 TIES = 8  # After this many exact ties, a strict inequality must hold by `CLEARANCE`.
 CLEARANCE = 1e-5  # Of the sum of the weights' sizes.
 
@@ -76,6 +78,12 @@ class Reads:
         domain, data = self.domains.get(name), self._table[name]
         return conform(data, domain.column) if domain and domain.typed else data
 
+    def truths(self, name: str, values: Data) -> NDArray[Any]:
+        """How each of the column's tests comes out on these values, shaped (values, tests)."""
+        with quietly():
+            table = Table([name], len(values), lambda _: values)
+            return Firing(self.tests[name], (), self.domains).truths(table)
+
 
 class Inputs(Reads):
     """The same for one row, with its prediction."""
@@ -89,6 +97,19 @@ class Inputs(Reads):
 
     def value(self, name: str) -> Value | None:
         return value_at(self.data(name), 0)
+
+    def check_searchable(self) -> None:
+        if len(self.leaves) > MAX_CONDITIONS:
+            raise SyllogError(
+                f"an exact search covers at most {MAX_CONDITIONS:,} different conditions; "
+                "give a smaller model"
+            )
+        for stratum in self.strata:
+            if stratum.cyclic:
+                raise SyllogError(
+                    f"{next(iter(stratum.rules))!r} depends on itself, and a cycle has no exact "
+                    "search; write the implications without it"
+                )
 
     def truth_column(self, name: str) -> Column | None:
         """A column that is read as a truth value and not declared boolean, as 0 and 1."""
@@ -110,12 +131,6 @@ class RowSearch:
     """
 
     def __init__(self, inputs: Inputs, options: Mapping[str, Data], seconds: float) -> None:
-        for stratum in inputs.strata:
-            if stratum.cyclic:
-                raise SyllogError(
-                    f"{next(iter(stratum.rules))!r} depends on itself, and a cycle has no exact "
-                    "search; write the implications without it"
-                )
         self.inputs, self.program = inputs, IntegerProgram(seconds)
         self.options = {name: data for name, data in options.items() if len(data)}
         self.taken: dict[str, dict[int, Linear]] = {}
@@ -155,15 +170,10 @@ class RowSearch:
                     return picks, proved
             self._rule_out(solution)
 
-    def table(self, picks: Mapping[str, Any], n_rows: int = 1) -> Table:
-        """The row with these options in place. A pick may be an array, with one for each row."""
-        row, zeros = self.inputs.row, np.zeros(n_rows, dtype=int)
-
-        def load(at: int) -> Data:
-            name = row.names[at]
-            return (self.options if name in picks else row)[name].take(zeros + picks.get(name, 0))
-
-        return Table(row.names, n_rows, load, row.named)
+    def table(self, picks: Picks) -> Table:
+        """The row with these options in place."""
+        new = {name: self.options[name].take(slice(at, at + 1)) for name, at in picks.items()}
+        return with_columns(self.inputs.row, new)
 
     def _rule_out(self, solution: Floats) -> None:
         """The solver let a tie pass that the rules do not. Bar all that scores the same way."""
@@ -180,22 +190,23 @@ class RowSearch:
 
     def _leaf_truths(self) -> Known:
         """Each test's truth, which is linear in the choice among its column's options."""
-        leaves, plan = self.inputs.leaves, Plan(self.inputs.leaves, (), self.inputs.domains)
-        count = max(map(len, self.options.values()), default=1)
-        picks = {name: np.arange(count) % len(data) for name, data in self.options.items()}
+        leaves = self.inputs.leaves
         with quietly():
-            own = bounds_matrix(plan, self.inputs.row)[:, 0]
-            shifts = bounds_matrix(plan, self.table(picks, count))[0] - own[0]
-        place = {leaf: at for at, leaf in enumerate(leaves)}
-        known = {leaf: Bounds(*map(Linear.of, own[:, at].tolist())) for leaf, at in place.items()}
-        for name in self.options:
+            own = bounds_matrix(Plan(leaves, (), self.inputs.domains), self.inputs.row)[:, 0]
+        known = {x: Bounds(*map(Linear.of, b)) for x, b in zip(leaves, own.T.tolist(), strict=True)}
+        for name, values in self.options.items():
             tests = self.inputs.tests[name]
-            moved = shifts[:, [place[test] for test in tests]]
-            first = {moved[at].tobytes(): at for at in reversed(range(count)) if moved[at].any()}
+            now = np.array([known[test].lower.offset for test in tests], np.int8)
+            moved = self.inputs.truths(name, values).astype(np.int8) - now
+            first = {
+                moved[at].tobytes(): at for at in np.flatnonzero(moved.any(axis=1))[::-1].tolist()
+            }
             self.taken[name] = {at: self.program.variable() for at in sorted(first.values())}
             self.program.require(1 - self.changed(name))
-            for test, shift in zip(tests, moved.T.tolist(), strict=True):
-                terms = [taken * shift[at] for at, taken in self.taken[name].items() if shift[at]]
+            for test, shift in zip(tests, moved.T, strict=True):
+                terms = [
+                    taken * int(shift[at]) for at, taken in self.taken[name].items() if shift[at]
+                ]
                 if terms:  # One option at most is taken, so this stays 0 or 1.
                     truth = total([known[test].lower, *terms])
                     truth = Linear(truth.factors, truth.offset, 0, 1, True)

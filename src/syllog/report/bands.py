@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.explain.decisions import quietly
-from syllog.explain.firing import Firing
 from syllog.explain.of_tables import value_at
 from syllog.explain.row_search import Reads
 from syllog.report.page import plain
@@ -16,7 +14,7 @@ from syllog.report.sample import FEWEST_ROWS
 from syllog.rules import Predicate, shortest_between
 from syllog.rules.formula import values_of
 from syllog.rules.literals import DAY, value_key
-from syllog.tables import Categories, Column, Numbers, Table, Value, conform
+from syllog.tables import Categories, Column, Numbers, Value, conform
 from syllog.tables.values import Data
 
 MAX_NAMED = 20
@@ -127,9 +125,7 @@ def _sets(reads: Reads, name: str, data: Categories) -> list[Band]:
 
 def _kinds(reads: Reads, name: str, values: Data) -> Codes:
     """A number for each value, the same where all tests agree. A graded truth counts in fifths."""
-    with quietly():
-        table = Table([name], len(values), lambda _: values)
-        truths = Firing(reads.rules, reads.tests[name]).truths(table)
+    truths = reads.truths(name, values)
     return np.unique(np.ceil(truths * 5), axis=0, return_inverse=True)[1].ravel()
 
 

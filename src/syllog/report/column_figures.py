@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from syllog.errors import SyllogError
 from syllog.explain.decisions import quietly
 from syllog.explain.firing import Firing
+from syllog.explain.of_tables import with_columns
 from syllog.explain.row_search import Reads
 from syllog.explain.subject import Floats
 from syllog.report.bands import bands_of_rules, bands_of_values
@@ -26,11 +27,12 @@ def column_rows(sample: Sample) -> list[dict[str, Any]]:
     importance is how far a row's own value moves its score, on average.
     """
     reads, few, found = Reads(sample.rules, sample.table), sample.drawn(EFFECT_ROWS), []
-    own = _score(few, few.table)
+    own, zeros = _score(few, few.table), np.zeros(len(few.truth), dtype=int)
     for name in reads.tests:
         bands = bands_of_rules(reads, name)
         shares = np.array([sample.weight @ band.rows for band in bands]) / sample.weight.sum()
-        scores = np.array([_score(few, _with(few.table, name, band.example)) for band in bands])
+        tables = (with_columns(few.table, {name: band.example.take(zeros)}) for band in bands)
+        scores = np.array([_score(few, table) for table in tables])
         usual = np.tensordot(shares, scores, 1)
         effects = np.average(scores - usual, axis=1, weights=few.weight)
         lines = [
@@ -89,7 +91,7 @@ def drift(sample: Sample, other: Table) -> dict[str, Any]:
     ours, theirs = Reads(rules, table), Reads(rules, other)
     predicted = rules.predict(other)
     with quietly():
-        fired = Firing(rules).coverage(other)
+        fired = Firing.of(rules).coverage(other)
         if sample.n_classes == 2:
             pair = sample.expected.round(4), rules.predict_proba(other)[:, sample.focus].round(4)
         else:
@@ -128,10 +130,3 @@ def _shift(name: str, ours: Data, theirs: Data) -> dict[str, Any]:
         "band": labels[most],
         "shares": shares[:, most].tolist(),
     }
-
-
-def _with(table: Table, name: str, value: Data) -> Table:
-    """The table with this one value all down a column."""
-    filled = value.take(np.zeros(table.n_rows, dtype=int))
-    names = table.names
-    return Table(names, table.n_rows, lambda at: filled if names[at] == name else table[names[at]])

@@ -50,7 +50,7 @@ class Sample:
         self.n_classes = len(rules.classes or ())
         self.focus = scored_class(rules) if self.n_classes == 2 else 0
         with quietly():
-            self.fired = Firing(rules).truths(self.table)
+            self.fired = Firing.of(rules).truths(self.table)
             self.outcome, self.expected = self.truth, self.scores[:, 0]
             if self.n_classes:
                 self.proba = rules.predict_proba(self.table)
