@@ -4,6 +4,7 @@ import random
 import pytest
 
 from syllog import RuleSet, SyllogError
+from syllog.rules import limits
 from tests.rules import graded
 
 ANIMAL = "0.75 :: body & head -> is_animal"
@@ -42,6 +43,23 @@ def test_a_contradiction_names_its_rules_and_evidence_and_no_others():
     assert found.evidence == ("body", "head", "wheels")
     assert "Contradiction in is_animal" in str(audit)
     assert json.loads(audit.to_json())["contradictions"][0]["rules"] == [ANIMAL, WHEELS]
+
+
+def test_a_contradiction_and_all_that_follows_from_it_are_one():
+    chain = "".join(f"h{at} -> h{at + 1}\n" for at in range(50))
+    rules = RuleSet.parse(f"p -> h0\np -> ~h0\n{chain}q -> g\nq -> ~g")
+    other, found = rules.audit({"p": 1, "q": 1}).contradictions
+    assert (other.predicates, other.evidence) == (("g",), ("q",))
+    assert (len(found.predicates), len(found.rules), found.evidence) == (51, 52, ("p",))
+
+
+@pytest.mark.parametrize("cyclic", [False, True])
+def test_backward_inference_goes_down_a_chain_in_one_round(cyclic, monkeypatch):
+    chain = "".join(f"h{at} -> h{at + 1}\n" for at in range(20))
+    rules = RuleSet.parse(f"{chain}p -> h0\n" + "h20 & q -> h0" * cyclic)
+    loose = {} if cyclic else {f"h{at}": (0, 1) for at in range(20)}
+    monkeypatch.setattr(limits, "MAX_ROUNDS", 2 - 21)  # Each head adds one.
+    assert rules.audit(loose | {"h20": 0.25})["p"] == (0, 0.25)
 
 
 def test_rounding_is_no_contradiction():

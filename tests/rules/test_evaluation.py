@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from syllog import SyllogError, SyllogWarning
 from syllog.rules import Implication, RuleSet, plan
-from tests.rules import naive
+from tests.rules import graded, naive
 from tests.rules.strategies import cases, quick
 
 MODEL = RuleSet.parse("""
@@ -137,6 +137,30 @@ def test_results_do_not_depend_on_the_batch(n_classes, monkeypatch):
     for size in (1, 7):
         monkeypatch.setattr(plan, "CHUNK_ROWS", size)
         assert np.array_equal(rules.predict_proba(frame), proba)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_one_row_of_graded_truths_equals_its_row_in_a_batch(seed):
+    rules = graded.rule_set(seed)
+    frame = pd.DataFrame(graded.nested_bounds(seed, 8, 4)[2][0], columns=graded.INPUTS)
+    frame.iloc[0, 0] = None
+    singles = [rules.predict_proba(row) for row in frame.to_dict("records")]
+    assert np.array_equal(np.vstack(singles), rules.predict_proba(frame))
+
+
+def test_one_row_of_any_kind_of_model_needs_no_table(monkeypatch):
+    rules = RuleSet.parse("""
+        0.75 :: x > 0.1 & p & day > 2024-01-01 -> a
+        b -> a
+        a & c == "k" & flag -> b
+        +4 to y if b
+    """)
+    row = {"x": np.float32(0.1), "p": 0.75, "day": pd.Timestamp("2024-01-02"), "c": np.str_("k")}
+    with pytest.raises(SyllogError, match=r"'flag' holds 2 where"):
+        rules.predict(row | {"flag": 2})
+    monkeypatch.delattr(plan.Plan, "chunks")
+    assert rules.predict(row | {"flag": np.True_}).tolist() == [2]
+    assert rules.predict(row | {"flag": True, "day": pd.NaT}).tolist() == [0]
 
 
 def test_memory_is_the_output_and_one_chunk():

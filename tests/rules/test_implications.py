@@ -38,8 +38,15 @@ def test_a_score_rule_takes_the_lower_bound():
 
 
 def test_prediction_names_an_input_that_nothing_gives():
-    with pytest.warns(SyllogWarning, match="'smokr', so it is unknown; did you mean 'smoker'"):
-        assert RuleSet.parse("+1 to y if smokr").predict({"smoker": True}).tolist() == [0]
+    with pytest.warns(SyllogWarning, match="'part_2', so it is unknown"):
+        assert RuleSet.parse("+1 to y if part_1 & part_2").predict({"part_1": 1}).tolist() == [0]
+
+
+@pytest.mark.parametrize(("slip", "meant"), [("smokr", "smoker"), ("AT_RISK", "at_risk")])
+def test_a_mistyped_predicate_does_not_switch_its_rule_off(slip, meant):
+    rules = RuleSet.parse(f"age > 60 -> at_risk\n+1 to y if {slip}")
+    with pytest.raises(SyllogError, match=f"{slip!r}; did you mean {meant!r}"):
+        rules.predict({"smoker": True, "age": 70})
 
 
 def test_an_input_must_be_a_truth_value():

@@ -1,5 +1,4 @@
 import errno
-from datetime import date
 from pathlib import Path
 
 import pandas as pd
@@ -8,31 +7,10 @@ import pytest
 from syllog import SyllogError
 from syllog.rules import Header, RuleSet, ScoreRule, limits
 from syllog.tables import Column
+from tests.formats.test_rules_format import CLASSIFIER as FIXTURE
+from tests.formats.test_rules_format import LOANS as ROWS
 
-# Every release must open this file. Never change it: add one for a new format.
-FIXTURE = Path(__file__).with_name("format-1.rules")
 TEXT = FIXTURE.read_text(encoding="utf-8")
-ROWS = {
-    "duration": [30, 6],
-    "debt ratio": [0.5, None],
-    "checking": ["café", "high"],
-    "grade": ["low", "high"],
-    "opened": [date(2024, 1, 1), date(2020, 1, 1)],
-    "owner": [False, True],
-}
-
-
-def test_a_format_1_file_opens_and_saves_unchanged(tmp_path):
-    rules = RuleSet.load(FIXTURE)
-    expected = [-1.2 + 1.1 * 0.75 + 0.85, -1.2 - 0.5 + 0.4 + 0.25]
-    assert rules.scores(ROWS)[:, 1] == pytest.approx(expected)
-    assert rules.predict(ROWS).tolist() == ["bad", "good"]
-    assert [rule.coverage for rule in rules.score_rules] == [0.0805, 0.123, 0.61, 0.04, None]
-    assert rules.header.columns[0] == Column(
-        "duration", "number", low=4, high=72, spread=12.1, whole=True, special=(-7,)
-    )
-    rules.save(tmp_path / "again.rules")
-    assert (tmp_path / "again.rules").read_bytes() == TEXT.encode()
 
 
 def test_a_file_cut_at_any_byte_is_a_one_line_error(tmp_path):
@@ -47,6 +25,27 @@ def test_a_file_cut_at_any_byte_is_a_one_line_error(tmp_path):
 def test_a_file_as_windows_editors_save_it(encoding, tmp_path):
     (tmp_path / "m.rules").write_bytes(f"{TEXT}\n".replace("\n", "\r\n").encode(encoding))
     assert str(RuleSet.load(tmp_path / "m.rules")) == TEXT
+
+
+@pytest.mark.parametrize(
+    ("plain", "typed"),
+    [
+        *(("\n", end) for end in ("\r", "\r\r\n", "\u2028", "\v", " \t\n\xa0", "\n\f", "\n\ufeff")),
+        *((" ", space) for space in ("\t", "\xa0", "\u202f")),
+        (" if", "\u200b if"),
+        ("@end", "@end\r\n\x1a"),
+    ],
+)
+def test_other_spaces_and_line_ends_change_nothing(plain, typed):
+    text = TEXT.replace("debt ratio", "debt_ratio")
+    assert str(RuleSet.parse(text.replace(plain, typed))) == str(RuleSet.parse(text))
+
+
+@pytest.mark.parametrize("data", [b"{\\rtf1\\ansi a -> b}", b"PK\3\4\0\0" + bytes(range(256))])
+def test_a_word_processor_s_file_says_to_save_as_plain_text(data, tmp_path):
+    (tmp_path / "m.rules").write_bytes(data)
+    with pytest.raises(SyllogError, match="saved as plain text in UTF-8"):
+        RuleSet.load(tmp_path / "m.rules")
 
 
 def test_a_person_can_add_change_and_delete_rules():
@@ -153,6 +152,15 @@ def test_the_table_has_a_row_for_each_weight():
     pd.testing.assert_frame_equal(frame, pd.DataFrame(expected))
     row = RuleSet.parse("0.5 :: a -> ~b").to_frame().iloc[0]
     assert (row.condition, row.output, row.confidence) == ("a", "~b", 0.5)
+
+
+def test_the_table_has_nothing_that_a_spreadsheet_would_run():
+    rules = RuleSet.parse('+2 to "=1+1", +1 to "-" if -5 < x <= 5\n`@a` -> `=b`')
+    assert rules.to_frame()[["condition", "output"]].to_numpy().tolist() == [
+        ["(-5 < x <= 5)", '"=1+1"'],
+        ["(-5 < x <= 5)", "-"],
+        ["`@a`", "`=b`"],
+    ]
 
 
 def test_a_notebook_shows_text_as_text():

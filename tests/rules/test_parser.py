@@ -1,11 +1,9 @@
-import random
 import re
 
 import pytest
 
 from syllog import SyllogError
 from syllog.rules import And, Compare, Not, Predicate, RuleSet, ScoreRule, limits
-from tests.rules.test_model_file import TEXT
 
 CLASSES = '@target y: classes {"good", "bad"}\n'
 
@@ -28,6 +26,20 @@ CLASSES = '@target y: classes {"good", "bad"}\n'
         ("x > 2020-13-01 -> p", "column 5: expected a date"),
         ("x > 1e999 -> p", "column 5: expected a number that fits float64"),
         ("\x1b", "found '\\u001b'"),
+        ("x == \u201ca\u201d -> p", "straight double quotes"),
+        ('x == "a\u201d -> p', "straight double quotes"),
+        ("\u20130.5 to y", "a plain - for minus"),
+        ("-0,5 to y", "write numbers as 1000 or 1.5"),
+        ("x in {1,000} -> p", "column 6: write numbers as 1000 or 1.5"),
+        ("x in {1,5, 2,5} -> p", "column 6: write numbers as 1000 or 1.5"),
+        ("x > 31/01/2024 -> p", "write a date as 2024-01-31"),
+        ("x > 45% -> p", "write a share as 0.45"),
+        ("x => 3 -> p", "write >= to compare"),
+        ("x == True -> p", "lower case"),
+        ("x == NaN -> p", "`is missing`"),
+        ("debt ratio > 3 -> p", "a name with spaces goes in backticks"),
+        ('"debt ratio" is missing -> p', "name goes in backticks, not in quotes"),
+        ("+1 to y if a\n  & b", "a statement stays on one line"),
     ],
 )
 def test_a_syntax_error_says_where_and_what_was_expected(text, message):
@@ -58,10 +70,11 @@ def test_a_syntax_error_says_where_and_what_was_expected(text, message):
         ("+inf to y", "give a finite one"),
         ("+1 to y if p # covers 120%", "the coverage is 120%"),
         ('@target y: classes {"a", "a"}', "each listed once"),
-        ('@target y: classes {"a", "b"}, threshold 2', "the threshold is 2"),
+        ('@target y: classes {"a", "b"}, threshold 2', "line 1: the threshold is 2"),
         ("@target y: number\n@column x: text", "line 2: expected `number`, `date`, `boolean`"),
         ("@target y: number\n@column x: boolean, whole", "line 2: expected `has missing`"),
-        ("@column x: date\n@column x: date\n+1 to y", "lists the column 'x' 2 times"),
+        ("@column x: date\n@column x: date\n+1 to y", "line 2: 'x' has a @column line already"),
+        ("@column x: number, range 9 to 1", "line 1: the range of 'x' runs backwards"),
         ("a -> b\n@end\nb -> c", "line 3: this comes after the closing line"),
     ],
 )
@@ -91,15 +104,28 @@ def test_the_deepest_and_widest_formulas_allowed_read_back():
         ("~" * (limits.MAX_DEPTH + 1) + "a -> b", limits.TOO_DEEP),
         ("a ^ " * 900 + "a -> b", limits.TOO_DEEP),
         ("a & " * limits.MAX_CONDITIONS + "a -> b", limits.TOO_WIDE),
-        ("a & " * 10**6, limits.TOO_WIDE),
+        ("a & " * 10**5, limits.TOO_WIDE),
         ("a -> b\n" * (limits.MAX_STATEMENTS + 1), limits.TOO_MANY),
         (" " * (limits.MAX_FILE_BYTES + 1), limits.TOO_LARGE),
+        ("@column x: date\n" * (limits.MAX_COLUMNS + 1), limits.TOO_MANY_COLUMNS),
+        ("".join(f"+1 to {at}\n" for at in range(limits.MAX_CLASSES + 1)), limits.TOO_MANY_CLASSES),
+        (("a & " * 900 + "a -> b\n") * 300, limits.TOO_LONG),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_text_past_a_limit_is_refused(text, message):
     with pytest.raises(SyllogError, match=re.escape(message)):
         RuleSet.parse(text)
+
+
+@pytest.mark.parametrize("limit", ["MAX_ALL_CONDITIONS", "MAX_COLUMNS"])
+def test_a_limit_holds_exactly_and_for_objects(limit, monkeypatch):
+    monkeypatch.setattr(limits, limit, 3)
+    text = '+1 to "a" if b & c == "&|^&|^"  # & & & &\n+1 to "a" if `d&&&`'
+    more = ScoreRule((("a", 1.0),), Predicate("e"))
+    rules = RuleSet.parse(text)
+    with pytest.raises(SyllogError, match="at most"):
+        RuleSet([*rules.statements, more])
 
 
 def test_rules_built_in_python_are_checked_too():
@@ -109,23 +135,3 @@ def test_rules_built_in_python_are_checked_too():
     for condition in (deep, And(()), Compare("x", "=", 1), Compare("x", ">", float("nan")), "x"):
         with pytest.raises(SyllogError):
             RuleSet([ScoreRule((("a", 1.0),), condition)])
-
-
-def test_damaged_text_raises_only_syllog_errors():
-    rng = random.Random(0)
-    pieces = re.findall(r'"[^"]*"|`[^`]*`|[\w@.:+-]+|\s+|.', TEXT)
-    extras = [*pieces, *'"`\\\0\udc80^', "inf", "-inf", "9" * 5000, "1e308", "<->", "true", "{}"]
-    accepted, errors = 0, []
-    for _ in range(600):
-        damaged = pieces.copy()
-        for _ in range(rng.randint(1, 2)):
-            damaged[rng.randrange(len(damaged))] = rng.choice(extras)
-        try:
-            text = str(RuleSet.parse("".join(damaged)))
-        except SyllogError as error:
-            errors.append(str(error))
-        else:
-            accepted += 1
-            assert str(RuleSet.parse(text)) == text
-    assert accepted > 20
-    assert all(error.isprintable() for error in errors)

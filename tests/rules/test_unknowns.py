@@ -1,12 +1,15 @@
 import itertools
 import random
+import tracemalloc
 from datetime import date
 
 import numpy as np
 import pytest
+from scipy.special import expit, softmax
 
 from syllog import RuleSet, SyllogError, SyllogWarning
-from syllog.rules import limits
+from syllog.rules import Bounds, limits
+from syllog.rules.unknowns import probability_bounds
 from tests.rules import graded
 
 VALUES = {
@@ -88,3 +91,25 @@ def test_known_columns_warn_with_their_own_counts():
 def test_a_mistyped_unknown_is_an_error():
     with pytest.raises(SyllogError, match="did you mean 'income'"):
         RuleSet.parse("+1 to y if income > 0").predict_bounds({"age": 1}, ["incom"])
+
+
+def test_probability_bounds_are_the_softmax_at_the_worst_scores():
+    rng = np.random.default_rng(0)
+    lower, upper = np.sort(rng.choice([-900.0, -30, -1, 0, 0, 2, 30, 900], (2, 200, 4)), axis=0)
+    found = probability_bounds(Bounds(lower, upper), np)
+    for at, own in enumerate(np.eye(4, dtype=bool)):
+        for bound, worst in zip(
+            found, (np.where(own, lower, upper), np.where(own, upper, lower)), strict=True
+        ):
+            np.testing.assert_allclose(bound[:, at], softmax(worst, 1)[:, at], 1e-12, 1e-30)
+
+
+def test_bounds_on_many_rows_take_the_memory_of_one_chunk():
+    rules = RuleSet.parse("".join(f'+0.1 to "a" if x > {at} & p\n' for at in range(50)))
+    data = {"x": np.arange(200_000.0)}
+    tracemalloc.start()
+    upper = rules.predict_bounds(data, ["p"]).upper
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60e6
+    np.testing.assert_allclose(upper[:, 1], expit(0.1 * data["x"].clip(max=50)))

@@ -2,8 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -97,7 +99,8 @@ class Audit(Mapping[str, Interval]):
         steps = [Step(format_leaf_name(leaf), "evidence", truth) for leaf, truth in stated.items()]
         for head, rules in heads.items():
             steps += _forward_steps(rules, known, defined=head not in stated)
-        steps += (_step(leaf, "backward", found, rule) for rule, leaf, found in reasoning.demands())
+        for rule, demands in groupby(reasoning.demands(), key=lambda demand: demand[0]):
+            steps += _steps(rule, "backward", [(leaf, found) for _, leaf, found in demands])
         self._steps: dict[str, list[Step]] = {name: [] for name in self._bounds}
         for step in dict.fromkeys(steps):
             self._steps[step.predicate].append(step)
@@ -125,17 +128,8 @@ class Audit(Mapping[str, Interval]):
 
     @property
     def contradictions(self) -> list[Contradiction]:
-        """Predicates that the same rules and evidence force to cross are listed together."""
-        groups = defaultdict(list)
-        for name, (lower, upper) in self.items():
-            if lower > upper:
-                steps = self._conflicting(name)
-                read = self._reachable([x for step in steps for x in step.reads], seen=[name])
-                steps += [step for behind in read for step in self._steps[behind]]
-                rules = sorted({step.rule for step in steps if step.rule})
-                evidence = sorted({step.predicate for step in steps if not step.rule})
-                groups[tuple(rules), tuple(evidence)].append(name)
-        return [Contradiction(tuple(names), *causes) for causes, names in groups.items()]
+        """Predicates whose bounds cross because of one another are listed together."""
+        return list(self._contradictions)
 
     def to_dict(self, about: str | None = None) -> dict[str, Any]:
         """Plain values: of everything, or of the predicate `about` and what lies behind it."""
@@ -145,11 +139,11 @@ class Audit(Mapping[str, Interval]):
                 "lower": self[name][0],
                 "upper": self[name][1],
                 "verdict": self.verdict(name),
-                "trail": [asdict(step) for step in self._steps[name]],
+                "trail": [vars(step).copy() for step in self._steps[name]],
             }
             for name in names
         }
-        found = [asdict(c) for c in self.contradictions if predicates.keys() & c.predicates]
+        found = [vars(c).copy() for c in self.contradictions if predicates.keys() & c.predicates]
         scoring = {"score_rules": self.score_rules, "prediction": self.prediction}
         return {"predicates": predicates, "contradictions": found} | (scoring if not about else {})
 
@@ -182,22 +176,52 @@ class Audit(Mapping[str, Interval]):
 
     __str__ = __repr__ = to_text
 
+    @cached_property
+    def _contradictions(self) -> list[Contradiction]:
+        conflicts = {name: self._conflicting(name) for name, (x, y) in self.items() if x > y}
+        links = defaultdict(list)
+        for name, steps in conflicts.items():
+            for other in conflicts.keys() & {x for step in steps for x in step.reads}:
+                links[name].append(other)
+                links[other].append(name)
+        places = {name: place for place, name in enumerate(conflicts)}
+        found = []
+        for name in list(conflicts):
+            if name in conflicts:
+                group = sorted(_reachable([name], links.__getitem__), key=places.__getitem__)
+                steps = [step for member in group for step in conflicts.pop(member)]
+                found.append(self._contradiction(group, steps))
+        return found
+
+    def _contradiction(self, names: list[str], steps: list[Step]) -> Contradiction:
+        read = _reachable((x for step in steps for x in step.reads), self._reads, seen=names)
+        steps = steps + [step for behind in read for step in self._steps[behind]]
+        rules = sorted({step.rule for step in steps if step.rule})
+        evidence = sorted({step.predicate for step in steps if not step.rule})
+        return Contradiction(tuple(names), tuple(rules), tuple(evidence))
+
     def _behind(self, name: str) -> list[str]:
         self[name]  # A mistyped name is an error.
-        return self._reachable([name], seen=[])
+        return _reachable([name], self._reads)
 
-    def _reachable(self, names: Iterable[str], seen: Iterable[str]) -> list[str]:
-        found, met, queue = [], set(seen), list(names)
-        for name in queue:
-            if name not in met:
-                met.add(name)
-                found.append(name)
-                queue += (other for step in self._steps[name] for other in step.reads)
-        return found
+    def _reads(self, name: str) -> Iterator[str]:
+        return (other for step in self._steps[name] for other in step.reads)
 
     def _conflicting(self, name: str) -> list[Step]:
         lower, upper = self[name]
         return [s for s in self._steps[name] if s.bounds[0] > upper or s.bounds[1] < lower]
+
+
+def _reachable(
+    names: Iterable[str], links: Callable[[str], Iterable[str]], seen: Iterable[str] = ()
+) -> list[str]:
+    found, met, queue = [], set(seen), list(names)
+    for name in queue:
+        if name not in met:
+            met.add(name)
+            found.append(name)
+            queue += (other for other in links(name) if other not in met)
+    return found
 
 
 def _scoring(
@@ -230,15 +254,17 @@ def _forward_steps(
     )
     for rule, found in zip(rules, each, strict=True):
         alone = head_bounds([rule], [Bounds(found.lower, most)], arithmetic, defined)
-        step = _step(Predicate(rule.head), "forward", alone, rule)
+        (step,) = _steps(rule, "forward", [(Predicate(rule.head), alone)])
         if step.bounds != UNKNOWN or (defined and not rule.negated):
             yield step
 
 
-def _step(leaf: Leaf, kind: str, bounds: Bounds, rule: Implication) -> Step:
-    others = dict.fromkeys(x for x in [*leaves(rule.body), Predicate(rule.head)] if x != leaf)
-    reads = tuple(map(format_leaf_name, others))
-    return Step(format_leaf_name(leaf), kind, _plain(bounds), format_implication(rule), reads)
+def _steps(rule: Implication, kind: str, found: Iterable[tuple[Leaf, Bounds]]) -> Iterator[Step]:
+    text = format_implication(rule)
+    names = {x: format_leaf_name(x) for x in [*leaves(rule.body), Predicate(rule.head)]}
+    for leaf, bounds in found:
+        own = names[leaf]
+        yield Step(own, kind, _plain(bounds), text, tuple(x for x in names.values() if x != own))
 
 
 def _describe(step: Step) -> str:

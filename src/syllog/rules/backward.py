@@ -30,15 +30,27 @@ class Reasoning:
     def demands(self) -> Iterator[tuple[Implication, Leaf, Bounds]]:
         """What each rule requires of each part of its body, from the last heads to the first."""
         for stratum in reversed(self._strata):
-            for name, rules in stratum.rules.items():
-                if (head := Predicate(name)) not in self._required:
-                    continue
-                bounds = self.known[head] if head in self._given else self._required[head]
-                for rule in rules:
-                    most = bounds.negated(rule.negated).upper + (1 - rule.confidence)
-                    body = Bounds(self._arithmetic.false(most), self._arithmetic.clip(most))
-                    for leaf, needed in self._descend(rule.body, body):
-                        yield rule, leaf, needed
+            queue = [name for name in stratum.rules if Predicate(name) in self._required]
+            waiting = stratum.rules.keys() - queue
+            for name in queue:  # It grows, so that one round goes all the way through a cycle.
+                for rule, leaf, needed in self._demands_of(stratum.rules[name]):
+                    yield rule, leaf, needed
+                    if isinstance(leaf, Predicate) and leaf.name in waiting:
+                        waiting.remove(leaf.name)
+                        queue.append(leaf.name)
+
+    def _demands_of(
+        self, rules: Sequence[Implication]
+    ) -> Iterator[tuple[Implication, Leaf, Bounds]]:
+        head = Predicate(rules[0].head)
+        bounds = self._required[head]
+        if head in self._given:
+            bounds = self._meet(bounds, self.known[head])
+        for rule in rules:
+            most = bounds.negated(rule.negated).upper + (1 - rule.confidence)
+            body = Bounds(self._arithmetic.false(most), self._arithmetic.clip(most))
+            for leaf, needed in self._descend(rule.body, body):
+                yield rule, leaf, needed
 
     def _descend(self, formula: Formula, result: Bounds) -> Iterator[tuple[Leaf, Bounds]]:
         arithmetic = self._arithmetic

@@ -23,6 +23,7 @@ from syllog.rules.statements import (
     Statement,
     at_line,
     formula_of,
+    inputs_of,
     leaves_of,
     map_formula,
 )
@@ -62,10 +63,15 @@ def _only(kind: type[S], statements: Iterable[Statement]) -> list[S]:
 
 def _check(statements: Iterable[Statement], header: Header | None) -> list[Statement]:
     outputs = {label_key(output): output for output in (header.outputs if header else ())}
-    checked = []
+    checked, conditions = [], 0
     for statement in statements:
         with at_line(statement.line):
             checked.append(check_statement(statement, outputs))
+        conditions += sum(1 for _ in leaves_of(checked[-1:]))
+        if conditions > limits.MAX_ALL_CONDITIONS:
+            raise SyllogError(limits.TOO_LONG)
+    if len(set(map(name_of, inputs_of(checked)))) > limits.MAX_COLUMNS:
+        raise SyllogError(limits.TOO_MANY_COLUMNS)
     return checked
 
 

@@ -67,6 +67,8 @@ def infer_header(rules: Iterable[ScoreRule]) -> Header | None:
 def check_header(header: Header) -> Header:
     """The header with plain values, or an error that says what is wrong with it."""
     classes = None if header.classes is None else tuple(map(plain_value, header.classes))
+    if len(classes or ()) > limits.MAX_CLASSES:
+        raise SyllogError(limits.TOO_MANY_CLASSES)
     if classes is not None and len({*map(label_key, classes)}) < max(len(classes), 2):
         raise SyllogError("the target needs two or more classes, each listed once")
     if not 0 <= header.threshold <= 1:
@@ -76,7 +78,7 @@ def check_header(header: Header) -> Header:
     for name, count in Counter(column.name for column in header.columns).most_common(1):
         if count > 1:
             raise SyllogError(f"the header lists the column {name!r} {count} times; keep one")
-    columns = tuple(map(_check_column, header.columns))
+    columns = tuple(map(check_column, header.columns))
     return Header(_name(header.target), classes, columns, float(header.threshold))
 
 
@@ -111,10 +113,13 @@ def check_weight(weight: float) -> float:
     return float(weight) + 0.0
 
 
-def _check_column(column: Column) -> Column:
+def check_column(column: Column) -> Column:
+    """The column with plain values, or an error that says what is wrong with it."""
     categories = tuple(map(plain_value, column.categories))
     if column.ordered and len({*map(value_key, categories)}) < len(categories):
         raise SyllogError(f"column {column.name!r} lists a category twice; keep one")
+    if column.low is not None and column.high is not None and column.low > column.high:
+        raise SyllogError(f"the range of {column.name!r} runs backwards; put its lower end first")
     if not _fits_its_kind(column):
         raise SyllogError(f"the header's facts about {column.name!r} do not fit a {column.kind}")
     spread = column.spread

@@ -31,7 +31,7 @@ from syllog.rules.formula import (
 )
 from syllog.tables import Value
 
-_ORDER = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+ORDER = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _FEW = 12  # Up to this many values, one comparison each is faster than a look-up.
 
 
@@ -82,36 +82,36 @@ class Program:
             case Not():
                 return self._step(_negate, operands[0], operands[0])
             case And():
-                return self._fold(operator.and_, operands)
+                return self.fold(operator.and_, operands)
             case Or():
-                return self._fold(operator.or_, operands)
+                return self.fold(operator.or_, operands)
             case Xor():
-                return self._fold(operator.ne, operands)
+                return self.fold(operator.ne, operands)
             case Iff():
-                return self._fold(operator.eq, operands)
+                return self.fold(operator.eq, operands)
             case Implies():
-                return self._fold(operator.le, operands)
+                return self.fold(operator.le, operands)
             case AtLeast(k):
-                count = self._fold(operator.add, [self._constant(np.int16(0)), *operands])
-                return self._step(operator.ge, count, self._constant(k))
+                count = self.fold(operator.add, [self.constant(np.int16(0)), *operands])
+                return self._step(operator.ge, count, self.constant(k))
             case Weighted():
                 raise TypeError("a weighted connective is not crisp")
         assert_never(formula)
 
     def _bound(self, column: str, op: str, value: Value) -> int:
-        domain, positions = self._domains[column], self._input(column)
-        holds = self._step(_ORDER[op], positions, self._constant(domain.position(value)))
+        domain, positions = self._domains[column], self.input(column)
+        holds = self._step(ORDER[op], positions, self.constant(domain.position(value)))
         if domain.is_coded and op in ("<", "<="):
-            listed = self._step(operator.ge, positions, self._constant(0))
+            listed = self._step(operator.ge, positions, self.constant(0))
             return self._step(operator.and_, holds, listed)
         return holds
 
     def _member(self, column: str, values: Iterable[Value], negated: bool = False) -> int:
         points = tuple(map(self._domains[column].position, values))
-        positions = self._input(column)
+        positions = self.input(column)
         if len(points) <= _FEW:
-            equal = (self._step(operator.eq, positions, self._constant(at)) for at in points)
-            inside = self._fold(operator.or_, equal)
+            equal = (self._step(operator.eq, positions, self.constant(at)) for at in points)
+            inside = self.fold(operator.or_, equal)
         else:
             inside = self._step(_is_in, positions, self._slot(points, _Members(points)))
         if negated:  # Present and not inside.
@@ -119,13 +119,13 @@ class Program:
         return inside
 
     def _missing(self, column: str, negated: bool) -> int:
-        positions = self._input(column)
+        positions = self.input(column)
         if self._domains[column].is_coded:
             test = operator.ne if negated else operator.eq
-            return self._step(test, positions, self._constant(MISSING))
+            return self._step(test, positions, self.constant(MISSING))
         return self._step(operator.eq if negated else operator.ne, positions, positions)  # NaN
 
-    def _fold(self, combine: Callable[[Any, Any], Any], slots: Iterable[int]) -> int:
+    def fold(self, combine: Callable[[Any, Any], Any], slots: Iterable[int]) -> int:
         return reduce(partial(self._step, combine), slots)
 
     def _step(self, combine: Callable[[Any, Any], Any], left: int, right: int) -> int:
@@ -134,10 +134,10 @@ class Program:
             self._steps.append((self._slot(key, None), *key))
         return self._known[key]
 
-    def _input(self, column: str) -> int:
+    def input(self, column: str) -> int:
         return self.inputs.setdefault(column, self._slot(column, None))
 
-    def _constant(self, value: Any) -> int:
+    def constant(self, value: Any) -> int:
         return self._slot((type(value).__name__, value), value)
 
     def _slot(self, key: Hashable, start: Any) -> int:

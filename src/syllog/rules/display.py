@@ -1,12 +1,14 @@
 """A rule set as a table."""
 
+import re
 from collections.abc import Sequence
 from html import escape
 from typing import Any
 
 from syllog.rules.literals import format_name, format_number, format_value
-from syllog.rules.printer import format_coverage, format_formula, format_weight
+from syllog.rules.printer import format_coverage, format_formula, format_head, format_weight
 from syllog.rules.statements import Header, Implication, ScoreRule
+from syllog.tables import Value
 
 _FIELDS = ["condition", "output", "weight", "coverage", "confidence"]
 
@@ -20,7 +22,10 @@ def to_frame(rules: Sequence[ScoreRule], implications: Sequence[Implication]) ->
         for rule in rules
         for output, weight in rule.weights
     ]
-    rows += [(format_formula(r.body), _head(r), None, None, r.confidence) for r in implications]
+    rows += [
+        (format_formula(r.body), format_head(r), None, None, r.confidence) for r in implications
+    ]
+    rows = [(_enclosed(condition), _quoted(output), *rest) for condition, output, *rest in rows]
     frame = pd.DataFrame(rows, columns=_FIELDS, dtype=object)
     frame = frame.astype({"condition": str} | dict.fromkeys(_FIELDS[2:], float))
     return frame if implications else frame.drop(columns="confidence")
@@ -39,17 +44,25 @@ def to_html(
         )
         for rule in rules
     ]
-    heads = [(format_formula(r.body), _head(r), format_number(r.confidence)) for r in implications]
+    heads = [
+        (format_formula(r.body), format_head(r), format_number(r.confidence)) for r in implications
+    ]
     tables = _table(("add", "if", "coverage"), scores) + _table(("if", "then", "confidence"), heads)
     return tables or "<p>No rules.</p>"
 
 
+def _enclosed(condition: str) -> str:
+    """A spreadsheet would run `-5 < x <= 5`. No other condition starts as its formulas do."""
+    return f"({condition})" if condition.startswith("-") else condition
+
+
+def _quoted(output: Value) -> Value:
+    is_formula = isinstance(output, str) and re.match(r"\s*[-+=@].", output, re.DOTALL)
+    return format_value(output) if is_formula else output
+
+
 def _condition(rule: ScoreRule) -> str:
     return "(base)" if rule.condition is None else format_formula(rule.condition)
-
-
-def _head(rule: Implication) -> str:
-    return "~" * rule.negated + format_name(rule.head)
 
 
 def _table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from syllog.rules.domains import find_domains
 from syllog.rules.ruleset import RuleSet
 
 if TYPE_CHECKING:
@@ -25,6 +24,5 @@ def read_for(
 
 def columns_for(rules: RuleSet) -> list[Column | str]:
     """What a reader needs to know of each column that the rules use."""
-    domains = find_domains(rules.statements, rules.header)
-    typed = {name: domain.column for name, domain in domains.items() if domain.typed}
+    typed = {name: domain.column for name, domain in rules.domains.items() if domain.typed}
     return [typed.get(name, name) for name in rules.columns_used]

@@ -1,24 +1,19 @@
 """A table's columns as positions in their domains, a chunk at a time, and what was odd in them."""
 
-import math
 import sys
 import warnings
-from collections.abc import Callable, Iterable
-from datetime import date, datetime
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError, SyllogWarning, did_you_mean
+from syllog.errors import SyllogError, SyllogWarning
 from syllog.rules.domains import MISSING, UNSEEN, Domain
 from syllog.rules.gates import Bounds
 from syllog.rules.literals import format_value, value_key
 from syllog.tables import Categories, Column, Table, Value, conform
-
-_PLAIN_NUMBERS = frozenset({int, float, np.float64, np.int64})
-_PLAIN_LEVELS = frozenset({str, bool, int, float, date, datetime})
 
 
 class Feed:
@@ -77,12 +72,9 @@ class Evidence:
     """An input predicate: the column of its name, or unknown if the table has none."""
 
     def __init__(self, table: Table, name: str, domain: Domain | None) -> None:
-        self._name, self._table = name, table
-        self._feed = None
-        if name in table or domain is not None:
-            declared = domain is not None and domain.declared and domain.column.kind == "number"
-            column = domain.column if domain and declared else Column(name, "number")
-            self._feed = Feed(table, Domain(column, declared))
+        self._name = name
+        is_given = name in table or domain is not None
+        self._feed = Feed(table, truth_domain(name, domain)) if is_given else None
 
     def read(self, rows: slice) -> Bounds:
         if self._feed is None:
@@ -100,36 +92,14 @@ class Evidence:
     def surprises(self) -> Iterable[str]:
         if self._feed is not None:
             return self._feed.surprises()
-        nearest = did_you_mean(self._name, self._table.names)
-        return [f"no column or rule gives {self._name!r}, so it is unknown{nearest}"]
+        return [f"no column or rule gives {self._name!r}, so it is unknown"]
 
 
-def cell_reader(domain: Domain) -> Callable[[Any], float | None]:
-    """A function from one value to its position. It gives None for all but the plainest values,
-    and for any that calls for a warning or an error: those take the way of a table."""
-    column, codes = domain.column, domain.codes
-    may_be_missing = column.has_missing or not domain.declared
-    missing = (MISSING if domain.is_coded else math.nan) if may_be_missing else None
-    unlisted = UNSEEN if column.kind == "category" and not domain.declared else None
-
-    def number(value: Any) -> float | None:
-        if type(value) in _PLAIN_NUMBERS and abs(value) <= sys.float_info.max:
-            return float(value)
-        return missing if _is_missing(value) else None
-
-    def moment(value: Any) -> float | None:
-        if type(value) in (date, datetime):
-            return domain.position(value)
-        return missing if _is_missing(value) else None
-
-    def level(value: Any) -> float | None:
-        if type(value) not in _PLAIN_LEVELS or value != value:
-            return missing if _is_missing(value) else None
-        if type(value) is int and abs(value) > sys.float_info.max:
-            return None
-        return codes.get(value_key(value), unlisted)
-
-    return {"number": number, "date": moment}.get(column.kind, level)
+def truth_domain(name: str, domain: Domain | None) -> Domain:
+    """How an input predicate's column is read: as numbers, and as the header says if it says so."""
+    if domain is not None and domain.declared and domain.column.kind == "number":
+        return domain
+    return Domain(Column(name, "number"), declared=False)
 
 
 def warn_once(surprises: Iterable[str]) -> None:
@@ -139,10 +109,6 @@ def warn_once(surprises: Iterable[str]) -> None:
         while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(package):
             frame, level = frame.f_back, level + 1
         warnings.warn(message, SyllogWarning, stacklevel=level)
-
-
-def _is_missing(value: Any) -> bool:
-    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def _rows(count: int) -> str:

@@ -5,6 +5,8 @@ gradients pass through. Bounds are never sorted: a lower above an upper is a con
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from heapq import heappop, heappush
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +16,8 @@ from syllog.rules.formula import Formula, Iff, Leaf, Not, Predicate, Xor, childr
 from syllog.rules.gates import EITHER, EXCEEDS, Arithmetic, Bounds, Gate
 from syllog.rules.statements import Implication
 from syllog.rules.strata import Stratum
+
+NOISE_ULPS = 16
 
 Known = Mapping[Leaf, Bounds]
 HeadBounds = Callable[[Sequence[Implication], Known], Bounds]
@@ -31,12 +35,8 @@ def infer(
 
     `bounds_of` gives a head's bounds from its rules, where those are not `head_bounds` alone.
     """
-    arithmetic = Arithmetic(xp)
-
-    def defined(rules: Sequence[Implication], known: Known) -> Bounds:
-        return head_bounds(rules, [rule_bounds(r, known, arithmetic) for r in rules], arithmetic)
-
-    known, bounds_of = dict(inputs), bounds_of or defined
+    known = dict(inputs)
+    bounds_of = bounds_of or partial(defined_bounds, arithmetic=Arithmetic(xp))
     for stratum in strata:
         if stratum.cyclic:
             _settle(stratum, known, bounds_of, xp)
@@ -87,12 +87,17 @@ def head_bounds(
     return Bounds(arithmetic.largest(supports), arithmetic.smallest(caps))
 
 
+def defined_bounds(rules: Sequence[Implication], known: Known, arithmetic: Arithmetic) -> Bounds:
+    """The bounds of a head that has these rules and no evidence of its own."""
+    return head_bounds(rules, [rule_bounds(rule, known, arithmetic) for rule in rules], arithmetic)
+
+
 def rises(old: Any, new: Any, xp: ModuleType) -> Any:
     """Where a turn of a cycle gains more than the ulp or so that rounding alone can add.
 
     Ignoring such gains row by row also keeps each row's result independent of the other rows.
     """
-    return new > old + 16 * xp.finfo(old.dtype).eps
+    return new > old + NOISE_ULPS * xp.finfo(old.dtype).eps
 
 
 def turns(stratum: Stratum) -> Iterable[int]:
@@ -111,14 +116,18 @@ def _settle(
     # A cycle that reads nothing but itself has no array to take a shape from.
     zero = xp.zeros_like(next(iter(known.values())).lower) if known else xp.zeros(())
     known.update({Predicate(head): Bounds(zero, zero) for head in stratum.rules})
-    stale = set(stratum.rules)
-    for _ in turns(stratum):
-        for head in (head for head in stratum.rules if head in stale):
+    # A heap of (turn, head), so that each turn visits in order only the heads that may rise.
+    due, stale = [(0, head) for head in stratum.rules], set(stratum.rules)
+    for turn in turns(stratum):
+        while due and due[0][0] == turn:
+            _, head = heappop(due)
             stale.remove(head)
             old, new = known[Predicate(head)], bounds_of(stratum.rules[head], known)
             rose = [rises(before, after, xp) for before, after in zip(old, new, strict=True)]
             if xp.any(rose[0] | rose[1]):
                 known[Predicate(head)] = Bounds(*map(xp.where, rose, new, old))
+                for reader in stratum.readers[head] - stale:
+                    heappush(due, (turn + (reader <= head), reader))
                 stale |= stratum.readers[head]
-        if not stale:
+        if not due:
             return

@@ -2,8 +2,11 @@
 
 MAX_FILE_BYTES = 16 * 2**20
 MAX_STATEMENTS = 50_000
+MAX_COLUMNS = 20_000  # With the input predicates.
+MAX_CLASSES = 2_000
 MAX_DEPTH = 50
 MAX_CONDITIONS = 1_000  # In one statement.
+MAX_ALL_CONDITIONS = 250_000
 MAX_WEIGHT = 1e300  # So that no sum of weights overflows.
 MAX_OPERAND_WEIGHT = 1_000
 MAX_ROUNDS = 1_000  # Of forward and backward inference.
@@ -12,6 +15,9 @@ MAX_SWEEPS = 10_000  # Over one cycle of implications.
 
 TOO_LARGE = f"a model file holds at most {MAX_FILE_BYTES // 2**20} MiB; this one is larger"
 TOO_MANY = f"a rule set holds at most {MAX_STATEMENTS:,} statements; split it"
+TOO_LONG = f"a rule set holds at most {MAX_ALL_CONDITIONS:,} conditions in all; split it"
+TOO_MANY_COLUMNS = f"a rule set reads at most {MAX_COLUMNS:,} columns; split it"
+TOO_MANY_CLASSES = f"a rule set has at most {MAX_CLASSES:,} classes; merge the rare ones"
 TOO_DEEP = f"a formula nests at most {MAX_DEPTH} deep; name a part of it with an implication"
 TOO_WIDE = (
     f"a statement holds at most {MAX_CONDITIONS:,} conditions; "

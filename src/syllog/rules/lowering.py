@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from types import ModuleType
 from typing import cast
 
 from syllog.errors import SyllogError
-from syllog.rules.domains import find_domains
 from syllog.rules.formula import Formula, Leaf, Or, Predicate
 from syllog.rules.gates import Bounds
 from syllog.rules.intervals import formula_bounds, infer
 from syllog.rules.literals import Key, label_key
 from syllog.rules.plan import Plan
 from syllog.rules.ruleset import RuleSet
-from syllog.rules.scoring import _GROUP
+from syllog.rules.scoring import GROUP
 from syllog.rules.statements import Header, Statement, leaves_of
 from syllog.rules.strata import stratify
 from syllog.rules.terms import Graph, Reading, Term
@@ -27,7 +27,7 @@ class Lowered:
     outputs: dict[str, Term]
     terms: list[Term]
 
-    @property
+    @cached_property
     def inputs(self) -> dict[str, Reading]:
         return dict(term.detail for term in self.terms if term.op == "cell")
 
@@ -40,7 +40,7 @@ def lower(rules: RuleSet, mixed_labels: bool = False) -> Lowered:
         )
     if rules.header is None:
         raise SyllogError("there is no score rule, so nothing to export; add one")
-    graph = Graph(find_domains(rules.statements, rules.header))
+    graph = Graph(rules.domains)
     outputs = score_terms(rules, graph)
     if rules.classes is not None:
         outputs = _decide(rules.header, outputs, graph, mixed_labels)
@@ -55,9 +55,9 @@ def score_terms(rules: RuleSet, graph: Graph) -> list[Term]:
     addends: dict[Key, list[Term | float]] = defaultdict(list)
     for output, weight in rules.base.weights if rules.base else ():
         addends[label_key(output)].append(weight)
-    for at in range(0, len(crisp), _GROUP):
+    for at in range(0, len(crisp), GROUP):
         group = defaultdict(list)
-        for rule in crisp[at : at + _GROUP]:
+        for rule in crisp[at : at + GROUP]:
             for output, weight in rule.weights:
                 holds = truths[rule.condition][0]
                 group[label_key(output)].append(graph.term("if", holds, weight, 0))

@@ -1,6 +1,7 @@
 """One line of text as a statement or a header line. Importing this module loads lark."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -38,6 +39,8 @@ from syllog.tables import Value
 
 # No level of a formula leaves more entries than this on the parser's stack.
 _STACK_PER_LEVEL = 16
+_NUMBERS = re.compile(r"[-+.,0-9 ]+")
+_COMMAS = "write numbers as 1000 or 1.5, with a comma and a space between the members of a set"
 
 
 class Name(str):
@@ -65,6 +68,8 @@ class _Misspelled(Exception):
 
 def parse_line(text: str, number: int) -> tuple[Item | None, str | None]:
     """What a line holds, and its comment. `number` is the line's place, for errors."""
+    if (bare := text.lstrip()).startswith("#"):
+        return None, _comment(bare)
     parser = _lark().parse_interactive(text)
     stack = parser.parser_state.state_stack
     names = 0
@@ -76,14 +81,27 @@ def parse_line(text: str, number: int) -> tuple[Item | None, str | None]:
                 raise _Misspelled(token, limits.TOO_WIDE)
             if len(stack) > _STACK_PER_LEVEL * limits.MAX_DEPTH:
                 raise _Misspelled(token, limits.TOO_DEEP)
+            if token.type == "_OPEN_SET" and _has_commas_in_numbers(text, token.start_pos or 0):
+                raise _Misspelled(token, _COMMAS)
         return parser.feed_eof()
     except _Misspelled as error:
         column, problem = error.column, error.problem
     except UnexpectedInput as error:
         at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
         start = len(text) if at_end else error.column - 1
-        column, problem = start + 1, describe_surprise(text[start:], _expected(text[:start]))
+        column, problem = start + 1, describe_surprise(text, start, _expected(text[:start]))
     raise SyllogError(f"line {number}, column {column}: {problem}")
+
+
+def _comment(text: str) -> str:
+    """Tabs and no-break spaces become plain ones, which would else be printed as escapes."""
+    return re.sub(r"[^\S ]", " ", text[1:]).strip()
+
+
+def _has_commas_in_numbers(text: str, start: int) -> bool:
+    """Whether the set here is like {1,000} or {1,5, 2,5}, and not like {1,2,3}."""
+    members = _NUMBERS.match(text, start + 1)
+    return bool(members and re.search(r"\d,\d" if ", " in members[0] else r"\d,0\d", members[0]))
 
 
 def _expected(good_start: str) -> Iterable[str]:
@@ -125,7 +143,7 @@ class _Builder(Transformer[Token, Any]):
     """One method for each rule of the grammar."""
 
     def line(self, item: Item | None, comment: Token | None) -> tuple[Item | None, str | None]:
-        return item, None if comment is None else comment[1:].strip()
+        return item, None if comment is None else _comment(comment)
 
     def score_rule(self, weights: Any, condition: Formula | None) -> ScoreRule:
         return ScoreRule(weights, condition)

@@ -1,6 +1,7 @@
 """How some formulas get their truth values: by the fast path where they can, else by bounds."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from syllog.rules.crisp import Program
 from syllog.rules.domains import Domain
 from syllog.rules.formula import Formula, Leaf, Or, Predicate, has_weights, leaves
 from syllog.rules.gates import Bounds
-from syllog.rules.inputs import Evidence, Feed, cell_reader, warn_once
+from syllog.rules.inputs import Evidence, Feed, truth_domain, warn_once
 from syllog.rules.intervals import formula_bounds, infer
+from syllog.rules.one_row import RowInference, cell_reader, truth_reader
 from syllog.rules.statements import Implication, leaves_of
 from syllog.rules.strata import Stratum, stratify
 from syllog.tables import Table
@@ -23,7 +25,7 @@ class Plan:
     """The work that `formulas` need, and no more: unused implications and columns are left out.
 
     A formula is crisp if its truth is 0 or 1 whatever the data. `slots` has its place in the
-    program, or None for a graded formula.
+    program, or None for a graded formula. `evidence` names the graded input predicates.
     """
 
     def __init__(
@@ -46,20 +48,38 @@ class Plan:
         read = dict.fromkeys([*leaves_of(rules), *(x for f in self._graded for x in leaves(f))])
         heads = {head for stratum in self._strata for head in stratum.rules}
         self._crisp_leaves = {x: self._program.add(x) for x in read if self._is_crisp(x)}
-        self._evidence = [
+        self.evidence = [
             name for name in _predicates(x for x in read if x not in self._crisp_leaves)
             if name not in heads
         ]  # fmt: skip
         self._cells = [(name, cell_reader(domains[name])) for name in self._program.inputs]
+        self._cells += [(x, truth_reader(truth_domain(x, domains.get(x)))) for x in self.evidence]
         floats = len(self._cells) + 2 * (len(read) + len(self._graded))
         self._row_bytes = 2 * len(self._program) + 8 * floats
 
-    def row(self, row: dict[str, Any]) -> list[Any] | None:
-        """The program's slots for one row, or None if the row must take the way of a table."""
-        if self._graded or not self._cells:
+    def row(self, row: dict[str, Any]) -> tuple[list[Any], list[float]] | None:
+        """For one row, the program's slots and the lower bounds of the graded formulas.
+
+        None says that the row must take the way of a table.
+        """
+        cells: list[Any] = [read(row[name]) if name in row else None for name, read in self._cells]
+        if not cells or None in cells:
             return None
-        positions = [read(row[name]) if name in row else None for name, read in self._cells]
-        return None if None in positions else self._program.run(positions)
+        count = len(self._program.inputs)
+        slots = self._program.run(cells[:count])
+        if not self._graded:
+            return slots, []
+        truths = [float(slots[slot]) for slot in self._crisp_leaves.values()]
+        lowers = self._row_inference.lowers(truths + cells[count:])
+        return None if lowers is None else (slots, lowers)
+
+    def bounds(
+        self, table: Table, spare_floats: int = 0, warn_unknown: bool = True
+    ) -> Iterator[tuple[slice, list[Bounds]]]:
+        """For each run of rows, the bounds of every formula. Those of a crisp one are booleans."""
+        for rows, slots, bounds in self.chunks(table, spare_floats, warn_unknown):
+            graded = iter(bounds)
+            yield rows, [next(graded) if x is None else Bounds(*[slots[x]] * 2) for x in self.slots]
 
     def chunks(
         self, table: Table, spare_floats: int = 0, warn_unknown: bool = True
@@ -69,19 +89,24 @@ class Plan:
         `spare_floats` is what the caller needs for each row of a chunk.
         """
         feeds = [Feed(table, self._domains[name]) for name in self._program.inputs]
-        evidence = {name: Evidence(table, name, self._domains.get(name)) for name in self._evidence}
+        evidence = {name: Evidence(table, name, self._domains.get(name)) for name in self.evidence}
         fitting = CHUNK_BYTES // (self._row_bytes + 8 * spare_floats + 1)
         size = min(CHUNK_ROWS, max(fitting, 256))
         for start in range(0, table.n_rows, size):
             rows = slice(start, min(start + size, table.n_rows))
             slots = self._program.run(feed.read(rows) for feed in feeds)
-            yield rows, slots, self._bounds(slots, evidence, rows)
+            yield rows, slots, self._graded_bounds(slots, evidence, rows)
             slots.clear()  # Frees this chunk's arrays, whose memory the next then finds in cache.
         given = [source for name, source in evidence.items() if warn_unknown or name in table]
         sources: list[Feed | Evidence] = [*feeds, *given]
         warn_once(surprise for source in sources for surprise in source.surprises())
 
-    def _bounds(
+    @cached_property
+    def _row_inference(self) -> RowInference:
+        inputs = [*self._crisp_leaves, *map(Predicate, self.evidence)]
+        return RowInference(inputs, self._strata, self._graded)
+
+    def _graded_bounds(
         self, slots: list[Any], evidence: Mapping[str, Evidence], rows: slice
     ) -> list[Bounds]:
         inputs: dict[Leaf, Bounds] = {Predicate(n): e.read(rows) for n, e in evidence.items()}

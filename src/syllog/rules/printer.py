@@ -60,10 +60,13 @@ def format_coverage(coverage: float) -> str:
     return f"{Decimal(f'{Decimal(repr(coverage)):f}e2').normalize():f}%"
 
 
+def format_head(rule: Implication) -> str:
+    return "~" * rule.negated + format_name(rule.head)
+
+
 def format_implication(rule: Implication) -> str:
     confidence = "" if rule.confidence == 1 else f"{format_number(rule.confidence)} :: "
-    head = "~" * rule.negated + format_name(rule.head)
-    return f"{confidence}{format_formula(rule.body)} -> {head}"
+    return f"{confidence}{format_formula(rule.body)} -> {format_head(rule)}"
 
 
 def format_rule(rule: ScoreRule | Implication, header: Header | None) -> str:

@@ -1,26 +1,45 @@
 """A whole text as statements, a header and comments."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import islice
+from pathlib import Path
 
 from syllog.errors import SyllogError
 from syllog.rules import limits
-from syllog.rules.checks import infer_header
+from syllog.rules.checks import check_column, check_header, infer_header
 from syllog.rules.header_text import FORMAT, read_column, read_target
 from syllog.rules.literals import format_name, format_value
 from syllog.rules.parser import Directive, Item, Name, parse_line
 from syllog.rules.statements import Header, Margins, ScoreRule, Statement, at_line
-from syllog.tables import Column
+from syllog.tables import Column, decode_text
 
-_LINE_BREAK = re.compile(r"\r\n?|\n")
-_FILLED_LINE = re.compile(r"^[ \t]*+.+", re.MULTILINE)
-_STATEMENT = re.compile(r"^[ \t]*+[^#@\s]", re.MULTILINE)
-_VERSION = re.compile(r"^[ \t]*+@syllog[ \t]+format[ \t]+([0-9]{1,9})\b", re.MULTILINE)
-_CLOSING = re.compile(r"^[ \t]*+@end\b", re.MULTILINE)
+_NOT_TEXT = "this is not a plain text file; give a .rules file, saved as plain text in UTF-8"
+
+_LINE_BREAK = re.compile(r"\r\n?|[\v\x85\u2028\u2029]")
+_SPACE = r"[^\S\n]"
+_FILLED_LINE = re.compile(rf"^{_SPACE}*+.+", re.MULTILINE)
+_STATEMENT = re.compile(rf"^{_SPACE}*+[^#@\s]", re.MULTILINE)
+_COLUMN = re.compile(rf"^{_SPACE}*+@column\b", re.MULTILINE)
+_VERSION = re.compile(rf"^{_SPACE}*+@syllog{_SPACE}+format{_SPACE}+([0-9]{{1,9}})\b", re.MULTILINE)
+_CLOSING = re.compile(rf"^{_SPACE}*+@end\b", re.MULTILINE)
+_PLAIN_TEXT = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|`(?:[^`\\\n]++|\\.)*+`?|#.*')
 _COVERAGE = re.compile(r"covers ([0-9]{1,3}(?:\.[0-9]{1,400})?)%\s*(.*)")
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The text of a model file. Of one that is too large, no more than the limit is read."""
+    with Path(path).open("rb") as file:
+        data = file.read(limits.MAX_FILE_BYTES + 1)
+    if len(data) > limits.MAX_FILE_BYTES:
+        raise SyllogError(limits.TOO_LARGE)
+    try:
+        return decode_text(data)
+    except SyllogError:  # Whose fix is an option that only tables have.
+        raise SyllogError(_NOT_TEXT) from None
 
 
 def read(text: str) -> tuple[list[Statement], Header | None, Margins]:
@@ -28,6 +47,7 @@ def read(text: str) -> tuple[list[Statement], Header | None, Margins]:
     if len(text) > limits.MAX_FILE_BYTES:
         raise SyllogError(limits.TOO_LARGE)
     text = _LINE_BREAK.sub("\n", text.removeprefix("\ufeff"))
+    _check_size(text)
     _check_envelope(text)
     document = _Document()
     for number, line in _filled_lines(text):
@@ -40,10 +60,22 @@ def read(text: str) -> tuple[list[Statement], Header | None, Margins]:
     return document.statements, document.header(), margins
 
 
+def _check_size(text: str) -> None:
+    """Before any parsing, which would take long to find this."""
+    for line, most, problem in (
+        (_STATEMENT, limits.MAX_STATEMENTS, limits.TOO_MANY),
+        (_COLUMN, limits.MAX_COLUMNS, limits.TOO_MANY_COLUMNS),
+    ):
+        if next(islice(line.finditer(text), most, None), None):
+            raise SyllogError(problem)
+    if sum(map(_PLAIN_TEXT.sub("", text).count, "&|^")) > limits.MAX_ALL_CONDITIONS:
+        raise SyllogError(limits.TOO_LONG)
+
+
 def _check_envelope(text: str) -> None:
-    """Before any parsing, which a long, newer or cut file would fail late or obscurely."""
-    if next(islice(_STATEMENT.finditer(text), limits.MAX_STATEMENTS, None), None):
-        raise SyllogError(limits.TOO_MANY)
+    """Before any parsing, which would fail obscurely on a cut, newer or foreign file."""
+    if "\0" in text or text.startswith("{\\rtf"):
+        raise SyllogError(_NOT_TEXT)
     version = _VERSION.search(text)
     if version and int(version[1]) > FORMAT:
         raise SyllogError(
@@ -52,7 +84,8 @@ def _check_envelope(text: str) -> None:
         )
     if version and not _CLOSING.search(text):
         raise SyllogError(
-            "the model file is truncated: its closing line, @end, is missing; copy or save it again"
+            "the model file is truncated: its closing line, @end, is missing; copy it again, "
+            "or put that line back if you deleted it"
         )
     last_line = text.rpartition("\n")[2]
     if last_line and "@syllog format ".startswith(last_line):
@@ -73,7 +106,7 @@ class _Document:
 
     statements: list[Statement] = field(default_factory=list)
     target: Header | None = None
-    columns: list[Column] = field(default_factory=list)
+    columns: dict[str, Column] = field(default_factory=dict)
     top: list[str] = field(default_factory=list)
     pending: list[str] = field(default_factory=list)
     started: bool = False
@@ -111,7 +144,7 @@ class _Document:
         for rule in rules:
             with at_line(rule.line):
                 _check_quotes(rule, header)
-        return replace(header, columns=tuple(self.columns))
+        return replace(header, columns=tuple(self.columns.values()))
 
     def _add_directive(self, directive: Directive) -> None:
         match directive.kind:
@@ -123,9 +156,12 @@ class _Document:
             case "target" if self.target is not None:
                 raise SyllogError("a rule set has one @target line; delete the other")
             case "target":
-                self.target = read_target(directive.subject, directive.attributes)
+                self.target = check_header(read_target(directive.subject, directive.attributes))
+            case "column" if directive.subject in self.columns:
+                raise SyllogError(f"{directive.subject!r} has a @column line already; keep one")
             case "column":
-                self.columns.append(read_column(directive.subject, directive.attributes))
+                column = check_column(read_column(directive.subject, directive.attributes))
+                self.columns[column.name] = column
         self.top += self.pending
         self.pending = []
 

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +33,7 @@ from syllog.rules.statements import (
     map_formula,
 )
 from syllog.rules.unknowns import prediction_bounds
-from syllog.tables import Value, as_table, decode_text
+from syllog.tables import Value, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,12 +76,10 @@ class RuleSet:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> RuleSet:
         """Read a model file in UTF-8, UTF-16 or Windows-1252."""
+        from syllog.rules.reader import read_text
+
         try:
-            with Path(path).open("rb") as file:
-                data = file.read(limits.MAX_FILE_BYTES + 1)
-            if len(data) > limits.MAX_FILE_BYTES:
-                raise SyllogError(limits.TOO_LARGE)
-            return cls.parse(decode_text(data))
+            return cls.parse(read_text(path))
         except OSError as error:
             raise SyllogError(f"cannot read {path}: {error.strerror or error}") from error
         except SyllogError as error:
@@ -125,10 +122,15 @@ class RuleSet:
         """The base, the score rules and the implications, which with `header` make this set."""
         return (*self._rules, *self._implications)
 
-    @property
+    @cached_property
     def columns_used(self) -> tuple[str, ...]:
         """The columns and input predicates that the statements read, in order of appearance."""
         return tuple(dict.fromkeys(map(name_of, inputs_of(self.statements))))
+
+    @cached_property
+    def domains(self) -> Mapping[str, Domain]:
+        """What each column may hold, as the header says or as its conditions imply."""
+        return find_domains(self.statements, self._header)
 
     @property
     def n_conditions(self) -> int:
@@ -168,11 +170,8 @@ class RuleSet:
         """
         table = as_table(X)
         heads = {rule.head: np.empty((2, table.n_rows)) for rule in self._implications}
-        plan = Plan([Predicate(head) for head in heads], self._implications, self._domains)
-        for rows, slots, bounds in plan.chunks(table, warn_unknown=False):
-            graded = iter(bounds)
-            for result, slot in zip(heads.values(), plan.slots, strict=True):
-                both = next(graded) if slot is None else (slots[slot], slots[slot])
+        for rows, bounds in self._heads_plan.bounds(table, warn_unknown=False):
+            for result, both in zip(heads.values(), bounds, strict=True):
                 result[0, rows], result[1, rows] = both
         return {head: Bounds(*result) for head, result in heads.items()}
 
@@ -183,7 +182,7 @@ class RuleSet:
         are exact up to `limits.MAX_COMBINATIONS` combinations of values that the rules tell apart.
         """
         self._scorer  # noqa: B018  Rules that predict nothing are an error.
-        return prediction_bounds(self, self._domains, as_table(X), unknown)
+        return prediction_bounds(self, self.domains, as_table(X), unknown)
 
     def audit(self, evidence: Mapping[str, Any]) -> Audit:
         """What follows, forwards and backwards, from evidence on one case, and by which rules.
@@ -191,7 +190,7 @@ class RuleSet:
         A predicate's evidence is a truth from 0 to 1 or a pair of bounds, and a column's is its
         value. Whatever has none is unknown.
         """
-        return Audit(self.statements, self._header, self._domains, evidence)
+        return Audit(self.statements, self._header, self.domains, evidence)
 
     def with_statements(self, statements: Iterable[Statement]) -> RuleSet:
         """Other statements under the same header and comments."""
@@ -210,7 +209,8 @@ class RuleSet:
     def to_frame(self) -> pd.DataFrame:
         """A row for each weight, with the columns condition, output, weight and coverage.
 
-        Implications follow, with their head as the output and a further column, confidence.
+        Implications follow, with their head as the output and a further column, confidence. What a
+        spreadsheet would run as a formula stands in parentheses or quotes.
         """
         return display.to_frame(self._rules, self._implications)
 
@@ -265,8 +265,9 @@ class RuleSet:
         return tuple(line for line in str(self).split("\n") if not line.startswith("#"))
 
     @cached_property
-    def _domains(self) -> dict[str, Domain]:
-        return find_domains(self.statements, self._header)
+    def _heads_plan(self) -> Plan:
+        heads = dict.fromkeys(Predicate(rule.head) for rule in self._implications)
+        return Plan(list(heads), self._implications, self.domains)
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -275,4 +276,4 @@ class RuleSet:
                 "there is no score rule, so nothing to predict; "
                 'add one such as `+1 to "yes" if ...`, or use predicate_bounds'
             )
-        return Scorer(self._header, self._rules, self._implications, self._domains)
+        return Scorer(self._header, self._rules, self._implications, self.domains)

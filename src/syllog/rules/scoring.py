@@ -3,21 +3,24 @@
 Every row goes through the same additions in the same order, alone or in any batch.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog.errors import SyllogError
 from syllog.rules.domains import Domain
 from syllog.rules.literals import label_key
 from syllog.rules.plan import Plan
 from syllog.rules.statements import Header, Implication, ScoreRule
-from syllog.tables import Value, as_table
+from syllog.tables import Table, Value, as_table
 
 Floats = NDArray[np.float64]
 
-_GROUP = 8  # Crisp rules to a byte. One look-up by that byte adds all their weights.
+GROUP = 8  # Crisp rules to a byte. One look-up by that byte adds all their weights.
+_MOST_CHECKED = 100  # Absent predicates, each of which is compared with every other name.
 
 
 class Scorer:
@@ -43,18 +46,17 @@ class Scorer:
                 conditions.append(rule.condition)
                 weights.append(by_place)
         self._plan = Plan(conditions, implications, domains)
+        self._heads = {rule.head for rule in implications}
         paired = list(zip(self._plan.slots, weights, strict=True))
         self._graded = [by_place for slot, by_place in paired if slot is None]
         crisp = [(slot, by_place) for slot, by_place in paired if slot is not None]
-        self._groups = [_group(crisp[at : at + _GROUP]) for at in range(0, len(crisp), _GROUP)]
+        self._groups = [_group(crisp[at : at + GROUP]) for at in range(0, len(crisp), GROUP)]
 
     def activations(self, X: Any) -> Floats:
-        table = as_table(X)
+        table = self._table(X)
         result = np.empty((table.n_rows, len(self._plan.slots)))
-        for rows, slots, bounds in self._plan.chunks(table):
-            graded = iter(bounds)
-            for place, slot in enumerate(self._plan.slots):
-                result[rows, place] = next(graded).lower if slot is None else slots[slot]
+        for rows, bounds in self._plan.bounds(table):
+            _store([lower for lower, _ in bounds], result[rows])
         return result
 
     def scores(self, X: Any) -> Floats:
@@ -87,13 +89,26 @@ class Scorer:
 
     def _score_chunks(self, X: Any) -> tuple[int, Iterator[tuple[slice, Floats]]]:
         """The number of rows, and their scores in chunks shaped (outputs, rows)."""
-        if type(X) is dict and (slots := self._plan.row(X)) is not None:
-            return 1, iter([(slice(1), self._score_row(slots))])
-        table = as_table(X)
+        if type(X) is dict and (row := self._plan.row(X)) is not None:
+            return 1, iter([(slice(1), self._score_row(*row))])
+        table = self._table(X)
         chunks = self._plan.chunks(table, spare_floats=2 * len(self._base))
         return table.n_rows, ((rows, self._score_chunk(rows, *rest)) for rows, *rest in chunks)
 
-    def _score_row(self, slots: list[Any]) -> Floats:
+    def _table(self, X: Any) -> Table:
+        """An absent predicate is unknown, unless it is spelled nearly like a head or a column."""
+        table, inputs = as_table(X), self._plan.evidence
+        if absent := [name for name in inputs if name not in table]:
+            others = {x.casefold(): x for x in sorted({*self._heads, *table.names} - {*inputs})}
+            for name in absent[:_MOST_CHECKED]:
+                for near in get_close_matches(name.casefold(), others, n=1, cutoff=0.8):
+                    raise SyllogError(
+                        f"no column or rule gives the predicate {name!r}; "
+                        f"did you mean {others[near]!r}?"
+                    )
+        return table
+
+    def _score_row(self, slots: list[Any], lowers: list[float]) -> Floats:
         scores = self._base.copy()
         for members, tables in self._groups:
             byte = 0
@@ -101,6 +116,7 @@ class Scorer:
                 byte += byte + bool(slots[slot])
             for place, table in tables:
                 scores[place] += table[byte]
+        self._add_graded(scores, lowers)
         return np.array(scores)[:, None]
 
     def _score_chunk(self, rows: slice, slots: list[Any], bounds: list[Any]) -> Floats:
@@ -114,10 +130,13 @@ class Scorer:
             index = byte.astype(np.intp)
             for place, table in tables:
                 scores[place] += table.take(index, mode="wrap")  # "wrap" skips the bounds check.
-        for (lower, _), by_place in zip(bounds, self._graded, strict=True):
+        self._add_graded(scores, [lower for lower, _ in bounds])
+        return scores
+
+    def _add_graded(self, scores: Any, lowers: Sequence[Any]) -> None:
+        for lower, by_place in zip(lowers, self._graded, strict=True):
             for place, weight in by_place.items():
                 scores[place] += weight * lower
-        return scores
 
 
 def _group(
@@ -141,7 +160,7 @@ def _softmax(scores: Floats) -> Floats:
     return scores
 
 
-def _store(chunk: Floats, into: Floats) -> None:
+def _store(chunk: Iterable[Floats], into: Floats) -> None:
     for place, values in enumerate(chunk):
         into[:, place] = values
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from syllog.errors import SyllogError
 from syllog.rules.formula import Formula, Iff, Implies, Not, Predicate, Xor, children
@@ -14,12 +15,13 @@ class Stratum:
     """One head, or several that depend on each other.
 
     For each head, `rules` has those that define it and `readers` the heads here that read it.
+    Both are sorted by name.
     """
 
     rules: Mapping[str, Sequence[Implication]]
     readers: Mapping[str, set[str]]
 
-    @property
+    @cached_property
     def cyclic(self) -> bool:
         return any(self.readers.values())
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, assert_never
 
-from syllog.rules.crisp import _ORDER
+from syllog.rules.crisp import ORDER
 from syllog.rules.domains import Domain
 from syllog.rules.formula import (
     And,
@@ -34,7 +34,7 @@ from syllog.tables import Value
 # several types, and of "any" the rules only ask whether it is missing.
 Reading = Literal["number", "date", "boolean", "truth", "text", "mixed", "any"]
 
-INFIX = frozenset({"+", "-", "*", "/", "and", "or", "==", "!=", *_ORDER})
+INFIX = frozenset({"+", "-", "*", "/", "and", "or", "==", "!=", *ORDER})
 # Parsers refuse long chains and deep nests: SQLite's takes 100 levels and 1,000 operands in all.
 WIDEST, DEEPEST = 50, 10
 
@@ -150,7 +150,8 @@ class Graph:
         """Odds below `exp(floor)` may count as 0, for engines to which an underflow is an error."""
         top = self.titled("top", self.chain("max", scores))
         odds = [self.titled("odds", self.term("exp", x - top, detail=floor)) for x in scores]
-        return [self.term("/", each, self.chain("+", odds)) for each in odds]
+        total = self.chain("+", odds)
+        return [self.term("/", each, total) for each in odds]
 
     def clip(self, term: Term, low: float, high: float) -> Term:
         return self.term("min", self.term("max", term, low), high)
@@ -177,7 +178,7 @@ class Graph:
         if not domain.is_coded:
             return self.term(op, self.cell(column), value)
         levels, limit = domain.column.categories, domain.position(value)
-        return self._member(column, [x for x in levels if _ORDER[op](domain.position(x), limit)])
+        return self._member(column, [x for x in levels if ORDER[op](domain.position(x), limit)])
 
     def _member(self, column: str, values: Sequence[Value], negated: bool = False) -> Term:
         if not values:
@@ -210,7 +211,7 @@ def spell(
     graph = outputs[0].graph
     terms = graph.needed(outputs)
     uses = Counter([*outputs, *(operand for term in terms for operand in term.operands)])
-    names = {name.lower() for name in taken}
+    names = {name.lower(): 1 for name in taken}
     steps: list[Step] = []
     text: dict[Term, str] = {}
     depth: dict[Term, int] = {}
@@ -233,11 +234,11 @@ def spell(
     return steps, [text[term] for term in outputs]
 
 
-def _free_name(title: str, names: set[str]) -> str:
-    stem = re.sub(r"^(?![a-z])", "x", re.sub(r"[^a-z0-9]+", "_", title.lower()))[:40]
-    name, number = stem, 1
+def _free_name(title: str, names: dict[str, int]) -> str:
+    """`names` has, for each name in use, the last number that was tried after it."""
+    name = stem = re.sub(r"^(?![a-z])", "x", re.sub(r"[^a-z0-9]+", "_", title.lower()))[:40]
     while name in names:
-        number += 1
-        name = f"{stem}_{number}"
-    names.add(name)
+        names[stem] += 1
+        name = f"{stem}_{names[stem]}"
+    names[name] = 1
     return name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -17,8 +18,8 @@ from syllog.rules.domains import MISSING, UNSEEN, Domain
 from syllog.rules.formula import Leaf, Predicate, name_of, values_of
 from syllog.rules.gates import NOISE, Bounds
 from syllog.rules.intervals import formula_bounds, infer
-from syllog.rules.matrices import bounds_matrix, weight_matrix
-from syllog.rules.plan import CHUNK_ROWS, Plan
+from syllog.rules.matrices import weight_matrix
+from syllog.rules.plan import CHUNK_BYTES, Plan
 from syllog.rules.scoring import Floats
 from syllog.rules.statements import Header, formula_of, inputs_of
 from syllog.rules.strata import stratify
@@ -35,14 +36,13 @@ def prediction_bounds(
 ) -> Bounds:
     """See `RuleSet.predict_bounds`."""
     tests = _tests_by_column(rules, table, unknown)
-    cases = {name: telling_values(own, domains.get(name)) for name, own in tests.items()}
-    listed = {name: data for name, data in cases.items() if data is not None}
-    if (
-        len(listed) == len(cases)
-        and math.prod(map(_length, listed.values())) <= limits.MAX_COMBINATIONS
-    ):
-        return _by_enumeration(rules, table, listed)
-    return _by_intervals(rules, domains, table, set(tests))
+    cases, count = {}, 1
+    for name, own in tests.items():
+        data = telling_values(own, domains.get(name), most=limits.MAX_COMBINATIONS // count)
+        if data is None:
+            return _by_intervals(rules, domains, table, set(tests))
+        cases[name], count = data, count * len(data)
+    return _by_enumeration(rules, table, cases)
 
 
 def score_bounds(truths: Bounds, weights: Any) -> Bounds:
@@ -63,35 +63,42 @@ def probability_bounds(scores: Bounds, xp: ModuleType) -> Bounds:
     """A class is least probable where its score is lowest and all the others' are highest."""
 
     def against(own: Any, others: Any) -> Any:
-        rows = []
-        for at in range(own.shape[1]):
-            gaps = xp.concat([others[:, :at], others[:, at + 1 :]], 1) - own[:, at, None]
-            rows.append(1 / (1 + xp.exp(xp.clip(gaps, None, 80)).sum(1)))
-        return xp.stack(rows, 1)
+        # The rivals' odds are summed relative to the strongest, so that none is lost to rounding.
+        top = xp.amax(others, 1)[:, None]
+        leads = (others == top) & ((others == top).cumsum(1) == 1)
+        rest = xp.where(leads, -xp.inf, others)
+        second, odds = xp.amax(rest, 1)[:, None], xp.exp(others - top)
+        rivals = xp.where(leads, xp.exp(rest - second).sum(1)[:, None], odds.sum(1)[:, None] - odds)
+        return 1 / (1 + rivals * xp.exp(xp.clip(xp.where(leads, second, top) - own, None, 80)))
 
     return Bounds(against(*scores), against(*scores[::-1]))
 
 
 def _tests_by_column(rules: RuleSet, table: Table, unknown: Iterable[str]) -> dict[str, list[Leaf]]:
     names = [unknown] if isinstance(unknown, str) else list(unknown)
-    used = rules.columns_used
+    tests = defaultdict(list)
+    for leaf in inputs_of(rules.statements):
+        tests[name_of(leaf)].append(leaf)
     for name in names:
-        if name not in used and name not in table:
-            hint = did_you_mean(name, [*used, *table.names]) or "; leave it out of `unknown`"
+        if name not in tests and name not in table:
+            hint = did_you_mean(name, [*tests, *table.names]) or "; leave it out of `unknown`"
             raise SyllogError(f"neither the rules nor the data have a column {name!r}{hint}")
-    inputs = inputs_of(rules.statements)
-    return {name: [x for x in inputs if name_of(x) == name] for name in names if name in used}
+    return {name: tests[name] for name in names if name in tests}
 
 
-def telling_values(tests: Sequence[Leaf], domain: Domain | None) -> Data | None:
-    """One value for each way that the tests can come out, or None for a graded truth."""
+def telling_values(
+    tests: Sequence[Leaf], domain: Domain | None, most: float = math.inf
+) -> Data | None:
+    """One value for each way that the tests can come out.
+
+    None for a graded truth, and where there are more than `most` ways.
+    """
     if domain is None or (
         domain.column.kind != "boolean" and Predicate(domain.column.name) in tests
     ):
         return None
-    column, program = domain.column, Program({domain.column.name: domain})
+    column = domain.column
     may_be_missing = column.has_missing or not domain.declared
-    slots = [program.add(test) for test in tests]
     if domain.is_coded:
         unseen = column.kind == "category" and not domain.declared
         points = np.array([*domain.codes.values(), *[UNSEEN] * unseen, *[MISSING] * may_be_missing])
@@ -100,8 +107,16 @@ def telling_values(tests: Sequence[Leaf], domain: Domain | None) -> Data | None:
         with np.errstate(over="ignore", under="ignore"):
             around = [np.nextafter(cuts, side) for side in (-np.inf, np.inf)]
         points = np.concat([cuts, *around, [0.0], [np.nan] * may_be_missing])
-    outcomes = program.run([points])
-    points = points[np.unique([outcomes[slot] for slot in slots], axis=1, return_index=True)[1]]
+    ways = np.zeros(len(points), np.intp)  # Numbered, and split further by each test.
+    for test in tests:
+        program = Program({column.name: domain})
+        slot = program.add(test)
+        ways = 2 * ways + program.run([points])[slot]
+        numbers = np.cumsum(np.bincount(ways) > 0)
+        if numbers[-1] > most:
+            return None
+        ways = numbers[ways] - 1
+    points = points[np.unique(ways, return_index=True)[1]]
     if not domain.is_coded:
         return Numbers(points, is_date=column.kind == "date")
     levels = (False, True) if column.kind == "boolean" else column.categories
@@ -110,14 +125,10 @@ def telling_values(tests: Sequence[Leaf], domain: Domain | None) -> Data | None:
     return Categories(np.where(points == UNSEEN, len(levels) - 1, points), levels)
 
 
-def _length(data: Data) -> int:
-    return len(data.missing())
-
-
 def _by_enumeration(rules: RuleSet, table: Table, cases: Mapping[str, Data]) -> Bounds:
     """Predict every row with every combination of the cases."""
     predict = rules.predict_proba if rules.classes else rules.predict
-    shape = tuple(map(_length, cases.values()))
+    shape = tuple(map(len, cases.values()))
     count = math.prod(shape)
     picks = dict(zip(cases, np.indices(shape).reshape(len(shape), count), strict=True))
     names = list(dict.fromkeys([*table.names, *cases]))
@@ -132,7 +143,7 @@ def _by_enumeration(rules: RuleSet, table: Table, cases: Mapping[str, Data]) -> 
 
     every = np.arange(table.n_rows)
     lower = filled(every, np.zeros_like(every))  # Warns of the known columns, with true counts.
-    upper, step = lower.copy(), max(4 * CHUNK_ROWS // count, 1)
+    upper, step = lower.copy(), max(CHUNK_BYTES // (8 * count * (len(rules.classes or ()) + 16)), 1)
     with warnings.catch_warnings(action="ignore", category=SyllogWarning):
         for start in range(0, table.n_rows, step):
             rows = every[start : start + step]
@@ -153,24 +164,24 @@ def _by_intervals(
     needed = [rule for stratum in strata for own in stratum.rules.values() for rule in own]
     inputs = inputs_of([*rules.score_rules, *needed])
     fixed = [leaf for leaf in inputs if name_of(leaf) not in unknown]
-    truths = bounds_matrix(Plan(fixed, (), domains), table)
-
-    def activations(start: int, free: tuple[int, int]) -> Floats:
-        part = truths[:, start : start + CHUNK_ROWS]
-        given = dict.fromkeys(inputs, Bounds(*np.outer(free, np.ones(part.shape[1]))))
-        given |= {leaf: Bounds(*part[..., at]) for at, leaf in enumerate(fixed)}
-        known, found = infer(strata, given, np), np.empty((part.shape[1], len(conditions)))
-        for at, condition in enumerate(conditions):
-            found[:, at] = formula_bounds(condition, known, np).lower
-        return found
 
     # A rule scores its lower bound, which only rises as its inputs narrow. So it is least where
     # they are [0, 1], and no value can raise it above what it is where they are [1, 0].
+    def activations(truths: list[Bounds], size: int, free: tuple[int, int]) -> Floats:
+        given = dict.fromkeys(inputs, Bounds(*np.outer(free, np.ones(size))))
+        given.update(zip(fixed, truths, strict=True))
+        known, found = infer(strata, given, np), np.empty((len(conditions), size))
+        for at, condition in enumerate(conditions):
+            found[at] = formula_bounds(condition, known, np).lower
+        return found.T
+
     weights = weight_matrix(rules.header, [rules.base, *rules.score_rules])
-    parts = [
-        score_bounds(Bounds(activations(start, (0, 1)), activations(start, (1, 0))), weights)
-        for start in range(0, max(table.n_rows, 1), CHUNK_ROWS)
-    ]
-    lower, upper = np.concat(parts, axis=1)
     slack = NOISE * np.abs(weights).sum(axis=0)  # Prediction adds in another order.
-    return output_bounds(Bounds(lower - slack, upper + slack), rules.header)
+    result = np.empty((2, table.n_rows, *weights.shape[1:] * bool(rules.classes)))
+    spare = 2 * (len(inputs) + len(needed) + len(conditions)) + 8 * weights.shape[1]
+    for rows, bounds in Plan(fixed, (), domains).bounds(table, spare):
+        truths = [Bounds(*np.array(both, np.float64)) for both in bounds]
+        ends = (activations(truths, rows.stop - rows.start, free) for free in ((0, 1), (1, 0)))
+        lower, upper = score_bounds(Bounds(*ends), weights)
+        result[:, rows] = output_bounds(Bounds(lower - slack, upper + slack), rules.header)
+    return Bounds(*result)

@@ -1,0 +1,68 @@
+"""Every release must open these files. Never change one: add others for a new format."""
+
+from datetime import date, datetime
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from syllog import RuleSet
+from syllog.tables import Column
+
+HERE = Path(__file__).parent
+FILES = [HERE / f"{x}-1.rules" for x in ("classifier", "multiclass", "regressor", "implications")]
+CLASSIFIER, MULTICLASS, REGRESSOR, IMPLICATIONS = FILES
+LOANS = {
+    "duration": [30, 6],
+    "debt ratio": [0.5, None],
+    "checking": ["café", "high"],
+    "grade": ["low", "high"],
+    "opened": [date(2024, 1, 1), date(2020, 1, 1)],
+    "owner": [False, True],
+}
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_nothing_is_lost_in_opening_and_saving(path, tmp_path):
+    RuleSet.load(path).save(tmp_path / "again.rules")
+    assert (tmp_path / "again.rules").read_bytes() == path.read_text("utf-8").encode()
+
+
+def test_two_classes():
+    rules = RuleSet.load(CLASSIFIER)
+    expected = [-1.2 + 1.1 * 0.75 + 0.85, -1.2 - 0.5 + 0.4 + 0.25]
+    assert rules.scores(LOANS)[:, 1] == pytest.approx(expected)
+    assert rules.predict(LOANS).tolist() == ["bad", "good"]
+    assert [rule.coverage for rule in rules.score_rules] == [0.0805, 0.123, 0.61, 0.04, None]
+    assert rules.header.threshold == 0.4
+    assert rules.header.columns[0] == Column(
+        "duration", "number", low=4, high=72, spread=12.1, whole=True, special=(-7,)
+    )
+
+
+def test_several_classes():
+    rules, rows = RuleSet.load(MULTICLASS), {"x": [0, 1, -1]}
+    assert rules.scores(rows).tolist() == [[1, 0, 0], [1, 2, -0.5], [1, 0, 3]]
+    assert repr(rules.predict(rows).tolist()) == "[2, 'two', False]"
+
+
+def test_regression():
+    rows = {
+        "area": [60, 20],
+        "sold": [None, datetime(2022, 6, 1, 8, 45)],
+        "zone": [1, 'a "b"\n'],
+        "view": [0.5, 1],
+        "a ` b": [True, False],
+    }
+    expected = [
+        1e5 + 12500 + 4000 + 2000 + 1000 * 0.5 + 400 * 0.75 + 80 * 0.5,
+        1e5 + 12500 - 8000 + 400,
+    ]
+    assert RuleSet.load(REGRESSOR).predict(rows).tolist() == expected
+
+
+def test_implications_alone():
+    rows = {"fur": [1, 1], "legs": [0.75, 1], "tame": [1, 0], "wheels": [0, 1], "weight": [4, 4]}
+    found = RuleSet.load(IMPLICATIONS).predicate_bounds(rows)
+    assert np.transpose(found["animal"]).tolist() == [[0.5, 0.75], [0.75, 0]]
+    assert np.transpose(found["pet"]).tolist() == [[0.5, 0.75], [0, 0]]
