@@ -17,7 +17,7 @@ import sqlglot
 from syllog import RuleSet, SyllogError
 from syllog.cli import main
 from syllog.export import onnx_inputs, to_onnx, to_python, to_sql
-from syllog.export.check import compare, onnx_session, python_runner
+from syllog.export.check import compare, onnx_runner, onnx_session, python_runner, sql_runner
 from syllog.rules.sql import Sql
 from syllog.tables import output_names
 from tests.export.cases import CASES
@@ -74,6 +74,62 @@ def test_sqlite_reports_an_absent_column():
         database.execute("CREATE TABLE data (duration, opened)")
         with pytest.raises(sqlite3.OperationalError, match="checking"):
             database.execute(to_sql(LOANS, dialect="sqlite"))
+
+
+@pytest.mark.parametrize("kind", ["", "TEXT", "REAL", "INTEGER"])
+def test_sqlite_never_takes_text_for_zero(kind):
+    rules = RuleSet.parse("+1 to y if x < 1\n+2 to y if x is missing")
+    cells = [0, "0.5", "-1e3", 2**60 + 1, "n/a", "", None, "0 kg"]
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE data (x {kind})")
+        database.executemany("INSERT INTO data VALUES (?)", zip(cells))
+        rows = database.execute(to_sql(rules, dialect="sqlite")).fetchall()
+    assert [row[1] for row in rows] == [1, 1, 1, 0, 2, 2, 2, 2]
+
+
+RUNNERS = {
+    "duckdb": lambda rules: sql_runner(rules, to_sql(rules), "data", "duckdb"),
+    "sqlite": lambda rules: sql_runner(rules, to_sql(rules, dialect="sqlite"), "data", "sqlite"),
+    "python": lambda rules: python_runner(to_python(rules)),
+    "onnx": lambda rules: onnx_runner(rules, to_onnx(rules).SerializeToString()),
+}
+
+
+@pytest.mark.parametrize("target", RUNNERS)
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"+1 to y if x in {{{', '.join(map(str, range(-5, 40)))}}}",
+        f"+1 to y if x not in {{{', '.join(map(str, range(40)))}}}",
+        f"+1 to {2**70} if x > 1\n+0.5 to 3",
+        '+1 to "a" if x > 1\n+0.5 to "A"',
+        "+1 to y if day > 0001-01-01T00:00:00+01:00",
+        "+1 to y if `true` > 1 & syllog_x < 2 & x > 0",
+    ],
+    ids=range(6),
+)
+def test_large_sets_and_rare_names_and_labels(text, target):
+    rules = RuleSet.parse(text)
+    frame = pd.DataFrame({"x": [0, 2, 2.5, 40, np.inf, None], "true": 2, "syllog_x": 1})
+    frame["day"] = pd.to_datetime(["2024-01-31", None] * 3)
+    assert compare(rules, RUNNERS[target](rules), [frame]).holds
+
+
+@pytest.mark.filterwarnings("ignore::syllog.SyllogWarning")
+@pytest.mark.parametrize("target", RUNNERS)
+def test_a_check_names_a_column_that_the_export_cannot_take(target):
+    rules = RuleSet.parse("@column code: category {1, 2}\n+1 to y if code == 1")
+    with pytest.raises(SyllogError, match="'code'"):
+        compare(rules, RUNNERS[target](rules), [pd.DataFrame({"code": [1, "X"]})])
+
+
+def test_a_query_that_no_engine_would_run_is_refused():
+    chain = "".join(f"0.9 :: h{at} & p -> h{at + 1}\n" for at in range(500))
+    with pytest.raises(SyllogError, match="at most 300; export to Python"):
+        to_sql(RuleSet.parse(f"{chain}+1 to y if h500"))
+    wide = RuleSet.parse("".join(f"+1 to {at} if x > {at}\n" for at in range(500)))
+    with pytest.raises(SyllogError, match="at most 1,600 columns"):
+        to_sql(wide, dialect="postgres")
 
 
 def test_onnxruntime():

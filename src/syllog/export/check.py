@@ -69,7 +69,14 @@ def compare(rules: RuleSet, run: Run, frames: Iterable[Any]) -> Agreement:
 def python_runner(source: str) -> Run:
     module: dict[str, Any] = {}
     exec(source, module)
-    return lambda frame: list(module["outputs"](frame).values())
+
+    def run(frame: Any) -> Sequence[Any]:
+        try:
+            return list(module["outputs"](frame).values())
+        except ValueError as error:
+            raise SyllogError(f"the Python export refuses these rows: {error}") from error
+
+    return run
 
 
 def onnx_session(model: bytes) -> Any:
@@ -97,13 +104,13 @@ def sql_runner(rules: RuleSet, query: str, table: str, dialect: str) -> Run:
     *outer, name = map(sql.name, table.split("."))
     setup = [f"ATTACH ':memory:' AS {x}" for x in outer[:1] if x not in ('"main"', '"memory"')]
     setup += [f"CREATE SCHEMA IF NOT EXISTS {'.'.join(outer)}"] * (len(outer) > 1)
-    create = [*setup, f"CREATE TABLE {'.'.join([*outer, name])} AS SELECT * FROM syllog_rows"]
+    path = ".".join([*outer, name])
     execute = _on_duckdb if dialect == "duckdb" else _on_sqlite
 
     def run(frame: Any) -> Sequence[Any]:
-        columns = {x: pa.array(frame[x]) for x in model.inputs} or {"row": np.arange(len(frame))}
+        columns = {x: _to_arrow(frame, x) for x in model.inputs} or {"row": np.arange(len(frame))}
         try:
-            return execute(pa.table(columns), create, query)[-len(model.outputs) :]
+            return execute(pa.table(columns), setup, path, query)[-len(model.outputs) :]
         except (duckdb.Error, sqlite3.Error) as error:
             reason = str(error).splitlines()[0]
             raise SyllogError(f"the query fails on {dialect}: {reason}") from error
@@ -111,24 +118,32 @@ def sql_runner(rules: RuleSet, query: str, table: str, dialect: str) -> Run:
     return run
 
 
-def _on_duckdb(rows: pa.Table, create: list[str], query: str) -> list[Any]:
+def _to_arrow(frame: Any, name: str) -> pa.Array:
+    try:
+        return pa.array(frame[name])
+    except (pa.ArrowException, OverflowError) as error:
+        raise SyllogError(
+            f"no SQL type holds all the values of column {name!r}; check on rows of one type"
+        ) from error
+
+
+def _on_duckdb(rows: pa.Table, setup: list[str], table: str, query: str) -> list[Any]:
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
         database.register("syllog_rows", rows)
-        for statement in create:
+        for statement in [*setup, f"CREATE TABLE {table} AS SELECT * FROM syllog_rows"]:
             database.execute(statement)
         result = pa.table(database.sql(query))
     return [column.to_numpy() for column in result.columns]
 
 
-def _on_sqlite(rows: pa.Table, create: list[str], query: str) -> list[Any]:
+def _on_sqlite(rows: pa.Table, setup: list[str], table: str, query: str) -> list[Any]:
     names, marks = map(Sql("sqlite").name, rows.column_names), "?" * rows.num_columns
     columns = [[str(x) if isinstance(x, date) else x for x in c.to_pylist()] for c in rows.columns]
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
-        database.execute(f"CREATE TABLE syllog_rows ({', '.join(names)})")
-        insert = f"INSERT INTO syllog_rows VALUES ({', '.join(marks)})"
-        database.executemany(insert, zip(*columns, strict=True))
-        for statement in create:
+        for statement in [*setup, f"CREATE TABLE {table} ({', '.join(names)})"]:
             database.execute(statement)
+        insert = f"INSERT INTO {table} VALUES ({', '.join(marks)})"
+        database.executemany(insert, zip(*columns, strict=True))
         return list(np.array(database.execute(query).fetchall(), dtype=object).T)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
 from functools import reduce
 from typing import Any
 
@@ -26,6 +25,7 @@ _OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "and": "And", "or"
 _OPERATORS |= {">": "Greater", ">=": "GreaterOrEqual", "<": "Less", "<=": "LessOrEqual"}
 _OPERATORS |= {"==": "Equal", "max": "Max", "min": "Min"}
 _FUNCTIONS = {"not": "Not", "exp": "Exp", "if": "Where"}
+_FEW = 12  # A larger set is one look-up, which this opset has for text and integers only.
 
 
 def to_onnx(rules: RuleSet, missing_text: str = "") -> ModelProto:
@@ -143,19 +143,28 @@ class _Nodes:
         return self._among(name, [self._missing_text]) if is_text else self.add("IsNaN", name)
 
     def _among(self, name: str, values: Sequence[Value]) -> str:
-        if not isinstance(values[0], str):
-            equal = (self.add("Equal", name, self._number(value)) for value in values)
-            return reduce(lambda left, right: self.add("Or", left, right), equal)
-        table = {"keys_strings": values, "values_int64s": [1] * len(values), "default_int64": 0}
+        if isinstance(values[0], str):
+            return self._look_up(name, keys_strings=values)
+        numbers = [float(value_key(value)[1]) for value in values]
+        if len(numbers) > _FEW and all(x.is_integer() and abs(x) < 2**63 for x in numbers):
+            whole = self.add("Cast", name, to=TensorProto.INT64)
+            is_whole = self.add("Equal", self.add("Cast", whole, to=TensorProto.DOUBLE), name)
+            return self.add("And", is_whole, self._look_up(whole, keys_int64s=[*map(int, numbers)]))
+        equal = (self.add("Equal", name, self._number(number)) for number in numbers)
+        return reduce(lambda left, right: self.add("Or", left, right), equal)
+
+    def _look_up(self, name: str, **keys: Sequence[Value]) -> str:
+        (count,) = map(len, keys.values())
+        table = {**keys, "values_int64s": [1] * count, "default_int64": 0}
         found = self.add("LabelEncoder", name, domain="ai.onnx.ml", **table)
         return self.add("Cast", found, to=TensorProto.BOOL)
 
 
 def _labels(labels: Sequence[Value]) -> NDArray[Any]:
-    """ONNX has no dates, so those are text."""
-    if isinstance(labels[0], str | date):
-        return np.array([str(label) for label in labels], dtype=object)
-    return np.array(labels)
+    """ONNX has no dates and no integers past int64, so those are text."""
+    if all(isinstance(x, float) or (isinstance(x, int) and abs(x) < 2**63) for x in labels):
+        return np.array(labels)
+    return np.array([str(label) for label in labels], dtype=object)
 
 
 def _check(rules: RuleSet, model: Lowered, missing_text: str) -> None:

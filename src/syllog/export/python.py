@@ -4,7 +4,7 @@ import builtins
 import keyword
 import math
 from collections.abc import Iterable
-from datetime import UTC, date, datetime
+from datetime import date, datetime, timezone
 from importlib.resources import files
 from textwrap import indent
 
@@ -90,8 +90,8 @@ def _list(values: Iterable[Value]) -> str:
 
 
 def _literal(value: Value) -> str:
-    if isinstance(value, datetime) and value.tzinfo:
-        value = value.astimezone(UTC)
+    if isinstance(value, datetime) and (offset := value.utcoffset()) is not None:
+        value = value.replace(tzinfo=timezone(offset))  # A named zone would need an import.
     if isinstance(value, float) and math.isinf(value):
         return repr(value).replace("inf", "np.inf")
     return repr(value)

@@ -17,7 +17,7 @@ def count_rows(X: Any) -> int:
 
 
 def read(X: Any, name: str) -> Any:
-    """A column as an array, in which dates are objects and a list's values keep their types."""
+    """A column as an array, in which a list's values keep their types."""
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
         if all(name not in row for row in X):
             raise KeyError(name)
@@ -30,7 +30,7 @@ def read(X: Any, name: str) -> Any:
     array = np.atleast_1d(np.asarray(values, None if hasattr(values, "__array__") else object))
     if array.dtype.kind == "m":
         return array / np.timedelta64(1, "s")
-    return array.astype("datetime64[us]").astype(object) if array.dtype.kind == "M" else array
+    return array.astype("datetime64[us]") if array.dtype.kind == "M" else array
 
 
 def plain(value: Any) -> Any:
@@ -48,9 +48,10 @@ def plain(value: Any) -> Any:
 
 def micros(moment: Any) -> float:
     """Microseconds since 1970. A time without a zone is in UTC."""
+    offset = np.timedelta64(0, "us")
     if getattr(moment, "tzinfo", None) is not None:
-        moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
-    return float(np.datetime64(moment, "us").astype(np.int64))
+        moment, offset = moment.replace(tzinfo=None), np.timedelta64(moment.utcoffset())
+    return float((np.datetime64(moment, "us") - offset).astype(np.int64))
 
 
 def categories(X: Any, name: str) -> Any:
@@ -62,6 +63,8 @@ def numbers(X: Any, name: str, kinds: tuple[str, ...] = ("number", "boolean")) -
     array = read(X, name)
     if array.dtype.kind in "biuf" and "number" in kinds:
         return array.astype(np.float64)
+    if array.dtype.kind == "M" and "date" in kinds:
+        return np.where(np.isnat(array), np.nan, array.astype(np.int64))
     values = list(map(plain, array.tolist()))
     for value, cell in zip(values, array, strict=True):
         if value is not None and value[0:1] not in [(kind,) for kind in kinds]:

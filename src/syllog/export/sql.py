@@ -14,6 +14,9 @@ from syllog.rules.terms import Reading, Step
 from syllog.tables import free_names
 
 TESTED = ("duckdb", "postgres", "spark", "sqlite")
+MAX_STEPS = 300  # Past this, engines take minutes to plan the query, or refuse it.
+MAX_VALUES = 1_600  # PostgreSQL selects at most 1,664 columns, and SQLite 2,000.
+
 _ALIASES = {"postgresql": "postgres"}
 _DROPS_COLUMNS = {"duckdb", "spark", "bigquery", "clickhouse", "databricks", "snowflake"}
 _NAN_EQUALS_NAN = {"databricks", "redshift", "snowflake"}
@@ -62,6 +65,16 @@ def _spell(model: Lowered, sql: Sql, taken: Sequence[str]) -> tuple[list[Step], 
         if (other := spelled.setdefault(name.lower(), name)) != name:
             raise SyllogError(f"SQL takes the columns {other!r} and {name!r} for one; rename one")
     steps, texts = sql.spell(list(model.outputs.values()), taken)
+    if len(steps) > MAX_STEPS:
+        raise SyllogError(
+            f"these rules build on one another in {len(steps):,} steps, and a SQL query has at "
+            f"most {MAX_STEPS}; export to Python or ONNX"
+        )
+    if sql.dialect in ("postgres", "sqlite") and len(texts) + sum(map(len, steps)) > MAX_VALUES:
+        raise SyllogError(
+            f"a {sql.dialect} query has at most {MAX_VALUES:,} columns, and these rules need more "
+            "for their inputs, heads and classes; export to duckdb, Python or ONNX"
+        )
     return steps, texts if len(texts) > 1 else [f"CAST({texts[0]} AS {sql.double})"]
 
 

@@ -116,8 +116,8 @@ class Sql:
             return _UNLESS_NAN.format(x=x, typeof=typeof, text=self._text_type)
         if reading == "date":
             return f"CAST({_MICROS[self.dialect].format(x=x)} AS {self.double})"
-        if self.dialect == "sqlite":  # It stores NaN as NULL, but would cast an empty cell to 0.
-            return f"CAST(NULLIF({x}, '') AS REAL)"
+        if self.dialect == "sqlite":  # It stores NaN as NULL, but would cast '' or 'n/a' to 0.
+            return f"CASE WHEN {x} = CAST({x} AS NUMERIC) THEN CAST({x} AS REAL) END"
         if self.dialect == "postgres" and reading != "number":
             x = _POSTGRES_TRUTH.format(x=x)
         return f"NULLIF(CAST({x} AS {self.double}), CAST('NaN' AS {self.double}))"
