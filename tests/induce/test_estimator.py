@@ -204,6 +204,18 @@ def test_a_bad_setting_is_named(setting, message):
         ZeroShotRuleClassifier(**setting).fit(*loans(0, 30))
 
 
+def test_too_many_columns_are_refused():
+    with pytest.raises(SyllogError, match="20,001 columns"):
+        ZeroShotRuleClassifier().fit(np.zeros((4, 20_001)), [0, 1, 0, 1])
+
+
+def test_no_chance_clause_patches_the_gap_between_two_offered_thresholds():
+    for seed in range(100, 106):
+        X = np.random.default_rng(seed).normal(size=(300, 20))
+        rules = ZeroShotRuleClassifier().fit(X, X[:, 7] > 0.1).rules_
+        assert rules.columns_used == ("x7",)
+
+
 @parametrize_with_checks([ZeroShotRuleClassifier(refine=False)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

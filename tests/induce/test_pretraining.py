@@ -103,7 +103,7 @@ def test_the_commands_defaults_are_the_recipes():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--steps", "0"], "steps is 0"),
+        (["--steps", "0"], "steps must be"),
         (["--seed", "-1"], "seed is -1"),
         (["--device", "gpu"], "unknown device"),
         (["-o", "absent/w"], "cannot write"),

@@ -68,7 +68,9 @@ def test_a_transform_gives_rules_in_raw_units():
 
 def test_a_cold_soft_rule_set_is_the_rule_set(tmp_path):
     X, _ = customers(500, seed=0)
-    WRITTEN.to_torch(temperature=1e-9).save(tmp_path / "soft")
+    cooled = WRITTEN.to_torch()
+    cooled.temperature = 1e-9
+    cooled.save(tmp_path / "soft")
     module = SoftRuleSet.load(tmp_path / "soft")
     np.testing.assert_allclose(module(X).detach(), np.diff(WRITTEN.scores(X))[:, 0], atol=1e-9)
     assert module.to_rules() == WRITTEN
@@ -141,6 +143,10 @@ def test_weights_move_the_probabilities():
         ({"model_params": {"n_rule": 3}}, "did you mean 'n_rules'"),
         ({"epochs": 0}, "epochs must be"),
         ({"device": "gpu"}, "unknown device"),
+        ({"device": "meta"}, "unknown device"),
+        ({"learning_rate": "fast"}, "learning_rate must be"),
+        ({"model_params": 3}, "give a dict"),
+        ({"model_params": {"n_rules": 10**6, "n_thresh_per_feat": 10**5}}, "the limit is"),
     ],
 )
 def test_bad_settings_are_named(settings, message):

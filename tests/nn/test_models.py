@@ -1,11 +1,9 @@
 import copy
-import json
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
 
 from syllog import SyllogError, nn
 from syllog.explain import intervene
@@ -64,14 +62,30 @@ def test_bad_files_are_refused(tmp_path):
     nn.SoftLogitAND(np.int64(2), feature_names=pd.Index(["a", "b"])).save(path)
     with pytest.raises(SyllogError, match="holds a SoftLogitAND, not a NousNet"):
         nn.NousNet.load(path)
-    for made in ({"@part": "SoftLogitAND", "args": [10**8], "kwargs": {}}, {"@part": "eval"}, 3):
-        metadata = {"format": "syllog network 1", "part": json.dumps(made)}
-        save_file(load_file(path), tmp_path / "changed", metadata)
-        with pytest.raises(SyllogError, match="damaged"):
-            nn.Part.load(tmp_path / "changed")
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(SyllogError, match="cannot read"):
         nn.Part.load(path)
+
+
+def test_what_would_not_load_is_not_saved(tmp_path):
+    model = nn.SoftLogitAND(2, n_rules=4)
+    model.head = nn.PrototypeHead(4, 1)
+    with pytest.raises(SyllogError, match="parts have changed"):
+        model.save(tmp_path / "model")
+    model = nn.SoftLogitAND(2, n_rules=4)
+    model.head.bias.data.fill_(np.nan)
+    with pytest.raises(SyllogError, match=r"head\.bias is NaN"):
+        model.save(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("use_negations", [True, False])
+def test_prediction_follows_the_weights_that_training_sees(use_negations):
+    torch.manual_seed(0)
+    model, x = nn.SoftLogitAND(5, use_negations=use_negations).eval(), torch.randn(1, 5)
+    for _ in range(4):
+        np.testing.assert_allclose(run(model, x.numpy()), model(x).detach(), atol=1e-5)
+        model.layers[0].rules.selectors.data.mul_(-20)  # which torch does not count as a change
 
 
 def test_odd_values_give_finite_scores_and_gradients():

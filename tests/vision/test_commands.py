@@ -80,6 +80,8 @@ def test_mistakes_are_one_line(run):
     assert "two or more classes" in run("train toys.rules toys/car", status=2).err
     assert "folder that exists" in run("train toys.rules toys -o no/m.safetensors", status=2).err
     Path("m.safetensors").write_text("no model")
+    assert "is an input" in run("train toys.rules toys --backbone . -o m.safetensors", status=2).err
+    assert "cannot write out.txt" in run("predict m.safetensors toys -o out.txt", status=2).err
     assert "cannot read m.safetensors" in run("predict m.safetensors toys", status=2).err
 
 

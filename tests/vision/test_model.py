@@ -97,6 +97,14 @@ def test_bounds_widen_on_noise(model, pixels):
     assert model(noise)[1].diff().mean() > 2 * model(pixels)[1].diff().mean()
 
 
+def test_fused_attention_gives_the_plain_result(monkeypatch):
+    monkeypatch.setattr("syllog.vision.vit.fast_dtype", lambda device: torch.float32)
+    vit, pixels = ViT(96, 32).eval(), torch.arange(3 * 96 * 96).view(1, 3, 96, 96) % 251
+    fused = vit(pixels)
+    monkeypatch.setattr("syllog.vision.vit._FEW_TOKENS", 10**6)
+    torch.testing.assert_close(fused, vit(pixels), atol=1e-4, rtol=1e-4)
+
+
 def test_saving_and_loading(model, pixels, tmp_path):
     changed = model.override({"tail": (0.2, 0.4)})
     changed.save(tmp_path / "m.safetensors")

@@ -1,9 +1,20 @@
+import shutil
+
 import pytest
 import torch
 import torch.nn.functional as F
+from safetensors.torch import load_file, save_file
 
 from syllog import SyllogError
-from syllog.vision import Pretrained, Recipe, classify, ground_by_words, toys, train_classifier
+from syllog.vision import (
+    ImageClassifier,
+    Pretrained,
+    Recipe,
+    classify,
+    ground_by_words,
+    toys,
+    train_classifier,
+)
 from syllog.vision.words import word_directions
 from tests.vision.conftest import EYES, save_backbone
 
@@ -67,6 +78,29 @@ def test_training_keeps_what_words_ground_and_says_what_grounded_the_rest(rules,
     tail, untrained = model.predicates.index("tail"), ground_by_words(rules, backbone)
     weights = [m.grounding.linear.weight[tail] for m in (model, untrained)]
     torch.testing.assert_close(*weights, atol=1e-3, rtol=0)
+
+
+def test_a_saved_model_takes_its_own_backbone_from_anywhere_and_no_other(rules, dino, tmp_path):
+    from transformers import Dinov2Config, Dinov2Model
+
+    images = toys.draw_toys(12)[0]
+    model, _ = train_classifier(rules, images, Pretrained(dino), recipe=Recipe(1))
+    model.save(tmp_path / "model")
+    moved, other = (ImageClassifier.load(tmp_path / "model") for _ in range(2))
+    moved.backbone.name = shutil.copytree(dino, tmp_path / "moved")
+    assert classify(moved, images).columns() == classify(model, images).columns()
+    torch.manual_seed(1)
+    other.backbone.name = save_backbone(Dinov2Model(Dinov2Config(**EYES)), tmp_path / "other")
+    with pytest.raises(SyllogError, match="not the backbone that the model was made with"):
+        classify(other, images)
+
+
+def test_a_backbone_that_lacks_weights_is_not_filled_at_random(dino, tmp_path):
+    path = shutil.copytree(dino, tmp_path / "partial") / "model.safetensors"
+    kept = {n: t for n, t in load_file(dino / path.name).items() if "mlp" not in n}
+    save_file(kept, path, {"format": "pt"})
+    with pytest.raises(SyllogError, match="lacks 4 weights"):
+        Pretrained(path.parent)(torch.zeros(1, 3, 16, 16))
 
 
 def test_unusable_backbones_are_errors(rules, dino, tmp_path):

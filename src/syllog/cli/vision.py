@@ -59,10 +59,7 @@ def train(
     from syllog import RuleSet, vision
     from syllog.report.training_plot import plot_training
 
-    if output.suffix != ".safetensors" or not output.parent.is_dir():
-        raise SyllogError(
-            f"cannot write {output}: give a .safetensors file in a folder that exists"
-        )
+    _check_output(output, (".safetensors",), *Path(backbone).glob("*") if backbone else ())
     written, checkpoint = RuleSet.load(rules), output.with_suffix(".checkpoint")
     model, trace = vision.train_classifier(
         written,
@@ -126,8 +123,9 @@ def predict(
     from syllog import RuleSet, vision
     from syllog.report.image_audit import write_image_audit
 
-    for path in (output, report):
-        refuse_overwriting(path, model, images, *filter(None, [rules]))
+    inputs = [model, images, *filter(None, [rules])]
+    _check_output(output, (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl"), *inputs)
+    _check_output(report, (".html", ".htm"), *inputs)
     found = vision.read_images(images)
     classifier = _load(model, backbone)
     if rules is not None:
@@ -150,6 +148,19 @@ def predict(
     _warn_of_unchecked(after.model)
 
 
+def _check_output(path: Path | None, suffixes: tuple[str, ...], *inputs: Path) -> None:
+    """Refuse before the long work, and not after it."""
+    if path and (path.is_dir() or not path.parent.is_dir() or not _ends_in(path, *suffixes)):
+        raise SyllogError(
+            f"cannot write {path}: give a {' or '.join(suffixes)} file in a folder that exists"
+        )
+    refuse_overwriting(path, *inputs)
+
+
+def _ends_in(path: Path, *suffixes: str) -> bool:
+    return path.name.lower().endswith(suffixes)
+
+
 def _usual_cache() -> Path:
     return Path(
         os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "syllog", "embeddings.sqlite"
@@ -160,7 +171,7 @@ def _load(path: Path, backbone: str | None) -> "ImageClassifier":
     from syllog import RuleSet
     from syllog.vision import ImageClassifier, Pretrained, ground_by_words
 
-    if path.suffix != ".safetensors":
+    if not _ends_in(path, ".safetensors"):
         return ground_by_words(RuleSet.load(path), Pretrained(backbone) if backbone else None)
     model = ImageClassifier.load(path)
     if backbone is not None:
@@ -183,7 +194,7 @@ def _write(predictions: "Predictions", before: "Predictions | None", output: Pat
     from syllog.tables import write_table
 
     rows = range(len(predictions.images))
-    if output is not None and output.suffix == ".jsonl":
+    if output is not None and _ends_in(output, ".jsonl"):
         with atomic_path(output) as scratch, scratch.open("w") as file:
             file.writelines(json.dumps(predictions.audit(row)) + "\n" for row in rows)
         return

@@ -4,7 +4,6 @@ import os
 from collections.abc import Collection
 from functools import cache
 from numbers import Integral
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +15,10 @@ from syllog.induce.variables import Thresholds
 from syllog.induce.weights import load_inducer
 from syllog.learn.base import RulesClassifier
 from syllog.learn.binning import MAX_BINS
+from syllog.tables import as_table
 from syllog.training import choose_device
 
+MAX_COLUMNS = 20_000
 _MAX_THRESHOLDS = MAX_BINS - 2
 
 
@@ -57,7 +58,12 @@ class ZeroShotRuleClassifier(RulesClassifier):
         if self.weights is None:
             inducer = shipped_inducer(self.device)
         else:
-            inducer = load_inducer(Path(self.weights)).to(choose_device(self.device))
+            inducer = load_inducer(self.weights).to(choose_device(self.device))
+        if (count := len(as_table(X).names)) > MAX_COLUMNS:
+            raise SyllogError(
+                f"the table has {count:,} columns and induction's limit is {MAX_COLUMNS:,}; "
+                "drop some"
+            )
         examples = self._examples(X, y, None, keep=self.keep)
         self.rules_ = induce_rules(
             inducer, examples, refine=self.refine, thresholds=self.thresholds

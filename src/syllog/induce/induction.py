@@ -7,7 +7,7 @@ from syllog.induce import refinement
 from syllog.induce.network import Inducer
 from syllog.induce.ordering import content_order, sample_rows
 from syllog.induce.passes import propose
-from syllog.induce.sharpening import sharpen
+from syllog.induce.sharpening import sharpen, sharpen_and_prune
 from syllog.induce.variables import Thresholds, Variable, bin_columns, list_variables, tabulate
 from syllog.induce.wording import Head, rows_covered, simplified, to_rule_set
 from syllog.learn.binning import Binned
@@ -38,7 +38,8 @@ def induce_rules(
             induce_head = _refined_head if refine else _plain_head
             head = induce_head(inducer, data, candidates, order, examples.y, label)
             if refine and thresholds == "auto":
-                clauses = sharpen(head.clauses, data, examples.y == head.label)
+                improve = sharpen_and_prune if data.n_rows <= MAX_ROWS else sharpen
+                clauses = improve(head.clauses, data, examples.y == head.label)
                 head = head._replace(clauses=simplified(clauses))
             heads.append(head)
             report(len(heads))

@@ -14,6 +14,7 @@ from syllog.induce.evidence import (
     clause_truth,
 )
 from syllog.induce.statistics import Examples, describe_literals
+from syllog.nn.part import require_counts
 
 _EMBEDDING = 10
 _OFF_LOGIT = -6.0
@@ -38,6 +39,10 @@ class Architecture:
     candidates: int = 12
     rounds: int = 20
     attention: bool = True
+
+    def __post_init__(self) -> None:
+        require_counts(width=self.width, slot_width=self.slot_width, most=1024)
+        require_counts(slots=self.slots, candidates=self.candidates, rounds=self.rounds, most=64)
 
     def rounds_for(self, n_rows: int) -> int:
         """Few rows support only a short rule, which takes few rounds: 6 for 32 rows, 16 for 256."""

@@ -16,7 +16,8 @@ from syllog.induce.losses import WEIGHTS, crisp_prediction, episode_losses
 from syllog.induce.network import Architecture, Inducer
 from syllog.induce.statistics import Examples
 from syllog.induce.weights import save_inducer
-from syllog.training import History, Plan, choose_device, join_team, run_training
+from syllog.nn.part import require_counts, require_positive
+from syllog.training import History, Plan, choose_device, join_team, run_training, seeded
 
 _TRAINING, _VALIDATION = 0, 1  # separate streams of random numbers
 
@@ -45,17 +46,13 @@ class Recipe:
     architecture: Architecture = field(default_factory=Architecture)
 
     def __post_init__(self) -> None:
-        for name in (
-            "steps",
-            "batch_size",
-            "learning_rate",
-            "checkpoint_steps",
-            "validation_batches",
-        ):
-            if not 0 < getattr(self, name) < math.inf:
-                raise SyllogError(f"{name} is {getattr(self, name)}: give a number above 0")
-        if self.seed < 0:
-            raise SyllogError(f"seed is {self.seed}: give 0 or more")
+        require_counts(
+            batch_size=self.batch_size, validation_batches=self.validation_batches, most=4096
+        )
+        require_counts(steps=self.steps, checkpoint_steps=self.checkpoint_steps, most=10**9)
+        require_positive(learning_rate=self.learning_rate)
+        if not 0 <= self.seed < 2**32:
+            raise SyllogError(f"seed is {self.seed}: give a number from 0 to {2**32 - 1}")
 
     def rate_factor(self, step: int) -> float:
         """A short warm-up, a plateau, and a linear fall over the last 60% of the steps."""
@@ -80,8 +77,7 @@ def pretrain(
     if output.is_dir() or not output.parent.is_dir():
         raise SyllogError(f"cannot write {output}: give a file name in a folder that exists")
     place = choose_device(device)
-    with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(recipe.seed)
+    with seeded(recipe.seed):
         inducer = Inducer(recipe.architecture).to(place)
     weights = {**WEIGHTS, "necessity": WEIGHTS["necessity"] * recipe.necessity}
 

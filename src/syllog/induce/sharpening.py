@@ -34,6 +34,26 @@ def sharpen(
     return clauses
 
 
+def sharpen_and_prune(
+    clauses: list[Conjunction], data: Binned, positive: NDArray[np.bool_]
+) -> list[Conjunction]:
+    """`sharpen`, and drop each clause whose work the others do as well with moved thresholds.
+
+    Among few rows, some chance conjunction often picks out those between two offered thresholds.
+    """
+
+    def errors(rule: list[Conjunction]) -> int:
+        return int(np.count_nonzero(rows_covered(rule, data) != positive))
+
+    given = set(clauses)
+    clauses = sorted(sharpen(clauses, data, positive), key=lambda c: -rows_covered([c], data).sum())
+    for at in reversed(range(len(clauses))):
+        shorter = sharpen(clauses[:at] + clauses[at + 1 :], data, positive)
+        if not given.issuperset(shorter) and errors(shorter) <= errors(clauses):
+            clauses = shorter
+    return clauses
+
+
 def _moves(
     clauses: list[Conjunction], data: Binned, positive: NDArray[np.bool_]
 ) -> Iterator[_Move]:

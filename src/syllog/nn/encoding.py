@@ -1,16 +1,18 @@
 """Raw columns as a network's inputs, and thresholds on those inputs back in raw units."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.nn.landmarks import landmarks
+from syllog.nn.landmarks import landmark_matrix, landmarks
 from syllog.rules import Compare, format_formula
 from syllog.rules.domains import MISSING, Domain
 from syllog.rules.inputs import Feed, warn_once
 from syllog.rules.literals import format_name
-from syllog.tables import Categories, Numbers, Table, Value, describe, from_micros
+from syllog.tables import Categories, Column, Numbers, Table, Value, describe, from_micros
 
 MAX_LEVELS = 48  # of a category column; the rarer ones all look alike to the network
 REACH = 3**0.5  # even steps from -REACH to REACH have a variance of about 1
@@ -19,22 +21,48 @@ REACH = 3**0.5  # even steps from -REACH to REACH have a variance of about 1
 class Encoder:
     """A number becomes its place among the column's quantiles, and a category one ±1 per level.
 
-    Missing is NaN. `inputs` lists each input's column, with its level or else None.
+    Missing is NaN. `inputs` lists each input's column, with its level or else None. There may be
+    many inputs to a column, so a large table is kept `condensed` and is `expanded` in batches.
     """
 
     def __init__(self, data: Mapping[str, Numbers | Categories]) -> None:
-        self.columns = [describe(name, values) for name, values in data.items()]
-        self.landmarks: dict[str, NDArray[np.float64]] = {}
-        self.inputs: list[tuple[str, Value | None]] = []
-        for name, values in data.items():
-            if isinstance(values, Numbers):
-                self.landmarks[name] = landmarks(values.values)
-                self.inputs.append((name, None))
-            else:
-                counts = np.bincount(values.codes[values.codes >= 0])
-                commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-                wanted = 1 if len(commonest) == 2 else MAX_LEVELS
-                self.inputs += [(name, values.levels[code]) for code in commonest[:wanted]]
+        marks = {name: landmarks(v.values) for name, v in data.items() if isinstance(v, Numbers)}
+        inputs = [(name, level) for name, values in data.items() for level in _levels(values)]
+        self._adopt([describe(name, values) for name, values in data.items()], marks, inputs)
+
+    def to_json(self) -> dict[str, Any]:
+        columns = list(map(asdict, self.columns))
+        return {"columns": columns, "landmarks": self.landmarks, "inputs": self.inputs}
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        columns = [
+            Column(**c | {key: tuple(c[key]) for key in ("categories", "special")})
+            for c in saved["columns"]
+        ]
+        marks = {
+            c.name: landmarks(np.array(saved["landmarks"][c.name], np.float64))
+            for c in columns
+            if c.kind in ("number", "date")
+        }
+        encoder = cls.__new__(cls)
+        encoder._adopt(columns, marks, [(name, level) for name, level in saved["inputs"]])
+        return encoder
+
+    def _adopt(
+        self,
+        columns: list[Column],
+        marks: dict[str, NDArray[np.float64]],
+        inputs: list[tuple[str, Value | None]],
+    ) -> None:
+        self.columns, self.landmarks, self.inputs = columns, marks, inputs
+        self._domains = {column.name: Domain(column) for column in columns}
+        self._knots = {name: _knots(values) for name, values in marks.items()}
+        places = {name: at for at, name in enumerate(self._domains)}
+        self._sources = np.array([places[name] for name, _ in inputs], np.intp)
+        self._is_level = np.array([name not in marks for name, _ in inputs], bool)
+        codes = [0 if x is None else self._domains[name].position(x) for name, x in inputs]
+        self._codes = np.array(codes, np.float32)
 
     @property
     def names(self) -> list[str]:
@@ -45,39 +73,64 @@ class Encoder:
 
     def encode(self, table: Table) -> NDArray[np.float32]:
         """The (rows, inputs) array. Warns once of values that training never showed."""
-        domains = {column.name: Domain(column) for column in self.columns}
-        feeds = {name: Feed(table, domain) for name, domain in domains.items()}
-        encoded = np.empty((len(self.inputs), table.n_rows), dtype=np.float32)
-        last = None
-        for into, (name, level) in zip(encoded, self.inputs, strict=True):
-            if name != last:
-                last, values = name, feeds[name].read(slice(None))
-            if level is not None:
-                into[:] = np.where(values == domains[name].position(level), 1, -1)
-                into[values == MISSING] = np.nan
-            else:
-                into[:] = np.interp(values, *self._knots(name))
-                into[np.isnan(values)] = np.nan
-        warn_once(surprise for feed in feeds.values() for surprise in feed.surprises())
-        return np.ascontiguousarray(encoded.T)
+        return self.expanded(self.condensed(table))
+
+    def condensed(self, table: Table) -> NDArray[np.float32]:
+        """(rows, columns): a number's input, or a category's code."""
+        found = np.empty((table.n_rows, len(self._domains)), dtype=np.float32)
+        surprises: list[str] = []
+        for at, (name, domain) in enumerate(self._domains.items()):
+            feed = Feed(table, domain)
+            values = feed.read(slice(None))
+            if domain.is_coded:
+                found[:, at] = np.where(values == MISSING, np.nan, values)
+            else:  # NaN stays, and an infinity lies beyond every finite value
+                beyond = 2 * REACH * np.sign(values)
+                places = np.interp(values, *self._knots[name])
+                found[:, at] = np.where(np.isfinite(values), places, beyond)
+            surprises += feed.surprises()
+        warn_once(surprises)
+        return found
+
+    def expanded(self, condensed: NDArray[Any]) -> NDArray[np.float32]:
+        """(rows, inputs), from some rows of `condensed`."""
+        values = condensed.take(self._sources, axis=1)
+        # Codes are whole, so this is 1 for the input's own, -1 for another, and NaN for NaN.
+        signs = np.maximum(1 - 2 * np.abs(values - self._codes), -1)
+        return np.where(self._is_level, signs, values)
+
+    def typical(self, condensed: NDArray[np.float32]) -> NDArray[np.float64]:
+        """A few rows of inputs that have the landmarks of all the rows."""
+        rows = landmark_matrix(condensed).take(self._sources, axis=1)
+        rows[:, self._is_level] = np.resize([-1, 1], len(rows))[:, None]
+        return rows
 
     def phrase(self, at: int, threshold: float, above: bool) -> str:
         """The condition, in raw units, that input `at` is above a threshold, or is not."""
         name, level = self.inputs[at]
         if level is not None:
             return format_formula(Compare(name, "==" if above else "!=", level))
-        raw = float(np.interp(threshold, *self._knots(name)[::-1]))
-        if any(column.name == name and column.kind == "date" for column in self.columns):
+        raw = float(np.interp(threshold, *self._knots[name][::-1]))
+        if self._domains[name].column.kind == "date":
             return format_formula(
                 Compare(name, ">" if above else "<=", from_micros(raw // 1e6 * 1e6))
             )
         return comparison(name, raw, above)
 
-    def _knots(self, name: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        marks = self.landmarks[name]
-        if len(marks) < 2:
-            return np.array([marks.sum()]), np.zeros(1)
-        return marks, np.linspace(-REACH, REACH, len(marks))
+
+def _levels(values: Numbers | Categories) -> list[Value | None]:
+    """The level of each input that a column gives. Of two levels, one says it all."""
+    if isinstance(values, Numbers):
+        return [None]
+    counts = np.bincount(values.codes[values.codes >= 0])
+    commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    return [values.levels[code] for code in commonest[: 1 if len(commonest) == 2 else MAX_LEVELS]]
+
+
+def _knots(marks: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    if len(marks) < 2:
+        return np.array([marks.sum()]), np.zeros(1)
+    return marks, np.linspace(-REACH, REACH, len(marks))
 
 
 def comparison(name: str, threshold: float, above: bool) -> str:

@@ -1,6 +1,8 @@
 """The six networks as scikit-learn estimators for raw tables."""
 
+import os
 from collections.abc import Collection, Mapping
+from dataclasses import asdict
 from functools import partial
 from inspect import signature
 from typing import Any, Self
@@ -8,10 +10,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.utils.validation import check_is_fitted
 
 from syllog.errors import SyllogError
-from syllog.learn.base import RulesClassifier, RulesRegressor, TableEstimator, to_seed
+from syllog.learn.base import RulesClassifier, RulesRegressor, TableEstimator, as_names, to_seed
 from syllog.learn.estimators import RuleClassifier, RuleRegressor
 from syllog.learn.examples import ClassWeight, Examples
 from syllog.learn.learner import Settings
@@ -20,9 +23,15 @@ from syllog.nn.distil import DistilledRules, distil
 from syllog.nn.encoding import Encoder
 from syllog.nn.fitting import Schedule, fit_network
 from syllog.nn.network import class_scores
+from syllog.nn.part import load_part, save_part, wrong_class
 from syllog.nn.zoo import MODELS, choose
-from syllog.tables import Table
+from syllog.rules import Header
+from syllog.rules.literals import plain_value
+from syllog.tables import Numbers, Table
+from syllog.training import History
+from syllog.training.files import blaming
 
+MAX_INPUTS = 20_000  # one for a number column, and one for each common level of another
 _FROM_DATA = ("input_dim", "num_outputs", "task_type", "feature_names")
 
 
@@ -30,7 +39,7 @@ class NeuralEstimator(TableEstimator):
     """Trains one of the six networks on a table as it comes.
 
     model: the network's name. model_params: arguments for it, such as `{"n_rules": 128}`.
-    patience: stop after this many epochs without progress on an eighth of the rows, held out.
+    patience: stop after this many epochs without progress on held-out rows.
     batch_size: the most rows in a batch. keep: columns to use even if they look like identifiers.
     device: where to train: "auto", "cpu", "cuda" or "cuda:N". Prediction is on the CPU.
 
@@ -65,40 +74,97 @@ class NeuralEstimator(TableEstimator):
         """Crisp rules that imitate the network on `X`, with their `fidelity` on held-out rows."""
         return self._distil(self._table(X), max_rules, max_conditions)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted estimator as safetensors, with what it knows of each column."""
+        check_is_fitted(self)
+        params = self.get_params() | {"keep": [*as_names(self.keep)]}
+        if isinstance(self.random_state, np.random.RandomState):
+            params["random_state"] = None
+        extra = {
+            "class": type(self).__name__,
+            "params": {k: v for k, v in params.items() if not isinstance(v, Mapping)},
+            "dicts": {k: [*v.items()] for k, v in params.items() if isinstance(v, Mapping)},
+            "names": self._names,
+            "named": hasattr(self, "feature_names_in_"),
+            "left_out": self.left_out_,
+            "target": self._header.target,
+            "classes": self._header.classes,
+            "label_type": self.classes_.dtype.char if is_classifier(self) else None,
+            "encoder": self.encoder_.to_json(),
+            "history": asdict(self.history_),
+        }
+        save_part(path, "estimator", self.network_, extra)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """The estimator that `save` wrote."""
+        network, saved = load_part(path, "estimator")
+        with blaming(path):
+            if (found := str(saved["class"])) == cls.__name__:
+                params = saved["params"] | {k: dict(v) for k, v in saved["dicts"].items()}
+                return cls(**params | {"keep": tuple(params["keep"])})._restore(network, saved)
+        raise wrong_class(path, found, cls)
+
+    def _restore(self, network: Any, saved: Mapping[str, Any]) -> Self:
+        self.network_, self.history_ = network, History.from_json(saved["history"])
+        self.encoder_ = Encoder.from_json(saved["encoder"])
+        classes = tuple(map(plain_value, saved["classes"])) if is_classifier(self) else None
+        self._header = Header(str(saved["target"]), classes)
+        table = Table(saved["names"], 0, lambda at: Numbers(np.empty(0)), bool(saved["named"]))
+        nothing = np.empty(0)
+        examples = Examples(table, (), saved["left_out"], "", classes, nothing, nothing)
+        self._describe(examples, None)
+        if classes is not None:
+            self.classes_ = self.classes_.astype(saved["label_type"][0])
+        shape = self._evaluate(table).shape
+        if shape != (0, _n_outputs(classes)) or (classes is not None and len(classes) < 2):
+            raise SyllogError("its network does not fit its classes")
+        return self
+
     def _distil(self, table: Table, max_rules: int, max_conditions: int) -> DistilledRules:
         settings = Settings(max_rules, max_conditions, to_seed(self.random_state))
         names = [column.name for column in self.encoder_.columns]
-        scores = self.network_.evaluate(self.encoder_.encode(table))
-        return distil(table, names, scores, self._header, settings)
+        return distil(table, names, self._evaluate(table), self._header, settings)
 
     def _fit(self, examples: Examples) -> Self:
         limits = (self.epochs, self.patience, self.learning_rate, self.batch_size)
         schedule = Schedule(*limits, self.device, to_seed(self.random_state))
         kind = choose("model", self.model, MODELS)
         allowed = {name: name for name in signature(kind).parameters if name not in _FROM_DATA}
-        given = {
-            choose("model_params key", k, allowed): v for k, v in (self.model_params or {}).items()
-        }
+        params = {} if self.model_params is None else self.model_params
+        if not isinstance(params, Mapping):
+            raise SyllogError(f"model_params is {params!r}; give a dict of {self.model}'s settings")
+        given = {choose("model_params key", key, allowed): v for key, v in params.items()}
         encoder = Encoder({name: examples.table[name] for name in examples.names})
         if not encoder.inputs:
             raise SyllogError("no column is left to learn from: add one, or name one in keep")
-        n_classes = len(examples.classes or ())
+        if len(encoder.inputs) > MAX_INPUTS:
+            raise SyllogError(
+                f"the table has {len(encoder.inputs):,} number columns and categories, and a "
+                f"network's limit is {MAX_INPUTS:,}; drop some columns, or use RuleClassifier"
+            )
         build = partial(
             kind,
             len(encoder.inputs),
-            num_outputs=n_classes if n_classes > 2 else 1,
-            task_type="classification" if n_classes else "regression",
+            num_outputs=_n_outputs(examples.classes),
+            task_type="classification" if examples.classes else "regression",
             feature_names=encoder.names,
             **given,
         )
-        inputs = encoder.encode(examples.table)
-        self.network_, self.history_ = fit_network(build, inputs, examples, schedule)
+        self.network_, self.history_ = fit_network(build, encoder, examples, schedule)
         self.encoder_, self._header = encoder, examples.header([])
         return self
 
     def _scores(self, X: Any) -> Floats:
-        table = self._table(X)
-        return self.network_.evaluate(self.encoder_.encode(table))
+        return self._evaluate(self._table(X))
+
+    def _evaluate(self, table: Table) -> Floats:
+        rows, expanded = self.encoder_.condensed(table), self.encoder_.expanded
+        return self.network_.evaluate_chunks(len(rows), lambda chunk: expanded(rows[chunk]))
+
+
+def _n_outputs(classes: Collection[Any] | None) -> int:
+    return len(classes) if classes and len(classes) > 2 else 1
 
 
 class NeuralRuleClassifier(ClassifierMixin, NeuralEstimator):

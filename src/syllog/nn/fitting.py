@@ -14,12 +14,16 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from syllog.errors import SyllogError
 from syllog.learn.examples import Examples
 from syllog.learn.teacher import assign_folds
+from syllog.nn.encoding import Encoder
 from syllog.nn.network import CHUNK_ROWS, RuleNetwork
-from syllog.nn.part import require_counts
-from syllog.training import History, Plan, choose_device, run_training
+from syllog.nn.part import require_counts, require_positive
+from syllog.training import History, Plan, choose_device, run_training, seeded
 
 FOLDS = 8  # one of them is held out
 FEWEST_STEPS = 16  # in an epoch, so that patience means as much on a small table
+MAX_STEPS = 512  # in an epoch, so that a large table is not read many times to no gain
+MAX_HELD_OUT = 32_768
+MAX_PARAMETERS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -33,13 +37,12 @@ class Schedule:
 
     def __post_init__(self) -> None:
         require_counts(epochs=self.epochs, patience=self.patience, batch_size=self.batch_size)
-        if not self.learning_rate > 0:
-            raise SyllogError(f"learning_rate must be above 0, not {self.learning_rate!r}")
+        require_positive(learning_rate=self.learning_rate)
 
 
 def fit_network(
     build: Callable[[], RuleNetwork],
-    inputs: NDArray[np.float32],
+    encoder: Encoder,
     examples: Examples,
     schedule: Schedule,
 ) -> tuple[RuleNetwork, History]:
@@ -47,22 +50,23 @@ def fit_network(
 
     What is validated and kept is a running average of the weights, which is steadier than they are.
     """
-    with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(schedule.seed)
-        network = build()
-    network.init_from_data(inputs)
+    network = _start(build, schedule.seed)
+    condensed = encoder.condensed(examples.table)
+    network.init_from_data(encoder.typical(condensed))
     y, is_regression = examples.y, examples.classes is None
-    centre, unit = (float(y.mean()), float(y.std()) or 1.0) if is_regression else (0.0, 1.0)
-    columns = (inputs, (y - centre) / unit, examples.weight / examples.weight.mean())
-    data = [torch.as_tensor(values, dtype=torch.float32) for values in columns]
+    centre, unit = _centre_and_unit(y) if is_regression else (0.0, 1.0)
+    columns = ((y - centre) / unit, examples.weight / examples.weight.mean())
+    targets, weights = (torch.as_tensor(values, dtype=torch.float32) for values in columns)
     train, held = _split(y, schedule.seed)
-    n_steps = max(math.ceil(len(train) / schedule.batch_size), min(FEWEST_STEPS, len(train)))
+    n_rows = min(len(train), MAX_STEPS * schedule.batch_size)
+    n_steps = max(math.ceil(n_rows / schedule.batch_size), min(FEWEST_STEPS, n_rows))
     device = choose_device(schedule.device)
     network.to(device)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / n_steps))
 
     def loss(model: nn.Module, rows: Tensor) -> Tensor:
-        x, target, weight = (values.index_select(0, rows).to(device) for values in data)
+        x = torch.from_numpy(encoder.expanded(condensed[rows.numpy()])).to(device)
+        target, weight = (values.index_select(0, rows).to(device) for values in (targets, weights))
         return (weight * _row_losses(model(x), target, is_regression)).sum()
 
     def validate() -> float:
@@ -71,7 +75,7 @@ def fit_network(
     history = run_training(
         nn.ModuleList([network, average]),
         [torch.optim.AdamW(network.parameters(), schedule.learning_rate, fused=True)],
-        lambda epoch: train[torch.randperm(len(train))].tensor_split(n_steps),
+        lambda epoch: train[torch.randperm(len(train))[:n_rows]].tensor_split(n_steps),
         lambda rows: loss(network, rows) / len(rows) + network.penalty(),
         Plan(schedule.epochs, 1.0, patience=schedule.patience, min_delta=1e-4, seed=schedule.seed),
         validate=validate,
@@ -84,12 +88,30 @@ def fit_network(
     return network, history
 
 
+def _start(build: Callable[[], RuleNetwork], seed: int) -> RuleNetwork:
+    with torch.device("meta"):
+        size = sum(parameter.numel() for parameter in build().parameters())
+    if size > MAX_PARAMETERS:
+        raise SyllogError(
+            f"the network would have {size:,} parameters and the limit is {MAX_PARAMETERS:,}; "
+            "give fewer columns, or smaller model_params"
+        )
+    with seeded(seed):
+        return build()
+
+
+def _centre_and_unit(y: NDArray[np.float64]) -> tuple[float, float]:
+    scale = float(np.abs(y).max()) or 1.0  # so that no square overflows
+    return scale * float((y / scale).mean()), scale * float((y / scale).std()) or 1.0
+
+
 def _split(y: NDArray[np.float64], seed: int) -> tuple[Tensor, Tensor]:
     """Training rows and held-out rows. A table too small to spare any is validated on itself."""
     rows = torch.arange(len(y))
     if len(y) < 5 * FOLDS:
         return rows, rows
-    held = torch.from_numpy(assign_folds(y, FOLDS, np.random.default_rng(seed)) == FOLDS - 1)
+    folds = max(FOLDS, math.ceil(len(y) / MAX_HELD_OUT))
+    held = torch.from_numpy(assign_folds(y, folds, np.random.default_rng(seed)) == folds - 1)
     return rows[~held], rows[held]
 
 

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from syllog.errors import SyllogError
-from syllog.nn.part import Part, require_counts
+from syllog.nn.part import Part, require_counts, require_positive
 
 N_PROTOTYPES = 256
 N_RIVALS = 4
@@ -34,8 +34,7 @@ class FuzzyGrounding(Part):
     ) -> None:
         super().__init__()
         require_counts(n_features=n_features, n_predicates=n_predicates)
-        if not tau > 0:
-            raise SyllogError(f"tau must be above 0, not {tau!r}")
+        require_positive(tau=tau)
         self.tau = tau
         self.linear = nn.Linear(n_features, n_predicates)
         nn.init.constant_(self.linear.bias, bias_init)

@@ -118,6 +118,10 @@ class JLNNLayer(Part):
             ]
         return self._rules.with_statements(statements)
 
+    def _try_out(self) -> Tensor:
+        audit = self(torch.zeros(1, len(self.inputs)))
+        return self.logits(audit) if self._rules.header else audit
+
     def _run(self, truths: Tensor) -> Tensor:
         bounds = truths[..., None].expand(-1, -1, 2) if truths.ndim == 2 else truths
         if bounds.shape[1:] != (len(self.inputs), 2):

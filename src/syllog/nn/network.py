@@ -12,7 +12,7 @@ from syllog.errors import SyllogError
 from syllog.nn.facts import Calibrators, ThresholdFacts
 from syllog.nn.heads import Head, MixtureHead
 from syllog.nn.landmarks import N_LANDMARKS, landmark_matrix
-from syllog.nn.part import Part, evaluating, require_counts
+from syllog.nn.part import MAX_LAYERS, Part, evaluating, require_counts
 from syllog.nn.rules import Rules
 
 if TYPE_CHECKING:
@@ -32,6 +32,11 @@ class Trace(NamedTuple):
 def class_scores(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     """A logit for each class: one output stands for the two logits (0, output)."""
     return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+
+
+def _chunks(n_rows: int) -> list[slice]:
+    """Slices that cover the rows. For no rows there is one, so that results keep their shape."""
+    return [slice(at, at + CHUNK_ROWS) for at in range(0, max(n_rows, 1), CHUNK_ROWS)]
 
 
 class RuleLayer(Part):
@@ -66,6 +71,7 @@ class RuleNetwork(Part):
     ) -> None:
         super().__init__()
         require_counts(input_dim=input_dim)
+        require_counts(MAX_LAYERS, layers=len(layers))
         if task_type not in ("classification", "regression"):
             raise SyllogError(f"task_type is 'classification' or 'regression', not {task_type!r}")
         if task_type == "regression" and len(head.bias) != 1:
@@ -159,8 +165,17 @@ class RuleNetwork(Part):
     def evaluate(self, X: Any) -> NDArray[np.float64]:
         """The (rows, outputs) scores of any number of rows, in evaluation mode, as an array."""
         rows = self.as_rows(X)
-        starts = range(0, max(len(rows), 1), CHUNK_ROWS)
-        return np.concatenate([self.recompute(rows[at : at + CHUNK_ROWS])[0] for at in starts])
+        return self.evaluate_chunks(len(rows), rows.__getitem__)
+
+    def evaluate_chunks(
+        self, n_rows: int, read: Callable[[slice], NDArray[Any]]
+    ) -> NDArray[np.float64]:
+        """`evaluate` for rows that `read` makes a slice at a time."""
+        # One array: many small ones, kept between the large temporaries, fragment the heap.
+        scores = np.empty((n_rows, len(self.head.bias)))
+        for chunk in _chunks(n_rows):
+            scores[chunk] = self.recompute(read(chunk))[0]
+        return scores
 
     def recompute(
         self,
@@ -173,8 +188,7 @@ class RuleNetwork(Part):
         like = self.head.bias
         scores, activations = [], []
         with evaluating(self):
-            for start in range(0, max(len(rows if keep is None else keep), 1), CHUNK_ROWS):
-                chunk = slice(start, start + CHUNK_ROWS)
+            for chunk in _chunks(len(rows if keep is None else keep)):
                 x = like.new_tensor(np.ascontiguousarray(rows if len(rows) == 1 else rows[chunk]))
                 mask = None if keep is None else like.new_tensor(np.ascontiguousarray(keep[chunk]))
                 found = self.trace(x, mask, self.trace(x).gates if freeze else None, prune)
@@ -212,6 +226,10 @@ class RuleNetwork(Part):
                 f"give one for each of the {self.input_dim} columns"
             )
         return given
+
+    def _try_out(self) -> Tensor:
+        scores = self.trace(torch.tensor([[0.0], [torch.nan]]).expand(2, self.input_dim)).scores
+        return scores.view(2, len(self.head.bias))
 
     def _check_shape(self, shape: Sequence[int]) -> None:
         if len(shape) != 2 or shape[1] != self.input_dim:

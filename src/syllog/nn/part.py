@@ -1,29 +1,34 @@
 """Modules that save as safetensors, with their constructor's arguments as JSON."""
 
 import json
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from numbers import Integral
-from pathlib import Path
+from datetime import date, datetime
+from numbers import Integral, Real
 from typing import Any, Self
 
 import torch
-from safetensors.torch import save
-from torch import nn
+from torch import Tensor, nn
 
-from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
 from syllog.rules import RuleSet
-from syllog.training.checkpoint import read_tensors
+from syllog.training.files import blaming, fill, read_file, write_file
 
-FORMAT = "syllog network 1"
 # Adam moves all parameters at about one speed, but a selection's logits have far to go before one
 # fact stands out of hundreds. They are stored divided by this, so that they move this much faster.
 PACE = 10.0
 MAX_COUNT = 1_000_000  # of columns, facts or rules in one part
+MAX_LAYERS = 64
+MAX_PARTS = 1_000  # in one file
 
 _KINDS: dict[str, type["Part"]] = {}
+_READERS: dict[str, Callable[[str], Any]] = {
+    "@rules": RuleSet.parse,
+    "@date": date.fromisoformat,
+    "@time": datetime.fromisoformat,
+}
 
 
 class Part(nn.Module):
@@ -45,27 +50,53 @@ class Part(nn.Module):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the weights and the configuration. If that fails, an older file stays whole."""
-        tensors = {name: t.cpu().contiguous() for name, t in self.state_dict().items()}
-        metadata = {"format": FORMAT, "part": json.dumps(self, default=_to_json)}
-        with atomic_path(path) as scratch:
-            scratch.write_bytes(save(tensors, metadata))
+        save_part(path, "network", self)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """The module that `save` wrote, on the CPU and in evaluation mode."""
-        tensors, metadata = read_tensors(Path(path), FORMAT)
-        try:
-            with torch.device("meta"):  # draws no random numbers, and allocates nothing
-                part = json.loads(metadata["part"], object_hook=_from_json)
-            part.load_state_dict(tensors, assign=True)
-        except (AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:
-            raise SyllogError(
-                f"{path} is damaged, or holds a module whose class is not imported: save it again"
-            ) from error
+        part, _ = load_part(path, "network")
         if not isinstance(part, cls):
-            kind = type(part).__name__
-            raise SyllogError(f"{path} holds a {kind}, not a {cls.__name__}: use {kind}.load")
-        return part.eval()
+            raise wrong_class(path, type(part).__name__, cls)
+        return part
+
+    def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """The positional and named arguments that make this module again."""
+        return self._made_with
+
+    def _try_out(self) -> Tensor:
+        """Outputs for a blank input, which show whether the parts of a loaded module fit."""
+        return torch.zeros(())
+
+
+def save_part(path: str | os.PathLike[str], kind: str, part: Part, extra: Any = None) -> None:
+    """Write a part, and beside it any `extra` values that a constructor could take."""
+    tensors = {name: tensor.cpu() for name, tensor in part.state_dict().items()}
+    contents = json.dumps({"part": part, "extra": extra}, default=_to_json)
+    try:
+        _assemble(contents, tensors)
+    except SyllogError as error:
+        raise SyllogError(f"cannot save {path}, since it would not load: {error}") from error
+    except (KeyError, RuntimeError) as error:
+        raise SyllogError(
+            f"cannot save {path}: the module's parts have changed since it was made; "
+            "make a new one from them"
+        ) from error
+    write_file(path, kind, tensors, contents)
+
+
+def load_part(path: str | os.PathLike[str], kind: str) -> tuple[Part, Any]:
+    """The part and the extra values that `save_part` wrote."""
+    tensors, contents = read_file(path, kind)
+    with blaming(path), torch.no_grad():
+        part, extra = _assemble(contents, tensors)
+        if not part.eval()._try_out().isfinite().all():
+            raise SyllogError("its outputs are NaN or infinite")
+    return part, extra
+
+
+def wrong_class(path: str | os.PathLike[str], found: str, wanted: type) -> SyllogError:
+    return SyllogError(f"{path} holds a {found}, not a {wanted.__name__}: use {found}.load")
 
 
 @contextmanager
@@ -82,30 +113,60 @@ def evaluating(module: nn.Module) -> Iterator[None]:
             module.train()
 
 
-def require_counts(**counts: object) -> None:
-    """Refuse any size that is not a whole number from 1 to `MAX_COUNT`."""
+def require_counts(most: int = MAX_COUNT, **counts: object) -> None:
+    """Refuse any size that is not a whole number from 1 to `most`."""
     for name, count in counts.items():
-        if not isinstance(count, Integral) or not 1 <= int(count) <= MAX_COUNT:
-            raise SyllogError(
-                f"{name} must be a whole number from 1 to {MAX_COUNT:,}, not {count!r}"
-            )
+        if not isinstance(count, Integral) or not 1 <= int(count) <= most:
+            raise SyllogError(f"{name} must be a whole number from 1 to {most:,}, not {count!r}")
+
+
+def require_positive(**numbers: object) -> None:
+    """Refuse anything but finite numbers above 0."""
+    for name, number in numbers.items():
+        if not isinstance(number, Real) or not 0 < float(number) < math.inf:
+            raise SyllogError(f"{name} must be a number above 0, not {number!r}")
 
 
 def _to_json(value: Any) -> Any:
     if isinstance(value, Part):
-        args, kwargs = value._made_with
+        args, kwargs = value._arguments()
         return {"@part": type(value).__name__, "args": args, "kwargs": kwargs}
     if isinstance(value, RuleSet):
         return {"@rules": str(value)}
+    if isinstance(value, date):
+        return {"@time" if isinstance(value, datetime) else "@date": value.isoformat()}
     if hasattr(value, "tolist"):
         return value.tolist()
+    if isinstance(value, range):
+        return list(value)
     raise SyllogError(
         f"cannot save a module made from a {type(value).__name__}: "
         "build it from syllog.nn parts, lists and plain values"
     )
 
 
-def _from_json(value: dict[str, Any]) -> Any:
-    if "@part" in value:
-        return _KINDS[value["@part"]](*value["args"], **value["kwargs"])
-    return RuleSet.parse(value["@rules"]) if "@rules" in value else value
+def _assemble(contents: str, tensors: Mapping[str, Tensor]) -> tuple[Part, Any]:
+    """Make the parts on the meta device, which draws no random numbers and allocates no weights.
+
+    Their names and lists do take memory, so it stops once they want more weights than there are.
+    """
+    parts: list[Part] = []
+    wanted: dict[Tensor, int] = {}
+    available = sum(tensor.numel() for tensor in tensors.values())
+
+    def revive(value: dict[str, Any]) -> Any:
+        if "@part" not in value:
+            return next((read(value[key]) for key, read in _READERS.items() if key in value), value)
+        if value["@part"] not in _KINDS:
+            raise SyllogError(f"its class {value['@part']!r} is unknown, or is not imported")
+        require_counts(MAX_PARTS, parts=len(parts) + 1)
+        parts.append(_KINDS[value["@part"]](*value["args"], **value["kwargs"]))
+        wanted.update((t, t.numel()) for t in parts[-1].state_dict(keep_vars=True).values())
+        if sum(wanted.values()) > available:
+            raise SyllogError("its configuration needs more weights than it has")
+        return parts[-1]
+
+    with torch.device("meta"):
+        found = json.loads(contents, object_hook=revive)
+    fill(found["part"], tensors)
+    return found["part"], found["extra"]

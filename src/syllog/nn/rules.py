@@ -1,11 +1,12 @@
 """Rules: from (rows, facts) to (rows, rules) activations in [0, 1]."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from syllog.errors import SyllogError
-from syllog.nn.part import PACE, Part, evaluating, require_counts
+from syllog.nn.part import PACE, Part, evaluating, require_counts, require_positive
 
 CONNECTIVES = ("and", "or", "k-of-n", "not")
 COUNT_SLOPE = 6.0  # one fact more or less takes a k-of-n from 0.05 to 0.95
@@ -24,8 +25,7 @@ class LogitAndRules(Part):
     ) -> None:
         super().__init__()
         require_counts(n_rules=n_rules, n_facts=n_facts)
-        if not tau > 0:
-            raise SyllogError(f"tau must be above 0, not {tau!r}")
+        require_positive(tau=tau)
         self.n_rules, self.tau, self.use_negations = n_rules, tau, use_negations
         n_literals = 2 * n_facts if use_negations else n_facts
         self.selectors = nn.Parameter(0.2 / PACE * torch.randn(n_rules, n_literals))
@@ -38,7 +38,16 @@ class LogitAndRules(Part):
 
     def weights(self) -> Tensor:
         """(rules, facts): each fact's share of the vote, less its negation's."""
-        shares = (self.selectors * (PACE / self.tau)).softmax(dim=1)
+        sharpness = PACE / self.tau
+        if torch.is_grad_enabled():
+            return self._fold((self.selectors * sharpness).softmax(dim=1))
+        # The softmax is most of the cost of a few rows. In base 2 and in place, it takes less.
+        sharpness /= math.log(2)
+        peaks = self.selectors.amax(dim=1, keepdim=True)
+        powers = torch.add(-sharpness * peaks, self.selectors, alpha=sharpness).exp2_()
+        return self._fold(powers).div_(powers.sum(dim=1, keepdim=True))
+
+    def _fold(self, shares: Tensor) -> Tensor:
         return torch.sub(*shares.chunk(2, dim=1)) if self.use_negations else shares
 
     def forward(self, logits: Tensor) -> Tensor:
@@ -80,7 +89,8 @@ class SoftRules(Part):
     def __init__(self, selection: Part) -> None:
         super().__init__()
         self.selection = selection
-        self.n_rules = len(next(iter(selection.state_dict().values())))
+        self.n_rules = len(next(iter(selection.state_dict().values()), ()))
+        require_counts(n_rules=self.n_rules)
         self.connective_logits = nn.Parameter(torch.randn(len(CONNECTIVES), self.n_rules))
         self.k = nn.Parameter(torch.full((self.n_rules,), 1.5))
         self.strength_logits = _strength_logits(self.n_rules)

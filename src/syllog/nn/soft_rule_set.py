@@ -10,19 +10,18 @@ import torch
 from torch import Tensor, nn
 
 from syllog.errors import SyllogError
-from syllog.nn.part import Part
+from syllog.nn.part import Part, require_positive
 from syllog.rules import And, Between, Bounds, Compare, Formula, RuleSet, round_weight
 from syllog.rules.domains import find_domains
 from syllog.rules.formula import Leaf, map_leaves
 from syllog.rules.inputs import Feed, warn_once
 from syllog.rules.intervals import formula_bounds, infer
+from syllog.rules.literals import DAY
 from syllog.rules.matrices import bounds_matrix, weight_matrix
 from syllog.rules.plan import Plan
 from syllog.rules.statements import Implication, ScoreRule, Statement, inputs_of, map_formula
 from syllog.rules.strata import stratify
 from syllog.tables import Column, as_table, from_micros
-
-DAY = 86_400e6
 
 
 class _Cut(NamedTuple):
@@ -79,8 +78,7 @@ class SoftRuleSet(Part):
         super().__init__()
         if rules.header is None:
             raise SyllogError("there is no score rule, so nothing to train: add one")
-        if not temperature > 0:
-            raise SyllogError(f"temperature must be above 0, not {temperature!r}")
+        require_positive(temperature=temperature)
         self.rules, self.temperature, self._header = rules, temperature, rules.header
         self._domains = find_domains(rules.statements, rules.header)
         self._statements = [_mapped(s, _split_range) for s in rules.statements]
@@ -91,7 +89,8 @@ class SoftRuleSet(Part):
         read = inputs_of(self._statements)
         self._cuts = [cut for cut in map(self._cut, read) if cut]
         self._fixed = [leaf for leaf in read if not self._cut(leaf)]
-        self._columns = [n for n in self._domains if any(c.test.column == n for c in self._cuts)]
+        cut_columns = {cut.test.column for cut in self._cuts}
+        self._columns = [name for name in self._domains if name in cut_columns]
 
         weights = weight_matrix(rules.header, [rules.base, *rules.score_rules])
         self._unit = 1.0 if rules.classes else float(np.abs(weights[1:]).max(initial=0)) or 1.0
@@ -102,7 +101,8 @@ class SoftRuleSet(Part):
         }
         for name, values in doubles.items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float64))
-        places = [self._columns.index(cut.test.column) for cut in self._cuts]
+        place = {name: at for at, name in enumerate(self._columns)}
+        places = [place[cut.test.column] for cut in self._cuts]
         self.register_buffer("places", torch.tensor(places, dtype=torch.long))
         self.threshold_shifts = nn.Parameter(torch.zeros_like(self.centres))
         self.weight_shifts = nn.Parameter(torch.zeros_like(self.start))
@@ -169,6 +169,12 @@ class SoftRuleSet(Part):
             if pairs
         ]
         return RuleSet([*rules, *implications], self._header)
+
+    def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return (self.rules, self.temperature), {}  # which may have been lowered in training
+
+    def _try_out(self) -> Tensor:
+        return self(torch.zeros(1, len(self._columns) + 2 * len(self._fixed)))
 
     def _pairs(self) -> list[tuple[Any, ...]]:
         return [

@@ -21,7 +21,7 @@ from syllog.nn.heads import (
     RuleExperts,
 )
 from syllog.nn.network import RuleLayer, RuleNetwork
-from syllog.nn.part import Part, require_counts
+from syllog.nn.part import MAX_LAYERS, Part, require_counts
 from syllog.nn.rules import LogitAndRules, PairRules, Rules, SoftRules
 from syllog.nn.selection import SoftFactSelection, SoftmaxSelection, SparseSelection
 
@@ -228,6 +228,7 @@ def _layers(
 ) -> list[RuleLayer]:
     if not isinstance(sizes, Sequence) or not sizes:
         raise SyllogError(f"rules_per_layer must list sizes, such as (24, 12), not {sizes!r}")
+    require_counts(MAX_LAYERS, layers=len(sizes))
     return [
         RuleLayer(rules(size, before), gate(size)) for before, size in pairwise([n_facts, *sizes])
     ]

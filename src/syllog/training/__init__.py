@@ -10,6 +10,7 @@ if not all(map(find_spec, ("torch", "safetensors"))):
 from syllog.training.history import History as History
 from syllog.training.loop import Plan as Plan
 from syllog.training.loop import run_training as run_training
+from syllog.training.loop import seeded as seeded
 from syllog.training.processes import Team as Team
 from syllog.training.processes import choose_device as choose_device
 from syllog.training.processes import join_team as join_team

@@ -6,21 +6,20 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
+from syllog.training.files import blaming, read_file, write_file
 from syllog.training.history import History
-
-FORMAT = "syllog checkpoint 1"
 
 
 @dataclass
 class RunState:
-    """Everything that changes during training. Optimizers must keep their state in tensors."""
+    """Everything that changes during training.
+
+    Optimizers must keep their state in tensors, of their parameters' shapes but for `step`.
+    """
 
     model: nn.Module
     optimizers: Sequence[Optimizer]
@@ -33,44 +32,44 @@ class RunState:
             for parameter, state in optimizer.state_dict()["state"].items():
                 groups[f"optimizer/{number}/{parameter}"] = state
         tensors = {
-            f"{group}/{name}": tensor.detach().to("cpu", copy=True).contiguous()
+            f"{group}/{name}": tensor
             for group, members in groups.items()
             for name, tensor in members.items()
         }
-        metadata = {
-            "format": FORMAT,
-            "settings": json.dumps(settings),
-            "history": json.dumps(asdict(self.history)),
-        }
-        with atomic_path(path) as scratch:
-            scratch.write_bytes(save(tensors, metadata))
+        contents = json.dumps({"settings": settings, "history": asdict(self.history)})
+        write_file(path, "checkpoint", tensors, contents)
 
     def restore(self, path: Path, settings: Mapping[str, Any]) -> None:
         """Continue from `path`, which a run with the same `settings` must have written."""
-        tensors, metadata = read_tensors(path, FORMAT)
-        _check_same_run(path, json.loads(metadata["settings"]), json.loads(json.dumps(settings)))
-        self.model.load_state_dict(_under("model/", tensors))
-        self.best_weights = _under("best/", tensors)
-        self.history = History(**json.loads(metadata["history"]))
-        for number, optimizer in enumerate(self.optimizers):
-            state: dict[int, dict[str, Tensor]] = {}
-            for key, tensor in _under(f"optimizer/{number}/", tensors).items():
-                parameter, name = key.split("/")
-                state.setdefault(int(parameter), {})[name] = tensor
-            optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+        tensors, text = read_file(path, "checkpoint")
+        with blaming(path):
+            contents = json.loads(text)
+            saved = {**contents["settings"]}
+        _check_same_run(path, saved, json.loads(json.dumps(settings)))
+        with blaming(path):
+            self.history = History.from_json(contents["history"])
+            self.best_weights = _under("best/", tensors)
+            latest = _under("model/", tensors)
+            for weights in (self.best_weights or latest, latest):  # so that a misfit shows now
+                self.model.load_state_dict(weights)
+                if not all(p.isfinite().all() for p in self.model.parameters()):
+                    raise SyllogError("a weight is NaN or infinite")
+            for number, optimizer in enumerate(self.optimizers):
+                _restore_optimizer(optimizer, _under(f"optimizer/{number}/", tensors))
 
 
-def read_tensors(path: Path, file_format: str) -> tuple[dict[str, Tensor], dict[str, str]]:
-    """The tensors and metadata of a safetensors file whose "format" entry is `file_format`."""
-    try:
-        with safe_open(path, framework="pt") as file:
-            metadata = file.metadata() or {}
-            if metadata.get("format") != file_format:
-                raise SyllogError(f"{path} is not in the format '{file_format}': give another file")
-            names = file.keys()
-            return {name: file.get_tensor(name).clone() for name in names}, metadata
-    except (OSError, SafetensorError) as error:
-        raise SyllogError(f"cannot read {path} ({error}): give another file") from error
+def _restore_optimizer(optimizer: Optimizer, tensors: Mapping[str, Tensor]) -> None:
+    parameters = [p for group in optimizer.param_groups for p in group["params"]]
+    state: dict[int, dict[str, Tensor]] = {}
+    for key, tensor in tensors.items():
+        number, name = key.split("/")
+        # A fused optimizer checks no shape, and would write past the tensor's end.
+        if tensor.shape != (() if name == "step" else parameters[int(number)].shape):
+            raise SyllogError(f"the optimizer's {name} has the wrong shape")
+        state.setdefault(int(number), {})[name] = tensor
+    if len(set(map(frozenset, state.values()))) > 1:
+        raise SyllogError("a part of the optimizer's state is missing")
+    optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
 
 
 def _under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -1,7 +1,9 @@
 """What a training run has measured so far."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 
 @dataclass
@@ -12,6 +14,14 @@ class History:
     validation_loss: list[float] = field(default_factory=list)
     steps: int = 0
     best_epoch: int | None = None
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        """The reverse of `dataclasses.asdict`. Values of the wrong type or range raise."""
+        train, validation = ([*map(float, saved[key])] for key in ("train_loss", "validation_loss"))
+        best = saved["best_epoch"]
+        best = None if best is None else range(len(validation)).index(best)
+        return cls(train, validation, range(2**53)[saved["steps"]], best)
 
     @property
     def epochs(self) -> int:

@@ -77,7 +77,7 @@ def run_training(
     history = state.history
     with _progress(plan, team) as report:
         while not _finished(history, plan):
-            with _seeded(plan.seed, history.epochs, team.rank, stepper.device):
+            with _epoch_seed(plan.seed, history.epochs, team.rank, stepper.device):
                 model.train()
                 losses = []
                 for batch in batches(history.epochs):
@@ -208,7 +208,15 @@ def _require_finite(value: float, what: str, history: History) -> None:
 
 
 @contextmanager
-def _seeded(seed: int | None, epoch: int, rank: int, device: torch.device) -> Iterator[None]:
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the weights that the block draws, and leave the caller's random state as it was."""
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def _epoch_seed(seed: int | None, epoch: int, rank: int, device: torch.device) -> Iterator[None]:
     on_gpu = device.type == "cuda"
     with torch.random.fork_rng([device] if on_gpu else [], enabled=seed is not None):
         if seed is not None:

@@ -1,6 +1,7 @@
 """Where training runs: the device, and the processes that torchrun started."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -47,13 +48,11 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
     """The device called `name`; "auto" is CUDA if there is any. Under torchrun, a GPU a process."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        device = torch.device(name)
-    except RuntimeError as error:
-        raise SyllogError(f"unknown device {name!r}: use auto, cpu, cuda or cuda:N") from error
-    if device.type != "cuda":
-        return device
-    index = int(os.environ.get("LOCAL_RANK", 0)) if device.index is None else device.index
+    if not (known := re.fullmatch(r"cpu|cuda(?::([0-9]+))?", str(name))):
+        raise SyllogError(f"unknown device {name!r}: use auto, cpu, cuda or cuda:N")
+    if known[0] == "cpu":
+        return torch.device("cpu")
+    index = int(known[1] or os.environ.get("LOCAL_RANK", 0))
     if index >= torch.cuda.device_count():
         raise SyllogError(f"torch finds no CUDA device {index} here: use the device cpu")
     return torch.device("cuda", index)

@@ -1,7 +1,8 @@
 """Labels for predicates: of single images, and of whole classes."""
 
 import os
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
@@ -31,14 +32,26 @@ def read_concepts(path: str | os.PathLike[str], rules: RuleSet) -> Concepts:
 
 
 def image_targets(concepts: Concepts, images: Images, names: Sequence[str]) -> Tensor:
-    """(images, predicates), NaN where there is no label. A unique file name stands for its path."""
-    files = [PurePosixPath(name).name for name in images.names]
-    counts = Counter(files)
-    rows = {file: row for row, file in enumerate(files) if counts[file] == 1}
-    rows |= {name: row for row, name in enumerate(images.names)}
-    return _targets(
-        {k.replace("\\", "/"): v for k, v in concepts.items()}, rows, len(images), names, "image"
-    )
+    """(images, predicates), NaN where there is no label.
+
+    An image goes by its path or, if that tells it apart, by its file name, in any letter case and
+    with or without the suffix.
+    """
+    known: dict[str, set[int]] = defaultdict(set)
+    for row, name in enumerate(images.names if concepts else ()):
+        path = PurePosixPath(_folded(name))
+        for alias in (str(path), path.name, path.stem, str(path.parent / path.stem)):
+            known[alias].add(row)
+    rows = {name: row for row, name in enumerate(images.names)}
+    for key in concepts.keys() - rows.keys():
+        if len(found := sorted(known.get(_folded(key), ()))) > 1:
+            raise SyllogError(
+                f"the concepts name the image {key!r}, and there are {len(found)}; "
+                f"give its path, such as {images.names[found[0]]!r}"
+            )
+        if found:
+            rows[key] = found[0]
+    return _targets(concepts, rows, len(images), names, "image")
 
 
 def class_targets(concepts: Concepts, classes: Sequence[str], names: Sequence[str]) -> Tensor:
@@ -47,18 +60,29 @@ def class_targets(concepts: Concepts, classes: Sequence[str], names: Sequence[st
     return _targets(concepts, rows, len(classes) + 1, names, "class")
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).replace("\\", "/").casefold()
+
+
 def _targets(
     concepts: Concepts, rows: Mapping[str, int], count: int, names: Sequence[str], what: str
 ) -> Tensor:
     targets = [[torch.nan] * len(names) for _ in range(count)]
     places = {name: place for place, name in enumerate(names)}
+    keys: dict[int, str] = {}
     for key, truths in concepts.items():
         if key not in rows:
             hint = did_you_mean(key, rows) or "; correct it or delete its row"
             raise SyllogError(f"the concepts name the {what} {key!r}, and there is none{hint}")
+        if (other := keys.setdefault(rows[key], key)) != key:
+            raise SyllogError(f"the concepts name one {what} as {other!r} and {key!r}; keep one")
         for name, value in truths.items():
             if name not in places:
                 raise SyllogError(f"{name!r} is no input of the rules{did_you_mean(name, names)}")
-            if bounds := read_truth(name, value):
+            try:
+                bounds = read_truth(name, value)
+            except SyllogError as error:
+                raise SyllogError(f"for the {what} {key!r}, {error}") from None
+            if bounds:
                 targets[rows[key]][places[name]] = sum(bounds) / 2
     return torch.tensor(targets)

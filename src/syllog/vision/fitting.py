@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from syllog.nn.part import require_counts
 from syllog.training import History, Plan, choose_device, run_training
-from syllog.vision.images import Images
+from syllog.vision.images import Images, batch_size
 from syllog.vision.pretrained import Pretrained
 from syllog.vision.vit import ViT
 
@@ -76,7 +76,8 @@ class Examples:
 
     @property
     def batch_size(self) -> int:
-        return min(max(len(self.fitted) // 16, 32), 256)
+        most = batch_size(self.backbone.size, 256) if isinstance(self.backbone, ViT) else 256
+        return min(max(len(self.fitted) // 16, 32), most)
 
     @property
     def steps_per_epoch(self) -> int:

@@ -2,6 +2,9 @@
 
 import io
 import os
+import re
+import struct
+import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,12 +18,22 @@ from torch import Tensor
 from syllog.errors import SyllogError, SyllogWarning, did_you_mean
 from syllog.progress import progress
 
-MAX_PIXELS = 80_000_000
-BATCH = 64
+MAX_PIXELS = 80_000_000  # as decoded, which for a large JPEG is a 64th of those in the file
+MAX_SIZE = 1024  # the side that images are scaled to
 
-_NOT_IMAGES = {".csv", ".db", ".html", ".ini", ".json", ".md", ".rules", ".safetensors", ".txt"}
+_BATCH_PIXELS = 2**22
+_NOT_IMAGES = re.compile(
+    r"\.(checkpoint|[ct]sv|db|docx?|gz|html|ini|ipynb|jsonl?|md|ods|parquet|pdf|py|rules"
+    r"|safetensors|txt|xlsx?|xml|xmp|ya?ml|zip)$",
+    re.IGNORECASE,
+)
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "PPM")
-_UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+# Pillow's decoders and its EXIF reader raise all of these for damaged files.
+_UNREADABLE = (
+    *(OSError, EOFError, SyntaxError, RuntimeError, struct.error),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+    Image.DecompressionBombError,
+)
 
 
 @dataclass(frozen=True)
@@ -39,11 +52,11 @@ class Images:
 
     def batches(self, size: int) -> Iterator[tuple[list[int], Tensor]]:
         """The rows that can be read and their pixels. One warning names the others."""
-        failures = []
+        failures, count = [], batch_size(size, 64)
         with progress("Reading images", len(self)) as report:
-            for start in range(0, len(self), BATCH):
+            for start in range(0, len(self), count):
                 decoded = {}
-                for row in range(start, min(start + BATCH, len(self))):
+                for row in range(start, min(start + count, len(self))):
                     try:
                         decoded[row] = np.asarray(decode(self.sources[row], size))
                     except SyllogError as error:
@@ -51,12 +64,17 @@ class Images:
                 if decoded:
                     pixels = torch.from_numpy(np.stack([*decoded.values()]))
                     yield list(decoded), pixels.permute(0, 3, 1, 2)
-                report(start + BATCH)
+                report(start + count)
         if len(failures) == len(self):
             raise SyllogError(f"no image can be read; check {', '.join(failures[:3])}")
         if failures:
             message = f"left out {len(failures)} unreadable: {', '.join(failures)}"
             warnings.warn(message, SyllogWarning, stacklevel=2)
+
+
+def batch_size(size: int, most: int) -> int:
+    """How many images of this side to take at a time, so that large ones fit in memory."""
+    return min(most, _BATCH_PIXELS // size**2)
 
 
 def read_images(path: str | os.PathLike[str]) -> Images:
@@ -72,7 +90,7 @@ def read_images(path: str | os.PathLike[str]) -> Images:
     elif path.suffix.lower() == ".parquet":
         images = _read_parquet(path)
     else:
-        images = Images([path.name], [path], [None])
+        images = Images([_name(Path(path.name))], [path], [None])
     if not len(images):
         raise SyllogError(f"there are no images in {path}; give a folder or file that has some")
     return images
@@ -87,14 +105,11 @@ def decode(source: Path | bytes, size: int) -> Image.Image:
                 io.BytesIO(source) if isinstance(source, bytes) else source, "r", _FORMATS
             ) as image,
         ):
+            image.draft(None, (2 * size, 2 * size))  # a JPEG can decode at a fraction of its size
             if image.width * image.height > MAX_PIXELS:
                 raise ValueError(f"more than {MAX_PIXELS:,} pixels")
-            image.draft(
-                None, (2 * size, 2 * size)
-            )  # a large JPEG decodes at a fraction of its size
-            return _to_rgb(ImageOps.exif_transpose(image)).resize(
-                (size, size), Image.Resampling.BICUBIC
-            )
+            ImageOps.exif_transpose(image, in_place=True)
+            return _to_rgb(image).resize((size, size), Image.Resampling.BICUBIC)
     except Image.UnidentifiedImageError as error:
         raise SyllogError("not an image in a known format") from error
     except _UNREADABLE as error:
@@ -102,26 +117,51 @@ def decode(source: Path | bytes, size: int) -> Image.Image:
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):  # 16 bits, which Pillow would clip and not scale
-        image = Image.fromarray((np.asarray(image).clip(0, 65_535) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+    if image.mode == "F" or image.mode.startswith("I"):
+        image = _to_bytes(image)
+    if not image.has_transparency_data:
+        return image.convert("RGB")
+    white, image = Image.new("RGB", image.size, "white"), image.convert("RGBA")
+    white.paste(image, mask=image)
+    return white
+
+
+def _to_bytes(image: Image.Image) -> Image.Image:
+    """Grey of more than 8 bits, which Pillow would clip and not scale."""
+    values = np.asarray(image)
+    if image.mode.startswith("I;16") or (image.mode == "I" and image.format == "PPM"):
+        return Image.fromarray((values >> 8).astype(np.uint8))
+    if image.mode == "F" and 0 <= values.min() <= values.max() <= 1:
+        return Image.fromarray((values * 255 + 0.5).astype(np.uint8))
+    raise ValueError("its pixels have no fixed range: save it with 8 or 16 bits, unsigned")
 
 
 def _read_folder(folder: Path) -> Images:
-    found = [
-        (Path(parent) / name).relative_to(folder)
-        for parent, _, names in os.walk(folder, followlinks=True)
-        for name in names
-    ]
-    files = sorted(
-        file
-        for file in found
-        if file.suffix.lower() not in _NOT_IMAGES and not any(p.startswith(".") for p in file.parts)
-    )
-    labels = [file.parts[0] if len(file.parts) > 1 else None for file in files]
-    return Images([file.as_posix() for file in files], [folder / file for file in files], labels)
+    files = sorted(file.relative_to(folder) for file in _walk(folder, ()))
+    names = list(map(_name, files))
+    labels = [name.partition("/")[0] if "/" in name else None for name in names]
+    return Images(names, [folder / file for file in files], labels)
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """The files that may be images. Links are followed, except back into a folder on the way."""
+    if (real := folder.resolve()) in above:
+        return
+    try:
+        entries = [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
+        folders = {entry for entry in entries if entry.is_dir()}
+    except OSError as error:
+        raise SyllogError(f"cannot read {error.filename}: {error.strerror}") from error
+    for entry in entries:
+        if entry in folders:
+            yield from _walk(Path(entry), (*above, real))
+        elif not _NOT_IMAGES.search(entry.name):
+            yield Path(entry)
+
+
+def _name(file: Path) -> str:
+    """Valid text, with accents composed as in a rules file: macOS stores them apart."""
+    return unicodedata.normalize("NFC", os.fsencode(file.as_posix()).decode(errors="replace"))
 
 
 def _read_parquet(path: Path) -> Images:

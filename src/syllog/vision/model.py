@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -14,6 +15,7 @@ from syllog.rules.evidence import read_truth
 from syllog.rules.literals import format_value
 from syllog.rules.statements import inputs_of
 from syllog.vision.fitting import Backbone
+from syllog.vision.pretrained import Pretrained
 
 # How a predicate got its meaning.
 CONCEPT_LABELS = "concept labels"
@@ -112,6 +114,11 @@ class ImageClassifier(Part):
             s for s in rules.statements if not (isinstance(s, Implication) and s.head in truths)
         )
         return self._copy(rules.with_statements(kept), overrides)
+
+    def _try_out(self) -> Tensor:
+        if isinstance(self.backbone, Pretrained):  # whose weights are not loaded yet
+            return self.reason(self.ground(self.grounding.centre[None]))[2]
+        return self(torch.zeros(1, 3, 1, 1))[2]
 
     def _copy(self, rules: RuleSet, overrides: Mapping[str, Any]) -> "ImageClassifier":
         model = ImageClassifier(self.backbone, self.grounding, rules, self._grounded, overrides)

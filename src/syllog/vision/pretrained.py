@@ -1,6 +1,7 @@
 """A frozen backbone from the Hugging Face hub or a folder, and the cache of its embeddings."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -9,10 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from torch import Tensor
 
 from syllog.errors import SyllogError
-from syllog.nn.part import Part
+from syllog.nn.part import Part, require_counts
+from syllog.training.files import digest, first_line
+from syllog.vision.images import MAX_SIZE
 from syllog.vision.runtime import fast_dtype
 
 
@@ -24,47 +28,53 @@ class Pretrained(Part):
     Args:
         name: A hub name, such as "facebook/dinov2-small", or a folder with safetensors weights.
         size: The side that images are scaled to. Default: the one that the backbone was made for.
+        signature: Its embedding of a test pattern, which a saved model holds so that no other
+            backbone can stand in for it.
     """
 
-    def __init__(self, name: str | Path, size: int | None = None) -> None:
+    def __init__(
+        self, name: str | Path, size: int | None = None, signature: Sequence[float] | None = None
+    ) -> None:
         super().__init__()
-        self.name, self._size = str(Path(name).resolve() if Path(name).is_dir() else name), size
-        self._made_with = (
-            (self.name, size),
-            {},
-        )  # So that a saved model finds the folder from anywhere.
+        if size is not None:
+            require_counts(MAX_SIZE, size=size)
+        # The whole path, so that a saved model finds the folder from anywhere.
+        self.name = str(Path(name).resolve() if os.path.isdir(name) else name)  # noqa: PTH112
+        self._size = size
+        self._signature = None if signature is None else [*map(float, signature)]
 
     @cached_property
     def size(self) -> int:
         sides = self._settings.get("crop_size") or self._settings.get("size") or 224
-        return self._size or (
-            sides if isinstance(sides, int) else min(filter(None, sides.values()))
+        return self._size or min(
+            sides if isinstance(sides, int) else min(filter(None, sides.values())), MAX_SIZE
         )
 
     @property
     def knows_words(self) -> bool:
         return hasattr(self._network, "get_text_features")
 
-    @torch.no_grad()
     def forward(self, pixels: Tensor) -> Tensor:
-        network = self._network.to(pixels.device, fast_dtype(pixels.device))
-        mean, spread = (
-            torch.tensor(self._settings.get(key, 0.5), device=pixels.device).view(-1, 1, 1)
-            for key in ("image_mean", "image_std")
-        )
+        return self._run(self._network, pixels)
+
+    @torch.no_grad()
+    def _run(self, network: Any, pixels: Tensor) -> Tensor:
+        network.to(pixels.device, fast_dtype(pixels.device))
+        mean, spread = (part.to(pixels.device) for part in self._scaling.values())
         values = ((pixels / 255 - mean) / spread).to(network.dtype)
         try:
             output = getattr(network, "get_image_features", network)(pixel_values=values)
         except (RuntimeError, ValueError) as error:
             raise SyllogError(
                 f"{self.name} cannot embed images of {self.size} pixels "
-                f"({_first_line(error)}); leave the size out, or give another backbone"
+                f"({first_line(error)}); leave the size out, or give another backbone"
             ) from error
         # A ViT checkpoint seldom has its pooler's weights, which are then random.
-        is_vit = network.config.model_type in ("vit", "deit")
-        return (
-            (output.last_hidden_state[:, 0] if is_vit else output.pooler_output).flatten(1).float()
-        )
+        if network.config.model_type in ("vit", "deit"):
+            return output.last_hidden_state[:, 0].float()
+        if (pooled := getattr(output, "pooler_output", None)) is None:
+            raise SyllogError(f"{self.name} gives no embedding of a whole image; give another")
+        return pooled.flatten(1).float()
 
     @torch.no_grad()
     def embed_words(self, texts: Sequence[str]) -> Tensor:
@@ -90,10 +100,8 @@ class Pretrained(Part):
         """`self(pixels)` on the CPU. The SQLite file `cache` keeps each image's embedding."""
         if cache is None:
             return self(pixels).cpu()
-        keys = [
-            hashlib.sha256(self._fingerprint + image.numpy().tobytes()).digest()
-            for image in pixels.cpu()
-        ]
+        prefix = self._fingerprint.encode()
+        keys = [hashlib.sha256(prefix + image.numpy().tobytes()).digest() for image in pixels.cpu()]
         with _open_cache(cache) as store:
             query = f"SELECT * FROM embeddings WHERE key IN ({', '.join('?' * len(keys))})"
             known = dict(store.execute(query, keys))
@@ -105,17 +113,38 @@ class Pretrained(Part):
         data = bytearray().join(known[key] for key in keys)
         return torch.frombuffer(data, dtype=torch.float32).view(len(keys), -1)
 
+    def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return (self.name, self._size, self._signature), {}
+
     @cached_property
     def _network(self) -> Any:
-        from transformers import AutoModel
+        network = _load_network(self.name)
+        waves = torch.linspace(0, 9, 3 * self.size).view(1, 3, self.size, 1).sin()
+        found = self._run(network, 128 + 127 * waves * waves.mT)[0]
+        # Rounding differs between machines, so the two need only be close.
+        own = found if self._signature is None else torch.tensor(self._signature)
+        if own.shape != found.shape or not torch.cosine_similarity(own, found, 0) > 0.95:
+            raise SyllogError(
+                f"{self.name} is not the backbone that the model was made with; "
+                "give that one (--backbone), or train again"
+            )
+        self._signature = own.tolist()
+        return network
 
-        with _loading(self.name):
-            return AutoModel.from_pretrained(
-                self.name,
-                dtype=fast_dtype(torch.device("cpu")),
-                use_safetensors=True,
-                trust_remote_code=False,
-            ).eval()
+    @cached_property
+    def _fingerprint(self) -> str:
+        """Changes with the weights, so that a folder that is written again gets new embeddings."""
+        samples = {
+            name: weights.detach().flatten()[:: weights.numel() // 1024 + 1].bfloat16().cpu()
+            for name, weights in self._network.named_parameters()
+            if not name.startswith("pooler.")
+        }
+        return digest(samples | self._scaling)
+
+    @cached_property
+    def _scaling(self) -> dict[str, Tensor]:
+        keys = ("image_mean", "image_std")
+        return {key: torch.tensor(self._settings.get(key, 0.5)).view(-1, 1, 1) for key in keys}
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
@@ -124,14 +153,22 @@ class Pretrained(Part):
         with _loading(self.name):
             return ImageProcessingMixin.get_image_processor_dict(self.name)[0]
 
-    @cached_property
-    def _fingerprint(self) -> bytes:
-        """Changes with the weights, so that a folder that is written again gets new embeddings."""
-        digest = hashlib.sha256()
-        for weights in self._network.parameters():
-            sample = weights.detach().flatten()[:: weights.numel() // 1024 + 1]
-            digest.update(sample.bfloat16().float().cpu().numpy().tobytes())
-        return digest.digest()
+
+def _load_network(name: str) -> Any:
+    from transformers import AutoModel
+
+    with _loading(name):
+        network, report = AutoModel.from_pretrained(
+            name,
+            dtype=fast_dtype(torch.device("cpu")),
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+        # Weights that a checkpoint lacks are drawn at random. A ViT's pooler is never used.
+        if absent := sorted(k for k in report["missing_keys"] if not k.startswith("pooler.")):
+            raise ValueError(f"it lacks {len(absent)} weights, such as {absent[0]}")
+    return network.eval()
 
 
 @contextmanager
@@ -142,9 +179,9 @@ def _loading(name: str) -> Iterator[None]:
     logging.set_verbosity_error()
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (ImportError, OSError, RuntimeError, SafetensorError, ValueError) as error:
         raise SyllogError(
-            f"cannot load the backbone {name!r} ({_first_line(error)}); "
+            f"cannot load the backbone {name!r} ({first_line(error)}); "
             "give a hub name or a folder with safetensors weights"
         ) from error
 
@@ -158,7 +195,3 @@ def _open_cache(path: Path) -> Iterator[sqlite3.Connection]:
             yield store
     except (OSError, sqlite3.Error) as error:
         raise SyllogError(f"cannot use the cache {path} ({error}); give another file") from error
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0][:200]

@@ -1,6 +1,5 @@
 """Training an image classifier whose rules decide."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 
 import torch
@@ -10,6 +9,8 @@ from torch import Tensor, nn
 from syllog.errors import SyllogError, did_you_mean
 from syllog.nn import FuzzyGrounding, contradiction_loss
 from syllog.rules import RuleSet
+from syllog.training import seeded
+from syllog.training.files import digest
 from syllog.vision.calibration import calibrate
 from syllog.vision.concepts import Concepts, class_targets, image_targets
 from syllog.vision.fitting import Backbone, Examples, Recipe, fit
@@ -24,7 +25,6 @@ from syllog.vision.model import (
     input_predicates,
 )
 from syllog.vision.pretrained import Pretrained
-from syllog.vision.runtime import seeded
 from syllog.vision.vit import ViT
 from syllog.vision.words import word_directions
 
@@ -138,9 +138,9 @@ def _train(model: ImageClassifier, examples: Examples, labels: Tensor, targets: 
 
     shapes = [str(tensor.shape) for tensor in model.state_dict().values()]
     settings = {
-        "rules": _digest(str(model.rules).encode()),
-        "backbone": _digest(" ".join(shapes).encode()),
-        "data": _digest(*(t.numpy().tobytes() for t in (examples.inputs, labels, targets))),
+        "rules": digest({}, str(model.rules)),
+        "backbone": digest({}, " ".join(shapes)),
+        "data": digest({"inputs": examples.inputs, "labels": labels, "targets": targets}),
     }
     fit(nn.ModuleList([model, trace]), examples, loss, settings, finish_epoch)
     return trace.cpu()
@@ -188,7 +188,3 @@ def _concept_loss(scores: Tensor, targets: Tensor) -> Tensor:
     smoothed = targets[known] * (1 - 2 * _SMOOTHING) + _SMOOTHING
     total = F.binary_cross_entropy_with_logits(scores[known], smoothed, reduction="sum")
     return total / max(len(smoothed), 1)
-
-
-def _digest(*parts: bytes) -> str:
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:12]

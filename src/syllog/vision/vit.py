@@ -5,12 +5,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from syllog.errors import SyllogError
-from syllog.nn.part import Part, require_counts
-from syllog.vision.runtime import fast_dtype, seeded
+from syllog.nn.part import MAX_LAYERS, Part, require_counts
+from syllog.training import seeded
+from syllog.vision.runtime import fast_dtype
 
 PATCH = 8
 HEAD_WIDTH = 32
 MAX_SIZE = 512
+_FEW_TOKENS = 128
 
 
 class ViT(Part):
@@ -22,7 +24,8 @@ class ViT(Part):
 
     def __init__(self, size: int = 32, width: int = 192, depth: int = 2, seed: int = 0) -> None:
         super().__init__()
-        require_counts(size=size, width=width, depth=depth)
+        require_counts(size=size, width=width)
+        require_counts(MAX_LAYERS, depth=depth)
         if size % PATCH or size > MAX_SIZE or width % HEAD_WIDTH:
             raise SyllogError(
                 f"the size must be a multiple of {PATCH} up to {MAX_SIZE} and the width one of "
@@ -85,7 +88,9 @@ class _Block(nn.Module):
             part.unflatten(2, (-1, HEAD_WIDTH)).transpose(1, 2)
             for part in (self.query(normed[:, :kept]), self.key(normed), self.value(normed))
         )
-        # On a CPU, the fused attention's gradient takes several times as long for so few tokens.
-        seen = (query @ key.mT * HEAD_WIDTH**-0.5).softmax(-1) @ value
+        if kept > _FEW_TOKENS:  # the fused attention never holds a number for each pair of tokens
+            seen = F.scaled_dot_product_attention(query, key, value)
+        else:  # but on a CPU, its gradient takes several times as long for few
+            seen = (query @ key.mT * HEAD_WIDTH**-0.5).softmax(-1) @ value
         tokens = tokens[:, :kept] + self.mix(seen.transpose(1, 2).flatten(2))
         return tokens + self.mlp(tokens)
