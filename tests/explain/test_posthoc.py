@@ -1,10 +1,12 @@
+import html
 import re
 
 import numpy as np
 import pytest
+from markdown_it import MarkdownIt
 from sklearn.preprocessing import StandardScaler
 
-from syllog import SoftLogitANDPosthocExplainer, SyllogError
+from syllog import SoftLogitAND, SoftLogitANDPosthocExplainer, SyllogError
 from syllog.explain.themes import column_mass, find_themes
 from tests.nn.trained import NAMES, TASKS, draw, run, run_without, trained
 
@@ -69,3 +71,12 @@ def test_mistakes_are_named():
         SoftLogitANDPosthocExplainer(trained("SoftLogitAND", "binary")).report(X[0])
     with pytest.raises(SyllogError, match="use rule_impact_df"):
         SoftLogitANDPosthocExplainer(trained("NousNet", "binary"))
+
+
+@pytest.mark.parametrize("name", ["__a__", "debt_ratio", "~~b~~ *c* [d](e) | <i> &lt; \\"])
+def test_a_columns_name_stays_text_in_markdown(name):
+    X = np.random.default_rng(0).normal(size=(20, 1))
+    explainer = SoftLogitANDPosthocExplainer(SoftLogitAND(input_dim=1), [name], k_rules=1)
+    report = explainer.fit_posthoc(X).report(X[0])
+    page = MarkdownIt().enable(["table", "strikethrough"]).render(report.markdown)
+    assert f"<td>{html.escape(report.tables['rules'].text[0], quote=False)}</td>" in page

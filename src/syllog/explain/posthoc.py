@@ -1,5 +1,6 @@
 """A one-screen report on one row of a `SoftLogitAND`, and the model's overall column importance."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 
 MAX_REFERENCE_ROWS = 8192  # spread evenly over the rows given; more would change little
 SHOWN_THEMES = 4
-_MARKUP = str.maketrans({mark: "\\" + mark for mark in "\\|*[]`"} | {"&": "&amp;"})
+# An underscore inside a word is no markup, and the `<` of `<= ` opens no tag.
+_MARKUP = re.compile(r"[\\|*\[\]`~$&]|<(?!= )|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = {"<": "&lt;", "&": "&amp;"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,5 +225,5 @@ def _markdown(
 
 
 def _as_text(cell: str) -> str:
-    """A column's name must not become markup. The `<` of `<=` opens no tag, so it stays."""
-    return cell.translate(_MARKUP).replace("<", "&lt;").replace("&lt;= ", "<= ")
+    """A column's name must not become markup."""
+    return _MARKUP.sub(lambda mark: _ENTITIES.get(mark[0], "\\" + mark[0]), cell)
