@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from syllog import NeuralRuleClassifier, NeuralRuleRegressor, RuleSet, SyllogError, SyllogWarning
 from syllog.cli.app import app
 from syllog.explain import rule_impact_df, suggest_rule_counterfactuals
-from syllog.nn import SoftRuleSet
+from syllog.nn import JLNNLayer, SoftRuleSet
 from syllog.nn.zoo import MODELS
 from syllog.training import train_model
 from tests.nn.trained import NAMES, SIZES, TASKS, draw, run, trained
@@ -74,6 +74,14 @@ def test_a_cold_soft_rule_set_is_the_rule_set(tmp_path):
     module = SoftRuleSet.load(tmp_path / "soft")
     np.testing.assert_allclose(module(X).detach(), np.diff(WRITTEN.scores(X))[:, 0], atol=1e-9)
     assert module.to_rules() == WRITTEN
+
+
+@pytest.mark.parametrize("limit", ["MAX_CONDITIONS", "MAX_SCORE_WEIGHTS"])
+@pytest.mark.parametrize("kind", [SoftRuleSet, JLNNLayer])
+def test_a_rule_set_past_a_limit_makes_no_module(kind, limit, monkeypatch):
+    monkeypatch.setattr(f"syllog.nn.part.{limit}", 7)
+    with pytest.raises(SyllogError, match="split the rule set"):
+        kind(WRITTEN)
 
 
 def test_a_soft_conjunction_is_no_truer_than_its_weakest_condition():

@@ -75,6 +75,10 @@ def test_words_alone_and_a_file_name_that_stays_text(run, siglip):
     assert "<img onerror" not in page
 
 
+def test_with_no_command_it_lists_them(run):
+    assert {"train", "predict"} <= set(run("").out.split())
+
+
 def test_mistakes_are_one_line(run):
     assert "no such file or folder" in run("train toys.rules nowhere", status=2).err
     assert "two or more classes" in run("train toys.rules toys/car", status=2).err

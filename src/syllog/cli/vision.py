@@ -15,7 +15,7 @@ from syllog.errors import SyllogError, SyllogWarning
 if TYPE_CHECKING:
     from syllog.vision import ImageClassifier, Predictions
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Classify images by rules.")
+app = typer.Typer(rich_markup_mode=None)
 
 Data = Annotated[Path, typer.Argument(help="A folder, with a subfolder a class, or Parquet.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
@@ -30,6 +30,13 @@ Cache = Annotated[
         "Default: ~/.cache/syllog/embeddings.sqlite."
     ),
 ]
+
+
+@app.callback(invoke_without_command=True)
+def _root(context: typer.Context) -> None:
+    """Classify images by rules."""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
 
 
 @app.command()

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from syllog.errors import SyllogError
 from syllog.nn.circuit import Circuit, Number, clip_inward
-from syllog.nn.part import Part
+from syllog.nn.part import Part, require_trainable
 from syllog.rules import Implication, RuleSet, ScoreRule, Weighted, limits, round_weight
 from syllog.rules.domains import find_domains
 from syllog.rules.formula import map_chains
@@ -43,6 +43,7 @@ class JLNNLayer(Part):
         super().__init__()
         if not isinstance(rules, RuleSet):
             rules = RuleSet.parse(rules if isinstance(rules, str) else "\n".join(rules))
+        require_trainable(rules)
         self._rules = rules
         self._statements: list[Statement] = [*rules.score_rules, *rules.implications]
         self._leaves = inputs_of(self._statements)

@@ -22,6 +22,8 @@ PACE = 10.0
 MAX_COUNT = 1_000_000  # of columns, facts or rules in one part
 MAX_LAYERS = 64
 MAX_PARTS = 1_000  # in one file
+MAX_CONDITIONS = 50_000  # of a rule set
+MAX_SCORE_WEIGHTS = 10_000_000
 
 _KINDS: dict[str, type["Part"]] = {}
 _READERS: dict[str, Callable[[str], Any]] = {
@@ -125,6 +127,16 @@ def require_positive(**numbers: object) -> None:
     for name, number in numbers.items():
         if not isinstance(number, Real) or not 0 < float(number) < math.inf:
             raise SyllogError(f"{name} must be a number above 0, not {number!r}")
+
+
+def require_trainable(rules: RuleSet) -> None:
+    """Refuse a rule set too large to be a module, in which each condition takes kilobytes."""
+    n_weights = len(rules.score_rules) * len(rules.classes or [None])
+    if rules.n_conditions > MAX_CONDITIONS or n_weights > MAX_SCORE_WEIGHTS:
+        raise SyllogError(
+            f"a torch module takes at most {MAX_CONDITIONS:,} conditions, and "
+            f"{MAX_SCORE_WEIGHTS:,} score rules times classes; split the rule set"
+        )
 
 
 def _to_json(value: Any) -> Any:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from syllog.errors import SyllogError
-from syllog.nn.part import Part, require_positive
+from syllog.nn.part import Part, require_positive, require_trainable
 from syllog.rules import And, Between, Bounds, Compare, Formula, RuleSet, round_weight
 from syllog.rules.domains import find_domains
 from syllog.rules.formula import Leaf, map_leaves
@@ -79,6 +79,7 @@ class SoftRuleSet(Part):
         if rules.header is None:
             raise SyllogError("there is no score rule, so nothing to train: add one")
         require_positive(temperature=temperature)
+        require_trainable(rules)
         self.rules, self.temperature, self._header = rules, temperature, rules.header
         self._domains = find_domains(rules.statements, rules.header)
         self._statements = [_mapped(s, _split_range) for s in rules.statements]
