@@ -146,6 +146,9 @@ def test_one_row_of_graded_truths_equals_its_row_in_a_batch(seed):
     frame.iloc[0, 0] = None
     singles = [rules.predict_proba(row) for row in frame.to_dict("records")]
     assert np.array_equal(np.vstack(singles), rules.predict_proba(frame))
+    heads = [rules.predicate_bounds(row) for row in frame.to_dict("records")]
+    for head, bounds in rules.predicate_bounds(frame).items():
+        assert np.array_equal(np.hstack([each[head] for each in heads]), bounds)
 
 
 def test_one_row_of_any_kind_of_model_needs_no_table(monkeypatch):
@@ -161,6 +164,7 @@ def test_one_row_of_any_kind_of_model_needs_no_table(monkeypatch):
     monkeypatch.delattr(plan.Plan, "chunks")
     assert rules.predict(row | {"flag": np.True_}).tolist() == [2]
     assert rules.predict(row | {"flag": True, "day": pd.NaT}).tolist() == [0]
+    assert rules.predicate_bounds(row | {"flag": True})["a"] == (0.5, 0.75)
 
 
 def test_memory_is_the_output_and_one_chunk():

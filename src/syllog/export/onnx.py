@@ -1,6 +1,5 @@
 """A rule set as an ONNX model with one input for each column."""
 
-import re
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any
@@ -13,7 +12,7 @@ from syllog.errors import MissingExtraError, SyllogError
 from syllog.rules import RuleSet
 from syllog.rules.literals import value_key
 from syllog.rules.lowering import Lowered, lower
-from syllog.rules.terms import Term
+from syllog.rules.terms import Term, refuse_characters, refuse_mixed
 from syllog.tables import Categories, Column, Numbers, Value, as_table, conform
 
 try:
@@ -180,11 +179,6 @@ def _check(rules: RuleSet, model: Lowered, missing_text: str) -> None:
     for name, reading in model.inputs.items():
         if not name or name in model.outputs:
             raise SyllogError(f"an ONNX input cannot have the name {name!r}; rename the column")
-        if reading == "mixed":
-            raise SyllogError(
-                f"column {name!r} has categories of several types, which an ONNX input cannot "
-                "hold; make them all text, or export to Python"
-            )
+        refuse_mixed(name, reading, "ONNX")
     for text in [*model.inputs, *model.outputs, *(x for _, values in listed for x in values)]:
-        if re.search("[\0\ud800-\udfff]", str(text)):
-            raise SyllogError(f"ONNX cannot hold a character of {text!r}; export to Python")
+        refuse_characters(str(text), "ONNX")

@@ -48,10 +48,12 @@ def plain(value: Any) -> Any:
 
 def micros(moment: Any) -> float:
     """Microseconds since 1970. A time without a zone is in UTC."""
-    offset = np.timedelta64(0, "us")
+    offset = datetime.timedelta()
     if getattr(moment, "tzinfo", None) is not None:
-        moment, offset = moment.replace(tzinfo=None), np.timedelta64(moment.utcoffset())
-    return float((np.datetime64(moment, "us") - offset).astype(np.int64))
+        moment, offset = moment.replace(tzinfo=None), moment.utcoffset()
+    return float(
+        np.datetime64(moment, "us").astype(np.int64) - offset // datetime.timedelta.resolution
+    )
 
 
 def categories(X: Any, name: str) -> Any:

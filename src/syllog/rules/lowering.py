@@ -14,8 +14,8 @@ from syllog.rules.literals import Key, label_key
 from syllog.rules.plan import Plan
 from syllog.rules.ruleset import RuleSet
 from syllog.rules.scoring import GROUP
-from syllog.rules.statements import Header, Statement, leaves_of
-from syllog.rules.strata import stratify
+from syllog.rules.statements import Header, leaves_of
+from syllog.rules.strata import rules_in, strata_for
 from syllog.rules.terms import Graph, Reading, Term
 from syllog.tables import output_labels, output_names
 
@@ -76,8 +76,7 @@ def score_terms(rules: RuleSet, graph: Graph) -> list[Term]:
 def truth_terms(rules: RuleSet, graph: Graph) -> dict[Formula | None, tuple[Term, bool]]:
     """For each score rule's condition: a test and True if it is crisp, else its lower bound."""
     conditions = [rule.condition for rule in rules.score_rules if rule.condition is not None]
-    wanted = [x.name for x in leaves_of(rules.score_rules) if isinstance(x, Predicate)]
-    strata = stratify(rules.implications, wanted)
+    strata = strata_for(conditions, rules.implications)
     for stratum in strata:
         if stratum.cyclic:
             raise SyllogError(
@@ -85,11 +84,7 @@ def truth_terms(rules: RuleSet, graph: Graph) -> dict[Formula | None, tuple[Term
                 "SQL or any export; rewrite them so that no head depends on itself"
             )
     defining = {head: own for stratum in strata for head, own in stratum.rules.items()}
-    used: list[Statement] = [
-        *rules.score_rules,
-        *(rule for own in defining.values() for rule in own),
-    ]
-    read = list(dict.fromkeys(leaves_of(used)))
+    read = list(dict.fromkeys(leaves_of([*rules.score_rules, *rules_in(strata)])))
     formulas = [*conditions, *read]
     slots = Plan(formulas, rules.implications, graph.domains).slots
     crisp = {formula for formula, slot in zip(formulas, slots, strict=True) if slot is not None}

@@ -1,6 +1,7 @@
 """Merging tests on one column, by trying them on a value of every sort that they can tell apart."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,6 +90,9 @@ class _Probes:
         self._points = np.array([*range(count), UNSEEN if domain.is_coded else 0, MISSING])
 
     def truth(self, test: Formula) -> Truth:
+        if isinstance(test, And | Or):  # One by one, since a program keeps every operand's array.
+            combine = np.logical_and if isinstance(test, And) else np.logical_or
+            return reduce(combine, map(self.truth, test.operands))
         program = Program({self._name: self._domain})
         slot = program.add(map_leaves(test, self._recode))
         return program.run([self._points])[slot]

@@ -86,34 +86,42 @@ def truth_reader(domain: Domain) -> Reader:
 
 
 class RowInference:
-    """Forward inference, recorded once as terms and then run as a program on Python floats."""
+    """Forward inference, recorded once as terms and then run as a program on Python floats.
+
+    With one of `sides`, it works out only the lower bounds.
+    """
 
     def __init__(
-        self, inputs: Sequence[Leaf], strata: Iterable[Stratum], formulas: Iterable[Formula]
+        self,
+        inputs: Sequence[Leaf],
+        strata: Iterable[Stratum],
+        formulas: Iterable[Formula],
+        sides: int,
     ) -> None:
         graph = Graph({})
         cells = [graph.term("cell", detail=(at,)) for at in range(len(inputs))]
         known = {leaf: Bounds(cell, cell) for leaf, cell in zip(inputs, cells, strict=True)}
         gains = [gain for stratum in strata for gain in _record(stratum, known, graph)]
-        lowers = [formula_bounds(x, known, cast(ModuleType, graph)).lower for x in formulas]
+        xp = cast(ModuleType, graph)
+        ends = [end for x in formulas for end in formula_bounds(x, known, xp)[:sides]]
 
         program = self._program = Program({})
         slots = {cell: program.input(str(at)) for at, cell in enumerate(cells)}
-        for term in graph.needed([*lowers, *gains]):
+        for term in graph.needed([*ends, *gains]):
             if term.op == "constant":
                 slots[term] = program.constant(float(term.detail))
             elif term.op != "cell":
                 slots[term] = program.fold(
                     _OPERATIONS[term.op], map(slots.__getitem__, term.operands)
                 )
-        self._lowers, self._gains = [slots[x] for x in lowers], [slots[x] for x in gains]
+        self._ends, self._gains = [slots[x] for x in ends], [slots[x] for x in gains]
 
-    def lowers(self, truths: Iterable[float]) -> list[float] | None:
-        """Each formula's lower bound, given each input's truth, unless a cycle still rises."""
+    def run(self, truths: Iterable[float]) -> list[float] | None:
+        """Each formula's bounds in turn, given each input's truth, unless a cycle still rises."""
         slots = self._program.run(truths)
         if any(slots[at] for at in self._gains):
             return None
-        return [slots[at] for at in self._lowers]
+        return [slots[at] for at in self._ends]
 
 
 def _record(stratum: Stratum, known: dict[Leaf, Bounds], graph: Graph) -> list[Term]:
@@ -125,7 +133,7 @@ def _record(stratum: Stratum, known: dict[Leaf, Bounds], graph: Graph) -> list[T
         return []
     known.update(dict.fromkeys(heads, Bounds(*[graph.term("constant", detail=0)] * 2)))
     for _ in range(min(len(heads) + 1, _MOST_TURNS)):
-        gains = []
+        gains: list[Term] = []
         for head, rules in heads.items():
             old, new = known[head], defined_bounds(rules, known, arithmetic)
             known[head] = Bounds(*(graph.term("rise", *x) for x in zip(old, new, strict=True)))

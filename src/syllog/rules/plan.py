@@ -1,7 +1,6 @@
 """How some formulas get their truth values: by the fast path where they can, else by bounds."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from syllog.rules.inputs import Evidence, Feed, truth_domain, warn_once
 from syllog.rules.intervals import formula_bounds, infer
 from syllog.rules.one_row import RowInference, cell_reader, truth_reader
 from syllog.rules.statements import Implication, leaves_of
-from syllog.rules.strata import Stratum, stratify
+from syllog.rules.strata import Stratum, rules_in, strata_for
 from syllog.tables import Table
 
 CHUNK_ROWS = 32_768  # A column of this many float64 values stays in the second-level cache.
@@ -36,15 +35,14 @@ class Plan:
     ) -> None:
         self._domains = domains
         self._program = Program(domains)
-        wanted = (leaf for formula in formulas for leaf in leaves(formula))
         self._strata: list[Stratum] = []
-        for stratum in stratify(implications, _predicates(wanted)):
+        for stratum in strata_for(formulas, implications):
             if not self._add_if_crisp(stratum):
                 self._strata.append(stratum)
         self.slots = [self._program.add(f) if self._is_crisp(f) else None for f in formulas]
         self._graded = [f for f, slot in zip(formulas, self.slots, strict=True) if slot is None]
 
-        rules = (rule for s in self._strata for own in s.rules.values() for rule in own)
+        rules = rules_in(self._strata)
         read = dict.fromkeys([*leaves_of(rules), *(x for f in self._graded for x in leaves(f))])
         heads = {head for stratum in self._strata for head in stratum.rules}
         self._crisp_leaves = {x: self._program.add(x) for x in read if self._is_crisp(x)}
@@ -54,13 +52,14 @@ class Plan:
         ]  # fmt: skip
         self._cells = [(name, cell_reader(domains[name])) for name in self._program.inputs]
         self._cells += [(x, truth_reader(truth_domain(x, domains.get(x)))) for x in self.evidence]
+        self._row_inference: dict[int, RowInference] = {}
         floats = len(self._cells) + 2 * (len(read) + len(self._graded))
         self._row_bytes = 2 * len(self._program) + 8 * floats
 
-    def row(self, row: dict[str, Any]) -> tuple[list[Any], list[float]] | None:
-        """For one row, the program's slots and the lower bounds of the graded formulas.
+    def row(self, row: dict[str, Any], sides: int = 1) -> tuple[list[Any], list[float]] | None:
+        """For one row, the program's slots and each graded formula's lower bound.
 
-        None says that the row must take the way of a table.
+        With two `sides`, its upper follows each. None sends the row the way of a table.
         """
         cells: list[Any] = [read(row[name]) if name in row else None for name, read in self._cells]
         if not cells or None in cells:
@@ -70,8 +69,18 @@ class Plan:
         if not self._graded:
             return slots, []
         truths = [float(slots[slot]) for slot in self._crisp_leaves.values()]
-        lowers = self._row_inference.lowers(truths + cells[count:])
-        return None if lowers is None else (slots, lowers)
+        if sides not in self._row_inference:
+            inputs = [*self._crisp_leaves, *map(Predicate, self.evidence)]
+            self._row_inference[sides] = RowInference(inputs, self._strata, self._graded, sides)
+        ends = self._row_inference[sides].run(truths + cells[count:])
+        return None if ends is None else (slots, ends)
+
+    def row_bounds(self, row: dict[str, Any]) -> list[list[float]] | None:
+        """The lower and upper bound of every formula, if `row` can give them."""
+        if (found := self.row(row, sides=2)) is None:
+            return None
+        slots, ends = found[0], iter(found[1])
+        return [[next(ends), next(ends)] if x is None else [slots[x]] * 2 for x in self.slots]
 
     def bounds(
         self, table: Table, spare_floats: int = 0, warn_unknown: bool = True
@@ -100,11 +109,6 @@ class Plan:
         given = [source for name, source in evidence.items() if warn_unknown or name in table]
         sources: list[Feed | Evidence] = [*feeds, *given]
         warn_once(surprise for source in sources for surprise in source.surprises())
-
-    @cached_property
-    def _row_inference(self) -> RowInference:
-        inputs = [*self._crisp_leaves, *map(Predicate, self.evidence)]
-        return RowInference(inputs, self._strata, self._graded)
 
     def _graded_bounds(
         self, slots: list[Any], evidence: Mapping[str, Evidence], rows: slice

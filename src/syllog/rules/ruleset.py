@@ -168,12 +168,16 @@ class RuleSet:
 
         An input predicate with no column in `X` is unknown.
         """
-        table = as_table(X)
-        heads = {rule.head: np.empty((2, table.n_rows)) for rule in self._implications}
-        for rows, bounds in self._heads_plan.bounds(table, warn_unknown=False):
-            for result, both in zip(heads.values(), bounds, strict=True):
-                result[0, rows], result[1, rows] = both
-        return {head: Bounds(*result) for head, result in heads.items()}
+        heads, plan = self._heads
+        if type(X) is dict and (row := plan.row_bounds(X)) is not None:
+            found = np.array(row, np.float64)[..., None]
+        else:
+            table = as_table(X)
+            found = np.empty((len(heads), 2, table.n_rows))
+            for rows, bounds in plan.bounds(table, warn_unknown=False):
+                for at, both in enumerate(bounds):
+                    found[at, 0, rows], found[at, 1, rows] = both
+        return {head: Bounds(found[at, 0], found[at, 1]) for at, head in enumerate(heads)}
 
     def predict_bounds(self, X: Any, unknown: Iterable[str] = ()) -> Bounds:
         """The least and the greatest prediction over every value of the `unknown` columns.
@@ -265,9 +269,9 @@ class RuleSet:
         return tuple(line for line in str(self).split("\n") if not line.startswith("#"))
 
     @cached_property
-    def _heads_plan(self) -> Plan:
-        heads = dict.fromkeys(Predicate(rule.head) for rule in self._implications)
-        return Plan(list(heads), self._implications, self.domains)
+    def _heads(self) -> tuple[list[str], Plan]:
+        heads = list(dict.fromkeys(rule.head for rule in self._implications))
+        return heads, Plan([*map(Predicate, heads)], self._implications, self.domains)
 
     @cached_property
     def _scorer(self) -> Scorer:

@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from syllog.errors import SyllogError
 from syllog.rules.literals import value_key
-from syllog.rules.terms import Reading, Step, Term, spell
+from syllog.rules.terms import Reading, Step, Term, refuse_characters, refuse_mixed, spell
 from syllog.tables import Value, from_micros, to_micros
 
 PREFIX = "syllog_"
@@ -66,14 +66,14 @@ class Sql:
         return spell(outputs, self._words, PREFIX, taken)
 
     def name(self, name: str) -> str:
-        self._check(name)
+        refuse_characters(name, "SQL")
         is_long = self.dialect == "postgres" and len(name.encode()) > 63
         if not name or is_long or (self.dialect == "spark" and "${" in name):
             raise SyllogError(f"{self.dialect} SQL cannot have the name {name!r}; rename it")
         return exp.to_identifier(name, quoted=True).sql(self.dialect)
 
     def text(self, text: str) -> str:
-        self._check(text)
+        refuse_characters(text, "SQL")
         # Spark fills in ${variables} even inside quotes.
         parts = re.split(r"(?<=\$)(?=\{)", text) if self.dialect == "spark" else [text]
         return " || ".join(exp.Literal.string(part).sql(self.dialect) for part in parts)
@@ -104,11 +104,7 @@ class Sql:
     def cell(self, name: str, reading: Reading) -> str:
         """A column as text, or as a float64 that is NULL where it was NaN."""
         x = self._source + self.name(name)
-        if reading == "mixed":
-            raise SyllogError(
-                f"column {name!r} has categories of several types, which a SQL column cannot "
-                "hold; make them all text, or export to Python"
-            )
+        refuse_mixed(name, reading, "SQL")
         if reading == "text":
             return f"CAST({x} AS {self._text_type})"
         if reading == "any":
@@ -153,10 +149,6 @@ class Sql:
             case op if op in _TEMPLATES:
                 return _TEMPLATES[op].format(*parts)
         return _OPERATORS.get(term.op, f" {term.op} ").join(parts)
-
-    def _check(self, text: str) -> None:
-        if re.search("[\0\ud800-\udfff]", text):
-            raise SyllogError(f"SQL cannot hold a character of {text!r}; export to Python")
 
 
 def _reads_safely(number: float) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from syllog.errors import SyllogError
-from syllog.rules.formula import Formula, Iff, Implies, Not, Predicate, Xor, children
+from syllog.rules.formula import Formula, Iff, Implies, Not, Predicate, Xor, children, leaves
 from syllog.rules.statements import Implication, at_line
 
 
@@ -52,8 +52,18 @@ def stratify(
     return strata
 
 
+def strata_for(formulas: Iterable[Formula], implications: Iterable[Implication]) -> list[Stratum]:
+    """The strata that these formulas need."""
+    read = (leaf for formula in formulas for leaf in leaves(formula))
+    return stratify(implications, (leaf.name for leaf in read if isinstance(leaf, Predicate)))
+
+
+def rules_in(strata: Iterable[Stratum]) -> list[Implication]:
+    return [rule for stratum in strata for own in stratum.rules.values() for rule in own]
+
+
 def _refuse_negation(stratum: Stratum) -> None:
-    for rule in (rule for own in stratum.rules.values() for rule in own):
+    for rule in rules_in([stratum]):
         for name, positive in _signed(rule.body, True):
             if name in stratum.rules and (rule.negated or not positive):
                 through = "" if name == rule.head else f" of {name!r}"

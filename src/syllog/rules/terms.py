@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, assert_never
 
+from syllog.errors import SyllogError
 from syllog.rules.crisp import ORDER
 from syllog.rules.domains import Domain
 from syllog.rules.formula import (
@@ -192,6 +193,19 @@ def reading_of(domain: Domain) -> Reading:
         return column.kind
     kinds: list[Any] = list({value_key(level)[0] for level in column.categories})
     return kinds[0] if len(kinds) == 1 else "mixed" if kinds else "any"
+
+
+def refuse_mixed(name: str, reading: Reading, target: str) -> None:
+    if reading == "mixed":
+        raise SyllogError(
+            f"column {name!r} has categories of several types, which {target} cannot hold; "
+            "make them all text, or export to Python"
+        )
+
+
+def refuse_characters(text: str, target: str) -> None:
+    if re.search("[\0\ud800-\udfff]", text):
+        raise SyllogError(f"{target} cannot hold a character of {text!r}; export to Python")
 
 
 Step = dict[str, str]

@@ -22,7 +22,7 @@ from syllog.rules.matrices import weight_matrix
 from syllog.rules.plan import CHUNK_BYTES, Plan
 from syllog.rules.scoring import Floats
 from syllog.rules.statements import Header, formula_of, inputs_of
-from syllog.rules.strata import stratify
+from syllog.rules.strata import rules_in, strata_for
 from syllog.tables import Categories, Numbers, Table
 
 if TYPE_CHECKING:
@@ -159,9 +159,8 @@ def _by_intervals(
     """Let each condition on an unknown column be true or false whatever the others are."""
     assert rules.header is not None
     conditions = [formula for formula in map(formula_of, rules.score_rules) if formula]
-    read = (leaf.name for leaf in inputs_of(rules.score_rules) if isinstance(leaf, Predicate))
-    strata = stratify(rules.implications, read)
-    needed = [rule for stratum in strata for own in stratum.rules.values() for rule in own]
+    strata = strata_for(conditions, rules.implications)
+    needed = rules_in(strata)
     inputs = inputs_of([*rules.score_rules, *needed])
     fixed = [leaf for leaf in inputs if name_of(leaf) not in unknown]
 
