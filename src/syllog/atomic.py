@@ -35,11 +35,11 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
             scratch.unlink()
 
 
-def refuse_overwriting(output: Path | None, *inputs: Path) -> None:
-    """Stop a command whose output would replace something that it reads."""
-    if (
-        output
-        and output.exists()
-        and any(path.exists() and output.samefile(path) for path in inputs)
-    ):
+def check_output(output: Path | None, *inputs: Path | None) -> None:
+    """Stop a command before its work, if its output has no place or would replace an input."""
+    if output is None:
+        return
+    if output.is_dir() or not output.parent.is_dir():
+        raise SyllogError(f"cannot write {output}: give a file name in a folder that exists")
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise SyllogError(f"{output} is an input of this command; give the output another name")

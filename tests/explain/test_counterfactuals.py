@@ -145,7 +145,7 @@ def test_the_time_limit_is_never_taken_for_a_proof():
         ("", {"categories": {"age": [1]}}, "limit it with a range"),
         ("", {"costs": {"age": 0}}, "the cost of 'age'"),
         ("", {"at_least": 70}, "a probability"),
-        ("", {"n": 0}, "1 or more"),
+        ("", {"n": 0}, "n must be a whole number from 1"),
         ("", {"time_limit": -1}, "seconds above 0"),
         ('+1 to "yes" if c == "a"', {"directions": {"c": 1}}, "no order"),
         ('+1 to "yes" if p', {}, "'p' is a graded truth"),

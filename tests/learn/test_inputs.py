@@ -71,8 +71,8 @@ def test_bad_training_data_is_one_line(arguments, message):
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({"max_rules": -1}, "max_rules is -1"),
-        ({"max_conditions": 1.5}, "max_conditions is 1.5"),
+        ({"max_rules": -1}, "max_rules must be .* not -1"),
+        ({"max_conditions": 1.5}, "max_conditions must be .* not 1.5"),
         ({"n_jobs": 0}, "n_jobs"),
         ({"class_weight": {"Bad": 2}}, "did you mean 'bad'"),
         ({"keep": ["agee"]}, "did you mean 'age'"),

@@ -12,7 +12,7 @@ from syllog.learn.conditions import NO_TOP, Interval, Subset, conjoin, relatives
 from syllog.learn.losses import Logistic, Squared
 from syllog.learn.search.splits import MAX_LISTED, Scale, best_splits, decode, pack
 from syllog.learn.search.weights import Fit
-from syllog.learn.trees import add_trees, boost
+from syllog.learn.teacher.trees import add_trees, boost
 from syllog.rules import Header, RuleSet, ScoreRule
 from syllog.tables import as_table, describe
 

@@ -114,7 +114,8 @@ def columns(draw, name):
 @st.composite
 def cases(draw):
     names = draw(st.lists(texts, min_size=8, max_size=8, unique=True))
-    target, graded, unknown, heads = names[0], names[1], names[2], names[3:5]
+    # An absent predicate that is spelled nearly like another name would be refused as a slip.
+    target, graded, unknown, heads = names[0], names[1], f"no evidence on {names[2]}", names[3:5]
     cells, declared, leaves = {graded: st.none() | shares}, [], []
     for name in names[5 : draw(st.integers(6, 8))]:
         column, pool, others = draw(columns(name))

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal
 import typer
 
 from syllog.cli.options import reads_table
+from syllog.cli.reviewing import Model
 from syllog.errors import SyllogError
 
 
 @reads_table
 def audit(
-    model: Annotated[Path, typer.Argument(help="A .rules file.")],
+    model: Model,
     evidence: Annotated[
         Path,
         typer.Argument(
@@ -36,12 +37,11 @@ def audit(
 ) -> None:
     """Show what follows from evidence: each predicate's bounds, its verdict and the reasons."""
     from syllog.rules import RuleSet
-    from syllog.rules.domains import find_domains
     from syllog.rules.evidence_file import evidence_rows
 
     rules = RuleSet.load(model).with_logic(logic) if logic else RuleSet.load(model)
     names = [*rules.columns_used, *dict.fromkeys(rule.head for rule in rules.implications)]
-    domains = find_domains(rules.statements, rules.header)
+    domains = rules.domains
     _, cases = evidence_rows(evidence, names, domains, ignored=ignore or (), **reading)
     if row is not None and not 1 <= row <= len(cases):
         raise SyllogError(f"there is no row {row}; give one from 1 to {len(cases)}")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from syllog.atomic import refuse_overwriting
+from syllog.atomic import check_output
 from syllog.cli.options import reads_table
 from syllog.cli.reviewing import Model
 from syllog.errors import SyllogError
@@ -28,7 +28,7 @@ def diff(
     """Show the rules that differ between two models, and the rows whose prediction changes."""
     if output and not data:
         raise SyllogError("--output writes the changed rows; give them with --data")
-    refuse_overwriting(output, old, new, data or old)
+    check_output(output, old, new, data)
 
     from syllog.explain import differences
     from syllog.rules import RuleSet

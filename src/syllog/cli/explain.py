@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from syllog.atomic import refuse_overwriting
+from syllog.atomic import check_output
 from syllog.cli.constraints import parse_number, per_column
 from syllog.cli.options import reads_table
 from syllog.cli.reviewing import Model, Reference, Rows, read_frame
@@ -57,7 +57,7 @@ def explain(
     reading: dict[str, Any],
 ) -> None:
     """Show why one row gets its prediction, and what would change it."""
-    refuse_overwriting(plot, model, data)
+    check_output(plot, model, data)
 
     from syllog.rules import RuleSet
     from syllog.tables import find_column
@@ -93,8 +93,8 @@ def _read_row(
 
     Columns that the rules do not use are there by name, and empty.
     """
-    from syllog.explain.words import format_rows
     from syllog.rules.files import read_for
+    from syllog.rules.literals import format_rows
     from syllog.tables.names import fold
 
     case, n_rows, wanted = None, 0, row or 1

@@ -2,13 +2,12 @@
 
 import sys
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from syllog.atomic import atomic_path, refuse_overwriting
+from syllog.atomic import atomic_path, check_output
 from syllog.cli.options import reads_table
 from syllog.errors import SyllogError
 
@@ -41,31 +40,33 @@ def export(
     reading: dict[str, Any],
 ) -> None:
     """Write a model as SQL, as Python that needs only NumPy, or as ONNX."""
-    refuse_overwriting(output, model, *filter(None, [check]))
+    check_output(output, model, check)
     if to == Target.onnx and not (output or check):
         raise SyllogError("an ONNX model is not text; name its file with -o model.onnx")
 
     from syllog import export as exports
-    from syllog.export import check as checks
     from syllog.rules import RuleSet
-    from syllog.rules.files import read_for
-    from syllog.tables import merged_warnings
 
     rules = RuleSet.load(model)
     if to == Target.sql:
-        query = exports.to_sql(rules, table, dialect)
-        data = f"{query}\n".encode()
-        runner = partial(checks.sql_runner, rules, query, table, dialect.lower())
+        data = f"{exports.to_sql(rules, table, dialect)}\n".encode()
     elif to == Target.python:
         data = exports.to_python(rules).encode()
-        runner = partial(checks.python_runner, data.decode())
     else:
         data = exports.to_onnx(rules, missing_text).SerializeToString()
-        runner = partial(checks.onnx_runner, rules, data, missing_text)
     if check:
+        from syllog.export.check import compare, onnx_runner, python_runner, sql_runner
+        from syllog.rules.files import read_for
+        from syllog.tables import merged_warnings
+
+        runner = {
+            Target.sql: lambda: sql_runner(rules, data.decode(), table, dialect.lower()),
+            Target.python: lambda: python_runner(data.decode()),
+            Target.onnx: lambda: onnx_runner(rules, data, missing_text),
+        }[to]()
         with merged_warnings():
             frames = (cells.to_frame(model_only=True) for cells in read_for(rules, check, reading))
-            agreement = checks.compare(rules, runner(), frames)
+            agreement = compare(rules, runner, frames)
         print(f"syllog: {agreement}", file=sys.stderr)
         if not agreement.holds:
             raise typer.Exit(1)

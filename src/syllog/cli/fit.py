@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from syllog.atomic import refuse_overwriting
+from syllog.atomic import check_output
 from syllog.cli.constraints import Monotone, Ordered, Special, parse_constraints
 from syllog.cli.learning import Data, Ignore, Output, Seed, Target, learn_and_show, show
 from syllog.cli.options import reads_table
@@ -79,9 +79,8 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """Learn rules from a table, print them, and score them on held-out rows."""
-    for path in (output, report):
-        refuse_overwriting(path, data, compare or data)
-    refuse_overwriting(report, start_from or data)
+    check_output(output, data, compare)
+    check_output(report, data, compare, start_from)
     if report and output and report.resolve() == output.resolve():
         raise SyllogError(f"{report} cannot hold both the rules and the report; name another file")
     if (group or compare) and not report:

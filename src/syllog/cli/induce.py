@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from syllog.atomic import refuse_overwriting
+from syllog.atomic import check_output
 from syllog.cli.learning import Data, Ignore, Output, Target, learn_and_show
 from syllog.cli.options import reads_table
 
@@ -33,7 +33,7 @@ def induce(
     reading: dict[str, Any],
 ) -> None:
     """Induce a short rule with the pretrained network, print it, and score it on held-out rows."""
-    refuse_overwriting(output, data, *([weights] if weights else []))
+    check_output(output, data, weights)
 
     from syllog.induce.estimator import ZeroShotRuleClassifier
     from syllog.learn.dataset import Dataset

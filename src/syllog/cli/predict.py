@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from syllog.atomic import refuse_overwriting
+from syllog.atomic import check_output
 from syllog.cli.options import reads_table
-from syllog.cli.reviewing import Reference, read_frame
+from syllog.cli.reviewing import Model, Reference, Rows, read_frame
 from syllog.errors import SyllogError
 
 if TYPE_CHECKING:
@@ -16,10 +16,8 @@ if TYPE_CHECKING:
 
 @reads_table
 def predict(
-    model: Annotated[Path, typer.Argument(help="A .rules file.")],
-    data: Annotated[
-        Path, typer.Argument(help="The rows: CSV, TSV, Parquet, xlsx or a folder of parts.")
-    ],
+    model: Model,
+    data: Rows,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -40,7 +38,7 @@ def predict(
     reading: dict[str, Any],
 ) -> None:
     """Score a file: write its columns, then the prediction and each class's probability."""
-    refuse_overwriting(output, model, data, reference or data)
+    check_output(output, model, data, reference)
     if output and data.is_dir() and output.resolve().is_relative_to(data.resolve()):
         raise SyllogError(f"{output} would become a part of {data}; write it outside that folder")
     if (toward or reference) and not reasons:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from syllog.atomic import refuse_overwriting
+from syllog.atomic import check_output
 from syllog.cli.options import reads_table
 from syllog.cli.reviewing import Compare, Group, Model, Rows, Truth, Weight, read_frame, read_with
 
@@ -27,7 +27,7 @@ def report(
     reading: dict[str, Any],
 ) -> None:
     """Write one self-contained HTML page on how a model does on labelled rows."""
-    refuse_overwriting(output, model, data, compare or data)
+    check_output(output, model, data, compare)
 
     from syllog.explain.decisions import header_of
     from syllog.report.review import write_report

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from syllog.atomic import refuse_overwriting
+from syllog.atomic import check_output
 from syllog.cli.learning import Output, show
 from syllog.cli.options import reads_table
 from syllog.cli.reviewing import Cost, Model, Rate, Rows, Truth, Weight, parse_aim, read_with
@@ -21,7 +21,7 @@ def threshold(
     reading: dict[str, Any],
 ) -> None:
     """Choose a model's decision threshold on these rows, by cost or by a target rate."""
-    refuse_overwriting(output, data)
+    check_output(output, data)
 
     from syllog.explain.decisions import header_of
     from syllog.explain.thresholds import Aim

@@ -3,14 +3,13 @@
 import json
 import os
 import sys
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from syllog.atomic import atomic_path, refuse_overwriting
-from syllog.errors import SyllogError, SyllogWarning
+from syllog.atomic import atomic_path, check_output
+from syllog.errors import SyllogError, warn
 
 if TYPE_CHECKING:
     from syllog.vision import ImageClassifier, Predictions
@@ -66,7 +65,7 @@ def train(
     from syllog import RuleSet, vision
     from syllog.report.training_plot import plot_training
 
-    _check_output(output, (".safetensors",), *Path(backbone).glob("*") if backbone else ())
+    _check_named(output, (".safetensors",), *Path(backbone).glob("*") if backbone else ())
     written, checkpoint = RuleSet.load(rules), output.with_suffix(".checkpoint")
     model, trace = vision.train_classifier(
         written,
@@ -89,7 +88,7 @@ def train(
             f"no held-out images differ in {', '.join(map(repr, stuck))}; "
             "label both images that show it and images that do not, or train for longer"
         )
-        warnings.warn(message, SyllogWarning, stacklevel=1)
+        warn(message)
 
 
 @app.command()
@@ -130,9 +129,9 @@ def predict(
     from syllog import RuleSet, vision
     from syllog.report.image_audit import write_image_audit
 
-    inputs = [model, images, *filter(None, [rules])]
-    _check_output(output, (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl"), *inputs)
-    _check_output(report, (".html", ".htm"), *inputs)
+    inputs = [model, images, rules]
+    _check_named(output, (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl"), *inputs)
+    _check_named(report, (".html", ".htm"), *inputs)
     found = vision.read_images(images)
     classifier = _load(model, backbone)
     if rules is not None:
@@ -155,13 +154,10 @@ def predict(
     _warn_of_unchecked(after.model)
 
 
-def _check_output(path: Path | None, suffixes: tuple[str, ...], *inputs: Path) -> None:
-    """Refuse before the long work, and not after it."""
-    if path and (path.is_dir() or not path.parent.is_dir() or not _ends_in(path, *suffixes)):
-        raise SyllogError(
-            f"cannot write {path}: give a {' or '.join(suffixes)} file in a folder that exists"
-        )
-    refuse_overwriting(path, *inputs)
+def _check_named(path: Path | None, suffixes: tuple[str, ...], *inputs: Path | None) -> None:
+    if path and not _ends_in(path, *suffixes):
+        raise SyllogError(f"cannot write {path}: give a {' or '.join(suffixes)} file")
+    check_output(path, *inputs)
 
 
 def _ends_in(path: Path, *suffixes: str) -> bool:
@@ -219,4 +215,4 @@ def _warn_of_unchecked(model: "ImageClassifier") -> None:
             f"only class labels shaped {', '.join(map(repr, names))}, which need not mean what the "
             "names say; train with --concepts or --class-concepts"
         )
-        warnings.warn(message, SyllogWarning, stacklevel=1)
+        warn(message)

@@ -1,7 +1,6 @@
 """The provably cheapest changes to a row that reach a class or a score."""
 
 import math
-import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -10,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from syllog.errors import SyllogError, SyllogWarning, did_you_mean
-from syllog.explain.decisions import odds, place_of, quietly, scored_class, spelled
+from syllog.errors import SyllogError, did_you_mean, quietly, require_counts, warn
+from syllog.explain.decisions import odds, place_of, scored_class, spelled
 from syllog.explain.integer_program import Linear, OutOfTimeError, total
 from syllog.explain.of_tables import beside, value_at
 from syllog.explain.row_search import (
@@ -24,7 +23,7 @@ from syllog.explain.row_search import (
     decision_goal,
     outcome,
 )
-from syllog.explain.subject import Floats, require_count
+from syllog.explain.subject import Floats
 from syllog.explain.words import format_cell, format_outcome
 from syllog.rules import RuleSet
 from syllog.rules.formula import values_of
@@ -96,7 +95,7 @@ def cheapest_changes(
         costs: A factor on a column's cost.
         time_limit: In seconds. At the limit, it warns and returns what it has found.
     """
-    require_count("n", n)
+    require_counts(n=n)
     check_time_limit(time_limit)
     inputs = Inputs(rules, row)
     goal = _goal(inputs, to, at_least, at_most)
@@ -113,7 +112,7 @@ def cheapest_changes(
         found.proved = False
     if not found.proved:
         message = f"the search stopped at its limit of {time_limit:g} seconds, before a proof"
-        warnings.warn(message, SyllogWarning, stacklevel=3)
+        warn(message)
     return found
 
 

@@ -1,15 +1,13 @@
 """A rule set's classes and decisions, and the true outcomes and weights to hold them against."""
 
 import math
-import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError, SyllogWarning, did_you_mean
+from syllog.errors import SyllogError, did_you_mean
 from syllog.explain.subject import Floats
 from syllog.rules import Header, RuleSet
 from syllog.rules.literals import format_set, format_value, label_key, plain_value
@@ -112,11 +110,6 @@ def outcomes(header: Header, y: Any, n_rows: int) -> NDArray[Any]:
             where = f"{_name_of(y, header.target)!r}, row {np.argmax(data.codes == code) + 1}"
             raise SyllogError(f"column {where}: {error}") from None
     return places[data.codes]
-
-
-def quietly() -> AbstractContextManager[Any]:
-    """For running rules again on rows that were warned of, or that a search made up."""
-    return warnings.catch_warnings(action="ignore", category=SyllogWarning)
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> Floats:

@@ -8,10 +8,10 @@ import numpy as np
 
 from syllog.errors import SyllogError
 from syllog.explain.decisions import decide, require_rules
-from syllog.explain.words import format_cell, format_rows
+from syllog.explain.words import format_cell
 from syllog.rules import Implication, RuleSet
 from syllog.rules.header_text import format_header
-from syllog.rules.literals import label_key, plain_value
+from syllog.rules.literals import format_rows, label_key, plain_value
 from syllog.rules.printer import format_rule
 from syllog.rules.simplify import shape
 from syllog.rules.statements import Statement, formula_of

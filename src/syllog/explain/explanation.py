@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from syllog.errors import SyllogError
-from syllog.explain.decisions import header_of, odds, quietly, scored_class, weights_of
+from syllog.errors import SyllogError, quietly
+from syllog.explain.decisions import header_of, odds, scored_class, weights_of
 from syllog.explain.firing import Firing
 from syllog.explain.integer_program import Linear
 from syllog.explain.reasons import MAX_REASONS, ReasonCoder

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from syllog.explain.subject import Floats
 from syllog.rules import Formula, Implication, RuleSet
-from syllog.rules.domains import Domain, find_domains
+from syllog.rules.domains import Domain
 from syllog.rules.plan import Plan
 from syllog.tables import Table
 
@@ -31,8 +31,7 @@ class Firing:
     @classmethod
     def of(cls, rules: RuleSet) -> "Firing":
         """Those of the score rules' conditions."""
-        domains = find_domains(rules.statements, rules.header)
-        return cls(conditions_of(rules), rules.implications, domains)
+        return cls(conditions_of(rules), rules.implications, rules.domains)
 
     def chunks(self, table: Table) -> Iterator[tuple[slice, NDArray[Any]]]:
         """Runs of rows with their (formulas, rows) truths: booleans, unless one is graded."""

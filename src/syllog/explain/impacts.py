@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError
-from syllog.explain.decisions import quietly
+from syllog.errors import SyllogError, quietly
 from syllog.explain.interventions import as_subject
 from syllog.explain.subject import Floats, Mask, Subject, require_one_row
 from syllog.fidelity import fidelity

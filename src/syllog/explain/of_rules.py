@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.explain.decisions import decide, header_of, odds, quietly, weights_of
+from syllog.errors import quietly
+from syllog.explain.decisions import decide, header_of, odds, weights_of
 from syllog.explain.firing import Firing, conditions_of
 from syllog.explain.of_tables import TableSubject, beside, table_menu, with_columns
 from syllog.explain.subject import Floats, Mask, Menu
 from syllog.rules import And, Predicate, RuleSet, format_formula
-from syllog.rules.domains import find_domains
 from syllog.rules.formula import name_of, values_of
 from syllog.rules.matrices import bounds_matrix
 from syllog.rules.printer import format_implication
@@ -33,7 +33,7 @@ class RuleSetSubject(TableSubject):
         self.to_table = to_table
         self.rules, self.n_rules, self.names = rules, len(rules), rules.columns_used
         self.classes, self.boundary = rules.classes, odds(header_of(rules).threshold)
-        self._domains = find_domains(rules.statements, rules.header)
+        self._domains = rules.domains
         self._weights, self._conditions = weights_of(rules), conditions_of(rules)
         self._switches = [f"\0{at}" for at in range(len(rules.implications))]
         switched = [

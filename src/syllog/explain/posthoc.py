@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, require_counts
 from syllog.explain.impacts import Case
-from syllog.explain.subject import require_count
 from syllog.explain.themes import column_mass, find_themes
 
 if TYPE_CHECKING:
@@ -58,8 +57,8 @@ class SoftLogitANDPosthocExplainer:
             raise SyllogError(
                 f"{type(model).__name__} is no SoftLogitAND: use rule_impact_df on it"
             )
-        require_count("k_rules", k_rules)
-        require_count("n_clusters", n_clusters)
+        require_counts(k_rules=k_rules)
+        require_counts(n_clusters=n_clusters)
         self.model: Any = model
         self.feature_names = model.column_names(feature_names)
         self.x_scaler, self.k_rules, self.n_clusters = x_scaler, k_rules, n_clusters

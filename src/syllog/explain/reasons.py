@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError
-from syllog.explain.decisions import decide, place_of, quietly, weights_of
+from syllog.errors import SyllogError, quietly
+from syllog.explain.decisions import decide, place_of, weights_of
 from syllog.explain.firing import Firing, conditions_of
 from syllog.explain.subject import Floats
 from syllog.explain.words import rule_code

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError
-from syllog.explain.decisions import decide, header_of, odds, quietly, weights_of
+from syllog.errors import SyllogError, quietly
+from syllog.explain.decisions import decide, header_of, odds, weights_of
 from syllog.explain.firing import Firing, conditions_of
 from syllog.explain.integer_program import IntegerProgram, Linear, total
 from syllog.explain.of_tables import lone_as_row, value_at, with_columns
 from syllog.explain.subject import Floats, require_one_row
 from syllog.rules import Bounds, Implication, Predicate, RuleSet
-from syllog.rules.domains import Domain, find_domains
+from syllog.rules.domains import Domain
 from syllog.rules.formula import Leaf, name_of
 from syllog.rules.intervals import Known, evaluate, head_bounds, infer, rule_bounds
 from syllog.rules.matrices import bounds_matrix
@@ -63,7 +63,7 @@ class Reads:
 
     def __init__(self, rules: RuleSet, table: Table) -> None:
         self.rules, self._table = rules, table
-        self.domains = find_domains(rules.statements, rules.header)
+        self.domains = rules.domains
         read = (x.name for x in inputs_of(rules.score_rules) if isinstance(x, Predicate))
         self.strata = stratify(rules.implications, read)
         self.implications = [r for s in self.strata for own in s.rules.values() for r in own]

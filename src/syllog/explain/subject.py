@@ -76,11 +76,6 @@ class Subject(ABC):
         return scores[:, decision] - np.delete(scores, decision, axis=1).max(axis=1)
 
 
-def require_count(name: str, count: object) -> None:
-    if not isinstance(count, int | np.integer) or count < 1:
-        raise SyllogError(f"{name} is {count!r}; give a whole number, 1 or more")
-
-
 def require_one_row(count: int) -> None:
     if count != 1:
         raise SyllogError(f"this explains one row, and got {count}: pick one")

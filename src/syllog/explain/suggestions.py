@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError, did_you_mean
+from syllog.errors import SyllogError, did_you_mean, require_counts
 from syllog.explain.impacts import Case
 from syllog.explain.interventions import as_subject
-from syllog.explain.subject import Floats, Menu, Subject, require_count
+from syllog.explain.subject import Floats, Menu, Subject
 
 Picks = NDArray[np.intp]
 Gap = Callable[[Floats], Floats]  # from scores to how far each row is from the goal: below 0 is in
@@ -50,8 +50,8 @@ def suggest_rule_counterfactuals(
         that the columns move), "prediction", "rules" (the numbers of those whose activation moves
         most) and "verified", which is always true, as no other suggestion is returned.
     """
-    require_count("max_changes", max_changes)
-    require_count("n_suggestions", n_suggestions)
+    require_counts(max_changes=max_changes)
+    require_counts(n_suggestions=n_suggestions)
     subject = as_subject(model, feature_names)
     case = Case(subject, x)
     gap = _goal(case, target, target_value)

@@ -9,19 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError
-from syllog.explain.decisions import (
-    header_of,
-    outcomes,
-    place_of,
-    quietly,
-    require_rules,
-    row_weights,
-)
+from syllog.errors import SyllogError, quietly
+from syllog.explain.decisions import header_of, outcomes, place_of, require_rules, row_weights
 from syllog.explain.subject import Floats
-from syllog.explain.words import format_rows
 from syllog.rules import RuleSet, shortest_between
-from syllog.rules.literals import format_value
+from syllog.rules.literals import format_rows, format_value
 from syllog.tables import Value
 
 if TYPE_CHECKING:

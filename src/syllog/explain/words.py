@@ -14,10 +14,6 @@ def format_outcome(prediction: Value, probability: float | None) -> str:
     return f"{format_value(prediction)} with probability {probability:.3f}"
 
 
-def format_rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
-
-
 def rule_code(at: int) -> str:
     """R1 is the first of `score_rules`, in explanations, reason codes and the report alike."""
     return f"R{at + 1}"

@@ -12,7 +12,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from syllog.errors import MissingExtraError, SyllogError
+from syllog.errors import SyllogError
 from syllog.rules import RuleSet
 from syllog.rules.lowering import lower
 from syllog.rules.sql import Sql
@@ -82,10 +82,8 @@ def python_runner(source: str) -> Run:
 def onnx_session(model: bytes) -> Any:
     """Unless told otherwise before its import, onnxruntime reports its use over the network."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise MissingExtraError("running an ONNX model", "onnx") from error
+    import onnxruntime
+
     return onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
 
 

@@ -8,17 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog import __version__
-from syllog.errors import MissingExtraError, SyllogError
+from syllog.errors import SyllogError, require_extra
 from syllog.rules import RuleSet
 from syllog.rules.literals import value_key
 from syllog.rules.lowering import Lowered, lower
 from syllog.rules.terms import Term, refuse_characters, refuse_mixed
 from syllog.tables import Categories, Column, Numbers, Value, as_table, conform
 
-try:
-    from onnx import ModelProto, TensorProto, helper, numpy_helper
-except ImportError as error:
-    raise MissingExtraError("export to ONNX", "onnx") from error
+require_extra("onnx", "Export to ONNX")
+
+from onnx import ModelProto, TensorProto, helper, numpy_helper  # noqa: E402
 
 _OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "and": "And", "or": "Or"}
 _OPERATORS |= {">": "Greater", ">=": "GreaterOrEqual", "<": "Less", "<=": "LessOrEqual"}

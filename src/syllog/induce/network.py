@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from syllog.errors import require_counts
 from syllog.induce.encoder import LiteralEncoder
 from syllog.induce.evidence import (
     N_CLAUSE_FEATURES,
@@ -14,7 +15,6 @@ from syllog.induce.evidence import (
     clause_truth,
 )
 from syllog.induce.statistics import Examples, describe_literals
-from syllog.nn.part import require_counts
 
 _EMBEDDING = 10
 _OFF_LOGIT = -6.0

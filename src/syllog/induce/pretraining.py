@@ -10,13 +10,12 @@ import torch
 from torch import Tensor, nn
 from torch.optim import AdamW, Muon, Optimizer
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, require_counts, require_positive
 from syllog.induce.episodes import Episodes, draw_episodes
 from syllog.induce.losses import WEIGHTS, crisp_prediction, episode_losses
 from syllog.induce.network import Architecture, Inducer
 from syllog.induce.statistics import Examples
 from syllog.induce.weights import save_inducer
-from syllog.nn.part import require_counts, require_positive
 from syllog.training import History, Plan, choose_device, join_team, run_training, seeded
 
 _TRAINING, _VALIDATION = 0, 1  # separate streams of random numbers

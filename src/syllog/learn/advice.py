@@ -1,11 +1,10 @@
 """Warnings for when something that the user asked for has kept a signal out of the rules."""
 
-import warnings
 from collections.abc import Mapping
 
 import numpy as np
 
-from syllog.errors import SyllogWarning
+from syllog.errors import warn
 from syllog.learn.examples import Examples
 from syllog.rules import RuleSet
 from syllog.tables import Numbers
@@ -18,12 +17,12 @@ def warn_of_lost_signal(examples: Examples, monotone: Mapping[str, int], rules: 
         if name not in rules.columns_used and direction * _trend(examples, name) < -CLEAR:
             what = f"the probability of {rules.classes[1]!r}" if rules.classes else "the prediction"
             ours, theirs = ("rise", "falls") if direction > 0 else ("fall", "rises")
-            _warn(
+            warn(
                 f"monotone asks {what} to {ours} with {name!r}, but in the data it {theirs}, "
                 "so no rule uses that column; check the sign"
             )
     if not len(rules) and np.ptp(examples.weight) > 0:
-        _warn(
+        warn(
             f"no rule was worth its cost; under these weights the {len(examples.weight):,} rows "
             f"count as {examples.weight.sum():,.0f}, since only the ratios of weights count"
         )
@@ -38,7 +37,3 @@ def _trend(examples: Examples, name: str) -> float:
     side = 1.0 * (data.values > middle) - (data.values < middle)
     y = examples.y / np.abs(examples.y).max()
     return float(side @ (y - y.mean()) / (y.std() * np.sqrt(np.abs(side).sum() + 1)))
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, SyllogWarning, stacklevel=4)

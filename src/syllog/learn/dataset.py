@@ -1,13 +1,12 @@
 """A file's table, split into the columns to learn from, the target and the weights."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from syllog.errors import SyllogError, SyllogWarning
+from syllog.errors import SyllogError, warn
 from syllog.tables import Categories, Numbers, as_column, as_table, find_column
 
 FEW_NUMBERS = 10  # a target with no more whole numbers than this is taken as classes
@@ -51,6 +50,11 @@ class Dataset:
         weight = None if self.weight is None else self.weight.iloc[rows]
         return Dataset(self.X.iloc[rows], self.y.iloc[rows], weight)
 
+    def as_categories(self) -> "Dataset":
+        """As categoricals, columns keep in every part the categories that a kept rule may name."""
+        X = self.X.astype(dict.fromkeys(self.X.select_dtypes("string"), "category"))
+        return Dataset(X, self.y, self.weight)
+
     def fit(self, model: Any) -> Any:
         weights = {} if self.weight is None else {"sample_weight": self.weight}
         return model.fit(self.X, self.y, **weights)
@@ -69,7 +73,7 @@ class Dataset:
         if 0 < counts.iloc[-1] <= 2 and counts.iloc[0] >= 50:
             label, rows = counts.index.tolist()[-1], counts.iloc[-1]
             message = f"the class {label!r} has only {rows} row(s); is it mistyped?"
-            warnings.warn(message, SyllogWarning, stacklevel=2)
+            warn(message)
 
 
 def _to_series(data: Numbers | Categories) -> pd.Series:

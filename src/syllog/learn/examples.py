@@ -1,6 +1,5 @@
 """Checking what a learner is given: the table, the labels or numbers to predict, and weights."""
 
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError, SyllogWarning, did_you_mean
+from syllog.errors import SyllogError, did_you_mean, warn
 from syllog.learn.binning import by_frequency
 from syllog.learn.identifiers import why_identifier
 from syllog.learn.losses import Floats
@@ -162,7 +161,7 @@ def _as_labels(data: Numbers | Categories, target: str) -> Categories:
         if (present != np.rint(present)).any():
             raise SyllogError(
                 f"Unknown label type: the target {target!r} is continuous, not a set of classes; "
-                "learn it as a number (RuleRegressor, or --task regression)"
+                "learn it as a number (RuleRegressor, or syllog fit --task regression)"
             )
     labels = conform(data, Column(target, "category"))
     assert isinstance(labels, Categories)
@@ -216,5 +215,5 @@ def _identifiers(table: Table, keep: Collection[str]) -> dict[str, str]:
     if left_out:
         listed = ", ".join(f"{name!r} ({reason})" for name, reason in left_out.items())
         advice = "to use one anyway, name it in keep (--keep)"
-        warnings.warn(f"left out as identifiers: {listed}; {advice}", SyllogWarning, stacklevel=4)
+        warn(f"left out as identifiers: {listed}; {advice}")
     return left_out

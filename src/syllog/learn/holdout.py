@@ -1,6 +1,5 @@
 """An honest score: the same learner, refitted, on rows that each refit never saw."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +10,10 @@ from numpy.typing import NDArray
 from sklearn import metrics
 from sklearn.base import clone, is_classifier
 
-from syllog.errors import SyllogWarning
+from syllog.errors import quietly
 from syllog.learn.dataset import Dataset
+from syllog.learn.folds import assign_folds
 from syllog.learn.losses import Floats
-from syllog.learn.teacher import assign_folds
 from syllog.progress import progress
 from syllog.tables import Categories, Column, Value, as_column, conform
 
@@ -48,9 +47,7 @@ def assess(model: Any, dataset: Dataset, seed: int = 0) -> Assessment:
     start = getattr(model, "start_from", None)
     needed = () if start is None else model.rules_.columns_used
     X = dataset.X.drop(columns=[name for name in model.left_out_ if name not in needed])
-    # As categoricals, columns keep in every fold the categories that a written rule may name.
-    X = X.astype(dict.fromkeys(X.select_dtypes("string"), "category"))
-    dataset = Dataset(X, dataset.y, dataset.weight)
+    dataset = Dataset(X, dataset.y, dataset.weight).as_categories()
     if dataset.weight is not None:
         dataset = dataset.take(np.flatnonzero(dataset.weight > 0))
     y, classify = dataset.y.to_numpy(), is_classifier(model)
@@ -63,8 +60,8 @@ def assess(model: Any, dataset: Dataset, seed: int = 0) -> Assessment:
         return Assessment("There are too few rows to hold some out for a score.", {})
     n_folds = 1 if len(y) >= ROWS_FOR_ONE_FOLD else FOLDS
     results, refits = [], []
-    with warnings.catch_warnings(), progress("Scoring on held-out rows", n_folds) as report:
-        warnings.simplefilter("ignore", SyllogWarning)  # they would speak of a fold, not the file
+    # Warnings would speak of a fold, and not of the file.
+    with quietly(), progress("Scoring on held-out rows", n_folds) as report:
         for fold in range(n_folds):
             train, test = dataset.take(fold_of != fold), dataset.take(fold_of == fold)
             refits.append((train.fit(clone(model)), test))

@@ -10,7 +10,7 @@ from numbers import Integral
 
 import numpy as np
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, require_counts
 from syllog.learn.advice import warn_of_lost_signal
 from syllog.learn.binning import Binned
 from syllog.learn.constraints import Constraints, Space
@@ -22,9 +22,9 @@ from syllog.learn.search.draft import Draft
 from syllog.learn.search.proposals import Effort, Search
 from syllog.learn.search.selection import Report, finish, grow, polish, untangle
 from syllog.learn.start import Start, inherit
-from syllog.learn.synthetic import cross
 from syllog.learn.tails import has_heavy_noise, tamed
-from syllog.learn.teacher import Teacher, train_teacher
+from syllog.learn.teacher.ensemble import Teacher, train_teacher
+from syllog.learn.teacher.synthetic import cross
 from syllog.progress import progress
 from syllog.rules import RuleSet
 from syllog.tables import Table
@@ -53,10 +53,8 @@ class Settings:
     hold_weights: bool = False
 
     def __post_init__(self) -> None:
-        for name, least in (("max_rules", 0), ("max_conditions", 1)):
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or int(value) < least:
-                raise SyllogError(f"{name} is {value!r}; give a whole number, {least} or more")
+        require_counts(least=0, max_rules=self.max_rules)
+        require_counts(max_conditions=self.max_conditions)
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
             raise SyllogError(f"n_jobs is {self.n_jobs!r}; give a number of threads, or -1 for all")
         if self.hold_weights and self.start_from is None:

@@ -1,6 +1,5 @@
 """A file as a `Dataset`. A Parquet file that is too large to read stays where it is."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from syllog.errors import SyllogWarning
+from syllog.errors import quietly
 from syllog.learn.dataset import Dataset
 from syllog.learn.large.sources import LARGE_ROWS, SAMPLE_ROWS
 from syllog.rules import RuleSet
@@ -72,7 +71,7 @@ def sample_of(path: Path, seed: int) -> pd.DataFrame | None:
     with open_engine(path) as engine:
         rows = engine.draw(repr(SAMPLE_ROWS / n_rows), seed).rename_columns(engine.names)
     conventions = Conventions(rows, None, check_options({}))
-    with warnings.catch_warnings(action="ignore", category=SyllogWarning):
+    with quietly():
         for name, cells in zip(rows.column_names, rows.columns, strict=True):
             if is_text_type(cells.type) and cells.null_count < len(cells):
                 parsed = parse_column(name, cells.cast(pa.large_string()), conventions)

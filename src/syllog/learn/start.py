@@ -1,13 +1,12 @@
 """Rules that a fit starts from: they stay as written, and new rules are learned around them."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError, SyllogWarning
+from syllog.errors import SyllogError, quietly, warn
 from syllog.learn.constraints import Constraints, Space
 from syllog.learn.directions import required_signs
 from syllog.learn.examples import Examples
@@ -82,8 +81,7 @@ class Start:
     def given(self, table: Table) -> Given:
         truth = np.zeros((0, table.n_rows), dtype=np.float32)
         if self._rules.score_rules:
-            with warnings.catch_warnings():  # new categories and gaps are about to be learned
-                warnings.simplefilter("ignore", SyllogWarning)
+            with quietly():  # new categories and gaps are about to be learned
                 truth = np.ascontiguousarray(self._rules.activations(table).T, dtype=np.float32)
         return Given(truth, self._held, self._free, self._signs)
 
@@ -95,7 +93,7 @@ class Start:
             pairs = tuple((label, weight) for label, weight, free in fitted if free)
             if self._signs[at] and pairs and not pairs[0][1]:
                 message = f"{_named(rule)} gets weight 0, since the data go against monotone there"
-                warnings.warn(message, SyllogWarning, stacklevel=2)
+                warn(message)
             rules.append(replace(rule, weights=pairs or rule.weights, coverage=coverages[at]))
         return [*rules, *self._rules.implications]
 

@@ -3,12 +3,11 @@
 Under squared error, any rule that happens to gather two large claims looks proved.
 """
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
-from syllog.errors import SyllogWarning
+from syllog.errors import warn
 from syllog.learn.losses import Floats, Regression
 from syllog.learn.search.weights import Fit
 
@@ -28,11 +27,9 @@ def without_strays(y: Floats, target: str) -> Floats:
     reach = float(np.partition(distance, -3)[-3]) * STRAY
     if not 0 < reach < distance.max():
         return y
-    warnings.warn(
+    warn(
         f"{target!r} holds {y[distance.argmax()]:g}, far beyond its other values, and the fit "
-        "counts it as nearer; check that value",
-        SyllogWarning,
-        stacklevel=2,
+        "counts it as nearer; check that value"
     )
     return np.clip(y, middle - 2 * reach, middle + 2 * reach)
 

@@ -1,11 +1,8 @@
 """Differentiable rule models in PyTorch, and the parts that they are made of."""
 
-from importlib.util import find_spec
+from syllog.errors import require_extra
 
-from syllog.errors import MissingExtraError
-
-if not all(map(find_spec, ("torch", "safetensors"))):
-    raise MissingExtraError("A neural model", "neural")
+require_extra("neural", "A neural model")
 
 from syllog.nn.facts import BetaFacts, Calibrators, InteractionFacts, ThresholdFacts
 from syllog.nn.gates import HardConcreteGate, ShareGate, SoftTopKGate, SparsemaxGate, TopKGate

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from syllog.errors import require_counts
 from syllog.nn.landmarks import cuts
-from syllog.nn.part import Part, require_counts
+from syllog.nn.part import Part
 
 EPSILON = 1e-6  # literals stay within [EPSILON, 1 - EPSILON]
 MAX_LOGIT = math.log((1 - EPSILON) / EPSILON)

@@ -11,12 +11,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, require_counts, require_positive
 from syllog.learn.examples import Examples
-from syllog.learn.teacher import assign_folds
+from syllog.learn.folds import assign_folds
 from syllog.nn.encoding import Encoder
 from syllog.nn.network import CHUNK_ROWS, RuleNetwork
-from syllog.nn.part import require_counts, require_positive
 from syllog.training import History, Plan, choose_device, run_training, seeded
 
 FOLDS = 8  # one of them is held out

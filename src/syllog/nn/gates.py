@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from syllog.nn.part import Part, require_counts
+from syllog.errors import require_counts
+from syllog.nn.part import Part
 from syllog.nn.selection import chance_open, hard_concrete
 
 TINY = 1e-12

@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from syllog.errors import SyllogError
-from syllog.nn.part import Part, require_counts, require_positive
+from syllog.errors import SyllogError, require_counts, require_positive
+from syllog.nn.part import Part
 
 N_PROTOTYPES = 256
 N_RIVALS = 4

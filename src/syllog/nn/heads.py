@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from syllog.nn.part import Part, require_counts
+from syllog.errors import require_counts
+from syllog.nn.part import Part
 from syllog.nn.rules import LogitAndRules
 
 

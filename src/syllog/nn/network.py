@@ -8,11 +8,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, require_counts
 from syllog.nn.facts import Calibrators, ThresholdFacts
 from syllog.nn.heads import Head, MixtureHead
 from syllog.nn.landmarks import N_LANDMARKS, landmark_matrix
-from syllog.nn.part import MAX_LAYERS, Part, evaluating, require_counts
+from syllog.nn.part import MAX_LAYERS, Part, evaluating
 from syllog.nn.rules import Rules
 
 if TYPE_CHECKING:

@@ -1,25 +1,22 @@
 """Modules that save as safetensors, with their constructor's arguments as JSON."""
 
 import json
-import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime
-from numbers import Integral, Real
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, require_counts
 from syllog.rules import RuleSet
 from syllog.training.files import blaming, fill, read_file, write_file
 
 # Adam moves all parameters at about one speed, but a selection's logits have far to go before one
 # fact stands out of hundreds. They are stored divided by this, so that they move this much faster.
 PACE = 10.0
-MAX_COUNT = 1_000_000  # of columns, facts or rules in one part
 MAX_LAYERS = 64
 MAX_PARTS = 1_000  # in one file
 MAX_CONDITIONS = 50_000  # of a rule set
@@ -113,20 +110,6 @@ def evaluating(module: nn.Module) -> Iterator[None]:
     finally:
         if was_training:
             module.train()
-
-
-def require_counts(most: int = MAX_COUNT, **counts: object) -> None:
-    """Refuse any size that is not a whole number from 1 to `most`."""
-    for name, count in counts.items():
-        if not isinstance(count, Integral) or not 1 <= int(count) <= most:
-            raise SyllogError(f"{name} must be a whole number from 1 to {most:,}, not {count!r}")
-
-
-def require_positive(**numbers: object) -> None:
-    """Refuse anything but finite numbers above 0."""
-    for name, number in numbers.items():
-        if not isinstance(number, Real) or not 0 < float(number) < math.inf:
-            raise SyllogError(f"{name} must be a number above 0, not {number!r}")
 
 
 def require_trainable(rules: RuleSet) -> None:

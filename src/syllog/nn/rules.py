@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from syllog.nn.part import PACE, Part, evaluating, require_counts, require_positive
+from syllog.errors import require_counts, require_positive
+from syllog.nn.part import PACE, Part, evaluating
 
 CONNECTIVES = ("and", "or", "k-of-n", "not")
 COUNT_SLOPE = 6.0  # one fact more or less takes a k-of-n from 0.05 to 0.95

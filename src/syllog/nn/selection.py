@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-from syllog.nn.part import PACE, Part, require_counts
+from syllog.errors import require_counts
+from syllog.nn.part import PACE, Part
 
 ARITY = 2  # facts to a rule
 _STRETCH = 0.1  # a hard-concrete draw spans (-0.1, 1.1), so clipping makes exact 0s and 1s

@@ -9,10 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from syllog.errors import SyllogError
-from syllog.nn.part import Part, require_positive, require_trainable
+from syllog.errors import SyllogError, require_positive
+from syllog.nn.part import Part, require_trainable
 from syllog.rules import And, Between, Bounds, Compare, Formula, RuleSet, round_weight
-from syllog.rules.domains import find_domains
 from syllog.rules.formula import Leaf, map_leaves
 from syllog.rules.inputs import Feed, warn_once
 from syllog.rules.intervals import formula_bounds, infer
@@ -81,7 +80,7 @@ class SoftRuleSet(Part):
         require_positive(temperature=temperature)
         require_trainable(rules)
         self.rules, self.temperature, self._header = rules, temperature, rules.header
-        self._domains = find_domains(rules.statements, rules.header)
+        self._domains = rules.domains
         self._statements = [_mapped(s, _split_range) for s in rules.statements]
         self._conditions = [
             s.condition for s in self._statements if isinstance(s, ScoreRule) and s.condition

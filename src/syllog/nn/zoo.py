@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from syllog.errors import SyllogError, did_you_mean
+from syllog.errors import SyllogError, did_you_mean, require_counts
 from syllog.nn.facts import BetaFacts, Calibrators, InteractionFacts, ThresholdFacts
 from syllog.nn.gates import HardConcreteGate, ShareGate, SoftTopKGate, SparsemaxGate, TopKGate
 from syllog.nn.heads import (
@@ -21,7 +21,7 @@ from syllog.nn.heads import (
     RuleExperts,
 )
 from syllog.nn.network import RuleLayer, RuleNetwork
-from syllog.nn.part import MAX_LAYERS, Part, require_counts
+from syllog.nn.part import MAX_LAYERS, Part
 from syllog.nn.rules import LogitAndRules, PairRules, Rules, SoftRules
 from syllog.nn.selection import SoftFactSelection, SoftmaxSelection, SparseSelection
 

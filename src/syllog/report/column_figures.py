@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError
-from syllog.explain.decisions import quietly
+from syllog.errors import SyllogError, quietly
 from syllog.explain.firing import Firing
 from syllog.explain.of_tables import with_columns
 from syllog.explain.row_search import Reads

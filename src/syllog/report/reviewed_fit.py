@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from syllog.errors import SyllogError
-from syllog.explain.decisions import full_column, quietly, row_weights
+from syllog.errors import SyllogError, quietly
+from syllog.explain.decisions import full_column, row_weights
 from syllog.explain.thresholds import Aim, PerClass
 from syllog.learn.dataset import Dataset
+from syllog.learn.folds import assign_folds
 from syllog.learn.holdout import FEWEST_ROWS, FOLDS, assess, deal_folds
-from syllog.learn.teacher import assign_folds
 from syllog.progress import progress
 from syllog.report.review import write_report
 from syllog.rules import RuleSet
@@ -68,9 +68,7 @@ class ReviewedFit:
         self._held = deal_folds(X, self._strata, seed) == FOLDS - 1
         if is_classifier(model):  # Every class must be learned.
             self._held &= np.isin(self._strata, self._strata[~self._held])
-        # As categoricals, columns keep in every part the categories that a written rule may name.
-        X = X.astype(dict.fromkeys(X.select_dtypes("string"), "category"))
-        self._train = Dataset(X, y, dataset.weight).take(~self._held)
+        self._train = dataset.as_categories().take(~self._held)
         self._test = dataset.take(self._held)
         self._train.fit(model)
         self.notes = [

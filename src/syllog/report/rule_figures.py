@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from syllog.explain.decisions import quietly
+from syllog.errors import quietly
 from syllog.explain.firing import conditions_of
 from syllog.explain.subject import Floats
 from syllog.explain.words import rule_code

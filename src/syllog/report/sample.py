@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from syllog.errors import quietly
 from syllog.explain.decisions import (
     decide,
     header_of,
     outcomes,
-    quietly,
     row_weights,
     scored_class,
     weights_of,

@@ -2,12 +2,11 @@
 
 import os
 import re
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from syllog.errors import SyllogError, SyllogWarning, did_you_mean
+from syllog.errors import SyllogError, did_you_mean, warn
 from syllog.rules.domains import Domain
 from syllog.tables import Column, find_column
 from syllog.tables.markers import FALSE, MARKER, TRUE
@@ -43,7 +42,7 @@ def evidence_rows(
         raise SyllogError(f"{path} has no column that the rules use; add some of {names[:5]}")
     if others:
         message = f"{path}: the rules do not use {', '.join(map(repr, others))}"
-        warnings.warn(message, SyllogWarning, stacklevel=2)
+        warn(message)
     frame = replace(cells, columns=[columns[name] for name in used]).to_frame(model_only=True)
     rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
     truths = [name for name in used if name not in domains]

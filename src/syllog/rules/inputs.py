@@ -1,18 +1,15 @@
 """A table's columns as positions in their domains, a chunk at a time, and what was odd in them."""
 
-import sys
-import warnings
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError, SyllogWarning
+from syllog.errors import SyllogError, warn
 from syllog.rules.domains import MISSING, UNSEEN, Domain
 from syllog.rules.gates import Bounds
-from syllog.rules.literals import format_value, value_key
+from syllog.rules.literals import format_rows, format_value, value_key
 from syllog.tables import Categories, Column, Table, Value, conform
 
 
@@ -45,10 +42,11 @@ class Feed:
         if self._unseen:
             yield (
                 f"column {name!r} has an unseen category, such as {format_value(self._example)}, "
-                f"in {_rows(self._unseen)}"
+                f"in {format_rows(self._unseen)}"
             )
         if self._missing:
-            yield f"column {name!r} is missing in {_rows(self._missing)}, and never was in training"
+            rows = format_rows(self._missing)
+            yield f"column {name!r} is missing in {rows}, and never was in training"
 
     def _recode(self, data: Categories) -> NDArray[Any]:
         if data.levels is not self._levels:
@@ -103,13 +101,6 @@ def truth_domain(name: str, domain: Domain | None) -> Domain:
 
 
 def warn_once(surprises: Iterable[str]) -> None:
-    """One warning for all that was odd in a table, from the first caller outside the package."""
+    """One warning for all that was odd in a table."""
     if message := "; ".join(dict.fromkeys(surprises)):
-        package, frame, level = Path(__file__).parents[1], sys._getframe(), 1
-        while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(package):
-            frame, level = frame.f_back, level + 1
-        warnings.warn(message, SyllogWarning, stacklevel=level)
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
+        warn(message)

@@ -81,6 +81,10 @@ def format_number(number: float) -> str:
     return format_value(shortest_value(float(number)))
 
 
+def format_rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
 def format_set(values: Iterable[Value]) -> str:
     return "{" + ", ".join(map(format_value, values)) + "}"
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from types import ModuleType
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from syllog.errors import SyllogError, SyllogWarning, did_you_mean
+from syllog.errors import SyllogError, did_you_mean, quietly
 from syllog.rules import limits
 from syllog.rules.crisp import Program
 from syllog.rules.domains import MISSING, UNSEEN, Domain
@@ -144,7 +143,7 @@ def _by_enumeration(rules: RuleSet, table: Table, cases: Mapping[str, Data]) -> 
     every = np.arange(table.n_rows)
     lower = filled(every, np.zeros_like(every))  # Warns of the known columns, with true counts.
     upper, step = lower.copy(), max(CHUNK_BYTES // (8 * count * (len(rules.classes or ()) + 16)), 1)
-    with warnings.catch_warnings(action="ignore", category=SyllogWarning):
+    with quietly():
         for start in range(0, table.n_rows, step):
             rows = every[start : start + step]
             found = filled(rows.repeat(count), np.tile(np.arange(count), len(rows)))

@@ -1,6 +1,5 @@
 """Finding the table in a grid of text: its header, its rows and what is neither."""
 
-import warnings
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
@@ -8,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from syllog.errors import SyllogError, SyllogWarning
+from syllog.errors import SyllogError, quietly, warn
 from syllog.tables import margins
 from syllog.tables.names import shorten
 from syllog.tables.strings import Mask, to_numpy
@@ -50,14 +49,14 @@ def find_table(
         n_headers, n_empty = n_headers + int(again.sum()), n_empty + int(empty.sum())
         yield table.filter(~(again | empty)) if (again | empty).any() else table
     if n_short:
-        _warn(
+        warn(
             f"{n_short} row(s) have fewer cells than the header, the first being {first_short}; "
             "their last columns count as missing"
         )
     if n_headers:
-        _warn(f"left out {n_headers} row(s) that repeat the header")
+        warn(f"left out {n_headers} row(s) that repeat the header")
     if n_empty:
-        _warn(f"left out {n_empty} empty row(s)")
+        warn(f"left out {n_empty} empty row(s)")
 
 
 def _bodies(grids: Iterable[pa.Table], wanted: Collection[str], header_is_first: bool) -> Bodies:
@@ -71,13 +70,13 @@ def _bodies(grids: Iterable[pa.Table], wanted: Collection[str], header_is_first:
             header, top = _find_top(grid, rows, wanted, header_is_first)
             rows, is_data[: top + 1] = rows[rows > top], False
             if not header_is_first and (what := _leading_extra(grid, rows, grids)):
-                _warn(
+                warn(
                     f"left out {_show(grid, rows[0])} below the header, as {what}; "
                     "to keep it, give --header-row"
                 )
                 is_data[rows[0]], rows = False, rows[1:]
         for row in _find_footer(grid, rows, len(header), grids) if is_last else ():
-            _warn(f"left out {_show(grid, row)} below the table, as a total or a note")
+            warn(f"left out {_show(grid, row)} below the table, as a total or a note")
             is_data[row] = False
         start = int(is_data.argmax())
         yield header, grid.slice(start) if is_data[start:].all() else grid.filter(is_data)
@@ -109,12 +108,12 @@ def _find_top(
     at = margins.find_header(sample, wanted)
     header, top = _row(grid, rows[at]), rows[at]
     if at:
-        _warn(
+        warn(
             f"took {_show(grid, top)} for the header and skipped the rows above it; "
             "if that is wrong, give --header-row"
         )
     elif margins.looks_like_data(header):
-        _warn(
+        warn(
             f"took {_show(grid, top)} for the header, but it looks like data; "
             "add a row of column names, or confirm it with --header-row 1"
         )
@@ -158,7 +157,7 @@ def _repeats_header(table: pa.Table) -> Mask:
 def _named_columns(header: list[str], first: pa.Table, again: Bodies) -> list[int]:
     """The columns that have a name, or a value anywhere in the file."""
     blank = [at for at, name in enumerate(header) if not name.strip()]
-    with warnings.catch_warnings(action="ignore", category=SyllogWarning):
+    with quietly():
         for _, body in chain([(header, first)], again):
             if not (blank := [at for at in blank if not _is_filled(body.column(at)).any()]):
                 break
@@ -202,7 +201,3 @@ def _take(grid: pa.Table, rows: np.ndarray) -> list[tuple[str | None, ...]]:
 
 def _sample(grid: pa.Table, rows: np.ndarray) -> list[list[str]]:
     return [[(cell or "").strip() for cell in row] for row in _take(grid, rows[:_SAMPLE_ROWS])]
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, SyllogWarning, stacklevel=3)

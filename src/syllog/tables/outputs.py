@@ -1,10 +1,9 @@
 """The columns that scoring adds, which are the same in a file and in every export."""
 
-import warnings
 from collections.abc import Sequence
 from itertools import count
 
-from syllog.errors import SyllogWarning
+from syllog.errors import warn
 from syllog.tables.names import fold
 from syllog.tables.values import Value
 
@@ -32,9 +31,5 @@ def free_names(names: Sequence[str], present: Sequence[str]) -> list[str]:
     if not clashes:
         return list(names)
     number = next(n for n in count(2) if taken.isdisjoint(fold(f"{x}_{n}") for x in names))
-    warnings.warn(
-        f"the input has a column {clashes[0]!r} already, so the new columns end in _{number}",
-        SyllogWarning,
-        stacklevel=2,
-    )
+    warn(f"the input has a column {clashes[0]!r} already, so the new columns end in _{number}")
     return [f"{name}_{number}" for name in names]

@@ -1,7 +1,6 @@
 """One column of text as numbers, dates, booleans or categories."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable
 from datetime import date
@@ -14,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError, SyllogWarning
+from syllog.errors import SyllogError, quietly, warn
 from syllog.tables.column import Column
 from syllog.tables.conventions import Conventions
 from syllog.tables.dates import ORDERS, Dates, looks_like_date
@@ -158,7 +157,7 @@ class TextColumn:
             return of(self)
         if (name, of) not in conventions.habits:
             total: Counter[str] = Counter()
-            with warnings.catch_warnings(action="ignore", category=SyllogWarning):
+            with quietly():
                 for cells in conventions.scan(name):
                     total.update(of(TextColumn(name, cells, conventions)))
             conventions.habits[name, of] = total
@@ -279,7 +278,7 @@ class TextColumn:
         return shorten(self._texts[int(chosen.argmax())].as_py())
 
     def _warn(self, message: str) -> None:
-        warnings.warn(f"column {self._name!r} {message}", SyllogWarning, stacklevel=2)
+        warn(f"column {self._name!r} {message}")
 
 
 def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, NDArray[Any]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from syllog.errors import SyllogWarning
+from syllog.errors import SyllogWarning, warn
 
 _COUNT = re.compile(r"(?<= )(\d[\d,]*) (rows?(?=$|, and never)|cell\(s\)(?= such as ))")
 _EXAMPLE = re.compile(r"such as .*(?=, in | among its )")
@@ -34,4 +34,4 @@ def merged_warnings() -> Iterator[None]:
         yield
     for text, total in found.values():
         unit = "cell(s)" if "cell(s) such as" in text else "row" if total == 1 else "rows"
-        warnings.warn(_COUNT.sub(f"{total:,} {unit}", text), SyllogWarning, stacklevel=3)
+        warn(_COUNT.sub(f"{total:,} {unit}", text))

@@ -1,6 +1,5 @@
 """A spreadsheet as a grid of text."""
 
-import warnings
 import zipfile
 import zlib
 from collections.abc import Collection
@@ -12,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from syllog.errors import SyllogError, SyllogWarning
+from syllog.errors import SyllogError, warn
 from syllog.tables.limits import check_unpacked
 from syllog.tables.margins import count_names
 from syllog.tables.names import fold
@@ -45,7 +44,7 @@ def read_workbook(data: bytes, options: ReadOptions, wanted: Collection[str]) ->
         ) from error
     found = book.surveys[name]
     if found.n_uncomputed:
-        _warn(
+        warn(
             f"{found.n_uncomputed} formula(s) have no saved result and count as missing; "
             "open the workbook in a spreadsheet program and save it again"
         )
@@ -98,7 +97,7 @@ def _choose_sheet(book: _Book, given: str | None, wanted: Collection[str]) -> st
         tables = [name for name in tables if hits[name] == max(hits.values())]
     largest = max(tables or visible, key=lambda name: sheets[name].height * sheets[name].width)
     if len(tables) > 1:
-        _warn(f"read {largest!r}, the largest of the sheets {tables}; choose another with --sheet")
+        warn(f"read {largest!r}, the largest of the sheets {tables}; choose another with --sheet")
     return largest
 
 
@@ -116,10 +115,6 @@ def _fill_merges(columns: list[pa.Array], found: Survey) -> list[pa.Array]:
                 sources[at] = np.arange(len(columns[at]))
             sources[at][top:end] = top
     return [x.take(sources[at]) if at in sources else x for at, x in enumerate(columns)]
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, SyllogWarning, stacklevel=3)
 
 
 def _as_shown(text: pa.Array, floats: pa.Array) -> pa.Array:

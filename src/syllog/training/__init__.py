@@ -1,11 +1,8 @@
 """The one training loop, with its checkpoints and its support for several processes."""
 
-from importlib.util import find_spec
+from syllog.errors import require_extra
 
-from syllog.errors import MissingExtraError
-
-if not all(map(find_spec, ("torch", "safetensors"))):
-    raise MissingExtraError("Training a network", "neural")
+require_extra("neural", "Training a network")
 
 from syllog.training.history import History as History
 from syllog.training.loop import Plan as Plan

@@ -1,11 +1,8 @@
 """Image classifiers whose written rules decide: backbones, image data, training and prediction."""
 
-from importlib.util import find_spec
+from syllog.errors import require_extra
 
-from syllog.errors import MissingExtraError
-
-if not all(map(find_spec, ("torch", "safetensors", "PIL", "transformers"))):
-    raise MissingExtraError("Classifying images", "vision")
+require_extra("vision", "Classifying images")
 
 from syllog.vision.concepts import read_concepts
 from syllog.vision.fitting import Recipe

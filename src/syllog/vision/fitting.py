@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from syllog.nn.part import require_counts
+from syllog.errors import require_counts
 from syllog.training import History, Plan, choose_device, run_training
 from syllog.vision.images import Images, batch_size
 from syllog.vision.pretrained import Pretrained

@@ -15,7 +15,7 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from syllog.errors import SyllogError, SyllogWarning, did_you_mean
+from syllog.errors import SyllogError, did_you_mean, warn
 from syllog.progress import progress
 
 MAX_PIXELS = 80_000_000  # as decoded, which for a large JPEG is a 64th of those in the file
@@ -69,7 +69,7 @@ class Images:
             raise SyllogError(f"no image can be read; check {', '.join(failures[:3])}")
         if failures:
             message = f"left out {len(failures)} unreadable: {', '.join(failures)}"
-            warnings.warn(message, SyllogWarning, stacklevel=2)
+            warn(message)
 
 
 def batch_size(size: int, most: int) -> int:

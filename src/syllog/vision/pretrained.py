@@ -13,8 +13,8 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from syllog.errors import SyllogError
-from syllog.nn.part import Part, require_counts
+from syllog.errors import SyllogError, require_counts
+from syllog.nn.part import Part
 from syllog.training.files import digest, first_line
 from syllog.vision.images import MAX_SIZE
 from syllog.vision.runtime import fast_dtype

@@ -1,14 +1,13 @@
 """Learning from a large table: search on a sample, then refine and refit on all the rows."""
 
 import math
-import warnings
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from syllog.errors import SyllogError, SyllogWarning
+from syllog.errors import SyllogError, quietly, warn
 from syllog.learn.examples import (
     ClassWeight,
     Examples,
@@ -85,7 +84,7 @@ def _learn(sample: Examples, population: Population, rates: Floats, settings: Se
         is_kept = np.array([rule.condition in kept for rule in rules.score_rules], dtype=bool)
         return refit(rules, is_kept & settings.hold_weights, sample, groups, settings)
 
-    with warnings.catch_warnings(action="ignore", category=SyllogWarning):  # the search gave them
+    with quietly():  # the search gave them
         truth = rules.activations(sample.table).T.astype(np.float32, order="C")
         weight = _undrawn(sample, population, rates).weight
         y = sample.y if sample.classes else without_strays(sample.y, sample.target)
@@ -179,7 +178,7 @@ def _features(
     """The sample's columns. Those of kept rules list the categories that it lacks too."""
     if unusable := [name for name in unusable if name not in others]:
         message = f"left out {', '.join(map(repr, unusable))}: not numbers, dates, booleans or text"
-        warnings.warn(message, SyllogWarning, stacklevel=4)
+        warn(message)
     names = [name for name in table.names if name not in others and name not in unusable]
 
     def load(at: int) -> Numbers | Categories:

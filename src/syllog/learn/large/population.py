@@ -14,7 +14,6 @@ from syllog.learn.large.refit import Groups
 from syllog.learn.losses import Floats
 from syllog.learn.tails import without_strays
 from syllog.rules import RuleSet, round_weight
-from syllog.rules.domains import find_domains
 from syllog.rules.literals import DAY
 from syllog.rules.lowering import truth_terms
 from syllog.rules.sql import with_steps
@@ -223,7 +222,7 @@ class Population:
 
 
 def _truths(rules: RuleSet) -> list[tuple[Term, bool]]:
-    truths = truth_terms(rules, Graph(find_domains(rules.statements, rules.header)))
+    truths = truth_terms(rules, Graph(rules.domains))
     return [truths[rule.condition] for rule in rules.score_rules]
 
 

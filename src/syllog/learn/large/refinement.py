@@ -18,7 +18,6 @@ from syllog.learn.examples import Examples
 from syllog.learn.large.population import Population
 from syllog.learn.losses import LEAST_VARIANCE, Floats
 from syllog.rules import And, Between, Compare, Formula, Not, RuleSet, ScoreRule
-from syllog.rules.domains import find_domains
 from syllog.rules.literals import label_key
 from syllog.rules.lowering import score_terms
 from syllog.rules.terms import Graph, Term
@@ -148,7 +147,7 @@ def _reach(values: Floats, point: float, walls: list[float]) -> tuple[float, flo
 def _buckets(rules: RuleSet, cuts: list[_Cut], sample: Examples, population: Population) -> Floats:
     """Six rows: the cut, the bucket (up to 0 below the threshold), its least and greatest value,
     its weight, and the loss that its rows would add by changing sides."""
-    graph, engine = Graph(find_domains(rules.statements, rules.header)), population.engine
+    graph, engine = Graph(rules.domains), population.engine
     outputs = score_terms(rules, graph)
     outputs = graph.softmax(outputs) if rules.classes else outputs
     near = [_near(graph, _parts(rules.score_rules[cut.rule]), cut) for cut in cuts]

@@ -6,15 +6,15 @@ and give an honest loss. Steps start small and shallow, and grow for as long as 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.binning import Binned
+from syllog.learn.folds import assign_folds
 from syllog.learn.kernels import Workers
 from syllog.learn.losses import Floats, Task
-from syllog.learn.trees import Bytes, Singles, Tests, add_trees, boost
+from syllog.learn.teacher.trees import Bytes, Singles, Tests, add_trees, boost
 
 ROUNDS = 36
 PATIENCE = 3  # rounds without a better held-out loss
@@ -75,13 +75,6 @@ class Teacher:
         each = workers.map(lambda member: member.predict(data.bins, self.n_rounds), self.members)
         scores: Floats = self.constant + sum(each) / len(each)
         return scores
-
-
-def assign_folds(strata: NDArray[Any], folds: int, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Deal rows out in the order of their class or number, so that all folds look alike."""
-    fold_of = np.empty(len(strata), dtype=np.intp)
-    fold_of[np.lexsort((rng.random(len(strata)), strata))] = np.arange(len(strata)) % folds
-    return fold_of
 
 
 def train_teacher(

@@ -1,0 +1,26 @@
+from .errors import SyllogError as SyllogError
+from .errors import SyllogWarning as SyllogWarning
+from .explain import SoftLogitANDPosthocExplainer as SoftLogitANDPosthocExplainer
+from .explain import choose_threshold as choose_threshold
+from .explain import diff as diff
+from .explain import fit_with_threshold as fit_with_threshold
+from .explain import minimal_sufficient_explanation as minimal_sufficient_explanation
+from .explain import rule_impact_df as rule_impact_df
+from .explain import suggest_rule_counterfactuals as suggest_rule_counterfactuals
+from .induce.estimator import ZeroShotRuleClassifier as ZeroShotRuleClassifier
+from .learn.estimators import RuleClassifier as RuleClassifier
+from .learn.estimators import RuleRegressor as RuleRegressor
+from .nn import HierarchicalMoE as HierarchicalMoE
+from .nn import NousFamilies as NousFamilies
+from .nn import NousNet as NousNet
+from .nn import SegmentMoE as SegmentMoE
+from .nn import SoftLogicInteraction as SoftLogicInteraction
+from .nn import SoftLogitAND as SoftLogitAND
+from .nn.estimators import NeuralRuleClassifier as NeuralRuleClassifier
+from .nn.estimators import NeuralRuleRegressor as NeuralRuleRegressor
+from .report.review import write_report as write_report
+from .report.reviewed_fit import fit_with_report as fit_with_report
+from .rules import RuleSet as RuleSet
+from .tables import read_table as read_table
+
+__version__: str

@@ -1,0 +1,1 @@
+"""The ensemble that rules are fitted to where labels are few or noisy, and its extra rows."""
