@@ -234,7 +234,7 @@ def test_a_suggestion_is_never_a_special_code(X_ref):
         +2 to "y" if x == -7
     """)
     assert suggest_rule_counterfactuals(rules, {"x": 3}, X_ref=X_ref) == []
-    with pytest.raises(SyllogError, match="n_suggestions must be .* not 0"):
+    with pytest.raises(SyllogError, match=r"n_suggestions must be .* not 0"):
         suggest_rule_counterfactuals(rules, {"x": 3}, n_suggestions=0)
 
 
