@@ -181,7 +181,18 @@ def deep_case():
 
 def fixed_cases():
     constant = RuleSet.parse('@target y: classes {"a", "b", "c"}\n+1 to "b"\n+1 to "c"')
-    return [deep_case(), Case(constant, pa.table({"row number": range(3)}))]
+    return [deep_case(), Case(constant, pa.table({"row number": range(3)})), tied_case()]
+
+
+def tied_case():
+    """Each row's weights add up to 0 as decimals, and as floats to all sorts of nearly 0."""
+    rng, lines = random.Random(0), ['@target y: classes {"a", "b"}']
+    for row in range(N_ROWS):
+        first, second = rng.randint(1, 999), rng.randint(1, 999)
+        for at, weight in enumerate([first, second, -first - second]):
+            lines.append(f'{weight / 1000:+} to "b" if x{at} == {row}')
+    columns = dict.fromkeys(["row number", "x0", "x1", "x2"], range(N_ROWS))
+    return Case(RuleSet.parse("\n".join(lines)), pa.table(columns))
 
 
 CASES = [*map(random_case, range(60)), *fixed_cases()]

@@ -20,7 +20,7 @@ from syllog.export import onnx_inputs, to_onnx, to_python, to_sql
 from syllog.export.check import compare, onnx_runner, onnx_session, python_runner, sql_runner
 from syllog.rules.sql import Sql
 from syllog.tables import output_names
-from tests.export.cases import CASES
+from tests.export.cases import CASES, tied_case
 
 LOANS = RuleSet.parse("""
     @target risk: classes {"good", "bad"}, threshold 0.3
@@ -252,3 +252,10 @@ def test_a_check_notices_a_wrong_export():
     agreement = compare(LOANS, wrong, [frame])
     assert (agreement.holds, agreement.differing) == (False, 1)
     assert agreement.gap == pytest.approx(np.ptp(LOANS.predict_proba(frame)[:, 1]))
+
+
+def test_weights_that_cancel_as_decimals_are_a_tie():
+    case = tied_case()
+    assert case.rules.scores(case.table).any()
+    assert (case.rules.predict_proba(case.table) == 0.5).all()
+    assert set(case.rules.predict(case.table)) == {"a"}

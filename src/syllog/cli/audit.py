@@ -1,5 +1,6 @@
 """syllog audit"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,7 +8,6 @@ import typer
 
 from syllog.cli.options import reads_table
 from syllog.cli.reviewing import Model
-from syllog.errors import SyllogError
 
 
 @reads_table
@@ -36,18 +36,10 @@ def audit(
     reading: dict[str, Any],
 ) -> None:
     """Show what follows from evidence: each predicate's bounds, its verdict and the reasons."""
-    from syllog.rules import RuleSet
-    from syllog.rules.evidence_file import evidence_rows
+    from syllog.rules import Audit, RuleSet
+    from syllog.rules.evidence_file import audit_file
 
     rules = RuleSet.load(model).with_logic(logic) if logic else RuleSet.load(model)
-    names = [*rules.columns_used, *dict.fromkeys(rule.head for rule in rules.implications)]
-    domains = rules.domains
-    _, cases = evidence_rows(evidence, names, domains, ignored=ignore or (), **reading)
-    if row is not None and not 1 <= row <= len(cases):
-        raise SyllogError(f"there is no row {row}; give one from 1 to {len(cases)}")
-    for number in range(1, len(cases) + 1) if row is None else [row]:
-        try:
-            found = rules.audit(cases[number - 1])
-        except SyllogError as error:
-            raise SyllogError(f"{evidence}, row {number}: {error}") from None
-        print(found.to_json(about) if as_json else f"Row {number}\n{found.to_text(about)}\n")
+    word = partial(Audit.to_json if as_json else Audit.to_text, about=about)
+    for number, text in audit_file(rules, evidence, row, word, ignored=ignore or (), **reading):
+        print(text if as_json else f"Row {number}\n{text}\n")

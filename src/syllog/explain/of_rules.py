@@ -17,6 +17,7 @@ from syllog.rules import And, Predicate, RuleSet, format_formula
 from syllog.rules.formula import name_of, values_of
 from syllog.rules.matrices import bounds_matrix
 from syllog.rules.printer import format_implication
+from syllog.rules.scoring import softmax
 from syllog.rules.statements import leaves_of
 from syllog.tables import Column, Numbers, Table, as_table, conform, describe
 
@@ -70,8 +71,7 @@ class RuleSetSubject(TableSubject):
     def decide(self, scores: Floats) -> NDArray[Any]:
         if self.classes is None:
             return scores[:, 0]
-        shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return decide(self.rules, shares / shares.sum(axis=1, keepdims=True))
+        return decide(self.rules, softmax(scores.T.copy()).T)
 
     def word(self, rules: Sequence[int]) -> list[str]:
         texts = [*map(format_formula, self._conditions)]

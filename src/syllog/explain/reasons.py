@@ -85,7 +85,8 @@ class ReasonCoder:
         texts = pa.array(self.texts, pa.string())
         with quietly():
             return {
-                name: texts.take(pa.array(c, mask=c < 0)) for name, c in self.columns(X).items()
+                name: pa.DictionaryArray.from_arrays(c, texts, mask=c < 0)
+                for name, c in self.columns(X).items()
             }
 
     def sides(self, table: Table) -> NDArray[Any]:

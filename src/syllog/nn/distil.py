@@ -12,6 +12,7 @@ from syllog.errors import SyllogError
 from syllog.fidelity import fidelity
 from syllog.learn.base import to_seed
 from syllog.learn.examples import Examples
+from syllog.learn.large.sources import SAMPLE_ROWS
 from syllog.learn.learner import Settings, imitate
 from syllog.nn.network import RuleNetwork, class_scores
 from syllog.rules import Header, RuleSet
@@ -46,6 +47,7 @@ def distil(
     scores = scores if classes is None else class_scores(scores)
     order = np.random.default_rng(settings.seed).permutation(table.n_rows)
     held, fitted = np.split(order, [int(HELD_OUT * table.n_rows)])
+    fitted = fitted[:SAMPLE_ROWS]
     # The labels only order the classes, and must hold each, even one that the network never picks.
     y = scores[fitted, 0] if classes is None else scores[fitted].argmax(axis=1)
     y[: len(classes or ())] = range(len(classes or ()))

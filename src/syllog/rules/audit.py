@@ -12,8 +12,7 @@ import numpy as np
 
 from syllog.errors import SyllogError, did_you_mean
 from syllog.rules.backward import Reasoning
-from syllog.rules.domains import Domain
-from syllog.rules.evidence import Interval, read_evidence
+from syllog.rules.evidence import Interval, Stated
 from syllog.rules.formula import Leaf, Predicate, leaves
 from syllog.rules.gates import Arithmetic, Bounds
 from syllog.rules.intervals import formula_bounds, head_bounds, rule_bounds
@@ -79,16 +78,12 @@ class Audit(Mapping[str, Interval]):
     """
 
     def __init__(
-        self,
-        statements: Sequence[Statement],
-        header: Header | None,
-        domains: Mapping[str, Domain],
-        evidence: Mapping[str, Any],
+        self, statements: Sequence[Statement], header: Header | None, evidence: Stated
     ) -> None:
         strata = stratify(rule for rule in statements if isinstance(rule, Implication))
         heads = {Predicate(name): own for s in strata for name, own in s.rules.items()}
         inputs = inputs_of(statements)
-        stated = read_evidence(evidence, [*inputs, *heads], domains)
+        stated = dict(evidence)
         given = dict.fromkeys(inputs, UNKNOWN) | stated
         reasoning = Reasoning(strata, {x: Bounds(*np.array(b)) for x, b in given.items()}, np)
         known = reasoning.known

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -13,9 +14,11 @@ from syllog.rules.domains import Domain
 from syllog.rules.formula import Leaf, Predicate, name_of
 from syllog.rules.matrices import bounds_matrix
 from syllog.rules.plan import Plan
+from syllog.rules.statements import Implication, Statement, inputs_of
 from syllog.tables import as_table
 
 Interval = tuple[float, float]
+Stated = tuple[tuple[Leaf, Interval], ...]
 
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _NO_EVIDENCE = ("", "?", "unknown")
@@ -44,27 +47,41 @@ def read_truth(name: str, value: Any) -> Interval | None:
     return lower, upper
 
 
-def read_evidence(
-    evidence: Mapping[str, Any], leaves: Sequence[Leaf], domains: Mapping[str, Domain]
-) -> dict[Leaf, Interval]:
-    """The bounds of those predicates and conditions of which `evidence` says something."""
-    if not hasattr(evidence, "items"):
-        raise SyllogError(
-            f"evidence is a dict of names and truths, not a {type(evidence).__name__}"
-        )
-    evidence, names = dict(evidence.items()), set(map(name_of, leaves))
-    for name in evidence:
-        if name not in names:
-            hint = did_you_mean(name, names) or "; leave it out"
-            raise SyllogError(f"the rules have no predicate or column {name!r}{hint}")
-    stated = [leaf for leaf in leaves if name_of(leaf) in evidence]
-    truths = {x: read_truth(x.name, evidence[x.name]) for x in stated if isinstance(x, Predicate)}
-    found: dict[Leaf, Interval] = {leaf: truth for leaf, truth in truths.items() if truth}
-    if tests := [leaf for leaf in stated if not isinstance(leaf, Predicate)]:
-        for name in map(name_of, tests):
-            if np.ndim(evidence[name]):
+class EvidenceReader:
+    """From one case's values to the bounds of the predicates and conditions that they settle."""
+
+    def __init__(self, statements: Sequence[Statement], domains: Mapping[str, Domain]) -> None:
+        heads = (Predicate(rule.head) for rule in statements if isinstance(rule, Implication))
+        self._leaves = list(dict.fromkeys([*inputs_of(statements), *heads]))
+        self._names = set(map(name_of, self._leaves))
+        self._plan = lru_cache(8)(lambda tests: Plan(tests, (), domains))
+
+    def __call__(self, evidence: Mapping[str, Any]) -> Stated:
+        if not hasattr(evidence, "items"):
+            raise SyllogError(
+                f"evidence is a dict of names and truths, not a {type(evidence).__name__}"
+            )
+        evidence = dict(evidence.items())
+        for name in evidence:
+            if name not in self._names:
+                hint = did_you_mean(name, self._names) or "; leave it out"
+                raise SyllogError(f"the rules have no predicate or column {name!r}{hint}")
+        given = [leaf for leaf in self._leaves if name_of(leaf) in evidence]
+        truths: list[tuple[Leaf, Interval | None]] = [
+            (x, read_truth(x.name, evidence[x.name])) for x in given if isinstance(x, Predicate)
+        ]
+        tests = tuple(leaf for leaf in given if not isinstance(leaf, Predicate))
+        truths += zip(tests, ((x, x) for x in self._test(tests, evidence)), strict=True)
+        return tuple((leaf, truth) for leaf, truth in truths if truth)
+
+    def _test(self, tests: tuple[Leaf, ...], evidence: dict[str, Any]) -> list[float]:
+        if not tests:
+            return []
+        plan = self._plan(tests)
+        if (found := plan.row(evidence)) is not None:
+            return [float(found[0][slot]) for slot in plan.slots if slot is not None]
+        row = {name: evidence[name] for name in map(name_of, tests)}
+        for name, value in row.items():
+            if np.ndim(value):
                 raise SyllogError(f"the column {name!r} takes one value; leave it out if unknown")
-        row = as_table({name: evidence[name] for name in map(name_of, tests)})
-        lowers, uppers = bounds_matrix(Plan(tests, (), domains), row)[:, 0].tolist()
-        found |= zip(tests, zip(lowers, uppers, strict=True), strict=True)
-    return found
+        return bounds_matrix(plan, as_table(row))[0, 0].tolist()

@@ -2,17 +2,43 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from syllog.errors import SyllogError, did_you_mean, warn
+from syllog.rules.audit import Audit
 from syllog.rules.domains import Domain
+from syllog.rules.evidence import EvidenceReader
+from syllog.rules.ruleset import RuleSet
 from syllog.tables import Column, find_column
 from syllog.tables.markers import FALSE, MARKER, TRUE
 from syllog.tables.read import Cells, read_cells
 
 _PERCENTAGES = r"[\d.,]+ ?%( *(to|\.\.) *[\d.,]+ ?%)?"
+
+
+def audit_file(
+    rules: RuleSet,
+    path: str | os.PathLike[str],
+    row: int | None,
+    word: Callable[[Audit], str],
+    **reading: Any,
+) -> Iterator[tuple[int, str]]:
+    """Each row's number and worded audit, or only `row`'s. Rows that state the same share one."""
+    names = [*rules.columns_used, *dict.fromkeys(rule.head for rule in rules.implications)]
+    _, cases = evidence_rows(path, names, rules.domains, **reading)
+    if row is not None and not 1 <= row <= len(cases):
+        raise SyllogError(f"there is no row {row}; give one from 1 to {len(cases)}")
+    read = EvidenceReader(rules.statements, rules.domains)
+    worded = lru_cache(4096)(lambda stated: word(Audit(rules.statements, rules.header, stated)))
+    for number in range(1, len(cases) + 1) if row is None else [row]:
+        try:
+            stated = read(cases[number - 1])
+        except SyllogError as error:
+            raise SyllogError(f"{path}, row {number}: {error}") from None
+        yield number, worded(stated)
 
 
 def evidence_rows(

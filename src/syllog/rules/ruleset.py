@@ -17,6 +17,7 @@ from syllog.rules import display, limits
 from syllog.rules.audit import Audit
 from syllog.rules.canonical import canonicalise
 from syllog.rules.domains import Domain, find_domains
+from syllog.rules.evidence import EvidenceReader
 from syllog.rules.formula import Predicate, map_chains, name_of
 from syllog.rules.gates import Bounds
 from syllog.rules.plan import Plan
@@ -194,7 +195,7 @@ class RuleSet:
         A predicate's evidence is a truth from 0 to 1 or a pair of bounds, and a column's is its
         value. Whatever has none is unknown.
         """
-        return Audit(self.statements, self._header, self.domains, evidence)
+        return Audit(self.statements, self._header, self._read_evidence(evidence))
 
     def with_statements(self, statements: Iterable[Statement]) -> RuleSet:
         """Other statements under the same header and comments."""
@@ -272,6 +273,10 @@ class RuleSet:
     def _heads(self) -> tuple[list[str], Plan]:
         heads = list(dict.fromkeys(rule.head for rule in self._implications))
         return heads, Plan([*map(Predicate, heads)], self._implications, self.domains)
+
+    @cached_property
+    def _read_evidence(self) -> EvidenceReader:
+        return EvidenceReader(self.statements, self.domains)
 
     @cached_property
     def _scorer(self) -> Scorer:

@@ -15,6 +15,7 @@ from syllog.rules.domains import Domain
 from syllog.rules.literals import label_key
 from syllog.rules.plan import Plan
 from syllog.rules.statements import Header, Implication, ScoreRule
+from syllog.rules.terms import TIE
 from syllog.tables import Table, Value, as_table
 
 Floats = NDArray[np.float64]
@@ -70,7 +71,7 @@ class Scorer:
         n_rows, chunks = self._score_chunks(X)
         result = np.empty((n_rows, len(self._base)))
         for rows, scores in chunks:
-            _store(_softmax(scores), result[rows])
+            _store(softmax(scores), result[rows])
         return result
 
     def classify(self, X: Any, with_proba: bool) -> tuple[NDArray[Any], Floats | None]:
@@ -78,7 +79,7 @@ class Scorer:
         labels = np.empty(n_rows, self._labels.dtype)
         result = np.empty((n_rows, len(self._base))) if with_proba else None
         for rows, scores in chunks:
-            proba = _softmax(scores)
+            proba = softmax(scores)
             if len(proba) == 2:
                 labels[rows] = self._labels.take(proba[1] > self._header.threshold)
             else:
@@ -152,8 +153,10 @@ def _group(
     return [slot for slot, _ in rules], tables
 
 
-def _softmax(scores: Floats) -> Floats:
+def softmax(scores: Floats) -> Floats:
+    """In place, on (classes, rows)."""
     scores -= scores.max(axis=0)
+    scores *= scores < -TIE
     np.exp(scores, out=scores)
     # One class after another: `sum(axis=0)` would add a single row in another order.
     scores /= sum(scores[1:], scores[0])

@@ -84,14 +84,18 @@ def _joined(batches: Batches, as_text: bool) -> Iterator[pa.Table]:
                 (_inert(names) if as_text else names).to_pylist(), table.column_names
             )
         for title, column in zip(titles, added.values(), strict=True):
-            is_guarded = as_text and is_text_type(column.type)
-            table = table.append_column(title, _inert(column) if is_guarded else column)
+            table = table.append_column(title, _inert(column) if as_text else _decoded(column))
         yield table
 
 
+def _decoded(column: pa.Array) -> pa.Array:
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+
+
 def _inert(texts: pa.Array) -> pa.Array:
-    runs = matches(texts, _FORMULA)
-    if not runs.any():
+    if pa.types.is_dictionary(texts.type):
+        return pa.DictionaryArray.from_arrays(texts.indices, _inert(texts.dictionary))
+    if not is_text_type(texts.type) or not (runs := matches(texts, _FORMULA)).any():
         return texts
     return pc.if_else(
         runs & ~matches(texts, _NO_FORMULA), replace(texts, "(?s)^(.)", r"'\1"), texts
@@ -122,10 +126,16 @@ def _write_delimited(
 
 
 def _lines(columns: list[pa.Array], separator: str) -> bytes:
-    *cells, last = (_quoted(_as_text(column), separator) for column in columns)
+    *cells, last = (_cells(column, separator) for column in columns)
     between, end, nothing = (pa.scalar(x, pa.large_string()) for x in (separator, "\n", ""))
     last = pc.binary_join_element_wise(last, end, nothing)
     return _content(pc.binary_join_element_wise(*cells, last, between))
+
+
+def _cells(column: pa.Array, separator: str) -> pa.Array:
+    if pa.types.is_dictionary(column.type) and len(column.dictionary):
+        return _cells(column.dictionary, separator).take(column.indices).fill_null("")
+    return _quoted(_as_text(column), separator)
 
 
 def _content(texts: pa.Array) -> bytes:
