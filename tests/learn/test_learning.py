@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold, cross_val_score
 
 from benchmarks.datasets import PLANTED_RULES, planted
 from syllog import RuleClassifier, RuleRegressor, RuleSet, SyllogWarning
-from syllog.rules.formula import leaves
+from syllog.rules.formula import InSet, leaves
 from tests.learn.tables import loans, smooth
 
 
@@ -214,3 +214,14 @@ def test_an_exact_policy_is_not_lost_to_broad_rules_that_roughly_fit_it(seed):
     y = np.any([(cells[:, run] == "a").all(axis=1) for run in runs], axis=0)
     true = {" & ".join(f'x{at} == "a"' for at in run) for run in runs}
     assert conditions(RuleClassifier().fit(cells, y)) == true
+
+
+def test_sets_do_not_gather_the_categories_of_a_noise_column():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(4000, 8))).add_prefix("x")
+    y = rng.random(4000) < expit(X.sum(axis=1) / 2)
+    X = X.assign(**{name: rng.integers(40, size=4000).astype(str) for name in ("shop", "town")})
+    rules = RuleClassifier().fit(X, y).rules_
+    tests = [leaf for rule in rules.score_rules for leaf in leaves(rule.condition)]
+    assert len(rules) > 20
+    assert sum(len(test.values) - 1 for test in tests if isinstance(test, InSet)) <= 5

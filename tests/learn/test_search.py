@@ -39,7 +39,7 @@ def awkward_table(seed, n=400):
 
 def splits_of(data, parent, residual, hessian):
     packed, *units = pack(residual, hessian)
-    scale = Scale(*units, hessian.sum(), 0.0, 1.0, 0.0, 0.0)
+    scale = Scale(*units, hessian.sum(), 0.0, 1.0, 0.0, 0.0, 0.0)
     gains = np.full((1, len(data.columns), 2), -np.inf)
     splits = np.zeros((*gains.shape, MAX_LISTED + 1), dtype=np.uint8)
     free = np.zeros(len(data.columns), dtype=np.int64)

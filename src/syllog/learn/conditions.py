@@ -60,6 +60,9 @@ class Interval(NamedTuple):
         ends = (self.low > 0) + (0 < self.high < NO_TOP)
         return max(ends * math.log(2 * data.columns[self.column].n_bins - 2), math.log(2))
 
+    def listing(self, data: Binned) -> float:
+        return 0.0
+
 
 class Subset(NamedTuple):
     """A category's bin is one of the bits set in `members`."""
@@ -86,10 +89,17 @@ class Subset(NamedTuple):
         return self.members > 1 and bool(self.members & 1)
 
     def length(self, data: Binned) -> float:
+        """Nats needed to name one category."""
+        return math.log(max(self._choices(data), 2))
+
+    def listing(self, data: Binned) -> float:
+        """Nats needed to name the others on the shorter side."""
+        listed = min(self.members.bit_count(), self._choices(data) - self.members.bit_count())
+        return self.length(data) * max(listed - 1, 0) - math.lgamma(listed + 1)
+
+    def _choices(self, data: Binned) -> int:
         column = data.columns[self.column]
-        choices = column.n_bins - (not column.has_missing)
-        listed = min(self.members.bit_count(), choices - self.members.bit_count())
-        return math.log(max(choices, 2)) * max(listed, 1) - math.lgamma(listed + 1)
+        return column.n_bins - (not column.has_missing)
 
 
 BinCondition = Interval | Subset

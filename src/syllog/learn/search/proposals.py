@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from syllog.learn.binning import Binned, NumberBins, roundest_cut
 from syllog.learn.conditions import (
     NO_TOP,
-    BinCondition,
     Conjunction,
     Interval,
     conjoin,
@@ -27,6 +26,7 @@ from syllog.learn.search.weights import Fit
 Mask = NDArray[np.bool_]
 
 CACHE_BYTES = 2**25
+LISTING = 8  # times a low price
 
 
 class Effort(NamedTuple):
@@ -58,14 +58,22 @@ class Search:
         naming = math.log(max(len(data.columns), 1))
         weighing = math.log(data.n_rows) / 2  # a weight, to the precision that the rows allow
 
-        def length(test: BinCondition) -> float:
-            return naming * max(len(test.loosened()), 1) + test.length(data)  # a range pays twice
+        def lengths(rule: Conjunction) -> tuple[float, float]:
+            names = sum(max(len(test.loosened()), 1) for test in rule)  # a range pays twice
+            own = sum(test.length(data) for test in rule)
+            return weighing + naming * names + own, sum(test.listing(data) for test in rule)
 
-        self._length = lru_cache(2**14)(lambda rule: weighing + sum(map(length, rule)))
+        self._lengths = lru_cache(2**14)(lengths)
 
     def cost(self, rule: Conjunction) -> float:
         """The fall in loss that a rule must bring. At price 1, chance alone seldom brings it."""
-        return float(self.price * self._length(rule))
+        length, listing = self._lengths(rule)
+        return float(self.price * length + self._listing_price() * listing)
+
+    def _listing_price(self) -> float:
+        """Nearby thresholds are nearly one choice, so they can be had cheaply. Each category is a
+        choice of its own, and at a low price a set would gather all that chance has favoured."""
+        return max(self.price, min(LISTING * self.price, 1.0))
 
     def admits(self, rule: Conjunction) -> bool:
         """Whether the constraints allow the rule."""
@@ -157,9 +165,8 @@ class Search:
         packed, g_unit, h_unit = pack(centred, fit.hessian)
         # A share of the hessian only roughly follows coverage, so `admits` has the last word.
         share = self.space.min_coverage * (0.9 if fit.loss.quadratic else 0.5)
-        return packed, Scale(
-            g_unit, h_unit, total, share * total, min(3 * self.price, 1.0), slack, self.price
-        )
+        ridge, prices = min(3 * self.price, 1.0), (self.price, self._listing_price())
+        return packed, Scale(g_unit, h_unit, total, share * total, ridge, slack, *prices)
 
     def _extend(
         self, parents: Sequence[Conjunction], packed: Ints, scale: Scale

@@ -31,6 +31,7 @@ class Scale(NamedTuple):
     ridge: float
     slack: float
     price: float
+    listing_price: float
 
 
 def pack(residual: Floats, hessian: Floats) -> tuple[Ints, float, float]:
@@ -189,7 +190,8 @@ def _best_subsets(
                 break
             listed[size], ratios[pick] = pick, -np.inf
             inside += sums[pick]
-            cost += scale.price * math.log(max(choices, 2) / (size + 1))
+            price = scale.listing_price if size else scale.price
+            cost += price * math.log(max(choices, 2) / (size + 1))
             for way in range(2):
                 gain = _gain(total - inside if way else inside, total, sign, scale) - cost
                 if gain > gains[way]:
