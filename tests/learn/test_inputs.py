@@ -55,6 +55,7 @@ def test_a_table_of_identifiers_alone_gives_the_base_rate():
         ((X.set_axis(list("abcdea"), axis=1), y), "duplicate column name.*'a'"),
         ((X, y[:-1]), "1499 values for 1500 rows"),
         ((X, X.noise), "continuous.*RuleRegressor"),
+        ((np.zeros((2, 50_001)), [0, 1]), "50,001 columns and the limit is 50,000"),
         ((X, np.arange(1500)), "1500 classes and the limit is 200"),
         ((X, y, -np.ones(1500)), "a weight is 0 or more"),
         ((X, y, np.full(1500, np.nan)), "NaN"),

@@ -24,6 +24,7 @@ from syllog.tables import (
     conform,
     describe,
 )
+from syllog.tables.limits import check_columns
 
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
 
@@ -101,6 +102,7 @@ def name_of(column: Any, default: str) -> str:
 
 def _checked_table(X: Any) -> Table:
     table = as_table(X)
+    check_columns(len(table.names))
     if not table.n_rows:
         raise SyllogError("the table has no rows to learn from; give it some")
     if not table.names:

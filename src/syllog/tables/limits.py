@@ -13,7 +13,7 @@ FREE_CELLS, MOST_SPARSITY = 2**22, 50
 def check_columns(count: int) -> None:
     if count > MAX_COLUMNS:
         raise SyllogError(
-            f"the file has {count:,} columns and the limit is {MAX_COLUMNS:,}; save fewer of them"
+            f"the table has {count:,} columns and the limit is {MAX_COLUMNS:,}; give fewer of them"
         )
 
 

@@ -39,6 +39,7 @@ _EXPLODE = {
     "duckdb": "UNNEST(RANGE({count})) AS {place}, UNNEST([{items}]) AS {item}",
     "spark": "POSEXPLODE(ARRAY({items})) AS ({place}, {item})",
 }
+_PICK = {"duckdb": "[{items}][{place} + 1]", "spark": "ARRAY({items})[{place}]"}
 
 
 class Engine(Sql):
@@ -73,6 +74,11 @@ class Engine(Sql):
         return _EXPLODE[self.dialect].format(
             count=len(items), items=", ".join(items), place=place, item=item
         )
+
+    def pick(self, numbers: Sequence[float], place: str) -> str:
+        """The number at `place`, counted from 0."""
+        items = ", ".join(f"CAST({self.number(x)} AS {self.double})" for x in numbers)
+        return _PICK[self.dialect].format(items=items, place=place)
 
     def read(self, name: str, values: pa.ChunkedArray) -> Data:
         """Values of this column that a query has returned."""

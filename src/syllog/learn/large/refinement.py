@@ -155,11 +155,10 @@ def _buckets(rules: RuleSet, cuts: list[_Cut], sample: Examples, population: Pop
     places, first, second = range(len(outputs)), len(outputs), len(outputs) + len(cuts)
     items = [f"CASE WHEN t{first + at} THEN t{second + at} END" for at in range(len(cuts))]
     # A row that goes up past a cut moves its scores by m0, m1, ..., and one that goes down, back.
-    facts = [
-        (at, cut.at, (cut.high - cut.low) / BUCKETS, *_moves(rules, cut))
-        for at, cut in enumerate(cuts)
-    ]
-    values = ", ".join(f"({', '.join(map(engine.number, row))})" for row in facts)
+    facts = [(cut.at, (cut.high - cut.low) / BUCKETS, *_moves(rules, cut)) for cut in cuts]
+    # A join would do, but an engine that cannot count the rows builds its hash table of them.
+    names = ["point", "step", *(f"m{at}" for at in places)]
+    known = (f"{engine.pick(x, 'cut')} AS {name}" for name, *x in zip(names, *facts, strict=True))
     if rules.classes:
         odds = " + ".join(f"t{at} * EXP(way * m{at})" for at in places)
         own = " ".join(f"WHEN {at} THEN m{at}" for at in places)
@@ -171,10 +170,9 @@ def _buckets(rules: RuleSet, cuts: list[_Cut], sample: Examples, population: Pop
         f"SELECT cut, bucket, MIN(x) AS low, MAX(x) AS high, SUM(w) AS weight, SUM(w * ({change})) "
         f"AS loss FROM (SELECT *, CASE WHEN x > point THEN -1 ELSE 1 END AS way, "
         f"CEIL(GREATEST(LEAST((x - point) / step, {BUCKETS}), -{BUCKETS})) AS bucket FROM "
-        f"(SELECT y, w, {', '.join(f't{at}' for at in places)}, "
-        f"{engine.explode(items, 'cut', 'x')} FROM {{rows}}) AS exploded JOIN (VALUES {values}) "
-        f"AS cuts(place, point, step, {', '.join(f'm{at}' for at in places)}) "
-        f"ON cut = CAST(place AS BIGINT) WHERE x IS NOT NULL) AS near "
+        f"(SELECT *, {', '.join(known)} FROM (SELECT y, w, {', '.join(f't{at}' for at in places)}, "
+        f"{engine.explode(items, 'cut', 'x')} FROM {{rows}}) AS exploded WHERE x IS NOT NULL) "
+        f"AS known) AS near "
         f"GROUP BY cut, bucket ORDER BY cut, bucket",
         [*outputs, *near, *cells],
     )
