@@ -25,7 +25,8 @@ def measure(call, warm):
 
 def run(part, models, cases, only):
     cases = cases[:1] if part == "without_rows" else cases
-    show_header(part.replace("_", " "), *(f"{len(case.X):,} rows" for case in cases))
+    sizes = ["time"] if part == "without_rows" else [f"{len(case.X):,} rows" for case in cases]
+    show_header(part.replace("_", " "), *sizes)
     for jobs in zip(*(getattr(calls, part)(models, case) for case in cases), strict=True):
         label = jobs[0][0]
         if re.search(only, label):
