@@ -15,6 +15,7 @@ from syllog.errors import SyllogError
 from syllog.learn.examples import ClassWeight, Examples, check_examples
 from syllog.learn.losses import Floats
 from syllog.rules import RuleSet
+from syllog.rules.scoring import label_array
 from syllog.tables import Table, as_table
 
 
@@ -49,7 +50,9 @@ class TableEstimator(BaseEstimator):
         if examples.table.named:
             self.feature_names_in_ = np.array(self._names, dtype=object)
         if examples.classes is not None:
-            self.classes_ = _label_array(examples.classes, getattr(y, "dtype", None))
+            self.classes_ = label_array(examples.classes)
+            if isinstance(dtype := getattr(y, "dtype", None), np.dtype) and dtype.kind in "biufU":
+                self.classes_ = self.classes_.astype(dtype)
 
     def _table(self, X: Any) -> Table:
         """Columns match by name. Where either side has no names, they match by position."""
@@ -120,10 +123,3 @@ def flat(y: Any) -> Any:
     message = "A column-vector y was passed when a 1d array was expected; pass the column itself"
     warnings.warn(message, DataConversionWarning, stacklevel=4)
     return np.asarray(y)[:, 0]
-
-
-def _label_array(classes: tuple[Any, ...], dtype: Any) -> NDArray[Any]:
-    if isinstance(dtype, np.dtype) and dtype.kind in "biufU":
-        return np.array(classes, dtype=dtype)
-    plain = {type(label) for label in classes} in ({bool}, {int}, {float})
-    return np.array(classes, dtype=None if plain else object)

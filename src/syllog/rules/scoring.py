@@ -35,7 +35,7 @@ class Scorer:
         domains: Mapping[str, Domain],
     ) -> None:
         self._header = header
-        self._labels = _label_array(header.outputs)
+        self._labels = label_array(header.outputs)
         places = {label_key(output): place for place, output in enumerate(header.outputs)}
         self._base = [0.0] * len(places)
         conditions, weights = [], []
@@ -168,7 +168,7 @@ def _store(chunk: Iterable[Floats], into: Floats) -> None:
         into[:, place] = values
 
 
-def _label_array(labels: Sequence[Value]) -> NDArray[Any]:
+def label_array(labels: Sequence[Value]) -> NDArray[Any]:
     """Numbers and booleans of one type get its dtype. Other labels stay Python objects."""
     if {type(label) for label in labels} in ({bool}, {int}, {float}):
         array = np.array(labels)

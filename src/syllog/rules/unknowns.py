@@ -23,11 +23,10 @@ from syllog.rules.scoring import Floats
 from syllog.rules.statements import Header, formula_of, inputs_of
 from syllog.rules.strata import rules_in, strata_for
 from syllog.tables import Categories, Numbers, Table
+from syllog.tables.values import Data
 
 if TYPE_CHECKING:
     from syllog.rules.ruleset import RuleSet
-
-Data = Numbers | Categories
 
 
 def prediction_bounds(
