@@ -46,14 +46,14 @@ def test_no_command_shows_the_help(capsys):
     assert "Usage: syllog" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_stopped_command_leaves_no_partial_file(stop):
     Path("rows.csv").write_text("x\n" + "1\n5\n" * 3_000_000)
     with subprocess.Popen(
         [*SYLLOG, "predict", "model.rules", "rows.csv", "-o", "scored.csv"],
         stderr=subprocess.PIPE,
-        # A shell starts background jobs with Ctrl-C ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        # A shell starts background jobs with some signals ignored.
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
     ) as process:
         while process.poll() is None and len(list(Path().iterdir())) == 3:
             time.sleep(0.001)

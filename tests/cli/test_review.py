@@ -163,3 +163,15 @@ def test_fit_stores_a_threshold_for_a_rate(run):
 def test_a_mistake_is_one_line(run, line, message):
     [error] = run(line, status=2).splitlines()
     assert message in error
+
+
+@pytest.mark.parametrize("words", [("WAHR", "FALSCH"), ("1", "0"), ("yes", "No")])
+def test_a_boolean_target_may_be_spelled_in_any_way(run, words):
+    Path("flag.rules").write_text(RULES.replace('"bad"', "true"))
+    for name, pair in (("plain", (True, False)), ("spelled", words)):
+        labels = np.where(run.frame["target"] == "bad", *pair)
+        run.frame.assign(target=labels).to_csv(f"{name}.csv", index=False)
+    plain, spelled = (
+        run(f"threshold flag.rules {x}.csv --cost true=5") for x in ("plain", "spelled")
+    )
+    assert plain == spelled

@@ -3,6 +3,7 @@
 import re
 import subprocess
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
 
 import pytest
@@ -86,3 +87,16 @@ def test_the_api_page_names_all_that_is_public():
     names += [name for name in vars(RuleSet) if not name.startswith("_")]
     names += [f"syllog {command.callback.__name__}" for command in app.registered_commands]
     assert [name for name in names if not re.search(rf"`{name}\b", page)] == []
+
+
+def test_the_api_page_gives_the_real_parameters():
+    page = (ROOT / "docs/api.md").read_text("utf-8").partition("```")
+    modules = ("", ".rules", ".explain", ".export", ".nn", ".training", ".vision")
+    homes = [RuleSet, *(import_module(f"syllog{name}") for name in modules)]
+    wrong = []
+    for name, listed in re.findall(r"`(\w+)\(([\w, *]+)\)`", page[0] + page[2]):
+        if found := next((getattr(x, name) for x in homes if hasattr(x, name)), None):
+            real = [x for x in signature(found).parameters if x != "self"]
+            given = [x.strip("*") for x in listed.split(", ")]
+            wrong += [(name, real)] * (given != real[: len(given)])
+    assert wrong == []

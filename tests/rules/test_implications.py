@@ -131,3 +131,9 @@ def test_torch_gives_the_same_bounds_with_gradients():
         np.testing.assert_allclose(torch.stack(found[head]).detach().numpy(), expected[head])
     found[Predicate("q")].lower.sum().backward()
     assert tensor.grad.abs().sum() > 0
+
+
+def test_an_absent_predicate_may_be_named_like_a_head_that_is_in_use():
+    rules = RuleSet.parse("risk_a -> risk_c\nrisk_b -> risk_c\n+1 to y if risk_c")
+    with pytest.warns(SyllogWarning, match="'risk_b', so it is unknown"):
+        assert rules.predict({"risk_a": 1}).tolist() == [1]

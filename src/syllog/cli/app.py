@@ -86,8 +86,10 @@ def run() -> NoReturn:
     # In UTF-8, so that redirected rules load on any machine. Buffered even under `python -u`,
     # where a write that a full disk cuts short raises nothing.
     sys.stdout = open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False)  # noqa: SIM115
-    # `kill` unwinds as Ctrl-C does, which removes a half-written file.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # `kill` and a closed terminal unwind as Ctrl-C does, which removes a half-written file.
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, lambda number, frame: sys.exit(128 + number))
     # Importing the libraries makes many objects and no garbage. Searching them, then and again at
     # the exit, would take a fifth of a short command's time.
     gc.set_threshold(10_000)

@@ -83,10 +83,11 @@ def read_with(
 
     columns, names = columns_for(rules), [target, *others]
     columns += [name for name in others if name and name not in rules.columns_used]
-    if target:
-        columns.append(
-            Column(target, "category" if rules.classes else "number", rules.classes or ())
-        )
+    if target and rules.classes and all(isinstance(label, bool) for label in rules.classes):
+        columns.append(Column(target, "boolean"))
+    elif target:
+        kind: Any = "category" if rules.classes else "number"
+        columns.append(Column(target, kind, rules.classes or ()))
     cells = read_cells(path, columns, **reading)
     if target and fold(target) not in map(fold, cells.table.column_names):
         hint = did_you_mean(target, cells.table.column_names)

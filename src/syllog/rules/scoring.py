@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
 from syllog.rules.domains import Domain
+from syllog.rules.formula import name_of
 from syllog.rules.literals import label_key
 from syllog.rules.plan import Plan
-from syllog.rules.statements import Header, Implication, ScoreRule
+from syllog.rules.statements import Header, Implication, ScoreRule, leaves_of
 from syllog.rules.terms import TIE
 from syllog.tables import Table, Value, as_table
 
@@ -47,6 +48,7 @@ class Scorer:
                 conditions.append(rule.condition)
                 weights.append(by_place)
         self._plan = Plan(conditions, implications, domains)
+        self._read = set(map(name_of, leaves_of([*rules, *implications])))
         self._heads = {rule.head for rule in implications}
         paired = list(zip(self._plan.slots, weights, strict=True))
         self._graded = [by_place for slot, by_place in paired if slot is None]
@@ -97,10 +99,12 @@ class Scorer:
         return table.n_rows, ((rows, self._score_chunk(rows, *rest)) for rows, *rest in chunks)
 
     def _table(self, X: Any) -> Table:
-        """An absent predicate is unknown, unless it is spelled nearly like a head or a column."""
+        """An absent predicate is unknown, unless it is spelled nearly like a head or a column
+        that no rule reads.
+        """
         table, inputs = as_table(X), self._plan.evidence
         if absent := [name for name in inputs if name not in table]:
-            others = {x.casefold(): x for x in sorted({*self._heads, *table.names} - {*inputs})}
+            others = {x.casefold(): x for x in sorted({*self._heads, *table.names} - self._read)}
             for name in absent[:_MOST_CHECKED]:
                 for near in get_close_matches(name.casefold(), others, n=1, cutoff=0.8):
                     raise SyllogError(

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, warn
+from syllog.tables.column import Column
 from syllog.tables.dates import Dates, looks_like_date
 from syllog.tables.numerals import Numerals
 from syllog.tables.options import ReadOptions
@@ -37,18 +38,24 @@ class Conventions:
         self._table = table
         self._separator = separator
 
-    def decimal_mark(self, name: str, habits: Counter[str]) -> str:
-        """The mark in a column with these `Numerals.habits`."""
+    def decimal_mark(self, name: str, habits: Counter[str], column: Column | None) -> str:
+        """The mark in a column with these `Numerals.habits`, which a model may know as `column`."""
         own = [mark for mark in ".," if habits[mark]]
         unclear = habits["unclear."] + habits["unclear,"]
         if not unclear or (len(own) == 1 and habits[own[0]] >= unclear):
             return own[0] if own else "."
         marks = {*own, *self._marks}
-        if not marks and self._separator != ";" and not habits["unclear,"]:
-            return "."
-        if len(marks) == 1:
+        if len(marks := marks or _by_range(habits, column)) == 1:
             return marks.pop()
         example = next(key for key in habits if key.startswith("such as ")).removeprefix("such as ")
+        # 809 beside 50.994, and 1.200 €, are how thousands look.
+        hints = any(habit == "whole" or habit.startswith("unit ") for habit in habits)
+        if not (marks or hints or habits["unclear,"] or self._separator == ";"):
+            warn(
+                f"column {name!r} has three digits after each point, as in {example!r}, which are "
+                "read as decimals; if they are thousands, give --decimal ,"
+            )
+            return "."
         raise SyllogError(
             f"column {name!r} holds {example!r}, which could have decimals or thousands; "
             "name the decimal mark with --decimal . or --decimal ,"
@@ -80,3 +87,14 @@ class Conventions:
     def _orders(self) -> set[str]:
         dated = [texts for texts in self._samples if looks_like_date(texts).any()]
         return {order for texts in dated for order in Dates(texts).evidence()}
+
+
+def _by_range(habits: Counter[str], column: Column | None) -> set[str]:
+    """The decimal mark under which 1.234 or 1,234 is like the model's training values."""
+    written = [mark for mark in ".," if habits[f"unclear{mark}"]]
+    if column is None or column.low is None or column.high is None or len(written) > 1:
+        return set()
+    size = max(-column.low, column.high)
+    if column.whole:
+        return {".", ","} - {*written} if size >= 1000 else set()
+    return {*written} if size < 100 else set()

@@ -69,7 +69,7 @@ def _bodies(grids: Iterable[pa.Table], wanted: Collection[str], header_is_first:
         if not header:
             header, top = _find_top(grid, rows, wanted, header_is_first)
             rows, is_data[: top + 1] = rows[rows > top], False
-            if not header_is_first and (what := _leading_extra(grid, rows, grids)):
+            if not header_is_first and (what := _leading_extra(grid, rows, grids, header, wanted)):
                 warn(
                     f"left out {_show(grid, rows[0])} below the header, as {what}; "
                     "to keep it, give --header-row"
@@ -127,9 +127,15 @@ def _find_top(
     return header, top
 
 
-def _leading_extra(grid: pa.Table, rows: np.ndarray, grids: Iterable[pa.Table]) -> str:
+def _leading_extra(
+    grid: pa.Table,
+    rows: np.ndarray,
+    grids: Iterable[pa.Table],
+    header: list[str],
+    wanted: Collection[str],
+) -> str:
     """What the first row below the header is, if it is not data."""
-    if margins.starts_with_units(_sample(grid, rows)):
+    if margins.starts_with_units(_sample(grid, rows), header, wanted):
         return "a row of units"
     return "a total" if len(rows) > 5 and margins.is_total(_row(grid, rows[0]), grids) else ""
 

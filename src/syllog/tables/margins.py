@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from syllog.tables.markers import is_gap
+from syllog.tables.markers import FALSE, TRUE, is_gap
 from syllog.tables.names import fold
 from syllog.tables.numerals import Numerals
 from syllog.tables.strings import unpad
@@ -20,6 +20,7 @@ _TOTAL = re.compile(
     r"(grand |overall )?(totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|somme):?( \(.*\))?"
 )
 _STATISTIC = re.compile(r"(average|avg|mean|median|min|max|minimum|maximum|count|std|stdev):?")
+_TRUTH = re.compile("|".join([*TRUE, *FALSE, "yes", "no", r"[\d.,%]+ *(to|\.\.) *[\d.,%]+"]))
 _NOTE = re.compile(r"(?s)((sources?|notes?|quelle) ?\d?:|[*#©†]+ ?\w+ ).*")
 
 
@@ -52,11 +53,19 @@ def looks_like_data(header: Row) -> bool:
     return any("." in figure or "," in figure for figure in figures) or not in_order
 
 
-def starts_with_units(rows: Sequence[Row]) -> bool:
-    """Units are like a second header, over at least two columns that hold only numbers."""
+def starts_with_units(rows: Sequence[Row], header: Row, wanted: Collection[str]) -> bool:
+    """Units are like a second header, over at least two columns that hold only numbers.
+
+    A row in which the `wanted` columns have none is a case to score, whatever else it holds.
+    """
     if len(rows) < 3 or not _holds_names(rows[0], rows[1:]):
         return False
-    return sum(bool(unit) and _are_figures(cells) for unit, *cells in zip(*rows, strict=True)) > 1
+    names = [
+        name
+        for name, unit, *cells in zip(header, *rows, strict=False)
+        if unit and not _TRUTH.fullmatch(fold(unit)) and _are_figures(cells)
+    ]
+    return len(names) > 1 and (not wanted or count_names(names, wanted) > 0)
 
 
 def count_footer(rows: Sequence[Row], n_apart: int, width: int, grids: Iterable[pa.Table]) -> int:

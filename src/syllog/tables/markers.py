@@ -3,12 +3,15 @@
 import re
 
 # Missing in any column: an empty cell, or a spreadsheet's error.
-NO_VALUE = r"(?i)^(#(N/A|NV|DIV/0!|NAME\?|(VALUE|REF|NUM|NULL|SPILL|CALC|WERT|BEZUG|ZAHL)!))?$"
+NO_VALUE = (
+    r"(?i)^(#(N/[ABD]|NV|DIV/0!|NAME\?|[¡]?(VALUE|REF|NUM|NULL|SPILL|CALC|WERT|BEZUG|ZAHL"
+    r"|VALEUR|VALORE?|WAARDE)!))?$"
+)
 # Missing among numbers, dates and booleans, but categories among other words.
 MARKER = r"(?i)^(NA|N/A|NaN|NaT|null|<NA>|\\N)$"
 # The same, with a warning: some of these could also mean zero.
 LOOSE_MARKER = (
-    "(?i)^([?]+|[-\u2013\u2014]+|[.]+|###+|n[.]a[.]?|n[.]d[.]|none|nil|missing|unknown"
+    "(?i)^([?]+|[-\u2013\u2014]+|[.]+|###+|n[.]a[.]?|n[.]d[.]|k[.] ?a[.]|none|nil|missing|unknown"
     r"|[(](null|blank)[)]|0000-00-00( 00:00:00)?)$"
 )
 

@@ -42,12 +42,14 @@ class Numerals:
         """How many rows, given each text's count, show each habit. Those of batches add up.
 
         "." and "," are numbers that only that decimal mark reads, and "unclear." and "unclear,"
-        those that either does, with one example. A unit counts under its sign.
+        those that either does, with one example. A unit counts under its sign, and a number with
+        no mark as "whole".
         """
         with_point, with_comma = matches(self._texts, r"\."), matches(self._texts, ",")
         clear = (with_point | with_comma) & ~self.unclear
         shown = {mark: clear & fits for mark, fits in self._fits.items()}
         shown |= {"unclear.": self.unclear & with_point, "unclear,": self.unclear & with_comma}
+        shown["whole"] = matches(self._texts, r"^[-+]?[1-9]\d*$")
         habits = Counter({habit: int(counts[rows].sum()) for habit, rows in shown.items()})
         habits.update(_signs(self._spelled))
         if self.unclear.any():

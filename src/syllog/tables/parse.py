@@ -20,6 +20,7 @@ from syllog.tables.dates import ORDERS, Dates, looks_like_date
 from syllog.tables.markers import FALSE, LOOSE_MARKER, MARKER, NO_VALUE, TRUE
 from syllog.tables.names import category_key, shorten
 from syllog.tables.numerals import (
+    CODE,
     PLAIN,
     Numerals,
     agreed_unit,
@@ -83,8 +84,10 @@ class TextColumn:
                 if self._holds(dates.valid, "dates", is_varied)
                 else self._words()
             )
-        is_numeric = self._prevails(looks_like_number(self._texts)) and not are_codes(present)
-        if is_numeric and self._holds(self._numerals.valid, "numbers"):
+        is_numeric = self._prevails(looks_like_number(self._texts))
+        if is_numeric and are_codes(present):
+            self._warn_of_stray_zeros()
+        elif is_numeric and self._holds(self._numerals.valid, "numbers"):
             return self._numbers()
         return self._words()
 
@@ -93,7 +96,7 @@ class TextColumn:
         if column.kind == "boolean":
             return self._booleans()
         if column.kind == "number" or (kinds and kinds <= {int, float}):
-            return self._numbers()
+            return self._numbers(column)
         if column.kind == "date" or (kinds and all(issubclass(kind, date) for kind in kinds)):
             return self._dates(self._find_dates())
         return self._match(column)
@@ -120,12 +123,24 @@ class TextColumn:
         varied = valid.sum() > _FEW
         if rare and varied and len(pc.unique(self._texts.filter(stray))) <= _FEW:
             return True
-        if varied or looks_varied or (rare and valid.any()):
+        # One word among a few numbers is often a marker, where 5more or 3+ is a category.
+        is_marker = stray.sum() == 1 and not matches(self._texts.filter(stray), r"\d").any()
+        if varied or looks_varied or ((rare or (is_marker and valid.sum() > 2)) and valid.any()):
             self._warn(
                 f"is read as categories, not {kind}, because of text such as {self._first(stray)}"
                 "; correct it, name cells without a value with --missing, or confirm with --text"
             )
         return False
+
+    def _warn_of_stray_zeros(self) -> None:
+        """Codes are padded to a width. A rare 05 beside 5 is more likely a slip."""
+        padded = matches(self._texts, CODE)
+        widths = to_numpy(pc.utf8_length(self._texts))
+        if 0 < self._share(padded) <= 0.1 and widths[self._present].min() < widths[padded].max():
+            self._warn(
+                f"is read as categories, not numbers, because of the leading zero in "
+                f"{self._first(padded)}; remove such zeros, or confirm with --text"
+            )
 
     def _require(self, valid: Mask, kind: str) -> None:
         stray = self._present & ~valid
@@ -181,7 +196,7 @@ class TextColumn:
     def _numerals(self) -> Numerals:
         return Numerals(self._texts)
 
-    def _numbers(self) -> NDArray[Any]:
+    def _numbers(self, column: Column | None = None) -> NDArray[Any]:
         numerals, conventions = self._numerals, self._conventions
         self._require(numerals.valid, "numbers")
         if (
@@ -193,7 +208,9 @@ class TextColumn:
         values = numerals.values(
             lambda: (
                 conventions.options.get("decimal")
-                or conventions.decimal_mark(self._name, self._habits(TextColumn._number_habits))
+                or conventions.decimal_mark(
+                    self._name, self._habits(TextColumn._number_habits), column
+                )
             )
         )
         # A column with decimals has -999.0 for -999.

@@ -50,7 +50,10 @@ class Source:
             case "workbook":
                 from syllog.tables.workbook import read_workbook
 
-                grids = [read_workbook(b"".join(blocks_of(path)), self._options, self._wanted)]
+                data = b"".join(blocks_of(path))
+                grid, has_points = read_workbook(data, self._options, self._wanted)
+                # Commas between cells say the same of the decimal mark.
+                grids, self.separator = [grid], self.separator or ("," if has_points else None)
             case "text":
                 grids = Delimited(path, self._options)
                 self.separator = self.separator or grids.separator

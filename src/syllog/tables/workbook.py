@@ -1,8 +1,10 @@
 """A spreadsheet as a grid of text."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Collection
+from datetime import date
 from io import BytesIO
 from xml.etree import ElementTree
 
@@ -26,8 +28,11 @@ _DAMAGE = (
 )
 
 
-def read_workbook(data: bytes, options: ReadOptions, wanted: Collection[str]) -> pa.Table:
-    """Every row of the sheet as text, with numbers at their full precision."""
+def read_workbook(
+    data: bytes, options: ReadOptions, wanted: Collection[str]
+) -> tuple[pa.Table, bool]:
+    """Every row of the sheet as text, with numbers at their full precision, and whether each
+    point in them is known to be a decimal point."""
     try:
         book = _Book(data)
         name = _choose_sheet(book, options.get("sheet"), wanted)
@@ -35,9 +40,13 @@ def read_workbook(data: bytes, options: ReadOptions, wanted: Collection[str]) ->
         if book.load(name, "string").height <= skipped:
             raise SyllogError(f"sheet {name!r} has no rows; it needs a header and data below it")
         columns = list(map(_as_shown, book.columns(name, "string"), book.columns(name, "float")))
-        if options.get("decimal") == "," or any(matches(c, r"\d,\d").any() for c in columns):
+        has_points = not (options.get("decimal") == "," or any(map(_has_comma, columns)))
+        if not has_points or any(map(_is_unclear, columns)):
             # Only true numbers convert to booleans; text such as "1.234" does not.
-            columns = list(map(_pin_point, columns, book.columns(name, "boolean")))
+            numbers = book.columns(name, "boolean")
+            typed = (x.filter(y.is_null()) for x, y in zip(columns, numbers, strict=True))
+            if not (has_points := has_points and not any(map(_is_unclear, typed))):
+                columns = list(map(_pin_point, columns, numbers))
     except _DAMAGE as error:
         raise SyllogError(
             "the file is damaged, has a password or is not a workbook; save it again as xlsx or CSV"
@@ -49,7 +58,9 @@ def read_workbook(data: bytes, options: ReadOptions, wanted: Collection[str]) ->
             "open the workbook in a spreadsheet program and save it again"
         )
     columns = _fill_merges(columns, found)
-    return pa.table({str(at): column for at, column in enumerate(columns)}).slice(skipped)
+    return pa.table({str(at): column for at, column in enumerate(columns)}).slice(
+        skipped
+    ), has_points
 
 
 class _Book:
@@ -125,11 +136,29 @@ def _as_shown(text: pa.Array, floats: pa.Array) -> pa.Array:
     if rounded.true_count:
         text = pc.if_else(rounded, floats.cast(pa.string()), text)
     moments = text.filter(matches(text, r"^\d{4}-\d\d-\d\d \d\d:"))
-    if len(moments) and matches(moments, "^1899-12-31 ").all():
-        text = replace(text, "^1899-12-31 ", "")
+    if matches(moments, "^1899-12-31 ").any() and matches(moments, "^1899|^1900-0[12]").all():
+        text = pa.array([x and _as_duration(x) for x in text.to_pylist()])
     elif len(moments) and matches(moments, " 00:00:00$").all():
         text = replace(text, r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1")
     return text.cast(pa.large_string())
+
+
+def _as_duration(text: str) -> str:
+    """A spreadsheet keeps a time of day or a duration as a moment from the last day of 1899 on."""
+    if not (found := re.match(r"(1899-12-31|1900-0[12]-\d\d) (\d\d)(:.*)", text)):
+        return text
+    days = (date.fromisoformat(found[1]) - date(1899, 12, 31)).days
+    return f"{24 * days + int(found[2]):02}{found[3]}"
+
+
+def _has_comma(text: pa.Array) -> bool:
+    return bool(matches(text, r"\d,\d").any())
+
+
+def _is_unclear(text: pa.Array) -> bool:
+    """Whether most points have three digits after them."""
+    pointed = text.filter(pc.match_substring(text, "."))
+    return bool(2 * matches(pointed, r"\d\.\d{3}(\D|$)").sum() > len(pointed))
 
 
 def _pin_point(text: pa.Array, booleans: pa.Array) -> pa.Array:
