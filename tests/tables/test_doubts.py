@@ -82,3 +82,7 @@ def test_a_first_case_is_no_row_of_units(tmp_path, text, columns):
     (tmp_path / "data").write_text(text)
     typed = [Column(name, "number" if name == "x" else "category") for name in columns]
     assert len(read_cells(tmp_path / "data", typed).table) == 3
+
+
+def test_full_width_digits_are_digits(read):
+    assert read(["\uff10\uff0e\uff17\uff15", "2.5"]) == [0.75, 2.5]

@@ -1,5 +1,6 @@
 """Arrow's string kernels, in the forms that reading a file uses."""
 
+import re
 import unicodedata
 from typing import Any
 
@@ -9,6 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
+
+_WIDE_FIGURE = re.compile("[-+.,\uff0b-\uff19]+")  # as East Asian keyboards type it
 
 
 def to_numpy(array: pa.Array) -> NDArray[Any]:
@@ -40,6 +43,9 @@ def unpad(texts: pa.Array) -> pa.Array:
     foreign = pc.invert(pc.string_is_ascii(texts))
     if not foreign.true_count:
         return texts
-    composed = [unicodedata.normalize("NFC", text) for text in texts.filter(foreign).to_pylist()]
+    composed = [
+        unicodedata.normalize("NFKC" if _WIDE_FIGURE.fullmatch(text) else "NFC", text)
+        for text in texts.filter(foreign).to_pylist()
+    ]
     spaced = replace(pa.array(composed, texts.type), r"\p{Zs}", " ")
     return pc.replace_with_mask(texts, foreign, spaced)
