@@ -156,9 +156,9 @@ def _has_comma(text: pa.Array) -> bool:
 
 
 def _is_unclear(text: pa.Array) -> bool:
-    """Whether most points have three digits after them."""
+    """Whether most points could also mark thousands."""
     pointed = text.filter(pc.match_substring(text, "."))
-    return bool(2 * matches(pointed, r"\d\.\d{3}(\D|$)").sum() > len(pointed))
+    return bool(2 * matches(pointed, r"^\D*[1-9]\d{0,2}\.\d{3}\D*$").sum() > len(pointed))
 
 
 def _pin_point(text: pa.Array, booleans: pa.Array) -> pa.Array:
