@@ -1,5 +1,9 @@
 """What must not change the rules, and what must."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -81,3 +85,16 @@ def test_class_weights_equal_the_same_sample_weights():
 def test_every_kind_of_frame_gives_the_same_rules(convert):
     X, y, _ = loans(600)
     assert text(convert(X), y) == text(X, y)
+
+
+def test_the_fit_that_compiles_gives_the_same_text_as_later_ones(tmp_path):
+    code = """
+from sklearn.datasets import load_breast_cancer, load_diabetes
+from syllog import RuleClassifier, RuleRegressor
+print(RuleClassifier().fit(*load_breast_cancer(return_X_y=True)).rules_)
+print(RuleRegressor().fit(*load_diabetes(return_X_y=True)).rules_)
+"""
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "capture_output": True}
+    first, second = (subprocess.run([sys.executable, "-c", code], **options) for _ in range(2))
+    assert b"compiling" in first.stderr
+    assert (second.stderr, second.stdout) == (b"", first.stdout)

@@ -27,8 +27,12 @@ def kernel(function: Function) -> Function:
     """Compile on first use and keep the result on disk. Sums may be reordered for SIMD.
 
     The cache notices changes to one file only, so a kernel calls no kernel of another file.
+    Those that it calls are inlined. Otherwise a new compilation and the cached one would call
+    copies that add in different orders, and the first fit would find other rules than the next.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})(function)
+    compiled = numba.njit(
+        nogil=True, forceinline=True, error_model="numpy", fastmath={"reassoc", "nsz"}
+    )(function)
     # numba raises this where it can write neither beside the source nor in the user's cache.
     with suppress(RuntimeError):
         compiled.enable_caching()
