@@ -3,13 +3,14 @@
 import math
 import sys
 import warnings
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from importlib.util import find_spec
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
 
 MAX_COUNT = 1_000_000  # of whatever has no limit of its own
 _EXTRAS = {
@@ -31,17 +32,88 @@ class SyllogWarning(UserWarning):
     """Something that the user should know about a result that is still valid."""
 
 
-def warn(message: str) -> None:
-    """Give a `SyllogWarning` from the first caller outside the package."""
+@dataclass(frozen=True)
+class Notice:
+    """What a warning says, in a form that adds up over the batches of a file.
+
+    Attributes:
+        topic: Equal for notices that differ only in their count or their example.
+        word: Gives the message for a count.
+        count: How many rows or cells it concerns.
+    """
+
+    topic: Hashable
+    word: Callable[[int], str]
+    count: int = 0
+
+    def __str__(self) -> str:
+        return self.word(self.count)
+
+
+Listener = Callable[[Sequence[Notice]], None]
+
+# Python's own warning filters belong to the whole process, so changing them for a block would
+# silence other threads too. A context variable belongs to one thread or task.
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+def warn(*parts: str | Notice) -> None:
+    """Give one `SyllogWarning` that says all the parts, from the first caller outside the package.
+
+    Parts with the same topic are added up. With no parts, there is no warning.
+    """
+    notices = _add_up(parts)
+    if not notices:
+        return
+    if (listener := _listener.get()) is not None:
+        listener(notices)
+        return
     package, frame, level = Path(__file__).parent, sys._getframe(), 1
     while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(package):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, SyllogWarning, stacklevel=level)
+    warnings.warn("; ".join(map(str, notices)), SyllogWarning, stacklevel=level)
 
 
-def quietly() -> AbstractContextManager[Any]:
+@contextmanager
+def warnings_to(listener: Listener) -> Iterator[None]:
+    """Hand this thread's warnings to `listener` until the block ends, instead of giving them."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def quietly() -> AbstractContextManager[None]:
     """For work on rows that were warned of already, or that a search made up."""
-    return warnings.catch_warnings(action="ignore", category=SyllogWarning)
+    return warnings_to(lambda notices: None)
+
+
+@contextmanager
+def merged_warnings() -> Iterator[None]:
+    """Hold back warnings until the block ends, then give one for each topic, with the total."""
+    held: list[Notice] = []
+
+    def hold(notices: Sequence[Notice]) -> None:
+        held[:] = _add_up([*held, *notices])
+
+    with warnings_to(hold):
+        yield
+    for notice in held:
+        warn(notice)
+
+
+def _add_up(parts: Iterable[str | Notice]) -> list[Notice]:
+    """One notice for each topic, in the words of its first, with the total count."""
+    totals: dict[Hashable, Notice] = {}
+    for notice in map(_as_notice, parts):
+        first = totals.get(notice.topic)
+        totals[notice.topic] = replace(first, count=first.count + notice.count) if first else notice
+    return list(totals.values())
+
+
+def _as_notice(part: str | Notice) -> Notice:
+    return part if isinstance(part, Notice) else Notice(part, lambda count: part)
 
 
 def did_you_mean(name: object, known: Iterable[object]) -> str:

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -22,7 +23,7 @@ from syllog.cli.pretrain import pretrain
 from syllog.cli.report import report
 from syllog.cli.threshold import threshold
 from syllog.cli.vision import app as vision
-from syllog.errors import SyllogError, SyllogWarning
+from syllog.errors import Notice, SyllogError, warnings_to
 
 app = typer.Typer(
     add_completion=False,
@@ -60,9 +61,12 @@ def _root(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2, after one line, for a user's mistake."""
     words = sys.argv[1:] if arguments is None else arguments
-    with warnings.catch_warnings():
-        warnings.simplefilter("default", SyllogWarning)
-        warnings.showwarning = _show_warning
+    show_once = cache(_show_warning)
+
+    def show(notices: Sequence[Notice]) -> None:
+        show_once("; ".join(map(str, notices)))
+
+    with warnings_to(show):
         try:
             status = app(words or ["--help"], prog_name="syllog", standalone_mode=False)
             sys.stdout.flush()
@@ -93,6 +97,7 @@ def run() -> NoReturn:
     # Importing the libraries makes many objects and no garbage. Searching them, then and again at
     # the exit, would take a fifth of a short command's time.
     gc.set_threshold(10_000)
+    warnings.showwarning = _show_warning  # Those of other libraries take one line too.
     status = main()
     gc.freeze()
     with suppress(OSError):  # `main` has reported what could not be written

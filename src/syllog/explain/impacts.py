@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError, quietly
+from syllog.errors import SyllogError, merged_warnings, quietly
 from syllog.explain.interventions import as_subject
 from syllog.explain.subject import Floats, Mask, Subject, require_one_row
 from syllog.fidelity import fidelity
-from syllog.tables import merged_warnings
 
 if TYPE_CHECKING:
     import pandas as pd

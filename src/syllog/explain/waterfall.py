@@ -3,8 +3,8 @@
 import os
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from syllog.atomic import atomic_path
@@ -14,16 +14,18 @@ from syllog.explain.explanation import Explanation, format_values
 MAX_BARS = 12
 MAX_LABEL = 75
 RAISES, LOWERS, INK = "#c2571a", "#1f6fb2", "#33404d"
+# A user's `$` is not the start of a formula. This is set on each text, because matplotlib's own
+# settings belong to the whole process.
+_PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": 9}
 
 
 def waterfall(explanation: Explanation, path: str | os.PathLike[str] | None) -> Figure:
     if path is not None and Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise SyllogError(f"cannot write {path}: end its name in .png, .svg or .pdf")
-    with rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9}):
-        figure = _draw(explanation)
-        if path is not None:
-            with atomic_path(path) as scratch:
-                figure.savefig(scratch, dpi=150)
+    figure = _draw(explanation)
+    if path is not None:
+        with atomic_path(path) as scratch:
+            figure.savefig(scratch, dpi=150)
     return figure
 
 
@@ -42,18 +44,19 @@ def _draw(explanation: Explanation) -> Figure:
     figure = Figure(figsize=(10, 1.2 + 0.45 * len(labels)), layout="constrained")
     axes, places = figure.subplots(), range(len(labels))
     bars = axes.barh(places, amounts, 0.6, [0, *ends[:-1], 0], color=colours)
-    axes.bar_label(bars, [f"{amount:+.6g}" for amount in amounts], padding=3)
+    axes.bar_label(bars, [f"{amount:+.6g}" for amount in amounts], padding=3, **_PLAIN_TEXT)
     axes.vlines(ends, places[:-1], places[1:], color="0.6", linewidth=0.7, zorder=0)
     turn = ""
     if explanation.boundary is not None:
         axes.axvline(explanation.boundary, color=INK, linestyle=":", linewidth=1)
         turn = "\n(the decision turns at the dotted line)"
-    axes.set_yticks(places, labels)
-    axes.set(title=_clipped(explanation.headline), xlabel=_clipped(explanation.scale) + turn)
+    axes.set_yticks(places, labels, **_PLAIN_TEXT)
+    axes.set_title(_clipped(explanation.headline), **_PLAIN_TEXT | {"fontsize": 11})
+    axes.set_xlabel(_clipped(explanation.scale) + turn, **_PLAIN_TEXT)
     axes.use_sticky_edges = False
     axes.margins(x=0.16, y=0.02)
     axes.invert_yaxis()
-    axes.tick_params(left=False)
+    axes.tick_params(left=False, labelsize=9)
     axes.spines[["top", "right", "left"]].set_visible(False)
     return figure
 

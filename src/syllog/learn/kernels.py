@@ -8,12 +8,15 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 from threadpoolctl import ThreadpoolController
+
+from syllog.process_state import SharedSetting
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Job = TypeVar("Job")
@@ -51,7 +54,11 @@ class Workers:
             return [function(job) for job in share]
 
         size = -(-len(jobs) // self.count)
-        rest = [self._pool.submit(run, jobs[at : at + size]) for at in range(size, len(jobs), size)]
+        # Each thread gets the caller's context, which says where warnings go.
+        rest = [
+            self._pool.submit(copy_context().run, run, jobs[at : at + size])
+            for at in range(size, len(jobs), size)
+        ]
         return run(jobs[:size]) + [result for share in rest for result in share.result()]
 
     def spans(self, length: int, work: int) -> list[tuple[int, int]]:
@@ -65,12 +72,20 @@ def start_workers(n_jobs: int | None) -> Iterator[Workers]:
     """`n_jobs` threads, or one a core for None or -1. BLAS is held to one, to fix its sums."""
     cores = numba.config.NUMBA_NUM_THREADS
     count = cores if n_jobs is None else n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
+    with _FITTING, ThreadPoolExecutor(count) as pool:
+        yield Workers(pool, count)
+
+
+@contextmanager
+def _fitting() -> Iterator[None]:
     with (
-        ThreadPoolExecutor(count) as pool,
         _libraries().limit(limits=1, user_api="blas"),
         event.install_listener("numba:compile", _NOTICE),
     ):
-        yield Workers(pool, count)
+        yield
+
+
+_FITTING = SharedSetting(_fitting)
 
 
 @cache

@@ -1,8 +1,8 @@
 """Settling 1.234 and 01/02/2024 from the options or from the rest of the file."""
 
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from syllog.errors import SyllogError, warn
 from syllog.tables.column import Column
 from syllog.tables.dates import Dates, looks_like_date
-from syllog.tables.numerals import Numerals
+from syllog.tables.numerals import Habits, Numerals
 from syllog.tables.options import ReadOptions
 from syllog.tables.strings import unpad
 
@@ -34,23 +34,22 @@ class Conventions:
         self.options = options
         self.scan = scan
         self.rows_before = 0
-        self.habits: dict[tuple[str, Hashable], Counter[str]] = {}
+        self.habits: dict[tuple[str, Hashable], Any] = {}
         self._table = table
         self._separator = separator
 
-    def decimal_mark(self, name: str, habits: Counter[str], column: Column | None) -> str:
-        """The mark in a column with these `Numerals.habits`, which a model may know as `column`."""
-        own = [mark for mark in ".," if habits[mark]]
-        unclear = habits["unclear."] + habits["unclear,"]
-        if not unclear or (len(own) == 1 and habits[own[0]] >= unclear):
+    def decimal_mark(self, name: str, habits: Habits, column: Column | None) -> str:
+        """The mark in a column with these habits, which a model may know as `column`."""
+        own, unclear = list(habits.decimal_marks), habits.unclear_marks.total()
+        if not unclear or (len(own) == 1 and habits.decimal_marks[own[0]] >= unclear):
             return own[0] if own else "."
         marks = {*own, *self._marks}
         if len(marks := marks or _by_range(habits, column)) == 1:
             return marks.pop()
-        example = next(key for key in habits if key.startswith("such as ")).removeprefix("such as ")
+        example = habits.example
         # 809 beside 50.994, and 1.200 €, are how thousands look.
-        hints = any(habit == "whole" or habit.startswith("unit ") for habit in habits)
-        if not (marks or hints or habits["unclear,"] or self._separator == ";"):
+        hints = habits.has_whole or any(habits.units)
+        if not (marks or hints or habits.unclear_marks[","] or self._separator == ";"):
             warn(
                 f"column {name!r} has three digits after each point, as in {example!r}, which are "
                 "read as decimals; if they are thousands, give --decimal ,"
@@ -80,7 +79,7 @@ class Conventions:
         marks = {"."} if self._separator == "," else set()
         for numerals in map(Numerals, self._samples):
             if 2 * numerals.valid.sum() > len(numerals.valid):
-                marks.update(numerals.habits(np.ones(len(numerals.valid))).keys() & {".", ","})
+                marks.update(numerals.habits(np.ones(len(numerals.valid))).decimal_marks)
         return marks
 
     @cached_property
@@ -89,9 +88,9 @@ class Conventions:
         return {order for texts in dated for order in Dates(texts).evidence()}
 
 
-def _by_range(habits: Counter[str], column: Column | None) -> set[str]:
+def _by_range(habits: Habits, column: Column | None) -> set[str]:
     """The decimal mark under which 1.234 or 1,234 is like the model's training values."""
-    written = [mark for mark in ".," if habits[f"unclear{mark}"]]
+    written = list(habits.unclear_marks)
     if column is None or column.low is None or column.high is None or len(written) > 1:
         return set()
     size = max(-column.low, column.high)

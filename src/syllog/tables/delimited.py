@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from syllog.errors import SyllogError
+from syllog.process_state import SharedSetting
 from syllog.tables.encoding import find_encoding
 from syllog.tables.files import open_bytes, reading, telling_bytes
 from syllog.tables.limits import MAX_ROW_CHARACTERS, check_columns, check_span
@@ -48,8 +49,6 @@ class Delimited:
             )
         if not text or text.isspace():
             raise SyllogError("the file has no rows; it needs a header and the data below it")
-        # Under a wrong separator a whole row is one cell, which may pass the default limit.
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
         self.separator = separator or _find_separator(text)
         self._widths = _widths(text, self.separator)
         check_columns(max(self._widths))
@@ -105,6 +104,19 @@ class Delimited:
         )
 
 
+@contextmanager
+def _allow_long_cells() -> Iterator[None]:
+    """Under a wrong separator a whole row is one cell, which may pass the csv module's limit."""
+    before = csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+_LONG_CELLS = SharedSetting(_allow_long_cells)
+
+
 def _rest_of_line(file: TextIOWrapper) -> str:
     line = file.readline(MAX_ROW_CHARACTERS)
     if len(line) == MAX_ROW_CHARACTERS:
@@ -130,7 +142,8 @@ def _find_separator(text: str) -> str:
 def _widths(text: str, separator: str) -> Counter[int]:
     """How many of the first rows have each number of cells."""
     rows = csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    return Counter(map(len, islice(filter(None, rows), _SAMPLE_ROWS)))
+    with _LONG_CELLS:
+        return Counter(map(len, islice(filter(None, rows), _SAMPLE_ROWS)))
 
 
 def _fit(widths: Counter[int]) -> tuple[int, bool]:
@@ -169,7 +182,8 @@ def _parse(text: str, separator: str, widths: Counter[int]) -> pa.Table:
 
 def _put_back(grid: pa.Table, uneven: dict[int, str], separator: str, widest: int) -> pa.Table:
     """The grid with the rows of another length in their places again."""
-    rows = list(csv.reader(uneven.values(), delimiter=separator, skipinitialspace=True))
+    with _LONG_CELLS:
+        rows = list(csv.reader(uneven.values(), delimiter=separator, skipinitialspace=True))
     for row in rows:
         if len(row) > widest:  # One more column holds the surplus, however many cells that is.
             row[widest:] = [", ".join(row[widest:])]

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,34 @@ _SPELLINGS = {
 }
 
 
+@dataclass(frozen=True)
+class Habits:
+    """How a column writes its numbers. The habits of its batches add up.
+
+    Attributes:
+        decimal_marks: For "." and ",", the rows that can be read only with that decimal mark.
+        unclear_marks: For "." and ",", the rows such as 1.234, which either decimal mark reads.
+        example: The first of those unclear numbers.
+        has_whole: Whether some number has no mark at all.
+        units: The currency and percent signs, with "" if a number other than 0 has none.
+    """
+
+    decimal_marks: Counter[str] = field(default_factory=Counter)
+    unclear_marks: Counter[str] = field(default_factory=Counter)
+    example: str = ""
+    has_whole: bool = False
+    units: frozenset[str] = frozenset()
+
+    def __add__(self, other: "Habits") -> "Habits":
+        return Habits(
+            self.decimal_marks + other.decimal_marks,
+            self.unclear_marks + other.unclear_marks,
+            self.example or other.example,
+            self.has_whole or other.has_whole,
+            self.units | other.units,
+        )
+
+
 class Numerals:
     """Which of some distinct texts are numbers, and which numbers."""
 
@@ -38,23 +67,22 @@ class Numerals:
         self.valid: Mask = self._fits["."] | self._fits[","]
         self.unclear: Mask = self._fits["."] & self._fits[","]
 
-    def habits(self, counts: NDArray[Any]) -> Counter[str]:
-        """How many rows, given each text's count, show each habit. Those of batches add up.
+    def habits(self, counts: NDArray[Any]) -> Habits:
+        """How the numbers are written, given the number of rows that hold each text."""
+        marked = {mark: matches(self._texts, re.escape(mark)) for mark in ".,"}
+        clear = (marked["."] | marked[","]) & ~self.unclear
 
-        "." and "," are numbers that only that decimal mark reads, and "unclear." and "unclear,"
-        those that either does, with one example. A unit counts under its sign, and a number with
-        no mark as "whole".
-        """
-        with_point, with_comma = matches(self._texts, r"\."), matches(self._texts, ",")
-        clear = (with_point | with_comma) & ~self.unclear
-        shown = {mark: clear & fits for mark, fits in self._fits.items()}
-        shown |= {"unclear.": self.unclear & with_point, "unclear,": self.unclear & with_comma}
-        shown["whole"] = matches(self._texts, r"^[-+]?[1-9]\d*$")
-        habits = Counter({habit: int(counts[rows].sum()) for habit, rows in shown.items()})
-        habits.update(_signs(self._spelled))
-        if self.unclear.any():
-            habits[f"such as {self._spelled[int(self.unclear.argmax())]}"] = 1
-        return +habits
+        def rows(chosen: dict[str, Mask]) -> Counter[str]:
+            return +Counter({mark: int(counts[own].sum()) for mark, own in chosen.items()})
+
+        example = self._spelled[int(self.unclear.argmax())].as_py() if self.unclear.any() else ""
+        return Habits(
+            decimal_marks=rows({mark: clear & fits for mark, fits in self._fits.items()}),
+            unclear_marks=rows({mark: self.unclear & has for mark, has in marked.items()}),
+            example=example,
+            has_whole=bool(matches(self._texts, r"^[-+]?[1-9]\d*$").any()),
+            units=_units(self._spelled),
+        )
 
     def values(self, settle: Callable[[], str]) -> NDArray[np.float64]:
         """The numbers, NaN for other text. `settle` gives the decimal mark of 1.234 and 1,234."""
@@ -73,7 +101,7 @@ class Numerals:
 
     def _drop_unit(self, texts: pa.Array) -> pa.Array:
         """Take off a currency or percent sign, if the numbers agree on one."""
-        self.unit = agreed_unit(_signs(texts))
+        self.unit = agreed_unit(_units(texts))
         if not self.unit:
             return texts
         unit = re.escape(self.unit)
@@ -98,17 +126,17 @@ def narrow(numbers: NDArray[np.float64]) -> NDArray[Any]:
     return numbers.astype(np.int64) if whole else numbers
 
 
-def agreed_unit(habits: Collection[str]) -> str:
-    """The one currency or percent sign among the habits, or "". Only 0 may lack its percent."""
-    units = [habit.removeprefix("unit ") for habit in habits if habit.startswith("unit ")]
-    return units[0] if len(units) == 1 and not (units == ["%"] and "bare" in habits) else ""
+def agreed_unit(units: frozenset[str]) -> str:
+    """The one currency or percent sign among `Habits.units`, or "". Only 0 may lack its percent."""
+    signs = units - {""}
+    return next(iter(signs)) if len(signs) == 1 and units != {"%", ""} else ""
 
 
-def _signs(texts: pa.Array) -> list[str]:
+def _units(texts: pa.Array) -> frozenset[str]:
     with_unit = matches(texts, _UNIT) & matches(texts, r"\d") & looks_like_number(texts)
     units = pc.extract_regex(texts.filter(with_unit), f"(?P<unit>{_UNIT})").field("unit")
     is_bare = matches(texts.filter(~with_unit), r"^\W*[\d.,]*[1-9]").any()
-    return [f"unit {unit}" for unit in pc.unique(units).to_pylist()] + ["bare"] * bool(is_bare)
+    return frozenset(pc.unique(units).to_pylist() + ([""] if is_bare else []))
 
 
 def _standard_signs(texts: pa.Array) -> pa.Array:

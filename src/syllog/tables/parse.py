@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from datetime import date
-from functools import cached_property
-from typing import Any
+from functools import cached_property, reduce
+from operator import add
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError, quietly, warn
+from syllog.errors import Notice, SyllogError, quietly, warn
 from syllog.tables.column import Column
 from syllog.tables.conventions import Conventions
 from syllog.tables.dates import ORDERS, Dates, looks_like_date
@@ -22,6 +23,7 @@ from syllog.tables.names import category_key, shorten
 from syllog.tables.numerals import (
     CODE,
     PLAIN,
+    Habits,
     Numerals,
     agreed_unit,
     are_codes,
@@ -37,6 +39,8 @@ _FALSE = [*FALSE, "f", "no", "n", "0", "0.0", "0,0"]
 _HEAD_ROWS = 2000
 # A column with no more distinct numbers than this may be categories such as 2, 3, 4, "5more".
 _FEW = 10
+
+Tally = TypeVar("Tally", Counter[str], Habits)
 
 
 def parse_column(
@@ -160,22 +164,25 @@ class TextColumn:
 
     def _warn_of_gaps(self, gaps: Mask, kind: str) -> None:
         if gaps.any():
-            self._warn(
-                f"has {self._counts[gaps].sum()} cell(s) such as {self._first(gaps)} among its "
-                f"{kind}, which are read as missing"
-            )
+            name, example = self._name, self._first(gaps)
 
-    def _habits(self, of: Callable[["TextColumn"], Counter[str]]) -> Counter[str]:
+            def word(count: int) -> str:
+                return (
+                    f"column {name!r} has {count:,} cell(s) such as {example} among its {kind}, "
+                    "which are read as missing"
+                )
+
+            warn(Notice(("gaps", name), word, int(self._counts[gaps].sum())))
+
+    def _habits(self, of: Callable[["TextColumn"], Tally]) -> Tally:
         """What `of` finds in the whole column, of which this may be one batch."""
         conventions, name = self._conventions, self._name
         if conventions.scan is None:
             return of(self)
         if (name, of) not in conventions.habits:
-            total: Counter[str] = Counter()
+            batches = (TextColumn(name, cells, conventions) for cells in conventions.scan(name))
             with quietly():
-                for cells in conventions.scan(name):
-                    total.update(of(TextColumn(name, cells, conventions)))
-            conventions.habits[name, of] = total
+                conventions.habits[name, of] = reduce(add, map(of, batches))
         return conventions.habits[name, of]
 
     def _kinds(self) -> Counter[str]:
@@ -184,7 +191,7 @@ class TextColumn:
         counts = self._counts * self._present
         return Counter(words=int(counts[~others].sum()), others=int(counts[others].sum()))
 
-    def _number_habits(self) -> Counter[str]:
+    def _number_habits(self) -> Habits:
         return self._numerals.habits(self._counts)
 
     def _date_habits(self) -> Counter[str]:
@@ -202,7 +209,7 @@ class TextColumn:
         if (
             numerals.unit
             and conventions.scan
-            and not agreed_unit(self._habits(TextColumn._number_habits))
+            and not agreed_unit(self._habits(TextColumn._number_habits).units)
         ):
             self._require(~matches(self._texts, re.escape(numerals.unit)), "numbers")
         values = numerals.values(
