@@ -29,6 +29,7 @@ class TableEstimator(BaseEstimator):
         sample_weight: Any,
         class_weight: ClassWeight = None,
         keep: Collection[str] = (),
+        groups: Any = None,
     ) -> Examples:
         """Check the training data, and set the fitted attributes that describe it."""
         examples = check_examples(
@@ -38,6 +39,8 @@ class TableEstimator(BaseEstimator):
             classify=is_classifier(self),
             class_weight=class_weight,
             keep=as_names(keep),
+            groups=groups,
+            positive=getattr(self, "positive", None),
         )
         self._describe(examples, y)
         return examples
@@ -46,10 +49,12 @@ class TableEstimator(BaseEstimator):
         self._names = examples.table.names
         self.n_features_in_ = len(self._names)
         self.left_out_ = examples.left_out
+        self.entity_ = examples.entity
         self.__dict__.pop("feature_names_in_", None)
         if examples.table.named:
             self.feature_names_in_ = np.array(self._names, dtype=object)
         if examples.classes is not None:
+            self.positive_ = examples.positive
             self.classes_ = label_array(examples.classes)
             if isinstance(dtype := getattr(y, "dtype", None), np.dtype) and dtype.kind in "biufU":
                 self.classes_ = self.classes_.astype(dtype)

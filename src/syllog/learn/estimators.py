@@ -51,17 +51,29 @@ class _RuleSearch(TableEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn `rules_`. Only the ratios of weights count, and a row of weight 0 is absent.
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn `rules_`.
 
-        `X` may also be a Parquet file or folder, a DuckDB relation or a Spark DataFrame. `y` and
-        `sample_weight` are then the names of its columns.
+        Parameters
+        ----------
+        X : table
+            It may also be a Parquet file or folder, a DuckDB relation or a Spark DataFrame. The
+            other arguments are then the names of its columns.
+        y : column
+            The labels or numbers to predict.
+        sample_weight : column, optional
+            A table of counts fits like its repeated rows. Of other weights only the ratios count.
+            A row of weight 0 is absent.
+        groups : column or str, optional
+            Whom each row is about, such as a patient, or the name of the column that tells. The
+            default is an identifier that repeats. The column stays out of the rules, and the rows
+            of one entity do not count as independent evidence.
         """
         settings = self.settings()
         class_weight = getattr(self, "class_weight", None)
         X, is_large = as_source(X, y, settings.start_from)
         if not is_large:
-            examples = self._examples(X, y, sample_weight, class_weight, self.keep)
+            examples = self._examples(X, y, sample_weight, class_weight, self.keep, groups)
             self.rules_ = learn_rules(examples, settings)
             return self
         from syllog.learn.large.fit import learn_large
@@ -74,6 +86,7 @@ class _RuleSearch(TableEstimator):
             classify=is_classifier(self),
             class_weight=class_weight,
             keep=as_names(self.keep),
+            groups=groups,
         )
         self._describe(sample, y)
         return self
@@ -91,6 +104,7 @@ class _RuleSearch(TableEstimator):
             ),
             start if start is None or isinstance(start, RuleSet) else RuleSet.load(start),
             self.hold_weights,
+            getattr(self, "positive", None),
         )
 
 
@@ -99,8 +113,11 @@ class RuleClassifier(RulesClassifier, _RuleSearch):
 
     max_rules: a hard limit. The data decide how many rules are used below it.
     max_conditions: the most conditions in one rule. A range or a set counts once.
+    positive: of two classes, the one that the rules score and the threshold is about. The default
+        is 1, true or yes where present, and otherwise the rarer class.
     class_weight: "balanced", or a weight for each label. Probabilities follow the weights.
     monotone: +1 or -1 for a column: the probability of `classes_[1]` only rises, or only falls.
+        If `positive` is given, that is the probability of `positive`.
     ordered: a column's categories, lowest first. Rules then take only runs of them.
     special: a column's codes, such as -7, that are no amounts. No range takes them in.
     min_coverage: the least share of the training rows on which a new rule holds.
@@ -111,7 +128,8 @@ class RuleClassifier(RulesClassifier, _RuleSearch):
     random_state: the same seed gives the same rules.
 
     After `fit`, `rules_` is the whole model, and `left_out_` maps each identifier column to the
-    reason why it was left out.
+    reason why it was left out. `entity_` is the column whose rows were kept together, and
+    `positive_` the class that the rules score; either may be None.
     """
 
     def __init__(
@@ -119,6 +137,7 @@ class RuleClassifier(RulesClassifier, _RuleSearch):
         max_rules: int = 30,
         max_conditions: int = 4,
         *,
+        positive: Value | None = None,
         class_weight: ClassWeight = None,
         monotone: Mapping[str, int] | None = None,
         ordered: Mapping[str, Sequence[Value]] | None = None,
@@ -130,6 +149,7 @@ class RuleClassifier(RulesClassifier, _RuleSearch):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
+        self.positive = positive
         self.class_weight = class_weight
         super().__init__(
             max_rules,
@@ -149,5 +169,5 @@ class RuleClassifier(RulesClassifier, _RuleSearch):
 class RuleRegressor(RulesRegressor, _RuleSearch):
     """Learns a few plain rules that add up to a number.
 
-    The parameters are `RuleClassifier`'s, without `class_weight`.
+    The parameters are `RuleClassifier`'s, without `positive` and `class_weight`.
     """

@@ -1,7 +1,7 @@
 """Checking what a learner is given: the table, the labels or numbers to predict, and weights."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean, warn
 from syllog.learn.binning import by_frequency
-from syllog.learn.identifiers import why_identifier
+from syllog.learn.counts import are_counts, as_rows
+from syllog.learn.entities import design_effect, likeness, target_likeness
+from syllog.learn.folds import group_codes
+from syllog.learn.identifiers import find_entity, find_identifiers
 from syllog.learn.losses import Floats
 from syllog.rules import Header
 from syllog.rules.literals import label_key
@@ -23,12 +26,14 @@ from syllog.tables import (
     as_table,
     conform,
     describe,
+    find_column,
 )
 from syllog.tables.limits import check_columns
 
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
 
 MAX_CLASSES = 200
+_AFFIRMATIVE = frozenset({"1", "1.0", "true", "yes"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +41,16 @@ class Examples:
     """Checked training rows, without those of weight 0.
 
     `y` holds numbers, or positions in `classes`, which are sorted. Rules may use the columns in
-    `names`; `left_out` gives the reason for each identifier. Only the ratios of weights count:
-    they are scaled to sum to the effective number of rows, `(Σw)² / Σw²`.
+    `names`; `left_out` gives the reason for each identifier. Of two classes, `positive` is the one
+    that the rules score.
+
+    `weight` sums to the number of independent rows that would be as much evidence. In a table of
+    counts, each row has been repeated by its count. Of other weights only the ratios count, and
+    they sum to `(Σw)² / Σw²`.
+
+    `groups` numbers each row's entity, and `entity` is the column that it came from, if any. Rows
+    of one entity repeat each other's evidence, and more so about some columns than about others.
+    `design_effects` has that factor for each column, and the weights are divided by the largest.
     """
 
     table: Table
@@ -47,6 +60,10 @@ class Examples:
     classes: tuple[Value, ...] | None
     y: NDArray[Any]
     weight: Floats
+    positive: Value | None = None
+    groups: NDArray[np.intp] | None = None
+    entity: str | None = None
+    design_effects: dict[str, float] = field(default_factory=dict)
 
     def class_order(self) -> NDArray[np.intp]:
         """Positions in `classes`, commonest first: an order in which the labels play no part."""
@@ -67,12 +84,21 @@ def check_examples(
     class_weight: ClassWeight = None,
     keep: Collection[str] = (),
     target: str | None = None,
+    groups: Any = None,
+    positive: Value | None = None,
+    may_be_counts: bool = True,
 ) -> Examples:
-    """Refuse what cannot be learned from, and leave out identifiers other than those in `keep`."""
+    """Refuse what cannot be learned from, and leave out identifiers other than those in `keep`.
+
+    `groups` is each row's entity, or the name of the column that holds it. By default that is an
+    identifier that repeats. `positive` is by default 1, true or yes, or else the rarer class.
+    """
     table = _checked_table(X)
     target = target or name_of(y, "target")
     outcome = one_per_row(y, target, table.n_rows)
-    weight = _checked_weights(sample_weight, table.n_rows)
+    weight = given = _checked_weights(sample_weight, table.n_rows)
+    entity = find_column(table.names, groups) if isinstance(groups, str) else None
+    entities = None if groups is None or entity else one_per_row(groups, "groups", table.n_rows)
     _refuse_missing(outcome.missing() & (weight > 0), target)
     if classify:
         outcome = _as_labels(outcome, target)
@@ -82,11 +108,63 @@ def check_examples(
     if not weight.all():
         rows = np.flatnonzero(weight)
         table, outcome, weight = table.take(rows), outcome.take(rows), weight[rows]
-    weight = effective(weight)
+        given, entities = given[rows], None if entities is None else entities.take(rows)
     classes, values = _classes(outcome, target) if classify else (None, _numbers(outcome, target))
-    left_out = _identifiers(table, keep)
+    if groups is None:
+        entity = find_entity(table, keep)
+    left_out = _identifiers(table, keep, entity if groups is not None else None)
     names = tuple(name for name in table.names if name not in left_out)
-    return Examples(table, names, left_out, target, classes, values, weight)
+    entities = entities if entity is None else table[entity]
+    codes = None if entities is None else group_codes(entities)
+    usable = Table(names, table.n_rows, lambda at: table[names[at]])
+    if may_be_counts and sample_weight is not None and are_counts(usable, outcome, given):
+        rows, counts = as_rows(given)
+        factors = (weight / given)[rows]  # the classes' weights, of which only the ratios count
+        factors = factors / factors.max()
+        weight = counts * factors * (counts @ factors) / (counts @ factors**2)
+        table, values = table.take(rows), values[rows]
+        codes = None if codes is None else codes[rows]
+    else:
+        weight = effective(weight)
+    positive = _positive(positive, classes, values)
+    examples = Examples(
+        table, names, left_out, target, classes, values, weight, positive, codes, entity
+    )
+    return _discounted(examples)
+
+
+def _discounted(examples: Examples) -> Examples:
+    """The examples with no more weight than their entities are worth as evidence."""
+    groups = examples.groups
+    if groups is None or not examples.names:
+        return examples
+    shared = target_likeness(examples.y, len(examples.classes or ()), groups)
+    effects = {
+        name: design_effect(groups, shared, likeness(examples.table[name], groups))
+        for name in examples.names
+    }
+    return replace(examples, weight=examples.weight / max(effects.values()), design_effects=effects)
+
+
+def _positive(
+    asked: Value | None, classes: tuple[Value, ...] | None, y: NDArray[Any]
+) -> Value | None:
+    """The class that the rules score. A class may be named by its text, as a command does."""
+    if classes is None or len(classes) != 2:
+        if asked is not None:
+            raise SyllogError("positive needs exactly two classes to predict; leave it out")
+        return None
+    spelled = [str(label).strip().casefold() for label in classes]
+    if asked is None:
+        found = [x for x, text in zip(classes, spelled, strict=True) if text in _AFFIRMATIVE]
+        return found[0] if len(found) == 1 else classes[by_frequency(y)[1]]
+    if asked in classes:
+        return classes[classes.index(asked)]
+    if spelled.count(text := str(asked).strip().casefold()) != 1:
+        raise SyllogError(
+            f"positive is {asked!r}, which is not a class; give {classes[0]!r} or {classes[1]!r}"
+        )
+    return classes[spelled.index(text)]
 
 
 def effective(weight: Floats) -> Floats:
@@ -209,13 +287,15 @@ def _classes(labels: Numbers | Categories, target: str) -> tuple[tuple[Value, ..
     ]
 
 
-def _identifiers(table: Table, keep: Collection[str]) -> dict[str, str]:
+def _identifiers(table: Table, keep: Collection[str], entity: str | None) -> dict[str, str]:
+    """The columns to leave out. An `entity` that the user has named needs no warning."""
     for name in keep:
         table[name]  # an unknown name is an error
-    reasons = {name: why_identifier(name, table[name]) for name in table.names if name not in keep}
-    left_out = {name: reason for name, reason in reasons.items() if reason}
+    left_out = find_identifiers(table, {*keep, entity} if entity else keep)
     if left_out:
         listed = ", ".join(f"{name!r} ({reason})" for name, reason in left_out.items())
         advice = "to use one anyway, name it in keep (--keep)"
         warn(f"left out as identifiers: {listed}; {advice}")
+    if entity is not None and entity not in keep:
+        left_out[entity] = "it tells whom each row is about"
     return left_out

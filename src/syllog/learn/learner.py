@@ -27,7 +27,7 @@ from syllog.learn.teacher.ensemble import Teacher, train_teacher
 from syllog.learn.teacher.synthetic import cross
 from syllog.progress import progress
 from syllog.rules import RuleSet
-from syllog.tables import Table
+from syllog.tables import Table, Value
 
 FEWEST_TO_TEACH = 12  # rows
 TAUGHT_ROWS = 3500  # synthetic rows make a small table up to this
@@ -51,6 +51,7 @@ class Settings:
     constraints: Constraints = field(default_factory=Constraints)
     start_from: RuleSet | None = None
     hold_weights: bool = False
+    positive: Value | None = None
 
     def __post_init__(self) -> None:
         require_counts(least=0, max_rules=self.max_rules)
@@ -90,6 +91,7 @@ class _Learner:
         report: Report,
     ) -> None:
         self._table, self._outputs = examples.table, outputs
+        self._groups = examples.groups
         self._workers, self._report = workers, report
         self._rng = np.random.default_rng(settings.seed)
         constraints = inherit(settings.constraints, settings.start_from)
@@ -198,7 +200,9 @@ class _Learner:
 
     def _teacher(self, task: Task, stage: int) -> Teacher:
         directions, report = self._space.directions, self._stage(stage)
-        return train_teacher(self._data, directions, task, self._rng, self._workers, report)
+        return train_teacher(
+            self._data, directions, task, self._rng, self._workers, report, self._groups
+        )
 
     def _grown(
         self,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from syllog.errors import SyllogError, quietly, warn
+from syllog.errors import SyllogError, merged_warnings, quietly, warn
 from syllog.learn.examples import (
     ClassWeight,
     Examples,
@@ -16,6 +16,7 @@ from syllog.learn.examples import (
     name_of,
     one_per_row,
 )
+from syllog.learn.folds import group_codes
 from syllog.learn.large.engines import Engine, open_engine
 from syllog.learn.large.population import Population
 from syllog.learn.large.refinement import refine
@@ -33,7 +34,6 @@ from syllog.tables import (
     Table,
     conform,
     find_column,
-    merged_warnings,
 )
 
 
@@ -46,13 +46,20 @@ def learn_large(
     classify: bool,
     class_weight: ClassWeight,
     keep: Collection[str],
+    groups: Any = None,
 ) -> tuple[Examples, RuleSet]:
     """The sample and the rules. Unless `X` is a `Table`, `y` and the weights are column names."""
-    target = name_of(y, "target")
+    target, added = name_of(y, "target"), None
     if isinstance(X, Table):
         X, y, sample_weight = _joined(X, y, target, sample_weight, classify)
-    elif not isinstance(y, str) or not isinstance(sample_weight, str | None):
-        raise SyllogError("for a path or a Spark table, give y and sample_weight as column names")
+        if not isinstance(groups, str | None):
+            X, added = _with_entities(X, groups)
+    elif not isinstance(y, str) or not all(
+        isinstance(name, str | None) for name in (sample_weight, groups)
+    ):
+        raise SyllogError(
+            "for a path or a Spark table, give y, sample_weight and groups as column names"
+        )
     with open_engine(X, settings.n_jobs) as engine, merged_warnings():
         columns = (
             find_column(engine.names, y),
@@ -62,10 +69,18 @@ def learn_large(
         population = Population(engine, columns, target, classify, class_weight)
         rates = _rates(population.counts)
         table, unusable = engine.sample(population.share(rates), settings.seed)
-        features = _features(table, engine, {*columns}, unusable, population, settings.start_from)
+        others = {*columns, added}
+        features = _features(table, engine, others, unusable, population, settings.start_from)
         outcome, weight = (None if name is None else table[name] for name in columns)
         sample = check_examples(
-            features, outcome, weight, classify=classify, target=target, keep=keep
+            features,
+            outcome,
+            weight,
+            classify=classify,
+            target=target,
+            keep=keep,
+            groups=groups if added is None else table[added],
+            positive=settings.positive,
         )
         if (rates == 1).all():
             whole = _undrawn(sample, population, rates) if class_weight else sample
@@ -129,7 +144,9 @@ def _for_search(
 def _undrawn(sample: Examples, population: Population, rates: Floats) -> Examples:
     """The sample with the classes' weights, and with weights that undo the draw."""
     factors = (population.factors / rates)[sample.y if sample.classes else 0]
-    return replace(sample, weight=effective(sample.weight * factors))
+    # Counts and entities make the weights sum to more or less than their effective number.
+    evidence = sample.weight.sum() / effective(sample.weight).sum()
+    return replace(sample, weight=effective(sample.weight * factors) * evidence)
 
 
 def _kept(rules: RuleSet, start: RuleSet | None) -> set[Formula | None]:
@@ -165,6 +182,17 @@ def _joined(
 
     joined = Table(names, table.n_rows, load, table.named, keep_numbers=False)
     return joined, label, None if weight is None else names[-1]
+
+
+def _with_entities(table: Table, groups: Any) -> tuple[Table, str]:
+    """The table with a column of each row's entity, and the name of that column."""
+    codes = Numbers(group_codes(one_per_row(groups, "groups", table.n_rows)))
+    names = [*table.names, max(table.names, key=len) + "g"]
+
+    def load(at: int) -> Numbers | Categories:
+        return table.peek(names[at]) if at < len(table.names) else codes
+
+    return Table(names, table.n_rows, load, table.named, keep_numbers=False), names[-1]
 
 
 def _features(

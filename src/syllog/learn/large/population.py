@@ -54,6 +54,7 @@ class Population:
                 classify=True,
                 class_weight=class_weight,
                 target=target,
+                may_be_counts=False,
             )
             order = np.argsort(found.y)
             places = found.table["place"].values[order].astype(int)  # type: ignore[union-attr]

@@ -84,10 +84,16 @@ def train_teacher(
     rng: np.random.Generator,
     workers: Workers,
     report: Callable[[float], None],
+    groups: NDArray[np.intp] | None = None,
 ) -> Teacher:
-    """Boost all members in step until their held-out loss stops falling."""
+    """Boost all members in step until their held-out loss stops falling.
+
+    Rows of one group share a fold, or a member would be judged on entities that it has seen.
+    """
     folds = 6 if data.n_rows < 5000 else 4
-    fold_of = assign_folds(np.arange(1, len(task.targets) + 1) @ task.targets, folds, rng)
+    if groups is not None and groups.max() == 0:  # a single entity cannot be held out
+        groups = None
+    fold_of = assign_folds(np.arange(1, len(task.targets) + 1) @ task.targets, folds, rng, groups)
     best = task.no_rules()
     constant = best[:, :1]
     members = [

@@ -1,0 +1,100 @@
+"""Telling a table of counts from a table with survey weights, and turning counts into rows.
+
+A count of 300 is the evidence of 300 rows. A survey weight of 300 is the evidence of one.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.learn.losses import Floats
+from syllog.tables import Categories, Numbers, as_column, as_table
+
+Codes = NDArray[np.intp]
+
+MOST_COPIES = 100_000  # beyond this many rows, a fit is slower and hardly more precise
+SMALL_COUNT = 5  # sparse tables of counts reach down to this, and survey weights seldom do
+FEW_LABELS = 5
+MANY_VALUES = 10
+MOST_REPEATS = 8  # dropping a column or two from a table of counts repeats its rows this often
+RELATED_COLUMNS = 30  # how many times as often rows may repeat as independent columns suggest
+
+
+def are_counts(X: Any, y: Any, weight: Any) -> bool:
+    """Whether the weights say how often each row occurred.
+
+    Counts are whole numbers, and their table shows that equal rows were merged. Either it lists
+    each combination of a few values once, or its counts reach down to a handful and its columns
+    have so few values that rows would indeed repeat. Any other weights count only by their ratios.
+
+    Parameters
+    ----------
+    X : table
+        The columns to learn from, without identifiers.
+    y : column
+        The target.
+    weight : column of numbers, or None
+        The weight of each row. Rows of weight 0 play no part.
+    """
+    if weight is None:
+        return False
+    weight = np.asarray(weight, dtype=np.float64)
+    rows = np.flatnonzero(weight > 0)
+    weight = weight[rows]
+    if len(rows) < 2 or (weight != np.rint(weight)).any() or not 1 < weight.max() < 2**53:
+        return False
+    table = as_table(X)
+    columns = [codes_of(table[name].take(rows)) for name in table.names]
+    labels = codes_of(as_column(y, "target").take(rows))
+    cells = _combined(columns, len(rows))
+    n_rows, n_cells, n_distinct = len(rows), cells.max() + 1, _combined([cells, labels]).max() + 1
+    # A measurement has a value of its own in most rows, so equal rows were not there to merge.
+    if any(codes.max() + 1 > max(0.6 * n_rows, MANY_VALUES) for codes in columns):
+        return False
+    same_cell = float(np.prod([_chance_of_match(codes) for codes in columns]))
+    same_row = same_cell * _chance_of_match(labels)
+    if n_distinct == n_rows:
+        # Unmerged rows would each have a twin about this often. In a full grid it is nearly 1.
+        twins = (n_rows - 1) * (same_cell if n_cells == n_rows else same_row)
+        has_row_for_each_label = labels.max() < FEW_LABELS and n_cells <= 0.7 * n_rows
+        if twins >= 0.5 or has_row_for_each_label:
+            return True
+    claimed_pairs, expected_pairs = weight @ (weight - 1), weight.sum() ** 2 * same_row
+    return bool(
+        weight.min() <= SMALL_COUNT
+        and len(np.unique(weight)) > 2  # two values are more likely weights for two groups
+        and n_rows <= MOST_REPEATS * n_distinct
+        and claimed_pairs <= expected_pairs * RELATED_COLUMNS
+    )
+
+
+def as_rows(counts: Floats) -> tuple[Codes, Floats]:
+    """The position of each row, repeated by its count, and the count that each copy stands for.
+
+    That is 1, unless there would be more than `MOST_COPIES` rows.
+    """
+    copies = np.ceil(counts * min(MOST_COPIES / counts.sum(), 1)).astype(np.intp)
+    rows = np.repeat(np.arange(len(counts)), copies)
+    return rows, counts[rows] / copies[rows]
+
+
+def codes_of(data: Numbers | Categories) -> Codes:
+    """A number from 0 up for each distinct value. Missing is one value."""
+    values = data.codes if isinstance(data, Categories) else data.values
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _combined(columns: Sequence[Codes], n_rows: int = 1) -> Codes:
+    """A code for each distinct combination of the columns' codes."""
+    joint = np.zeros(n_rows, dtype=np.intp)
+    for codes in columns:
+        joint = np.unique(joint * (codes.max() + 1) + codes, return_inverse=True)[1]
+    return joint
+
+
+def _chance_of_match(codes: Codes) -> float:
+    """The chance that two rows drawn at random hold the same value."""
+    shares = np.bincount(codes) / len(codes)
+    return float(shares @ shares)
