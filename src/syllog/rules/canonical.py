@@ -1,7 +1,7 @@
 """The one form in which a rule set is kept: checked, simplified, merged and ordered."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -53,8 +53,26 @@ def canonicalise(
     if header is not None:
         rules.sort(key=partial(_rank, n_outputs=len(header.outputs)))
         used = {name_of(leaf) for leaf in leaves_of(simple)}
-        header = replace(header, columns=tuple(c for c in header.columns if c.name in used))
+        header = _keep_columns(header, used)
     return rules, implications, header
+
+
+def _keep_columns(header: Header, used: Container[str]) -> Header:
+    """Only the used columns are described. Of the others, orders and special codes remain."""
+    ordered = dict(header.ordered) | {c.name: c.categories for c in header.columns if c.ordered}
+    special = dict(header.special)
+    special |= {c.name: c.special for c in header.columns if c.special and c.kind == "number"}
+    for column in header.columns:
+        if column.name in used and column.ordered:
+            del ordered[column.name]
+        if column.name in used and column.special:
+            special.pop(column.name, None)
+    return replace(
+        header,
+        columns=tuple(column for column in header.columns if column.name in used),
+        ordered=tuple(sorted(ordered.items())),
+        special=tuple(sorted(special.items())),
+    )
 
 
 def _only(kind: type[S], statements: Iterable[Statement]) -> list[S]:

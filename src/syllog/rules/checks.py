@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
+from typing import Any, cast
 
 from syllog.errors import SyllogError, did_you_mean
 from syllog.rules import limits
@@ -38,7 +39,11 @@ from syllog.rules.literals import (
 from syllog.rules.rounding import round_weight
 from syllog.rules.statements import Header, Implication, ScoreRule, Statement
 from syllog.tables import Column, Value, to_micros
+from syllog.tables.options import ReadOptions, check_options
 
+# The options of `read_table` that say what a cell means. The others (encoding, separator, sheet
+# and header_row) describe one file, and would be wrong for the next.
+READING = ("missing", "decimal", "date_order", "text")
 _OPERATORS = (">", ">=", "<", "<=", "==", "!=")
 
 
@@ -79,7 +84,55 @@ def check_header(header: Header) -> Header:
         if count > 1:
             raise SyllogError(f"the header lists the column {name!r} {count} times; keep one")
     columns = tuple(map(check_column, header.columns))
-    return Header(_name(header.target), classes, columns, float(header.threshold))
+    if header.positive is not None and len(classes or ()) != 2:
+        raise SyllogError("a positive class needs exactly two classes; leave it out")
+    header = replace(header, target=_name(header.target), classes=classes, columns=columns)
+    positive = classes[header.positive_index] if classes and len(classes) == 2 else None
+    return _check_constraints(
+        replace(
+            header,
+            threshold=float(header.threshold),
+            positive=positive,
+            reading=check_reading(dict(header.reading)),
+        )
+    )
+
+
+def check_reading(options: Mapping[str, Any]) -> tuple[tuple[str, str | tuple[str, ...]], ...]:
+    """Of `read_table`'s options, those that a model keeps, as pairs in a fixed order."""
+    if not options:
+        return ()
+    checked: Mapping[str, Any] = check_options(cast(ReadOptions, dict(options)))
+    kept = {name: checked[name] for name in READING if checked.get(name)}
+    return tuple(
+        (name, value if isinstance(value, str) else tuple(dict.fromkeys(value)))
+        for name, value in kept.items()
+    )
+
+
+def _check_constraints(header: Header) -> Header:
+    if header.monotone and len(header.classes or ()) > 2:
+        raise SyllogError("a direction needs a number or two classes to predict; leave it out")
+    for name, sign in header.monotone:
+        if sign not in (1, -1):
+            raise SyllogError(f"monotone gives {name!r} the direction {sign!r}; give +1 or -1")
+    if not 0 <= header.min_coverage < 1:
+        raise SyllogError(f"min_coverage is {header.min_coverage}; give a share such as 0.02")
+    ordered = {
+        _name(name): check_column(Column(name, "category", tuple(levels), True)).categories
+        for name, levels in header.ordered
+    }
+    special = {
+        _name(name): tuple(float(plain_value(code)) for code in codes)  # type: ignore[arg-type]
+        for name, codes in header.special
+    }
+    return replace(
+        header,
+        monotone=tuple(sorted({_name(name): int(sign) for name, sign in header.monotone}.items())),
+        ordered=tuple(sorted(ordered.items())),
+        special=tuple(sorted((name, codes) for name, codes in special.items() if codes)),
+        min_coverage=float(header.min_coverage),
+    )
 
 
 def check_statement(statement: Statement, outputs: dict[Key, Value]) -> Statement:
@@ -122,6 +175,8 @@ def check_column(column: Column) -> Column:
         raise SyllogError(f"the range of {column.name!r} runs backwards; put its lower end first")
     if not _fits_its_kind(column):
         raise SyllogError(f"the header's facts about {column.name!r} do not fit a {column.kind}")
+    if not 0 <= column.unlisted <= (column.kind == "category"):
+        raise SyllogError(f"the unlisted share of {column.name!r} must be from 0 to 1")
     spread = column.spread
     if column.kind == "date" and spread is not None:
         spread = round_weight(spread / DAY) * DAY  # As it prints.

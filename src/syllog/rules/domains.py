@@ -31,6 +31,11 @@ class Domain:
     def is_coded(self) -> bool:
         return self.column.kind in ("category", "boolean")
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the column is known to hold categories besides the listed ones."""
+        return self.column.kind == "category" and (self.column.unlisted > 0 or not self.declared)
+
     @cached_property
     def codes(self) -> dict[Key, int]:
         levels = (False, True) if self.column.kind == "boolean" else self.column.categories

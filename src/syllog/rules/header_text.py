@@ -12,7 +12,7 @@ from syllog.rules.rounding import round_weight
 from syllog.rules.statements import Header
 from syllog.tables import Column, Value, from_micros, to_micros
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -34,31 +34,44 @@ class Span:
 Attribute = tuple[Word | Span | Value | tuple[Value, ...], ...]
 
 
-def format_header(header: Header) -> list[str]:
-    """The @target line, then one line for each column."""
+def format_target(header: Header) -> str:
+    """The @target line."""
+    return f"@target {format_name(header.target)}: {_target_attributes(header)}"
+
+
+def format_columns(header: Header) -> list[str]:
+    """One @column line for each column."""
     names = [format_name(column.name) + ":" for column in header.columns]
     width = max((len(name) for name in names if len(name) <= 32), default=0)
     return [
-        f"@target {format_name(header.target)}: {_target_attributes(header)}",
-        *(
-            f"@column {name:<{width}} {', '.join(_column_attributes(column))}"
-            for name, column in zip(names, header.columns, strict=True)
-        ),
+        f"@column {name:<{width}} {', '.join(_column_attributes(column))}"
+        for name, column in zip(names, header.columns, strict=True)
     ]
 
 
-def read_target(name: str, attributes: Iterable[Attribute]) -> Header:
-    """The header that a @target line starts."""
+def read_target(name: str, attributes: Iterable[Attribute], version: int) -> Header:
+    """The header that a @target line starts, in a file of this format."""
     match list(attributes):
         case [(Word("number"),)]:
             return Header(name, None)
         case [(Word("classes"), tuple(classes))]:
             return Header(name, classes)
-        case [(Word("classes"), (a, b)), (Word("threshold"), int(threshold) | float(threshold))]:
-            return Header(name, (a, b), threshold=threshold)
+        case [
+            (Word("classes"), (a, b)),
+            (str() | int() | float() | date() as label, Word("above"), int(p) | float(p)),
+        ]:
+            return Header(name, (a, b), threshold=p, positive=label)
+        case [(Word("classes"), (a, b)), (Word("threshold"), int(p) | float(p))]:
+            if version == 1:
+                return Header(name, (a, b), threshold=p)
+            first, second = (f"`{format_value(x)} above {format_number(p)}`" for x in (a, b))
+            raise SyllogError(
+                f"a threshold names the class whose probability it is for; write {first} "
+                f"or {second}"
+            )
     raise SyllogError(
         'expected `number`, `classes {"a", "b", "c"}` or, for two classes, '
-        '`classes {"a", "b"}, threshold 0.5` after the target\'s name'
+        '`classes {"a", "b"}, "b" above 0.5` after the target\'s name'
     )
 
 
@@ -74,8 +87,11 @@ def read_column(name: str, attributes: Iterable[Attribute]) -> Column:
 def _target_attributes(header: Header) -> str:
     if header.classes is None:
         return "number"
-    threshold = f", threshold {format_number(header.threshold)}" * (len(header.classes) == 2)
-    return f"classes {format_set(header.classes)}{threshold}"
+    classes = f"classes {format_set(header.classes)}"
+    if len(header.classes) != 2:
+        return classes
+    positive = format_value(header.classes[header.positive_index])
+    return f"{classes}, {positive} above {format_number(header.threshold)}"
 
 
 def _column_attributes(column: Column) -> Iterable[str]:
@@ -86,6 +102,8 @@ def _column_attributes(column: Column) -> Iterable[str]:
     yield f"category {format_set(column.categories)}" if column.kind == "category" else column.kind
     if column.ordered:
         yield "ordered"
+    if column.unlisted:
+        yield f"unlisted share {format_number(column.unlisted)}"
     if column.low is not None and column.high is not None:
         yield f"range {point(column.low)} to {point(column.high)}"
     if column.spread is not None and column.kind == "date":
@@ -117,6 +135,8 @@ def _read_attribute(attribute: Attribute, kind: str) -> dict[str, Any]:
             return {"has_missing": True}
         case "category", (Word("ordered"),):
             return {"ordered": True}
+        case "category", (Word("unlisted"), Word("share"), int(share) | float(share)):
+            return {"unlisted": float(share)}
         case "number" | "date", (Word("whole"),):
             return {"whole": True}
         case "number" | "date", (Word("range"), Span(low, high)):
@@ -130,7 +150,7 @@ def _read_attribute(attribute: Attribute, kind: str) -> dict[str, Any]:
     options = {
         "number": "`range 0 to 9`, `spread 2.5`, `whole`, `special {-7}` or ",
         "date": "`range 2020-01-01 to 2024-12-31`, `spread 30 days`, `whole` or ",
-        "category": "`ordered` or ",
+        "category": "`ordered`, `unlisted share 0.02` or ",
     }
     raise SyllogError(f"expected {options.get(kind, '')}`has missing` for a {kind} column")
 

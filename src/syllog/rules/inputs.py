@@ -12,6 +12,8 @@ from syllog.rules.gates import Bounds
 from syllog.rules.literals import format_rows, format_value, value_key
 from syllog.tables import Categories, Column, Table, Value, conform
 
+_CHANCE_ROWS = 10  # So many rows of rare categories may come together in a table of any size.
+
 
 class Feed:
     """One column of a table, which counts the values in it that training never showed."""
@@ -39,7 +41,7 @@ class Feed:
 
     def surprises(self) -> Iterable[str]:
         name = self._domain.column.name
-        if self._unseen:
+        if self._unseen and self._is_unusual():
             yield (
                 f"column {name!r} has an unseen category, such as {format_value(self._example)}, "
                 f"in {format_rows(self._unseen)}"
@@ -47,6 +49,15 @@ class Feed:
         if self._missing:
             rows = format_rows(self._missing)
             yield f"column {name!r} is missing in {rows}, and never was in training"
+
+    def _is_unusual(self) -> bool:
+        """Whether more categories are unknown than the rare ones of training would explain.
+
+        Far more of them mean that the column is coded in another way now.
+        """
+        usual = self._domain.column.unlisted
+        most = min(3 * usual + 0.1, (1 + usual) / 2) * len(self._data) + _CHANCE_ROWS
+        return not usual or self._unseen > most
 
     def _recode(self, data: Categories) -> NDArray[Any]:
         if data.levels is not self._levels:

@@ -112,8 +112,9 @@ def _decide(header: Header, scores: list[Term], graph: Graph, mixed_labels: bool
     shares = graph.softmax(scores, floor=-745 if len(labels) == 2 else -700)
     shares = [graph.titled(f"p {label}", x) for label, x in zip(labels, shares, strict=True)]
     if len(labels) == 2:
-        above = graph.term(">", shares[1], header.threshold)
-        return [graph.term("first", above, detail=labels[::-1]), *shares]
+        at = header.positive_index
+        above = graph.term(">", shares[at], header.threshold)
+        return [graph.term("first", above, detail=(labels[at], labels[1 - at])), *shares]
     best = graph.titled("best", graph.chain("max", shares))
     wins = [graph.term(">=", share, best) for share in shares[:-1]]
     return [graph.term("first", *wins, detail=labels), *shares]

@@ -43,7 +43,8 @@ def cell_reader(domain: Domain) -> Reader:
     column, codes = domain.column, domain.codes
     may_be_missing = column.has_missing or not domain.declared
     missing = (MISSING if domain.is_coded else math.nan) if may_be_missing else None
-    unlisted = UNSEEN if column.kind == "category" and not domain.declared else None
+    unlisted = UNSEEN if domain.is_open else None
+    has_texts = domain.declared and str in map(type, column.categories)
 
     def number(value: Any) -> float | None:
         if type(value) in _NUMBERS and abs(value) <= sys.float_info.max:
@@ -58,7 +59,9 @@ def cell_reader(domain: Domain) -> Reader:
             return otherwise(value)
         if type(value) is int and abs(value) > sys.float_info.max:
             return None
-        return codes.get(value_key(value), unlisted)
+        # A number in a column of texts may be a misread code, which the way of a table tells.
+        is_doubtful = has_texts and type(value) is not str
+        return codes.get(value_key(value), None if is_doubtful else unlisted)
 
     def otherwise(value: Any) -> float | None:
         if isinstance(value, np.generic) and value.dtype.char in "?bhilqBHILQefdU":

@@ -49,9 +49,9 @@ class Name(str):
 
 @dataclass(frozen=True)
 class Directive:
-    """A line that starts with @. `subject` is the name that it describes, or the version."""
+    """A line that starts with @. `subject` is the name that it describes, or its one value."""
 
-    kind: Literal["format", "target", "column", "end"]
+    kind: Literal["format", "target", "column", "constraint", "read", "fit", "covers", "end"]
     subject: str = ""
     attributes: tuple[Attribute, ...] = ()
 
@@ -221,6 +221,18 @@ class _Builder(Transformer[Token, Any]):
 
     def column(self, name: Name, *attributes: Attribute) -> Directive:
         return Directive("column", str(name), attributes)
+
+    def constraint(self, name: Name, *attributes: Attribute) -> Directive:
+        return Directive("constraint", str(name), attributes)
+
+    def read(self, *attributes: Attribute) -> Directive:
+        return Directive("read", "", attributes)
+
+    def fit(self, attribute: Attribute) -> Directive:
+        return Directive("fit", "", (attribute,))
+
+    def covers(self, checksums: Token) -> Directive:
+        return Directive("covers", _unquote(checksums))
 
     def end(self) -> Directive:
         return Directive("end")

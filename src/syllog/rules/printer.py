@@ -24,8 +24,9 @@ from syllog.rules.formula import (
     children,
     name_of,
 )
-from syllog.rules.header_text import FORMAT, format_header
+from syllog.rules.header_text import FORMAT, format_columns, format_target
 from syllog.rules.literals import escape, format_name, format_number, format_set, format_value
+from syllog.rules.making_text import format_making
 from syllog.rules.statements import Header, Implication, Margins, ScoreRule
 from syllog.tables import Value
 
@@ -77,19 +78,28 @@ def format_rule(rule: ScoreRule | Implication, header: Header | None) -> str:
     return next(_score_lines([ScoreRule(rule.weights, rule.condition)], header))
 
 
+def format_header(header: Header) -> list[str]:
+    """Every line of a header: the @target line, how the model was made, and the columns."""
+    return [format_target(header), *format_making(header), *format_columns(header)]
+
+
 def format_file(
     header: Header | None,
     score_rules: Sequence[ScoreRule],
     implications: Sequence[Implication],
     margins: Margins,
+    checksums: Sequence[str],
 ) -> str:
     """The model file. It has no final line break, so that losing any byte loses its @end."""
     opening = [*_comments(margins.top), f"@syllog format {FORMAT}"]
     blocks = [opening]
     if header is not None:
-        opening += format_header(header)
+        opening.append(format_target(header))
         blocks.append(list(_score_lines(score_rules, header)))
     blocks.append([line for rule in implications for line in _implication_lines(rule)])
+    if header is not None:
+        covers = [f"@covers {format_value(' '.join(checksums))}"] if checksums else []
+        blocks.append([*format_header(header)[1:], *covers])
     blocks.append([*_comments(margins.bottom), "@end"])
     return "\n\n".join("\n".join(block) for block in blocks if block)
 

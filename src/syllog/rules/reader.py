@@ -13,11 +13,14 @@ from syllog.rules import limits
 from syllog.rules.checks import check_column, check_header, infer_header
 from syllog.rules.header_text import FORMAT, read_column, read_target
 from syllog.rules.literals import format_name, format_value
+from syllog.rules.making_text import read_constraint, read_fit, read_reading
 from syllog.rules.parser import Directive, Item, Name, parse_line
 from syllog.rules.statements import Header, Margins, ScoreRule, Statement, at_line
 from syllog.tables import Column, decode_text
 
 _NOT_TEXT = "this is not a plain text file; give a .rules file, saved as plain text in UTF-8"
+
+_VERSIONS = [str(version) for version in range(1, FORMAT + 1)]
 
 _LINE_BREAK = re.compile(r"\r\n?|[\v\x85\u2028\u2029]")
 _SPACE = r"[^\S\n]"
@@ -42,8 +45,11 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise SyllogError(_NOT_TEXT) from None
 
 
-def read(text: str) -> tuple[list[Statement], Header | None, Margins]:
-    """Parse a model file, or statements alone. Their meaning is checked later."""
+def read(text: str) -> tuple[list[Statement], Header | None, Margins, set[str] | None]:
+    """Parse a model file, or statements alone. Their meaning is checked later.
+
+    Last come the checksums of the @covers line, or None if there is no such line.
+    """
     if len(text) > limits.MAX_FILE_BYTES:
         raise SyllogError(limits.TOO_LARGE)
     text = _LINE_BREAK.sub("\n", text.removeprefix("\ufeff"))
@@ -56,8 +62,8 @@ def read(text: str) -> tuple[list[Statement], Header | None, Margins]:
             document.add(item, comment, number)
     if not document.started:
         raise SyllogError("there are no rules here: the text is empty or only comments")
-    margins = Margins(tuple(document.top), tuple(document.pending))
-    return document.statements, document.header(), margins
+    margins = Margins(tuple(document.top), (*document.bottom, *document.pending))
+    return document.statements, document.header(), margins, document.checksums
 
 
 def _check_size(text: str) -> None:
@@ -107,7 +113,11 @@ class _Document:
     statements: list[Statement] = field(default_factory=list)
     target: Header | None = None
     columns: dict[str, Column] = field(default_factory=dict)
+    making: dict[tuple[str, str], tuple[Directive, int]] = field(default_factory=dict)
+    checksums: set[str] | None = None
+    version: int = 1  # Text without a format line reads as it always has.
     top: list[str] = field(default_factory=list)
+    bottom: list[str] = field(default_factory=list)
     pending: list[str] = field(default_factory=list)
     started: bool = False
     ended: bool = False
@@ -124,7 +134,7 @@ class _Document:
         if self.ended:
             raise SyllogError("this comes after the closing line, @end; move it above that line")
         if isinstance(item, Directive):
-            self._add_directive(item)
+            self._add_directive(item, line)
         else:
             self.statements.append(replace(item, comments=tuple(self.pending), line=line))
             self.pending = []
@@ -138,32 +148,52 @@ class _Document:
             Header(str(first), None) if isinstance(first, Name) else infer_header(rules)
         )
         if header is None:
-            if self.columns:
-                raise SyllogError("@column lines need a @target line; add one or delete them")
+            for kind in ["column"] if self.columns else [kind for kind, _ in self.making]:
+                raise SyllogError(f"@{kind} lines need a @target line; add one or delete them")
             return None
         for rule in rules:
             with at_line(rule.line):
                 _check_quotes(rule, header)
+        for directive, line in self.making.values():
+            with at_line(line):
+                header = _with_making(header, directive)
         return replace(header, columns=tuple(self.columns.values()))
 
-    def _add_directive(self, directive: Directive) -> None:
+    def _add_directive(self, directive: Directive, line: int) -> None:
         match directive.kind:
             case "end":
                 self.ended = True
                 return
-            case "format" if self.started or directive.subject != str(FORMAT):
+            case "format" if self.started or directive.subject not in _VERSIONS:
                 raise SyllogError(f"expected `@syllog format {FORMAT}`, once, before all else")
+            case "format":
+                self.version = int(directive.subject)
+            case "covers":
+                self.checksums = {*(self.checksums or ()), *directive.subject.split()}
+            case "read" | "fit" | "constraint":
+                if (directive.kind, directive.subject) in self.making:
+                    raise SyllogError(f"this repeats an earlier @{directive.kind} line; join them")
+                if len(self.making) > limits.MAX_COLUMNS:
+                    raise SyllogError(limits.TOO_MANY_COLUMNS)
+                self.making[directive.kind, directive.subject] = directive, line
             case "target" if self.target is not None:
                 raise SyllogError("a rule set has one @target line; delete the other")
             case "target":
-                self.target = check_header(read_target(directive.subject, directive.attributes))
+                target = read_target(directive.subject, directive.attributes, self.version)
+                self.target = check_header(target)
             case "column" if directive.subject in self.columns:
                 raise SyllogError(f"{directive.subject!r} has a @column line already; keep one")
             case "column":
                 column = check_column(read_column(directive.subject, directive.attributes))
                 self.columns[column.name] = column
-        self.top += self.pending
+        (self.bottom if self.statements else self.top).extend(self.pending)
         self.pending = []
+
+
+def _with_making(header: Header, directive: Directive) -> Header:
+    if directive.kind == "constraint":
+        return read_constraint(header, directive.subject, directive.attributes)
+    return (read_reading if directive.kind == "read" else read_fit)(header, directive.attributes)
 
 
 def _check_quotes(rule: ScoreRule, header: Header) -> None:

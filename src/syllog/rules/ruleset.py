@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
-from syllog.rules import display, limits
+from syllog.rules import coverage, display, limits
 from syllog.rules.audit import Audit
 from syllog.rules.canonical import canonicalise
+from syllog.rules.checks import check_reading
 from syllog.rules.domains import Domain, find_domains
 from syllog.rules.evidence import EvidenceReader
 from syllog.rules.formula import Predicate, map_chains, name_of
@@ -72,7 +73,9 @@ class RuleSet:
 
         if not isinstance(text, str):
             raise SyllogError(f"expected text, got {type(text).__name__}; RuleSet.load reads files")
-        return cls(*read(text))
+        statements, header, margins, checksums = read(text)
+        rules = cls(statements, header, margins)
+        return rules if checksums is None else rules._keep_coverage(checksums)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> RuleSet:
@@ -103,6 +106,11 @@ class RuleSet:
     def classes(self) -> tuple[Value, ...] | None:
         """The labels, in the order of the probability columns. None unless it classifies."""
         return self._header.classes if self._header else None
+
+    @property
+    def positive(self) -> Value | None:
+        """Of two classes, the one that the threshold and the directions speak of. Else None."""
+        return self._header.positive if self._header else None
 
     @property
     def base(self) -> ScoreRule | None:
@@ -201,15 +209,37 @@ class RuleSet:
         """Other statements under the same header and comments."""
         return RuleSet(statements, self._header, self._margins)
 
-    def with_threshold(self, threshold: float) -> RuleSet:
-        """The same rules, predicting the second class where its probability is above this."""
-        header = self._header and replace(self._header, threshold=threshold)
+    def with_threshold(self, threshold: float, positive: Value | None = None) -> RuleSet:
+        """The same rules, predicting a class where its probability is above this threshold.
+
+        Parameters
+        ----------
+        threshold
+            A probability from 0 to 1.
+        positive
+            The class, which becomes the result's `positive`. By default it is the second of
+            `classes`. Give `rules.positive` to move only the threshold.
+        """
+        header = self._header and self._header.with_threshold(threshold, positive)
+        return RuleSet(self.statements, header, self._margins)
+
+    def with_reading(self, options: Mapping[str, Any]) -> RuleSet:
+        """The same rules, with a record of how their training file was read.
+
+        Parameters
+        ----------
+        options
+            Keywords of `read_table`. Those that say what a cell means are kept, in place of
+            any earlier ones: `missing`, `decimal`, `date_order` and `text`.
+        """
+        header = self._header and replace(self._header, reading=check_reading(options))
         return RuleSet(self.statements, header, self._margins)
 
     def with_logic(self, logic: str) -> RuleSet:
         """The same rules with every & and | in this logic: lukasiewicz, product or goedel."""
         change = partial(map_chains, change=lambda chain: replace(chain, logic=logic))
-        return self.with_statements(map_formula(rule, change) for rule in self.statements)
+        changed = self.with_statements(map_formula(rule, change) for rule in self.statements)
+        return changed._keep_coverage(set(self._checksums))
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each weight, with the columns condition, output, weight and coverage.
@@ -251,7 +281,8 @@ class RuleSet:
         return len(self.score_rules) + len(self._implications)
 
     def __str__(self) -> str:
-        return format_file(self._header, self._rules, self._implications, self._margins)
+        parts = self._header, self._rules, self._implications
+        return format_file(*parts, self._margins, self._checksums)
 
     __repr__ = __str__
 
@@ -264,6 +295,16 @@ class RuleSet:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RuleSet, (self.statements, self._header, self._margins)
+
+    def _keep_coverage(self, checksums: Collection[str]) -> RuleSet:
+        """These rules without the coverages that were measured on other conditions."""
+        rules = coverage.without_stale(self._header, self._rules, self._implications, checksums)
+        is_same = rules == self._rules
+        return self if is_same else self.with_statements([*rules, *self._implications])
+
+    @cached_property
+    def _checksums(self) -> list[str]:
+        return coverage.checksums(self._header, self._rules, self._implications)
 
     @property
     def _bare_lines(self) -> tuple[str, ...]:

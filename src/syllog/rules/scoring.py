@@ -36,6 +36,7 @@ class Scorer:
         domains: Mapping[str, Domain],
     ) -> None:
         self._header = header
+        self._positive = header.positive_index
         self._labels = label_array(header.outputs)
         places = {label_key(output): place for place, output in enumerate(header.outputs)}
         self._base = [0.0] * len(places)
@@ -83,7 +84,8 @@ class Scorer:
         for rows, scores in chunks:
             proba = softmax(scores)
             if len(proba) == 2:
-                labels[rows] = self._labels.take(proba[1] > self._header.threshold)
+                is_positive = proba[self._positive] > self._header.threshold
+                labels[rows] = self._labels.take(is_positive if self._positive else ~is_positive)
             else:
                 labels[rows] = self._labels.take(proba.argmax(axis=0))
             if result is not None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from syllog.errors import SyllogError
 from syllog.rules.formula import Formula, Leaf, Predicate, leaves
+from syllog.rules.literals import format_set, format_value, label_key, plain_value
 
 if TYPE_CHECKING:
     from syllog.tables import Column, Value
@@ -86,13 +87,55 @@ def at_line(line: int | None) -> Iterator[None]:
 class Header:
     """What the rules predict and which columns they read. `classes` is None for regression.
 
-    With two classes, the second is predicted where its probability is above `threshold`.
+    With two classes, `positive` is predicted where its probability is above `threshold`. None
+    stands for the second class, and a `RuleSet`'s header always names it.
+
+    The other fields record how the model was made, as (name, value) pairs or a number:
+
+    - `reading` has the options of `read_table` that gave the training cells their meaning.
+    - `monotone` has +1 for a column whose rising values may only raise the positive class's
+      probability, or the predicted number, and -1 where they may only lower it.
+    - `ordered` and `special` have the orders and special codes of the columns that no rule
+      reads. Those of the other columns are in `columns`.
+    - `min_coverage` is the least share of the rows on which a learned rule had to hold.
     """
 
     target: str
     classes: tuple[Value, ...] | None
     columns: tuple[Column, ...] = ()
     threshold: float = 0.5
+    positive: Value | None = None
+    reading: tuple[tuple[str, str | tuple[str, ...]], ...] = ()
+    monotone: tuple[tuple[str, int], ...] = ()
+    ordered: tuple[tuple[str, tuple[Value, ...]], ...] = ()
+    special: tuple[tuple[str, tuple[float, ...]], ...] = ()
+    min_coverage: float = 0.0
+
+    @property
+    def positive_index(self) -> int:
+        """The place of the positive class among two classes: 0 or 1."""
+        return 1 if self.positive is None else self.place_of(self.positive)
+
+    def place_of(self, label: Value) -> int:
+        """The place of a class in `classes`, or an error that lists them."""
+        keys = [label_key(known) for known in self.classes or ()]
+        if (key := label_key(plain_value(label))) not in keys:
+            known = format_set(self.classes[:10]) if self.classes else "no classes"
+            raise SyllogError(
+                f"{format_value(plain_value(label))} is not a class of {self.target!r}, "
+                f"which has {known}"
+            )
+        return keys.index(key)
+
+    def with_threshold(self, threshold: float, positive: Value | None = None) -> Header:
+        """The header that predicts `positive`, or else the second class, above this threshold.
+
+        Where the positive class changes, `monotone` changes sign and so keeps its meaning.
+        """
+        changed = replace(self, threshold=threshold, positive=positive)
+        if len(self.classes or ()) != 2 or changed.positive_index == self.positive_index:
+            return changed
+        return replace(changed, monotone=tuple((name, -sign) for name, sign in self.monotone))
 
     @property
     def outputs(self) -> tuple[Value, ...]:

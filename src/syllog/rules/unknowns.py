@@ -98,7 +98,7 @@ def telling_values(
     column = domain.column
     may_be_missing = column.has_missing or not domain.declared
     if domain.is_coded:
-        unseen = column.kind == "category" and not domain.declared
+        unseen = domain.is_open
         points = np.array([*domain.codes.values(), *[UNSEEN] * unseen, *[MISSING] * may_be_missing])
     else:
         cuts = np.array([domain.position(value) for test in tests for value in values_of(test)])

@@ -1,12 +1,16 @@
 """What a model knows of a column, and holding new data to it."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
+from syllog.tables.coarse import MIN_HOLDERS, round_range, round_spread
 from syllog.tables.names import category_key
 from syllog.tables.values import Categories, Data, Numbers, Value, from_micros, to_micros
 
@@ -20,6 +24,7 @@ class Column:
     """What a model file's header says of a column.
 
     For dates, `low`, `high` and `spread` are in microseconds, and `whole` means whole days.
+    `unlisted` is the share of the training rows, rounded up, whose category is too rare to list.
     """
 
     name: str
@@ -32,18 +37,49 @@ class Column:
     whole: bool = False
     has_missing: bool = False
     special: tuple[float, ...] = ()
+    unlisted: float = 0.0
 
 
-def describe(name: str, data: Data) -> Column:
-    """Summarise training data. Range and spread are those of the finite values."""
+def describe(
+    name: str,
+    data: Data,
+    *,
+    needed: Iterable[Value] = (),
+    weight: NDArray[Any] | None = None,
+    private: bool = True,
+) -> Column:
+    """Summarise training data, without any value that only a few rows hold.
+
+    Parameters
+    ----------
+    name, data
+        The column's name and its values.
+    needed
+        Categories to list however few rows hold them, because a rule names them. Ordered
+        categories are all listed, since a comparison needs each one's place.
+    weight
+        In a table of counts, the number of rows that each row stands for.
+    private
+        False lists every category and gives the exact range. That is for a target's classes,
+        and for a description that is never saved.
+
+    Returns
+    -------
+    Column
+        Its range is that of the finite values, rounded outwards.
+    """
     has_missing = bool(data.missing().any())
     if isinstance(data, Numbers):
-        return _describe_numbers(name, data, has_missing)
+        return _describe_numbers(name, data, has_missing, weight, private)
     if data.levels and all(isinstance(level, bool) for level in data.levels):
         return Column(name, "boolean", has_missing=has_missing)
-    used = data.used_levels()
-    categories = tuple(used if data.ordered else sorted(used, key=_sort_key))
-    return Column(name, "category", categories, data.ordered, has_missing=has_missing)
+    listed, unlisted = data.used_levels(), 0.0
+    if private and not data.ordered:
+        listed, unlisted = _common_levels(data, needed, weight)
+    categories = tuple(listed if data.ordered else sorted(listed, key=_sort_key))
+    return Column(
+        name, "category", categories, data.ordered, has_missing=has_missing, unlisted=unlisted
+    )
 
 
 def conform(data: Data, column: Column) -> Data:
@@ -63,17 +99,47 @@ def conform(data: Data, column: Column) -> Data:
     return _as_numbers(data if isinstance(data, Categories) else _as_categories(data), column)
 
 
-def _describe_numbers(name: str, data: Numbers, has_missing: bool) -> Column:
+def _common_levels(
+    data: Categories, needed: Iterable[Value], weight: NDArray[Any] | None
+) -> tuple[list[Value], float]:
+    """The levels to list, and the share of the rows that hold another, rounded up to 1%."""
+    places = data.codes.astype(np.intp) + 1  # Missing values come first.
+    counts = np.bincount(places, weight, minlength=len(data.levels) + 1)
+    is_used = np.bincount(places, minlength=len(counts))[1:] > 0
+    wanted = set(needed)
+    is_needed = np.array([level in wanted for level in data.levels], dtype=bool)
+    is_listed = is_used & (is_needed | (counts[1:] >= MIN_HOLDERS))
+    listed = [data.levels[code] for code in np.flatnonzero(is_listed)]
+    if not (is_used & ~is_listed).any():
+        return listed, 0.0
+    percent = math.ceil(100 * counts[1:][~is_listed].sum() / (counts.sum() or 1))
+    return listed, min(max(percent, 1), 100) / 100
+
+
+def _describe_numbers(
+    name: str, data: Numbers, has_missing: bool, weight: NDArray[Any] | None, private: bool
+) -> Column:
     kind: Kind = "date" if data.is_date else "number"
-    finite = data.values[np.isfinite(data.values)].astype(np.float64, copy=False)
+    is_finite = np.isfinite(data.values)
+    finite = data.values[is_finite].astype(np.float64, copy=False)
     if not len(finite):
         return Column(name, kind, has_missing=has_missing)
+    counts = None if weight is None or not weight[is_finite].any() else weight[is_finite]
     low, high = float(finite.min()), float(finite.max())
     # Scaled first, so that the squares of very large or small values stay finite.
     scale = max(abs(low), abs(high)) or 1.0
-    spread = float(f"{(finite / scale).std() * scale:.3g}")
-    units = finite / 86_400e6 if data.is_date else finite
-    whole = bool((units == np.rint(units)).all())
+    scaled = finite / scale
+    variance = np.average((scaled - np.average(scaled, weights=counts)) ** 2, weights=counts)
+    spread = math.sqrt(variance) * scale
+    unit = 86_400e6 if data.is_date else 1.0
+    whole = bool((finite / unit == np.rint(finite / unit)).all())
+    if private:
+        rows = np.ones(len(finite)) if counts is None else counts
+        holders = rows[finite == low].sum(), rows[finite == high].sum()
+        spread = round_spread(spread / unit, (high - low) / unit, rows.sum()) * unit
+        low, high = round_range(
+            low, high, whole=whole, is_date=data.is_date, holders=holders, n_rows=rows.sum()
+        )
     return Column(
         name, kind, low=low, high=high, spread=spread, whole=whole, has_missing=has_missing
     )
