@@ -1,7 +1,5 @@
 """Warnings for when something that the user asked for has kept a signal out of the rules."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from syllog.errors import warn
@@ -12,19 +10,33 @@ from syllog.tables import Numbers
 CLEAR = 5.0  # standard errors
 
 
-def warn_of_lost_signal(examples: Examples, monotone: Mapping[str, int], rules: RuleSet) -> None:
-    for name, direction in monotone.items():
-        if name not in rules.columns_used and direction * _trend(examples, name) < -CLEAR:
-            what = f"the probability of {rules.classes[1]!r}" if rules.classes else "the prediction"
+def what_moves(examples: Examples) -> str:
+    """What a direction is about, for a message."""
+    return f"the probability of {examples.positive!r}" if examples.classes else "the prediction"
+
+
+def warn_of_lost_signal(examples: Examples, rules: RuleSet) -> None:
+    """Tell of a direction that the data contradict, and of weights that leave little evidence."""
+    assert rules.header is not None
+    trend_sign = -1 if examples.classes and examples.positive == examples.classes[0] else 1
+    for name, direction in rules.header.monotone:
+        trend = trend_sign * _trend(examples, name)
+        if name not in rules.columns_used and direction * trend < -CLEAR:
+            what = what_moves(examples)
             ours, theirs = ("rise", "falls") if direction > 0 else ("fall", "rises")
             warn(
                 f"monotone asks {what} to {ours} with {name!r}, but in the data it {theirs}, "
                 "so no rule uses that column; check the sign"
             )
-    if not len(rules) and np.ptp(examples.weight) > 0:
+    if (
+        not len(rules)
+        and examples.weight.sum() < len(examples.weight) / 2
+        and examples.groups is None
+    ):
         warn(
             f"no rule was worth its cost; under these weights the {len(examples.weight):,} rows "
-            f"count as {examples.weight.sum():,.0f}, since only the ratios of weights count"
+            f"count as {examples.weight.sum():,.0f}, since only the ratios of weights count, "
+            "unless the table is one of counts"
         )
 
 

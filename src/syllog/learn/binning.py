@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog.learn.precision import decimals_of
 from syllog.tables import Categories, Numbers, Table, Value
 
 MAX_BINS = 256  # what a uint8 holds, with bin 0 for missing
@@ -30,6 +31,10 @@ class NumberBins:
     @property
     def n_bins(self) -> int:
         return len(self.tops)
+
+    @cached_property
+    def decimals(self) -> int | None:
+        return decimals_of(self.values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +116,8 @@ def roundest_cut(values: NDArray[np.float64], first: Any, last: Any) -> NDArray[
         for step in (grid / 10, grid, grid * 10):
             rounded = np.round(middle / step) * step
             point = np.where((low <= rounded) & (rounded < high), rounded, point)
-        point = point + grid * 1e-9  # 3 * 0.1 must count as 0.3, whichever way it rounds
+        # 3 * 0.1 must count as 0.3 whichever way it rounds, and so must the float32 of 0.3.
+        point = point + np.minimum(np.abs(point) * 1e-7, grid * 1e-3) + grid * 1e-9
     return np.clip(np.searchsorted(values, point, side="right"), first, last)
 
 

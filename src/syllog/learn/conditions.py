@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 from functools import reduce
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.binning import Binned, CategoryBins, NumberBins
-from syllog.rules import And, Between, Compare, Formula, InSet, IsMissing, Not, shortest_between
+from syllog.learn.precision import safe_cut
+from syllog.rules import And, Between, Compare, Formula, InSet, IsMissing, Not
 from syllog.tables import Value, from_micros
 
 NO_TOP = 2**31 - 1  # the upper end of an interval that has none
@@ -26,7 +27,9 @@ class Interval(NamedTuple):
     missing: bool
 
     def holds(self, data: Binned) -> NDArray[np.bool_]:
-        ranks = data.ranks[self.column]
+        return self.holds_on(data.ranks[self.column])
+
+    def holds_on(self, ranks: NDArray[np.integer[Any]]) -> NDArray[np.bool_]:
         inside = (ranks > self.low) & (ranks <= self.high)
         return inside | (ranks == 0) if self.missing else inside
 
@@ -184,13 +187,16 @@ def _interval_formula(interval: Interval, column: NumberBins) -> Formula:
 
 def _threshold(column: NumberBins, rank: int) -> Value:
     below, above = column.values[rank - 1 : rank + 1].tolist()
-    return threshold_between(below, above, column.is_date)
+    return threshold_between(below, above, column.is_date, column.decimals)
 
 
-def threshold_between(below: float, above: float, is_date: bool) -> Value:
-    """The roundest number or date from `below` up to, and not including, `above`."""
+def threshold_between(below: float, above: float, is_date: bool, decimals: int | None) -> Value:
+    """The roundest number or date from `below` up to, and not including, `above`.
+
+    `decimals` is how finely a column of numbers is recorded, as `decimals_of` finds it.
+    """
     if not is_date:
-        return shortest_between(below, above)
+        return safe_cut(below, above, decimals)
     rounded_up = (math.ceil(below / unit) * unit for unit in _TIME_UNITS)
     return from_micros(next(moment for moment in rounded_up if moment < above))
 

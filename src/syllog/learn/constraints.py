@@ -4,15 +4,18 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean
+from syllog.learn.bands import Bands, find_bands
 from syllog.learn.binning import Binned, CategoryBins, NumberBins, bin_table
 from syllog.learn.conditions import NO_TOP, BinCondition, Conjunction, Interval, to_formula
 from syllog.learn.examples import Examples
-from syllog.rules import And, Between, Compare, Formula, InSet, Not
+from syllog.learn.precision import as_written, forms_of
+from syllog.rules import And, Between, Compare, Formula, Header, InSet, Not
 from syllog.tables import Categories, Column, Numbers, Table, Value, conform, describe
 
 FEWEST_ROWS = 5  # under a rule for a number, which one odd value would otherwise pay for
@@ -45,16 +48,15 @@ class Space:
     """The rules that the constraints allow on these examples, and how each one is worded.
 
     An ordered column is searched as numbers. A column with special codes is searched twice: as its
-    ordinary numbers, where a code has rank -1 and so lies in no interval, and as its codes.
-    `towards` is -1 where the score that is learned falls as the constrained probability rises.
+    ordinary numbers, where a code has rank -1 and so lies in no interval, and as its codes. A
+    column of very many values is also searched as their `Bands`.
+    The directions in `constraints` are those of the score, as `start.inherit` gives them.
     """
 
-    def __init__(
-        self, examples: Examples, constraints: Constraints, max_conditions: int, towards: int
-    ) -> None:
-        self.max_conditions = max_conditions
+    def __init__(self, examples: Examples, constraints: Constraints, max_conditions: int) -> None:
+        self.max_conditions, self._constraints = max_conditions, constraints
         self.min_coverage, self._max_coverage = constraints.min_coverage, np.inf
-        self.monotone = {str(n): int(d) * towards for n, d in constraints.monotone.items() if d}
+        self.monotone = {str(n): int(d) for n, d in constraints.monotone.items() if d}
         if self.monotone and len(examples.classes or ()) > 2:
             raise SyllogError("monotone needs a number or two classes to predict; leave it out")
         for name in (*self.monotone, *constraints.ordered, *constraints.special):
@@ -67,7 +69,13 @@ class Space:
             self.need_rows(FEWEST_ROWS)
         self._orders = _orders(examples, constraints, self.monotone)
         self._codes = _special_codes(examples.table, constraints)
-        self.data = self._bin()
+        self._bands: dict[int, Bands] = {}  # by their position among the searched columns
+        self.data = self._with_bands(self._bin())
+        effects = examples.design_effects
+        self._discounts = [
+            effects[column.name] / max(effects.values()) if effects else 1.0
+            for column in self.data.columns
+        ]
         directions = [
             self.monotone.get(column.name, 0) * isinstance(column, NumberBins)
             for column in self.data.columns
@@ -90,6 +98,25 @@ class Space:
                 signs |= {-direction} if 0 < test.high < NO_TOP else set()
         return CONFLICT if len(signs) > 1 else sum(signs)
 
+    def discount(self, rule: Conjunction) -> float:
+        """The share of its usual cost that the rule pays. It is 1 without entities.
+
+        The weights are scaled down for the columns that vary least within an entity. About other
+        columns, each row is worth more than its weight.
+        """
+        return max((self._discounts[test.column] for test in rule), default=1.0)
+
+    def actual_cover(self, rule: Conjunction) -> NDArray[np.bool_]:
+        """The training rows on which the rule holds as it is worded, without cross-fitting."""
+        rows = np.ones(self.data.n_rows, dtype=bool)
+        for test in rule:
+            if bands := self._bands.get(test.column):
+                assert isinstance(test, Interval)
+                rows &= test.holds_on(bands.actual)
+            else:
+                rows &= test.holds(self.data)
+        return rows
+
     def is_short_enough(self, rule: Conjunction) -> bool:
         """Keeping a special code out of a range takes a condition of its own."""
         extra = sum(bool(self._codes_inside(test)) for test in rule) if self._codes else 0
@@ -104,20 +131,36 @@ class Space:
         parts: list[Formula] = []
         for test in rule:
             name = self.data.columns[test.column].name
+            if isinstance(test, Interval) and test.column in self._bands:
+                parts.append(self._bands[test.column].formula(test))
+                continue
             plain = to_formula((test,), self.data)
+            if name in self._codes and not isinstance(test, Interval):
+                plain = _in_both_precisions(plain)
             parts.append(_with_levels(plain, self._orders[name]) if name in self._orders else plain)
-            if isinstance(test, Interval) and (codes := self._codes_inside(test)):
+            if isinstance(test, Interval) and (codes := _forms(self._codes_inside(test))):
                 parts.append(Not(InSet(name, codes)) if test.missing else InSet(name, codes, True))
         return parts[0] if len(parts) == 1 else And(tuple(parts))
 
-    def column(self, name: str) -> Column:
-        """The column as a model's header describes it."""
+    def recorded_in(self, header: Header) -> Header:
+        """The header with the constraints, also those on columns that no rule uses."""
+        declared = self._constraints.ordered
+        return replace(
+            header,
+            monotone=tuple(self.monotone.items()),
+            ordered=tuple((name, self._orders[name]) for name in declared),
+            special=tuple((name, _forms(codes)) for name, codes in self._codes.items()),
+            min_coverage=self._constraints.min_coverage,
+        )
+
+    def column(self, name: str, needed: Collection[Value] = ()) -> Column:
+        """The column as a model's header describes it. Rules name the `needed` categories."""
         data = self._examples.table[name]
         if name in self._codes:
             assert isinstance(data, Numbers)
-            ordinary = data.take(~np.isin(data.values, self._codes[name]))
-            return replace(describe(name, ordinary), special=self._codes[name])
-        column = describe(name, data)
+            codes = _forms(self._codes[name])
+            return replace(describe(name, data.take(~np.isin(data.values, codes))), special=codes)
+        column = describe(name, data, needed=needed)
         if name in self._orders and column.kind != "boolean":
             levels = self._orders[name]
             return Column(name, "category", levels, ordered=True, has_missing=column.has_missing)
@@ -132,7 +175,9 @@ class Space:
             if name in self._codes:
                 numbers = table[name]
                 assert isinstance(numbers, Numbers)
-                is_code = numbers.values == np.array(self._codes[name])[:, None]
+                is_code = np.array(
+                    [np.isin(numbers.values, forms_of(code)) for code in self._codes[name]]
+                )
                 has_missing = bool(numbers.missing().any())
                 data.ranks[at, is_code.any(axis=0)] = -1
                 columns[at] = replace(columns[at], has_missing=has_missing)
@@ -144,13 +189,30 @@ class Space:
         ranks = np.vstack([data.ranks, *flags]).astype(np.int32)
         return Binned(tuple(columns), ranks, np.vstack([data.bins, *flags]).astype(np.uint8))
 
+    def _with_bands(self, data: Binned) -> Binned:
+        constrained = {*self._orders, *self._codes, *self.monotone}
+        names = [name for name in self._examples.names if name not in constrained]
+        found = [bands for name in names for bands in find_bands(self._examples, name)]
+        if not found:
+            return data
+        columns = list(data.columns)
+        for bands in found:
+            self._bands[len(columns)] = bands
+            tops = np.arange(bands.band_of.max() + 1)
+            has_missing = not bands.actual.all()
+            columns.append(NumberBins(bands.name, 1.0 * tops[1:], tops, False, has_missing))
+        held_out = [bands.held_out for bands in found]
+        ranks = np.vstack([data.ranks, *held_out], dtype=np.int32)
+        return Binned(tuple(columns), ranks, np.vstack([data.bins, *held_out]).astype(np.uint8))
+
     def _as_searched(self, name: str) -> Numbers | Categories:
         data = self._examples.table[name]
         if name in self._orders:
             return _positions(name, data, self._orders[name])
         if name in self._codes:
             assert isinstance(data, Numbers)
-            return Numbers(np.where(np.isin(data.values, self._codes[name]), np.nan, data.values))
+            is_code = np.isin(data.values, _forms(self._codes[name]))
+            return Numbers(np.where(is_code, np.nan, data.values))
         return data
 
     def _codes_inside(self, test: BinCondition) -> tuple[float, ...]:
@@ -200,11 +262,28 @@ def _special_codes(table: Table, constraints: Constraints) -> dict[str, tuple[fl
             raise SyllogError(f"special codes need a column of numbers, and {name!r} is not one")
         if values.dtype.kind not in "iuf" or not np.isfinite(values).all() or len(values) > 100:
             raise SyllogError(f"the special codes of {name!r} must be up to 100 finite numbers")
-        if data.values.dtype == np.float32:  # which cannot hold -999.9 as it is written
-            values = values.astype(np.float32)
-        if len(values):
-            codes[name] = tuple(np.unique(values).astype(float).tolist())
+        written = {as_written(float(value)) for value in values}
+        written -= {single for code in written for single in forms_of(code)[1:]}
+        if written:
+            codes[name] = tuple(sorted(written))
     return codes
+
+
+def _forms(codes: Sequence[Value]) -> tuple[float, ...]:
+    """Each code, and also its float32 where that differs, as it does for -999.9."""
+    return tuple(sorted(form for code in codes for form in forms_of(cast(float, code))))
+
+
+def _in_both_precisions(formula: Formula) -> Formula:
+    """A condition on special codes that finds them in a float32 column too."""
+    match formula:
+        case Not(operand):
+            return Not(_in_both_precisions(operand))
+        case Compare(name, op, code) if len(_forms([code])) > 1:
+            return InSet(name, _forms([code]), op == "!=")
+        case InSet(name, codes, negated):
+            return InSet(name, _forms(codes), negated)
+    return formula
 
 
 def _positions(name: str, data: Numbers | Categories, order: Sequence[Value]) -> Numbers:

@@ -19,6 +19,7 @@ from syllog.learn.constraints import Constraints
 from syllog.learn.examples import ClassWeight
 from syllog.learn.large.sources import as_source
 from syllog.learn.learner import Settings, learn_rules
+from syllog.learn.start import continuing
 from syllog.rules import RuleSet
 from syllog.tables import Value
 
@@ -74,6 +75,8 @@ class _RuleSearch(TableEstimator):
         X, is_large = as_source(X, y, settings.start_from)
         if not is_large:
             examples = self._examples(X, y, sample_weight, class_weight, self.keep, groups)
+            examples = continuing(examples, settings.start_from, settings.positive is None)
+            self._describe(examples, y)
             self.rules_ = learn_rules(examples, settings)
             return self
         from syllog.learn.large.fit import learn_large
@@ -121,7 +124,8 @@ class RuleClassifier(RulesClassifier, _RuleSearch):
     ordered: a column's categories, lowest first. Rules then take only runs of them.
     special: a column's codes, such as -7, that are no amounts. No range takes them in.
     min_coverage: the least share of the training rows on which a new rule holds.
-    start_from: a rule set, or its file, to keep and learn around. It counts towards `max_rules`.
+    start_from: a rule set, or its file, to keep and learn around. It counts towards `max_rules`,
+        and the constraints that it was fitted under still hold.
     hold_weights: keep its weights too, instead of refitting them.
     keep: columns to use even if they look like identifiers.
     n_jobs: threads; None is one a core. The rules do not depend on it.

@@ -69,10 +69,17 @@ class Examples:
         """Positions in `classes`, commonest first: an order in which the labels play no part."""
         return by_frequency(self.y)
 
-    def header(self, names: Sequence[str]) -> Header:
-        """The header of a model that uses these columns."""
-        columns = tuple(describe(name, self.table[name]) for name in names)
-        return Header(self.target, self.classes, columns)
+    def header(
+        self, names: Sequence[str], needed: Mapping[str, Collection[Value]] | None = None
+    ) -> Header:
+        """The header of a model that uses these columns.
+
+        It lists a rare category only if a rule names it, as `needed` tells for each column.
+        """
+        columns = tuple(
+            describe(name, self.table[name], needed=(needed or {}).get(name, ())) for name in names
+        )
+        return Header(self.target, self.classes, columns, positive=self.positive)
 
 
 def check_examples(
@@ -280,7 +287,8 @@ def _classes(labels: Numbers | Categories, target: str) -> tuple[tuple[Value, ..
             f"the target {target!r} has {len(used)} classes and the limit is {MAX_CLASSES}; "
             "merge some, or turn it into a number and learn a regression"
         )
-    classes = describe(target, Categories(labels.codes, labels.levels)).categories or (False, True)
+    unordered = Categories(labels.codes, labels.levels)
+    classes = describe(target, unordered, private=False).categories or (False, True)
     position = {label_key(label): at for at, label in enumerate(classes)}
     return classes, np.array([position.get(label_key(label), -1) for label in labels.levels])[
         labels.codes

@@ -5,7 +5,7 @@ down. If those are many, or predict as well as an ensemble does, the labels are 
 Otherwise the signal is spread too thinly, and the rules are fitted to that ensemble instead.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 
 import numpy as np
@@ -22,7 +22,7 @@ from syllog.learn.search.draft import Draft
 from syllog.learn.search.proposals import Effort, Search
 from syllog.learn.search.selection import Report, finish, grow, polish, untangle
 from syllog.learn.start import Start, inherit
-from syllog.learn.tails import has_heavy_noise, tamed
+from syllog.learn.tails import has_heavy_noise, tamed, warn_of_strays
 from syllog.learn.teacher.ensemble import Teacher, train_teacher
 from syllog.learn.teacher.synthetic import cross
 from syllog.progress import progress
@@ -61,13 +61,24 @@ class Settings:
         if self.hold_weights and self.start_from is None:
             raise SyllogError("hold_weights has no weights to hold; give start_from (--start-from)")
 
+    def constraints_on(self, examples: Examples) -> Constraints:
+        """The constraints, with those of `start_from`. Directions are about the positive class."""
+        constraints = self.constraints
+        if self.positive is None and examples.classes and examples.positive == examples.classes[0]:
+            # Unless a class is named, the user's directions are about the second class.
+            turned = {name: -direction for name, direction in constraints.monotone.items()}
+            constraints = replace(constraints, monotone=turned)
+        return inherit(constraints, self.start_from, examples)
+
 
 def learn_rules(examples: Examples, settings: Settings) -> RuleSet:
     """The rules that best predict the examples' labels or numbers."""
+    if examples.classes is None:
+        warn_of_strays(examples.y, examples.target)
     with start_workers(settings.n_jobs) as workers, progress("Learning rules", 1) as report:
         learner = _Learner(examples, Outputs(examples), settings, workers, report)
         rules = learner.to_rules(learner.from_labels())
-    warn_of_lost_signal(examples, settings.constraints.monotone, rules)
+    warn_of_lost_signal(examples, rules)
     return rules
 
 
@@ -92,10 +103,10 @@ class _Learner:
     ) -> None:
         self._table, self._outputs = examples.table, outputs
         self._groups = examples.groups
+        self._taught_from: Task | None = None
         self._workers, self._report = workers, report
         self._rng = np.random.default_rng(settings.seed)
-        constraints = inherit(settings.constraints, settings.start_from)
-        self._space = Space(examples, constraints, settings.max_conditions, outputs.towards)
+        self._space = Space(examples, settings.constraints_on(examples), settings.max_conditions)
         self._data = self._space.data
         self._start = Start(
             settings.start_from,
@@ -153,7 +164,7 @@ class _Learner:
 
     def to_rules(self, draft: Draft) -> RuleSet:
         finish(draft, self._data.n_rows)
-        return self._outputs.to_rules(draft, self._space, self._start)
+        return self._outputs.to_rules(draft, self._space, self._start, self._taught_from)
 
     def _prove(self, task: Task, pure: int | None = None) -> Draft:
         effort = Effort(1.0, WIDE_BEAM, exact=True)
@@ -181,6 +192,7 @@ class _Learner:
 
     def _from_teacher(self, teacher: Teacher, task: Task, say: float) -> Draft:
         """`say` is the label's share in a real row's target: more, the more rules it has proved."""
+        self._taught_from = task
         task, n_real = task.with_noise_of(teacher.held_out), self._data.n_rows
         crosses = cross(self._data, max(TAUGHT_ROWS - n_real, 0), self._rng)
         data = crosses.binned(self._data)

@@ -10,7 +10,7 @@ Floats = NDArray[np.float64]
 Rows = NDArray[np.intp] | slice
 
 ALL = slice(None)
-LEAST_VARIANCE = 1e-6  # of a standardised target; keeps an exact fit from chasing rounding errors
+LEAST_VARIANCE = 1e-10  # of a standardised target, so that an exact fit chases no rounding errors
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,19 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, quietly, warn
+from syllog.learn.advice import what_moves
 from syllog.learn.constraints import Constraints, Space
 from syllog.learn.directions import required_signs
 from syllog.learn.examples import Examples
 from syllog.learn.losses import Floats
+from syllog.learn.precision import forms_of
 from syllog.rules import Header, Predicate, RuleSet, ScoreRule, format_formula
 from syllog.rules.formula import name_of, values_of
-from syllog.rules.statements import Statement, leaves_of
-from syllog.tables import Categories, Column, Table, Value
+from syllog.rules.statements import Statement, inputs_of, leaves_of
+from syllog.tables import Categories, Column, Numbers, Table, Value
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,20 +69,17 @@ class Start:
                 weights[place] += (weight if scored else -weight) / unit
                 named[place] = True
         self._held, self._free = weights * self._hold, named & ~self._hold
-        columns = {name: self.column(name) for name in self._rules.columns_used}
+        columns = {x: self._column(x, self._rules.statements) for x in self._rules.columns_used}
         self._signs = np.array(required_signs(self._rules, space.monotone, columns), dtype=np.int64)
         for rule, held, sign in zip(kept, self._held.T, self._signs, strict=True):
             if (held * sign < 0).any():
                 raise SyllogError(
-                    f"{_named(rule)} goes against monotone; change its sign or drop it"
+                    f"{_named(rule)} goes against monotone, by which it may only "
+                    f"{self._allowed(sign)}; change its sign or drop it"
                 )
 
     def __len__(self) -> int:
         return len(self._rules)
-
-    @property
-    def threshold(self) -> float:
-        return self._header.threshold
 
     def given(self, table: Table) -> Given:
         truth = np.zeros((0, table.n_rows), dtype=np.float32)
@@ -92,32 +95,101 @@ class Start:
             fitted = zip(self._labels, weights[:, at].tolist(), self._free[:, at], strict=True)
             pairs = tuple((label, weight) for label, weight, free in fitted if free)
             if self._signs[at] and pairs and not pairs[0][1]:
-                message = f"{_named(rule)} gets weight 0, since the data go against monotone there"
-                warn(message)
+                warn(
+                    f"{_named(rule)} gets weight 0, since the data go against monotone there, "
+                    f"by which it may only {self._allowed(self._signs[at])}"
+                )
             rules.append(replace(rule, weights=pairs or rule.weights, coverage=coverages[at]))
         return [*rules, *self._rules.implications]
 
-    def column(self, name: str) -> Column:
+    def _allowed(self, sign: int) -> str:
+        return f"{'raise' if sign > 0 else 'lower'} {what_moves(self._examples)}"
+
+    def header(self, statements: Sequence[Statement]) -> Header:
+        """The header of the fitted model that has these statements."""
+        used = {name_of(leaf) for leaf in inputs_of(statements)}
+        names = [name for name in self._examples.table.names if name in used]
+        columns = tuple(self._column(name, statements) for name in names)
+        return self._space.recorded_in(replace(self._header, columns=columns))
+
+    def _column(self, name: str, statements: Sequence[Statement]) -> Column:
         """The column's description, with any category that a kept rule knows and the rows lack."""
-        column, data = self._space.column(name), self._examples.table[name]
+        named = values_named(statements, name)
+        column, data = self._space.column(name, named), self._examples.table[name]
         if column.kind != "category" or column.ordered or name not in self._rules.columns_used:
             return column
         known = {level for c in self._header.columns if c.name == name for level in c.categories}
         known |= set(data.levels) if isinstance(data, Categories) else set()
-        leaves = [leaf for leaf in leaves_of(self._rules.statements) if name_of(leaf) == name]
-        mentioned = [value for leaf in leaves for value in values_of(leaf) if value in known]
+        mentioned = [value for value in named if value in known]
         return replace(column, categories=tuple(dict.fromkeys([*column.categories, *mentioned])))
 
 
-def inherit(constraints: Constraints, rules: RuleSet | None) -> Constraints:
-    """The constraints, with the orders and special codes of the header of the rules to keep."""
-    columns = rules.header.columns if rules is not None and rules.header else ()
-    ordered: Mapping[str, Sequence[Value]] = {c.name: c.categories for c in columns if c.ordered}
-    special = {c.name: c.special for c in columns if c.special and c.kind == "number"}
-    return replace(
-        constraints,
-        ordered={**ordered, **constraints.ordered},
-        special={**special, **constraints.special},
+def values_named(statements: Sequence[Statement], name: str) -> list[Value]:
+    """The values that the statements' conditions on this column mention."""
+    leaves = [leaf for leaf in leaves_of(statements) if name_of(leaf) == name]
+    return [value for leaf in leaves for value in values_of(leaf)]
+
+
+def continuing(examples: Examples, rules: RuleSet | None, keep_positive: bool) -> Examples:
+    """The examples as a model to start from sees them.
+
+    The codes that it reads as missing are gaps. With `keep_positive`, its positive class stays,
+    provided that it is a saved model whose rules score that class.
+    """
+    if rules is None or rules.header is None:
+        return examples
+    header, table = rules.header, examples.table
+    scored = {label for rule in rules.score_rules for label, _ in rule.weights}
+    if keep_positive and header.columns and scored == {header.positive} and examples.classes:
+        same = [label for label in examples.classes if label == header.positive]
+        if same and len(examples.classes) == 2:
+            examples = replace(examples, positive=same[0])
+    if not dict(header.reading).get("missing"):
+        return examples
+
+    def load(at: int) -> Numbers | Categories:
+        name = table.names[at]
+        return _with_gaps(table[name], dict(header.reading)["missing"])
+
+    return replace(examples, table=Table(table.names, table.n_rows, load, table.named))
+
+
+def _with_gaps(data: Numbers | Categories, codes: Sequence[str]) -> Numbers | Categories:
+    numbers = pd.to_numeric(pd.Series(codes), errors="coerce").dropna().tolist()
+    if isinstance(data, Numbers):
+        is_code = np.isin(data.values, [form for x in numbers for form in forms_of(x)])
+        return data if data.is_date else Numbers(np.where(is_code, np.nan, data.values))
+    gaps = [
+        at
+        for at, level in enumerate(data.levels)
+        if level in codes or (level in numbers and not isinstance(level, bool))
+    ]
+    return replace(data, codes=np.where(np.isin(data.codes, gaps), -1, data.codes))
+
+
+def inherit(constraints: Constraints, rules: RuleSet | None, examples: Examples) -> Constraints:
+    """The constraints, with those that the rules to keep were fitted under.
+
+    Where both speak of a column, `constraints` wins, so a direction of 0 lifts an inherited one.
+    Directions are about the examples' positive class.
+    """
+    if rules is None or rules.header is None:
+        return constraints
+    header = rules.header
+    sign = -1 if header.positive not in (None, examples.positive) else 1
+    monotone = {name: sign * direction for name, direction in header.monotone}
+    ordered = dict(header.ordered) | {c.name: c.categories for c in header.columns if c.ordered}
+    special = dict(header.special)
+    special |= {c.name: c.special for c in header.columns if c.special and c.kind == "number"}
+
+    def present(old: Mapping[str, T]) -> dict[str, T]:
+        return {name: value for name, value in old.items() if name in examples.names}
+
+    return Constraints(
+        {**present(monotone), **constraints.monotone},
+        {**present(ordered), **constraints.ordered},
+        {**present(special), **constraints.special},
+        constraints.min_coverage or header.min_coverage,
     )
 
 
@@ -137,12 +209,18 @@ def _scored(rules: RuleSet, examples: Examples, labels: Sequence[Value]) -> Rule
                 f"the rules to start from score {output!r}, but this fit predicts "
                 f"{', '.join(map(repr, outputs[:10]))}; start from rules for the same target"
             )
-    columns, threshold = (header.columns, header.threshold) if header else ((), 0.5)
-    if header and header.classes and header.classes[::-1] == examples.classes:
-        threshold = round(1 - threshold, 12)
-    return RuleSet(
-        [*kept, *rules.implications], Header(examples.target, examples.classes, columns, threshold)
-    )
+    fitted = examples.header([])
+    if header is not None:
+        # The threshold keeps its decisions where the other class has become the positive one.
+        is_turned = examples.positive is not None and header.positive not in (
+            None,
+            examples.positive,
+        )
+        threshold = round(1 - header.threshold, 12) if is_turned else header.threshold
+        fitted = replace(
+            fitted, columns=header.columns, threshold=threshold, reading=header.reading
+        )
+    return RuleSet([*kept, *rules.implications], fitted)
 
 
 def _named(rule: ScoreRule) -> str:

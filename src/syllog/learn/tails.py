@@ -1,6 +1,7 @@
 """Keeping a few extreme values of a number to predict from writing the rules.
 
-Under squared error, any rule that happens to gather two large claims looks proved.
+Under squared error, any rule that happens to gather two large claims looks proved. So the
+search sees such values clipped. The final weights are fitted to the values as they are.
 """
 
 from dataclasses import replace
@@ -18,8 +19,8 @@ CLIPPED_SHARE = 0.01
 CLIPPED_AT = 4.0  # standard deviations
 
 
-def without_strays(y: Floats, target: str) -> Floats:
-    """Pull in one or two values that lie far beyond all others, such as a slip of the keyboard."""
+def without_strays(y: Floats) -> Floats:
+    """Pull in one or two values that lie far beyond all others."""
     if len(y) < 20:
         return y
     middle = np.median(y)
@@ -27,11 +28,17 @@ def without_strays(y: Floats, target: str) -> Floats:
     reach = float(np.partition(distance, -3)[-3]) * STRAY
     if not 0 < reach < distance.max():
         return y
-    warn(
-        f"{target!r} holds {y[distance.argmax()]:g}, far beyond its other values, and the fit "
-        "counts it as nearer; check that value"
-    )
     return np.clip(y, middle - 2 * reach, middle + 2 * reach)
+
+
+def warn_of_strays(y: Floats, target: str) -> None:
+    """Such a value may be a slip of the keyboard, and only the user can tell."""
+    excess = np.abs(y / 2 - without_strays(y) / 2)
+    if excess.any():
+        warn(
+            f"{target!r} holds {y[excess.argmax()]:g}, far beyond its other values, and the "
+            "weights count it in full; correct that value if it is a mistake"
+        )
 
 
 def has_heavy_noise(task: Regression, fit: Fit) -> bool:

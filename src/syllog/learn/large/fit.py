@@ -24,6 +24,7 @@ from syllog.learn.large.refit import Groups, refit
 from syllog.learn.large.sources import LARGE_ROWS, SAMPLE_ROWS
 from syllog.learn.learner import Settings, learn_rules
 from syllog.learn.losses import Floats
+from syllog.learn.start import continuing
 from syllog.learn.tails import without_strays
 from syllog.rules import Formula, Predicate, RuleSet, ScoreRule, round_weight
 from syllog.rules.literals import label_key
@@ -82,16 +83,18 @@ def learn_large(
             groups=groups if added is None else table[added],
             positive=settings.positive,
         )
+        sample = continuing(sample, settings.start_from, settings.positive is None)
         if (rates == 1).all():
             whole = _undrawn(sample, population, rates) if class_weight else sample
             return sample, learn_rules(whole, settings)
-        if not classify:
-            population.clip_strays(sample.y)
         return sample, _learn(sample, population, rates, settings)
 
 
 def _learn(sample: Examples, population: Population, rates: Floats, settings: Settings) -> RuleSet:
-    least = settings.constraints.min_coverage
+    least = settings.constraints_on(sample).min_coverage
+    # Thresholds are found with strays pulled in, and the final weights with them as they are.
+    tamed = population if sample.classes else population.without_strays(sample.y)
+    sample = sample if sample.classes else replace(sample, y=without_strays(sample.y))
     rules = learn_rules(*_for_search(sample, population, rates, settings))
     kept = _kept(rules, settings.start_from)
 
@@ -102,8 +105,7 @@ def _learn(sample: Examples, population: Population, rates: Floats, settings: Se
     with quietly():  # the search gave them
         truth = rules.activations(sample.table).T.astype(np.float32, order="C")
         weight = _undrawn(sample, population, rates).weight
-        y = sample.y if sample.classes else without_strays(sample.y, sample.target)
-        rules = refine(refitted(rules, Groups(truth, y, weight)), kept, sample, population, least)
+        rules = refine(refitted(rules, Groups(truth, sample.y, weight)), kept, sample, tamed, least)
         shares, columns = population.summarise(rules)
         coverage = dict(zip((rule.condition for rule in rules.score_rules), shares, strict=True))
         wide = {x for x, share in coverage.items() if share and share >= least}
@@ -132,7 +134,7 @@ def _for_search(
 ) -> tuple[Examples, Settings]:
     """Drawing more of a class moves only the base, so the search counts each drawn row in full,
     and the refit undoes the draw. Only a least coverage needs weights that undo it already."""
-    least = settings.constraints.min_coverage
+    least = settings.constraints_on(sample).min_coverage
     if not least:
         return sample, settings
     sample = _undrawn(sample, population, rates)
@@ -214,7 +216,7 @@ def _features(
         if isinstance(data, Numbers) or start is None or names[at] not in start.columns_used:
             return data
         known = set(map(label_key, data.levels))
-        rest = [x for x in population.categories(names[at]).levels if label_key(x) not in known]
+        rest = [x for x in population.categories(names[at])[0].levels if label_key(x) not in known]
         return replace(data, levels=(*data.levels, *rest))
 
     return Table(names, table.n_rows, load, engine.named)

@@ -1,6 +1,7 @@
 """All the rows of a large table, seen through queries that return only summaries."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -12,13 +13,15 @@ from syllog.learn.examples import ClassWeight, check_examples
 from syllog.learn.large.engines import DATA, Engine
 from syllog.learn.large.refit import Groups
 from syllog.learn.losses import Floats
-from syllog.learn.tails import without_strays
-from syllog.rules import RuleSet, round_weight
+from syllog.learn.start import values_named
+from syllog.learn.tails import warn_of_strays, without_strays
+from syllog.rules import RuleSet
 from syllog.rules.literals import DAY
 from syllog.rules.lowering import truth_terms
 from syllog.rules.sql import with_steps
 from syllog.rules.terms import Graph, Term
 from syllog.tables import Categories, Column, Value, conform, describe
+from syllog.tables.coarse import round_range, round_spread
 
 FEWEST_GROUPS, MOST_GROUPS = 2**17, 2**19  # between them, one for every eight rows
 _WORD = 60  # rules in one integer
@@ -75,16 +78,18 @@ class Population:
     def share(self, rates: Floats) -> str:
         return f"CASE WHEN {self._given} > 0 THEN {self.by_class(rates)} END"
 
-    def clip_strays(self, sample: Floats) -> None:
-        """Treat the number to predict as `without_strays` would on all the rows."""
+    def without_strays(self, sample: Floats) -> "Population":
+        """The rows with the number to predict as `tails.without_strays` would leave it."""
         middle = float(np.median(sample))
         distance = f"ABS(y / 2 - {self.engine.number(middle / 2)})"
         far = self.query(f"SELECT y FROM {{rows}} ORDER BY {distance} DESC LIMIT 3")["y"].to_numpy()
         y = np.append(np.sort(sample)[2:-2], far)
-        pulled = without_strays(y, self._target)
+        warn_of_strays(y, self._target)
+        pulled, other = without_strays(y), copy(self)
         if (pulled != y).any():
             low, high = self.engine.number(pulled.min()), self.engine.number(pulled.max())
-            self._y = f"GREATEST(LEAST({self._y}, {high}), {low})"
+            other._y = f"GREATEST(LEAST({self._y}, {high}), {low})"
+        return other
 
     def query(self, text: str, terms: Sequence[Term] = ()) -> pa.Table:
         """Run `text`, where {rows} has the table's columns, y, w, and the terms as t0, t1, ..."""
@@ -139,24 +144,29 @@ class Population:
             f"SUM(CASE WHEN t{at} THEN w ELSE 0 END)" if is_crisp else f"SUM(w * t{at})"
             for at, (_, is_crisp) in enumerate(truths)
         ]
-        facts = [self._facts(column) for column in columns]
-        listed = enumerate(["SUM(w)", *sums, *(text for texts in facts for text in texts)])
-        query = f"SELECT {', '.join(f'{text} AS a{at}' for at, text in listed)} FROM {{rows}}"
-        found = iter(self.query(query, [term for term, _ in truths]).to_pylist()[0].values())
+        asked = [self._facts(column) for column in columns]
+        aggregates = ["SUM(w)", *sums, *(text for texts in asked for text in texts)]
+        found = iter(self._one_row(aggregates, [term for term, _ in truths]))
         total = next(found)
         coverages = [min(next(found) / total, 1.0) for _ in sums]
+        facts = [[next(found) for _ in texts] for texts in asked]
         described = (
-            self._described(column, *(next(found) for _ in texts))
-            for column, texts in zip(columns, facts, strict=True)
+            self._described_numbers(column, holders, *own)
+            if own
+            else self._described_categories(column, values_named(rules.statements, column.name))
+            for column, own, holders in zip(
+                columns, facts, self._holders(columns, facts), strict=True
+            )
         )
         return coverages, tuple(described)
 
-    def categories(self, name: str) -> Categories:
-        """Each of the column's values once."""
-        distinct = self.query(f"SELECT DISTINCT {self.engine.name(name)} FROM {{rows}}").column(0)
-        data = conform(self.engine.read(name, distinct), Column(name, "category"))
+    def categories(self, name: str) -> tuple[Categories, Floats]:
+        """Each of the column's values once, and the number of rows that hold it."""
+        cell = self.engine.name(name)
+        found = self.query(f"SELECT {cell}, COUNT(*) AS n FROM {{rows}} GROUP BY {cell}")
+        data = conform(self.engine.read(name, found.column(0)), Column(name, "category"))
         assert isinstance(data, Categories)
-        return data
+        return data, found["n"].to_numpy().astype(np.float64)
 
     def _strata(self, classify: bool) -> pa.Table:
         w, y = self._given, self.engine.cell(self._column, "any" if classify else "number")
@@ -201,25 +211,52 @@ class Population:
             f"MAX(ABS({finite} % {unit}))" if column.whole else "1",
         ]
 
-    def _described(self, column: Column, *facts: Any) -> Column:
-        if not facts:
-            data = self.categories(column.name)
-            found = describe(column.name, data)
-            new = [x for x in found.categories if x not in column.categories]
-            if new and column.ordered:
+    def _described_categories(self, column: Column, needed: Collection[Value]) -> Column:
+        """The sample's description, with the categories that enough of all the rows hold."""
+        data, counts = self.categories(column.name)
+        found = describe(column.name, data, needed=needed, weight=counts)
+        if column.ordered:
+            if new := [x for x in data.used_levels() if x not in column.categories]:
                 raise SyllogError(
                     f"the order of {column.name!r} lacks the category {new[0]!r}; add it"
                 )
-            levels = Categories(
-                np.arange(len(column.categories) + len(new)), (*column.categories, *new)
-            )
-            listed = describe(column.name, levels).categories if new else column.categories
-            return replace(column, categories=listed, has_missing=found.has_missing)
-        gaps, low, high, spread, fraction = facts
-        spread = spread and round_weight(spread * _scale(column))
+            return replace(column, has_missing=found.has_missing)
+        # A kept rule may name a category that no row holds.
+        absent = set(needed).intersection(column.categories).difference(found.categories)
+        listed = (*found.categories, *(x for x in column.categories if x in absent))
         return replace(
-            column, low=low, high=high, spread=spread, whole=fraction == 0, has_missing=gaps > 0
+            column, categories=listed, has_missing=found.has_missing, unlisted=found.unlisted
         )
+
+    def _described_numbers(self, column: Column, holders: tuple[int, int], *facts: Any) -> Column:
+        """As `describe` would have it. `holders` counts the rows at the two ends of the range."""
+        gaps, low, high, spread, fraction = facts
+        whole, is_date, n_rows = fraction == 0, column.kind == "date", self.counts.sum() - gaps
+        if low is not None:
+            unit = DAY if is_date else 1.0
+            spread = (spread or 0.0) * _scale(column)
+            spread = round_spread(spread / unit, (high - low) / unit, n_rows) * unit
+            low, high = round_range(
+                low, high, whole=whole, is_date=is_date, holders=holders, n_rows=n_rows
+            )
+        return replace(column, low=low, high=high, spread=spread, whole=whole, has_missing=gaps > 0)
+
+    def _holders(self, columns: Sequence[Column], facts: list[list[Any]]) -> list[tuple[int, int]]:
+        """For each column, how many rows hold its least value, and how many its greatest."""
+        counts = [
+            f"COUNT(CASE WHEN {self.engine.cell(column.name, column.kind)} = "
+            f"{self.engine.number(own[end])} THEN 1 END)"
+            if own and own[end] is not None
+            else "0"
+            for column, own in zip(columns, facts, strict=True)
+            for end in (1, 2)
+        ]
+        found = self._one_row(["COUNT(*)", *counts])[1:]
+        return list(zip(found[::2], found[1::2], strict=True))
+
+    def _one_row(self, aggregates: Sequence[str], terms: Sequence[Term] = ()) -> list[Any]:
+        listed = ", ".join(f"{text} AS a{at}" for at, text in enumerate(aggregates))
+        return list(self.query(f"SELECT {listed} FROM {{rows}}", terms).to_pylist()[0].values())
 
 
 def _truths(rules: RuleSet) -> list[tuple[Term, bool]]:

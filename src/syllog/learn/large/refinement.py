@@ -17,6 +17,7 @@ from syllog.learn.conditions import threshold_between
 from syllog.learn.examples import Examples
 from syllog.learn.large.population import Population
 from syllog.learn.losses import LEAST_VARIANCE, Floats
+from syllog.learn.precision import decimals_of
 from syllog.rules import And, Between, Compare, Formula, Not, RuleSet, ScoreRule
 from syllog.rules.literals import label_key
 from syllog.rules.lowering import score_terms
@@ -44,6 +45,7 @@ class _Cut:
     low: float
     high: float
     may_go: bool
+    decimals: int | None
 
 
 def refine(
@@ -119,7 +121,10 @@ def _find_cuts(rules: RuleSet, kept: Container[Formula | None], sample: Examples
                     outer = 0 if holds_above else -1
                     is_all = reach[outer] == values(name)[outer] and not column.special
                     may_go = is_all and (negated or not column.has_missing)
-                    yield _Cut(at, place, field, holds_above, column, point, *reach, may_go)
+                    decimals = decimals_of(values(name))
+                    yield _Cut(
+                        at, place, field, holds_above, column, point, *reach, may_go, decimals
+                    )
 
 
 def _number(value: Any) -> float:
@@ -224,4 +229,4 @@ def _best(cut: _Cut, buckets: Floats, tolerance: float, spare: float) -> Value |
     # The true threshold may lie inside the bucket on either side.
     thin = weights < CROWDED * weights.sum()
     low, high = (lows if thin[start] else highs)[start], (highs if thin[stop] else lows)[stop]
-    return threshold_between(float(low), float(high), cut.column.kind == "date")
+    return threshold_between(float(low), float(high), cut.column.kind == "date", cut.decimals)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog.learn.amounts import noise_of
 from syllog.learn.constraints import Space
 from syllog.learn.examples import Examples
 from syllog.learn.kernels import start_workers
@@ -14,7 +15,7 @@ from syllog.learn.losses import Floats
 from syllog.learn.outputs import Outputs
 from syllog.learn.search.draft import Draft
 from syllog.learn.search.proposals import Effort, Search
-from syllog.learn.start import Start, inherit
+from syllog.learn.start import Start
 from syllog.rules import RuleSet
 from syllog.tables import Table
 
@@ -35,14 +36,17 @@ def refit(
     rules: RuleSet, held: NDArray[np.bool_], sample: Examples, groups: Groups, settings: Settings
 ) -> RuleSet:
     """Keep the rules as a fit keeps `start_from`, under the same constraints, and add none."""
+    constraints = settings.constraints_on(sample)
     sample = replace(sample, names=tuple(x for x in sample.names if x in rules.columns_used))
     outputs = Outputs(sample)
-    constraints = inherit(settings.constraints, settings.start_from)
-    space = Space(sample, constraints, settings.max_conditions, outputs.towards)
+    space = Space(sample, constraints, settings.max_conditions)
     start = Start(rules, held, sample, space, outputs.labels, outputs.unit)
     no_rows = sample.table.take(slice(0))
     table = Table(no_rows.names, len(groups.y), lambda at: no_rows[no_rows.names[at]])
-    outputs = outputs.on(replace(sample, table=table, y=groups.y, weight=groups.weight))
+    noise = None
+    if sample.classes is None:
+        noise = noise_of(sample.y - rules.predict(sample.table), sample.weight, outputs.unit)
+    outputs = outputs.on(replace(sample, table=table, y=groups.y, weight=groups.weight), noise)
     given, task = replace(start.given(no_rows), truth=groups.truth), outputs.task
     with start_workers(1) as workers:
         search = Search(space.data, space, Effort(1.0, 1, True), np.random.default_rng(0), workers)

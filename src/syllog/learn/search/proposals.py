@@ -61,7 +61,8 @@ class Search:
         def lengths(rule: Conjunction) -> tuple[float, float]:
             names = sum(max(len(test.loosened()), 1) for test in rule)  # a range pays twice
             own = sum(test.length(data) for test in rule)
-            return weighing + naming * names + own, sum(test.listing(data) for test in rule)
+            listing, share = sum(test.listing(data) for test in rule), space.discount(rule)
+            return share * (weighing + naming * names + own), share * listing
 
         self._lengths = lru_cache(2**14)(lengths)
 
