@@ -9,11 +9,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psycopg
+import pyarrow as pa
 import pytest
 from psycopg.sql import SQL, Identifier
 
+from syllog import RuleSet
 from syllog.export import to_sql
-from tests.export.cases import CASES
+from tests.export.cases import CASES, Case, with_missing
 
 TYPES = {
     "double": "float8",
@@ -76,4 +78,60 @@ def test_the_query_agrees(database, case):
         for row in case.table.to_pylist():
             copy.write_row(list(row.values()))
     result = database.execute(to_sql(case.rules, "public.order", "postgres"))
-    case.check_query([column.name for column in result.description], result.fetchall())
+    names, rows = [column.name for column in result.description], result.fetchall()
+    # The model gets each REAL as PostgreSQL's clients do: 0.1, and not 0.10000000149.
+    reals = [x.cast("string").cast("float64") if x.type == "float" else x for x in case.table]
+    Case(case.rules, pa.table(reals, names=case.table.column_names)).check_query(names, rows)
+
+
+def scores(database, rules, kind, cells):
+    database.execute("DROP TABLE IF EXISTS data")
+    database.execute(f"CREATE TABLE data (x {kind})")
+    with database.cursor().copy("COPY data FROM STDIN") as copy:
+        for cell in cells:
+            copy.write_row([cell])
+    return [row[-1] for row in database.execute(to_sql(rules, dialect="postgres"))]
+
+
+@pytest.fixture(scope="module")
+def own_types(database):
+    database.execute("CREATE TYPE answer AS ENUM ('Yes', 'No')")
+    database.execute("CREATE DOMAIN zip AS INTEGER")
+    database.execute(
+        "CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', "
+        "deterministic = false)"
+    )
+
+
+@pytest.mark.usefixtures("own_types")
+@pytest.mark.parametrize(
+    ("condition", "kinds", "holds", "fails"),
+    [
+        ('x == "Yes"', ["BOOLEAN", "answer", "CHAR(6)", "VARCHAR(6)"], "Yes", "No"),
+        ('x != "No"', ["BOOLEAN", "answer"], "Yes", "No"),
+        ('x == "00501"', ["INTEGER", "BIGINT", "zip", "CHAR(6)", "TEXT"], "00501", "10001"),
+        ('x == "low   "', ["CHAR(6)", "TEXT"], "low   ", "high  "),
+        ('x == "low"', ["CHAR(6)", "TEXT COLLATE nocase"], "low", "LOW"),
+        ("x <= 4.8", ["REAL", "NUMERIC(30, 20)", "FLOAT8", "TEXT"], "4.8", "4.81"),
+        ("x in {4.8, 5.1}", ["REAL", "NUMERIC"], "5.1", "4.9"),
+        ("x", ["BOOLEAN", "TEXT"], "yes", "false"),
+    ],
+)
+def test_each_type_of_a_column_agrees(database, condition, kinds, holds, fails):
+    rules = RuleSet.parse(f"+1 to y if {condition}")
+    for kind in kinds:
+        assert scores(database, rules, kind, [holds, fails, None]) == [1, 0, 0], kind
+
+
+@pytest.mark.parametrize(
+    ("category", "kind"), [("1.50", "REAL"), ("007", "NUMERIC(5, 1)"), ("9:30", "TIME")]
+)
+def test_a_type_that_loses_the_spelling_stops_the_query(database, category, kind):
+    with pytest.raises(psycopg.DataError, match="column x must be text"):
+        scores(database, RuleSet.parse(f'+1 to y if x == "{category}"'), kind, [category])
+
+
+def test_a_missing_code_is_missing(database):
+    rules = with_missing("+1 to y if x < 5\n+2 to y if x is missing", "-999", "?")
+    assert scores(database, rules, "REAL", [-999, 1, 9]) == [2, 1, 0]
+    assert scores(database, rules, "TEXT", ["?", "-999.0", "1"]) == [2, 2, 1]

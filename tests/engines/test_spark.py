@@ -1,5 +1,7 @@
 """Scoring and fitting on Spark, with two local workers."""
 
+from datetime import date
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
@@ -7,9 +9,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.scale import TRUTH, as_arrow, planted
-from syllog import RuleClassifier, SyllogError
+from syllog import RuleClassifier, RuleSet, SyllogError
 from syllog.export import to_spark, to_sql
-from tests.export.cases import CASES
+from tests.export.cases import CASES, with_missing
+from tests.export.readers import assert_read_alike
 
 
 def frame_of(spark, table, folder):
@@ -42,6 +45,45 @@ def test_the_columns_agree_and_are_native(spark, case, tmp_path, capsys):
     plan = capsys.readouterr().out
     assert "Project" in plan
     assert "Python" not in plan
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds", "fails"),
+    [
+        ('x == "Yes"', "true", "false"),
+        ('x == "00501"', "501", "10001"),
+        ('x == "low"', "'low' COLLATE UTF8_LCASE", "'LOW' COLLATE UTF8_LCASE"),
+        ("x < 5", "1", "-999"),
+        ("x > 2024-01-31", "'2024-01-30T23:30:00-02:00'", "'2024-01-31 00:00:00'"),
+    ],
+)
+def test_other_types_and_missing_codes_agree(spark, condition, holds, fails):
+    frame = spark.sql(f"SELECT EXPLODE(ARRAY({holds}, {fails}, NULL)) AS x")
+    scored = to_spark(with_missing(f"+1 to y if {condition}", "-999"), frame)
+    assert [row.prediction for row in scored.collect()] == [1, 0, 0]
+
+
+def test_a_type_that_loses_the_spelling_stops_the_query(spark):
+    scored = to_spark(RuleSet.parse('+1 to y if x == "1.50"'), spark.sql("SELECT 1.5e0 AS x"))
+    with pytest.raises(Exception, match="column x must be text"):
+        scored.collect()
+
+
+def test_both_readers_read_what_spark_writes(spark, tmp_path):
+    rows = spark.sql(
+        "SELECT id, ARRAY('a/b=c %', 'NULL x', NULL)[id] AS _shop, DATE '2024-01-31' AS day, "
+        "TIMESTAMP '9999-12-31 00:00:00Z' AS until, MAKE_DT_INTERVAL(id) AS wait, "
+        "MAKE_YM_INTERVAL(id) AS age, 1.14BD AS price FROM RANGE(3)"
+    )
+    rows.write.partitionBy("_shop", "day").parquet(str(tmp_path / "rows"))
+    columns = assert_read_alike(tmp_path / "rows")
+    assert dict(zip(columns["id"], columns["_shop"], strict=True)) == {
+        0: "a/b=c %",
+        1: "NULL x",
+        2: None,
+    }
+    assert set(columns["until"]) == {date(9999, 12, 31)}
+    assert sorted(columns["wait"]) == [0, 86_400, 172_800]
 
 
 def with_shop(seed, n_rows):

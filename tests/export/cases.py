@@ -3,7 +3,7 @@
 import math
 import random
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 
 import numpy as np
@@ -177,6 +177,12 @@ def deep_case():
     many = "".join(f"+0.01 to y if x > {at / 10}\n" for at in range(450))
     rules = RuleSet.parse(f"+1 to y if {nested}\nx < 20 -> h0\n{chain}+2 to y if h12\n{many}")
     return Case(rules, pa.table({"row number": range(32), "x": [None, *range(-1, 30)]}))
+
+
+def with_missing(text, *codes):
+    """The rules, as a fit with these `--missing` codes would store them."""
+    rules = RuleSet.parse(text)
+    return RuleSet(rules.statements, replace(rules.header, reading=(("missing", codes),)))
 
 
 def fixed_cases():

@@ -79,11 +79,15 @@ def test_sqlite_reports_an_absent_column():
 @pytest.mark.parametrize("kind", ["", "TEXT", "REAL", "INTEGER"])
 def test_sqlite_never_takes_text_for_zero(kind):
     rules = RuleSet.parse("+1 to y if x < 1\n+2 to y if x is missing")
-    cells = [0, "0.5", "-1e3", 2**60 + 1, "n/a", "", None, "0 kg"]
+    cells = [0, "0.5", "-1e3", 2**60 + 1, "n/a", "", None, "NA"]
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute(f"CREATE TABLE data (x {kind})")
         database.executemany("INSERT INTO data VALUES (?)", zip(cells))
         rows = database.execute(to_sql(rules, dialect="sqlite")).fetchall()
+        for text in ("0 kg", "1,234.5", "35%"):
+            database.execute("UPDATE data SET x = ?", [text])
+            with pytest.raises(sqlite3.OperationalError, match=f"plain numbers, not {text}"):
+                database.execute(to_sql(rules, dialect="sqlite")).fetchall()
     assert [row[1] for row in rows] == [1, 1, 1, 0, 2, 2, 2, 2]
 
 
@@ -223,7 +227,7 @@ def test_refusals_name_the_cause(text, export, message):
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     LOANS.save("model.rules")
-    rows = "Duration;checking;opened\n24;LOW;31.01.2024\n24,5;low;\n;;01.02.2024\n"
+    rows = "Duration;checking;opened\n24;low;2024-01-31\n24.5;low;\n;;2024-02-01\n"
     Path("data.csv").write_text(rows)
     return tmp_path
 

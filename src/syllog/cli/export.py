@@ -9,7 +9,7 @@ import typer
 
 from syllog.atomic import atomic_path, check_output
 from syllog.cli.options import reads_table
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, merged_warnings
 
 
 class Target(StrEnum):
@@ -55,18 +55,20 @@ def export(
     else:
         data = exports.to_onnx(rules, missing_text).SerializeToString()
     if check:
-        from syllog.export.check import compare, onnx_runner, python_runner, sql_runner
-        from syllog.rules.files import read_for
-        from syllog.tables import merged_warnings
+        from syllog.export import check as checks
+        from syllog.tables.files import rereadable
 
-        runner = {
-            Target.sql: lambda: sql_runner(rules, data.decode(), table, dialect.lower()),
-            Target.python: lambda: python_runner(data.decode()),
-            Target.onnx: lambda: onnx_runner(rules, data, missing_text),
-        }[to]()
-        with merged_warnings():
-            frames = (cells.to_frame(model_only=True) for cells in read_for(rules, check, reading))
-            agreement = compare(rules, runner, frames)
+        with merged_warnings(), rereadable(check) as path:
+            if to == Target.sql:
+                query, engine = data.decode(), dialect.lower()
+                agreement = checks.compare_on_file(rules, query, table, engine, path, reading)
+            else:
+                run = (
+                    checks.python_runner(data.decode())
+                    if to == Target.python
+                    else checks.onnx_runner(rules, data, missing_text)
+                )
+                agreement = checks.compare(rules, run, checks.frames_of(rules, path, reading))
         print(f"syllog: {agreement}", file=sys.stderr)
         if not agreement.holds:
             raise typer.Exit(1)

@@ -1,21 +1,19 @@
 """Running an export on a table, and comparing it with its rule set."""
 
 import os
-import sqlite3
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
 from dataclasses import dataclass
-from datetime import date
+from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 
 from syllog.errors import SyllogError
+from syllog.export.loading import run_on_file, run_on_rows
 from syllog.rules import RuleSet
+from syllog.rules.files import read_for
 from syllog.rules.lowering import lower
-from syllog.rules.sql import Sql
 
 # From a data frame to the prediction and the probabilities, one column each.
 Run = Callable[[Any], Sequence[Any]]
@@ -96,24 +94,42 @@ def onnx_runner(rules: RuleSet, model: bytes, missing_text: str = "") -> Run:
 
 def sql_runner(rules: RuleSet, query: str, table: str, dialect: str) -> Run:
     """Runs the query in a database of its own, in memory, where the frame is `table`."""
-    if dialect not in ("duckdb", "sqlite"):
-        raise SyllogError(f"--check runs duckdb and sqlite, not {dialect}; check one of those")
-    sql, model = Sql(dialect), lower(rules)
-    *outer, name = map(sql.name, table.split("."))
-    setup = [f"ATTACH ':memory:' AS {x}" for x in outer[:1] if x not in ('"main"', '"memory"')]
-    setup += [f"CREATE SCHEMA IF NOT EXISTS {'.'.join(outer)}"] * (len(outer) > 1)
-    path = ".".join([*outer, name])
-    execute = _on_duckdb if dialect == "duckdb" else _on_sqlite
+    model = lower(rules)
 
     def run(frame: Any) -> Sequence[Any]:
         columns = {x: _to_arrow(frame, x) for x in model.inputs} or {"row": np.arange(len(frame))}
-        try:
-            return execute(pa.table(columns), setup, path, query)[-len(model.outputs) :]
-        except (duckdb.Error, sqlite3.Error) as error:
-            reason = str(error).splitlines()[0]
-            raise SyllogError(f"the query fails on {dialect}: {reason}") from error
+        return run_on_rows(query, table, dialect, pa.table(columns), len(model.outputs))
 
     return run
+
+
+def compare_on_file(
+    rules: RuleSet, query: str, table: str, dialect: str, path: Path, options: dict[str, Any]
+) -> Agreement:
+    """Compare the query on the file as the engine loads it with the model on syllog's reading."""
+    outputs = run_on_file(query, table, dialect, path, options, len(lower(rules).outputs))
+    n_loaded, n_read = len(outputs[0]), 0
+    mismatch = SyllogError(
+        f"{dialect} loads {n_loaded:,} rows from {path} and syllog reads another number; "
+        "check on a file that has only a header and rows"
+    )
+
+    def next_rows(frame: Any) -> Sequence[Any]:
+        nonlocal n_read
+        start, n_read = n_read, n_read + len(frame)
+        if n_read > n_loaded:
+            raise mismatch
+        return [column[start:n_read] for column in outputs]
+
+    agreement = compare(rules, next_rows, frames_of(rules, path, options))
+    if n_read < n_loaded:
+        raise mismatch
+    return agreement
+
+
+def frames_of(rules: RuleSet, path: Path, options: dict[str, Any]) -> Iterable[Any]:
+    """The file in batches, as `syllog predict` reads it."""
+    return (cells.to_frame(model_only=True) for cells in read_for(rules, path, options))
 
 
 def _to_arrow(frame: Any, name: str) -> pa.Array:
@@ -123,26 +139,6 @@ def _to_arrow(frame: Any, name: str) -> pa.Array:
         raise SyllogError(
             f"no SQL type holds all the values of column {name!r}; check on rows of one type"
         ) from error
-
-
-def _on_duckdb(rows: pa.Table, setup: list[str], table: str, query: str) -> list[Any]:
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-        database.register("syllog_rows", rows)
-        for statement in [*setup, f"CREATE TABLE {table} AS SELECT * FROM syllog_rows"]:
-            database.execute(statement)
-        result = pa.table(database.sql(query))
-    return [column.to_numpy() for column in result.columns]
-
-
-def _on_sqlite(rows: pa.Table, setup: list[str], table: str, query: str) -> list[Any]:
-    names, marks = map(Sql("sqlite").name, rows.column_names), "?" * rows.num_columns
-    columns = [[str(x) if isinstance(x, date) else x for x in c.to_pylist()] for c in rows.columns]
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
-        for statement in [*setup, f"CREATE TABLE {table} ({', '.join(names)})"]:
-            database.execute(statement)
-        insert = f"INSERT INTO {table} VALUES ({', '.join(marks)})"
-        database.executemany(insert, zip(*columns, strict=True))
-        return list(np.array(database.execute(query).fetchall(), dtype=object).T)
 
 
 def _same_label(found: Any, expected: Any) -> bool:

@@ -1,6 +1,7 @@
 """A rule set as an ONNX model with one input for each column."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -9,10 +10,11 @@ from numpy.typing import NDArray
 
 from syllog import __version__
 from syllog.errors import SyllogError, require_extra
+from syllog.export.text import rules_text
 from syllog.rules import RuleSet
 from syllog.rules.literals import value_key
 from syllog.rules.lowering import Lowered, lower
-from syllog.rules.terms import Term, refuse_characters, refuse_mixed
+from syllog.rules.terms import Term, missing_codes, refuse_characters, refuse_mixed
 from syllog.tables import Categories, Column, Numbers, Value, as_table, conform
 
 require_extra("onnx", "Export to ONNX")
@@ -63,15 +65,21 @@ def to_onnx(rules: RuleSet, missing_text: str = "") -> ModelProto:
         ir_version=8,
         producer_name="syllog",
         producer_version=__version__,
-        doc_string=str(rules),
+        doc_string=rules_text(rules),
     )
 
 
 def onnx_inputs(rules: RuleSet, X: Any, missing_text: str = "") -> dict[str, NDArray[Any]]:
     """Any table as the arrays that `to_onnx(rules)` takes."""
     table, arrays = as_table(X), {}
-    for name, reading in lower(rules).inputs.items():
+    for cell in (term for term in lower(rules).terms if term.op == "cell"):
+        name, reading = cell.detail
         data = table[name]
+        if isinstance(data, Categories) and reading != "text":
+            # A float64 input cannot hold a missing code that is text, such as "?".
+            words = {code for code in missing_codes(cell) if isinstance(code, str)}
+            gaps = [at for at, level in enumerate(data.levels) if level in words]
+            data = replace(data, codes=np.where(np.isin(data.codes, gaps), -1, data.codes))
         if reading == "any":
             arrays[name] = np.where(data.missing(), np.nan, 0)
         elif reading == "text":
@@ -84,7 +92,18 @@ def onnx_inputs(rules: RuleSet, X: Any, missing_text: str = "") -> dict[str, NDA
             data = conform(data, Column(name, "date" if reading == "date" else "number"))
             assert isinstance(data, Numbers)
             arrays[name] = data.values.astype(np.float64)
+            if reading in ("boolean", "truth"):
+                _check_truths(cell, arrays[name])
     return arrays
+
+
+def _check_truths(cell: Term, values: NDArray[Any]) -> None:
+    """ONNX has no operator that raises an error, so this is checked on the way in."""
+    if outside := set(values[(values < 0) | (values > 1)].tolist()) - set(missing_codes(cell)):
+        raise SyllogError(
+            f"column {cell.detail[0]!r} holds {min(outside):g} where the rules need a truth value "
+            "from 0 to 1; compare the column with a number instead"
+        )
 
 
 class _Nodes:
@@ -110,7 +129,7 @@ class _Nodes:
         """The name of the term's tensor. That of `first` holds the position of the label."""
         match term.op:
             case "cell":
-                return str(term.detail[0])
+                return self._cell(term)
             case "constant":
                 return self._number(term.detail)
             case "false":
@@ -132,6 +151,15 @@ class _Nodes:
             case op if op in _FUNCTIONS:
                 return self.add(_FUNCTIONS[op], *parts)
         return reduce(lambda left, right: self.add(_OPERATORS[term.op], left, right), parts)
+
+    def _cell(self, cell: Term) -> str:
+        """The input, in which the model's missing codes have become missing."""
+        name, is_text = str(cell.detail[0]), cell.detail[1] == "text"
+        codes = [code for code in missing_codes(cell) if isinstance(code, str) == is_text]
+        if not codes:
+            return name
+        gap = np.array(self._missing_text, dtype=object) if is_text else np.array(np.nan)
+        return self.add("Where", self._among(name, codes), self.constant(gap), name)
 
     def _number(self, value: Value) -> str:
         return self.constant(np.array(float(value_key(value)[1])))

@@ -9,10 +9,11 @@ from importlib.resources import files
 from textwrap import indent
 
 from syllog.export import python_parts
+from syllog.export.text import rules_text
 from syllog.rules import RuleSet
 from syllog.rules.literals import escape
 from syllog.rules.lowering import lower
-from syllog.rules.terms import Term, spell
+from syllog.rules.terms import Term, missing_codes, spell
 from syllog.tables import Value
 
 _READERS = {"number": "numbers", "date": "dates", "boolean": "truths", "truth": "truths"}
@@ -48,7 +49,7 @@ def to_python(rules: RuleSet) -> str:
     steps, texts = spell(list(model.outputs.values()), _words, taken=_TAKEN)
     assigned = ((name, text) for step in steps for name, text in step.items())
     source = _MODEL.format(
-        rules="\n".join(f"# {escape(line)}".rstrip() for line in str(rules).rstrip().split("\n")),
+        rules="\n".join(f"# {escape(line)}".rstrip() for line in rules_text(rules).split("\n")),
         classes=rules.classes and _list(rules.classes),
         steps="".join(indent(f"{name} = {text}\n", "    ") for name, text in assigned),
         outputs="".join(
@@ -64,7 +65,8 @@ def _words(term: Term, parts: list[str]) -> str:
     match term.op:
         case "cell":
             name, reading = term.detail
-            return f"{_READERS.get(reading, 'categories')}(X, {name!r})"
+            gaps = f", missing={_list(codes)}" if (codes := missing_codes(term)) else ""
+            return f"{_READERS.get(reading, 'categories')}(X, {name!r}{gaps})"
         case "constant" if isinstance(term.detail, date):
             return f"micros({_literal(term.detail)})"
         case "constant":

@@ -56,30 +56,39 @@ def micros(moment: Any) -> float:
     )
 
 
-def categories(X: Any, name: str) -> Any:
-    return np.fromiter(map(plain, read(X, name).tolist()), dtype=object)
+def categories(X: Any, name: str, missing: Iterable[Any] = ()) -> Any:
+    """A column as `plain` values. Those listed in `missing`, such as -999, become None."""
+    gaps = set(map(plain, missing))
+    values = map(plain, read(X, name).tolist())
+    return np.fromiter((None if value in gaps else value for value in values), dtype=object)
 
 
-def numbers(X: Any, name: str, kinds: tuple[str, ...] = ("number", "boolean")) -> Any:
-    """A column as float64, with NaN where it is missing."""
+def numbers(
+    X: Any, name: str, missing: Iterable[Any] = (), kinds: tuple[str, ...] = ("number", "boolean")
+) -> Any:
+    """A column as float64, with NaN where it is empty or holds a value listed in `missing`."""
     array = read(X, name)
     if array.dtype.kind in "biuf" and "number" in kinds:
-        return array.astype(np.float64)
-    if array.dtype.kind == "M" and "date" in kinds:
-        return np.where(np.isnat(array), np.nan, array.astype(np.int64))
-    values = list(map(plain, array.tolist()))
-    for value, cell in zip(values, array, strict=True):
-        if value is not None and value[0:1] not in [(kind,) for kind in kinds]:
-            raise ValueError(f"column {name!r} holds {cell!r} where the model expects a {kinds[0]}")
-    return np.array([np.nan if value is None else value[1] for value in values])
+        found = array.astype(np.float64)
+    elif array.dtype.kind == "M" and "date" in kinds:
+        found = np.where(np.isnat(array), np.nan, array.astype(np.int64))
+    else:
+        values = categories(X, name, missing)
+        for value, cell in zip(values, array, strict=True):
+            if value is not None and value[0:1] not in [(kind,) for kind in kinds]:
+                raise ValueError(
+                    f"column {name!r} holds {cell!r} where the model expects a {kinds[0]}"
+                )
+        return np.array([np.nan if value is None else value[1] for value in values])
+    return np.where(is_in(found, [x for x in missing if not isinstance(x, str)]), np.nan, found)
 
 
-def dates(X: Any, name: str) -> Any:
-    return numbers(X, name, ("date",))
+def dates(X: Any, name: str, missing: Iterable[Any] = ()) -> Any:
+    return numbers(X, name, missing, ("date",))
 
 
-def truths(X: Any, name: str) -> Any:
-    values = numbers(X, name)
+def truths(X: Any, name: str, missing: Iterable[Any] = ()) -> Any:
+    values = numbers(X, name, missing)
     if ((values < 0) | (values > 1)).any():
         raise ValueError(f"column {name!r} should hold truth values, from 0 to 1")
     return values

@@ -7,10 +7,11 @@ import sqlglot
 from sqlglot.errors import ErrorLevel, SqlglotError
 
 from syllog.errors import SyllogError, did_you_mean
+from syllog.export.sql_cells import ExportSql, PortableSql
 from syllog.rules import RuleSet
 from syllog.rules.lowering import Lowered, lower
 from syllog.rules.sql import PREFIX, Sql, aliased, with_steps
-from syllog.rules.terms import Reading, Step
+from syllog.rules.terms import Step
 from syllog.tables import free_names
 
 TESTED = ("duckdb", "postgres", "spark", "sqlite")
@@ -19,7 +20,6 @@ MAX_VALUES = 1_600  # PostgreSQL selects at most 1,664 columns, and SQLite 2,000
 
 _ALIASES = {"postgresql": "postgres"}
 _DROPS_COLUMNS = {"duckdb", "spark", "bigquery", "clickhouse", "databricks", "snowflake"}
-_NAN_EQUALS_NAN = {"databricks", "redshift", "snowflake"}
 
 
 def to_sql(rules: RuleSet, table: str | Sequence[str] = "data", dialect: str = "duckdb") -> str:
@@ -36,7 +36,7 @@ def to_sql(rules: RuleSet, table: str | Sequence[str] = "data", dialect: str = "
     model = lower(rules)
     # With the alias, SQLite reports a column that is absent instead of taking its name for text.
     alias = None if dialect in _DROPS_COLUMNS else "data"
-    sql = Sql(dialect, alias) if dialect in TESTED else _Portable(dialect, alias)
+    sql = ExportSql(dialect, alias) if dialect in TESTED else PortableSql(dialect, alias)
     source = ".".join(map(sql.name, table.split(".") if isinstance(table, str) else table))
     steps, texts = _spell(model, sql, list(model.inputs))
     outputs = dict(zip(map(sql.name, model.outputs), texts, strict=True))
@@ -52,7 +52,7 @@ def to_spark(rules: RuleSet, frame: Any) -> Any:
     from pyspark.sql.functions import expr
 
     model = lower(rules)
-    steps, texts = _spell(model, Sql("spark"), frame.columns)
+    steps, texts = _spell(model, ExportSql("spark"), frame.columns)
     outputs = dict(zip(free_names(list(model.outputs), frame.columns), texts, strict=True))
     for step in [*steps, outputs]:
         frame = frame.select("*", *(expr(text).alias(name) for name, text in step.items()))
@@ -101,24 +101,6 @@ def _with_subqueries(source: str, steps: list[Step], outputs: Step) -> str:
     if steps:
         outputs = {name: f"({clause}SELECT {text} FROM {last})" for name, text in outputs.items()}
     return f"SELECT data.*,\n    {aliased(outputs)}\nFROM {source} AS data"
-
-
-class _Portable(Sql):
-    """DuckDB's spelling, held to what sqlglot can translate to `target`."""
-
-    def __init__(self, target: str, source: str | None) -> None:
-        super().__init__("duckdb", source)
-        self._target = target
-
-    def cell(self, name: str, reading: Reading) -> str:
-        x = self._source + self.name(name)
-        if reading == "date":
-            return f"EPOCH({x}) * 1e6"
-        if reading == "any":
-            return x
-        if reading in ("text", "mixed") or self._target in _NAN_EQUALS_NAN:
-            return super().cell(name, reading)
-        return f"CASE WHEN {x} = {x} THEN CAST({x} AS DOUBLE) END"
 
 
 def _translate(query: str, dialect: str) -> str:

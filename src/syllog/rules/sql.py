@@ -13,7 +13,15 @@ from sqlglot import exp
 
 from syllog.errors import SyllogError
 from syllog.rules.literals import value_key
-from syllog.rules.terms import Reading, Step, Term, refuse_characters, refuse_mixed, spell
+from syllog.rules.terms import (
+    Reading,
+    Step,
+    Term,
+    missing_codes,
+    refuse_characters,
+    refuse_mixed,
+    spell,
+)
 from syllog.tables import Value, from_micros, to_micros
 
 PREFIX = "syllog_"
@@ -23,16 +31,20 @@ _TYPES = {"postgres": ("DOUBLE PRECISION", "TEXT"), "spark": ("DOUBLE", "STRING"
 _MICROS = {
     "duckdb": "EPOCH_US({x})",
     "postgres": "EXTRACT(EPOCH FROM {x}) * 1000000",
-    "spark": "CASE TYPEOF({x}) WHEN 'timestamp' THEN UNIX_MICROS(CAST({x} AS TIMESTAMP)) ELSE "
+    # Spark's cast to TIMESTAMP_NTZ would drop the zone from a text that has one.
+    "spark": "CASE WHEN TYPEOF({x}) = 'timestamp' OR CAST({x} AS STRING) RLIKE ':.*[-+A-Z]' "
+    "THEN UNIX_MICROS(CAST({x} AS TIMESTAMP)) ELSE "
     "CAST(CAST({x} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01' AS DECIMAL(20, 6)) * 1000000 END",
     # SQLite's dates are ISO text, and its date functions round to the millisecond.
     "sqlite": "STRFTIME('%s', SUBSTR({x}, 1, 19) || LTRIM(SUBSTR({x}, 20), '.0123456789')) "
     "* 1000000 + CASE SUBSTR({x}, 20, 1) WHEN '.' THEN ROUND(SUBSTR({x}, 20) * 1e6) ELSE 0 END",
 }
-# PostgreSQL casts no boolean to a float, so a column that may be either goes through text.
+# PostgreSQL's numbers go through text, because that is how its clients get them: a REAL reads as
+# 4.8, where a direct cast gives 4.80000019. It casts no boolean to a float.
+_POSTGRES_NUMBER = "{x}::TEXT"
 _POSTGRES_TRUTH = (
-    "CASE WHEN PG_TYPEOF({x})::TEXT = 'boolean' THEN {x}::TEXT::BOOLEAN::INT "
-    "WHEN PG_TYPEOF({x})::TEXT = 'real' THEN {x}::TEXT::REAL ELSE {x}::TEXT::FLOAT8 END"
+    "CASE WHEN {x}::TEXT ~* '^(t|true|y|yes|f|false|n|no)$' THEN {x}::TEXT::BOOLEAN::INT "
+    "ELSE {x}::TEXT::FLOAT8 END"
 )
 _UNLESS_NAN = (
     "CASE WHEN LOWER(CAST({typeof}({x}) AS {text})) IN ('float', 'double', 'real', "
@@ -57,7 +69,7 @@ class Sql:
     def __init__(self, dialect: str, source: str | None = None) -> None:
         self.dialect = dialect
         self._source = f"{source}." if source else ""
-        self.double, self._text_type = _TYPES.get(dialect, ("DOUBLE", "TEXT"))
+        self.double, self.text_type = _TYPES.get(dialect, ("DOUBLE", "TEXT"))
 
     def spell(
         self, outputs: Sequence[Term], taken: Iterable[str] = ()
@@ -101,21 +113,24 @@ class Sql:
         number = self.number(float(value_key(value)[1]))
         return f"{number} /* {value.isoformat()} */" if isinstance(value, date) else number
 
+    def column(self, name: str) -> str:
+        return self._source + self.name(name)
+
     def cell(self, name: str, reading: Reading) -> str:
         """A column as text, or as a float64 that is NULL where it was NaN."""
-        x = self._source + self.name(name)
+        x = self.column(name)
         refuse_mixed(name, reading, "SQL")
         if reading == "text":
-            return f"CAST({x} AS {self._text_type})"
+            return f"CAST({x} AS {self.text_type})"
         if reading == "any":
             typeof = "PG_TYPEOF" if self.dialect == "postgres" else "TYPEOF"
-            return _UNLESS_NAN.format(x=x, typeof=typeof, text=self._text_type)
+            return _UNLESS_NAN.format(x=x, typeof=typeof, text=self.text_type)
         if reading == "date":
             return f"CAST({_MICROS[self.dialect].format(x=x)} AS {self.double})"
-        if self.dialect == "sqlite":  # It stores NaN as NULL, but would cast '' or 'n/a' to 0.
-            return f"CASE WHEN {x} = CAST({x} AS NUMERIC) THEN CAST({x} AS REAL) END"
-        if self.dialect == "postgres" and reading != "number":
-            x = _POSTGRES_TRUTH.format(x=x)
+        if self.dialect == "sqlite":  # It stores NaN as NULL.
+            return f"CAST({x} AS REAL)"
+        if self.dialect == "postgres":
+            x = (_POSTGRES_NUMBER if reading == "number" else _POSTGRES_TRUTH).format(x=x)
         return f"NULLIF(CAST({x} AS {self.double}), CAST('NaN' AS {self.double}))"
 
     def label(self, label: Value) -> str:
@@ -126,10 +141,21 @@ class Sql:
             return f"'{moment}'" if self.dialect == "sqlite" else f"CAST('{moment}' AS {kind})"
         return str(label).upper() if isinstance(label, int) else self.value(label)
 
+    def _read(self, cell: Term) -> str:
+        """The column of a `cell` term, with NULL for the model's missing codes."""
+        is_text = cell.detail[1] == "text"
+        codes = [code for code in missing_codes(cell) if isinstance(code, str) == is_text]
+        return self._unless(self.cell(*cell.detail), codes)
+
+    def _unless(self, value: str, codes: Iterable[Value]) -> str:
+        for code in codes:
+            value = f"NULLIF({value}, {self.value(code)})"
+        return value
+
     def _words(self, term: Term, parts: list[str]) -> str:
         match term.op:
             case "cell":
-                return self.cell(*term.detail)
+                return self._read(term)
             case "constant":
                 return self.value(term.detail)
             case "in" | "not in":

@@ -49,7 +49,8 @@ class Term:
 
     cell (`detail` is its name and `Reading`), constant, false, missing, not, max, min, exp,
     in and not in (of the values in `detail`), if (test, then, else), and first: the label in
-    `detail` of the first operand that holds, or the last label.
+    `detail` of the first operand that holds, or the last label. A cell that holds one of its
+    `missing_codes` is missing.
     """
 
     graph: Graph
@@ -198,6 +199,21 @@ def reading_of(domain: Domain) -> Reading:
         return column.kind
     kinds: list[Any] = list({value_key(level)[0] for level in column.categories})
     return kinds[0] if len(kinds) == 1 else "mixed" if kinds else "any"
+
+
+def missing_codes(cell: Term) -> tuple[Value, ...]:
+    """The values, such as -999, that the model takes for missing in the column of a `cell`."""
+    domain = cell.graph.domains.get(cell.detail[0])  # An input predicate may have none.
+    return domain.missing_codes if domain else ()
+
+
+def tested_values(terms: Iterable[Term]) -> dict[str, list[Value]]:
+    """For each column, the values that these terms look for in it."""
+    tested: dict[str, list[Value]] = {}
+    for term in terms:
+        if term.op in ("in", "not in"):
+            tested.setdefault(term.operands[0].detail[0], []).extend(term.detail)
+    return tested
 
 
 def refuse_mixed(name: str, reading: Reading, target: str) -> None:

@@ -17,6 +17,13 @@ from syllog.errors import SyllogError
 from syllog.tables.limits import check_unpacked
 
 _BLOCK_BYTES = 2**20
+# These keep the files of deleted or unfinished rows, and only their log says which files count.
+_LOGS = {
+    "_delta_log": "a Delta Lake table",
+    ".hoodie": "a Hudi table",
+    "metadata/*.metadata.json*": "an Iceberg table",
+    "_spark_metadata": "the output of a Spark stream",
+}
 
 
 @contextmanager
@@ -48,19 +55,43 @@ def rereadable(path: str | os.PathLike[str]) -> Iterator[Path]:
 def find_parts(path: Path) -> list[Path]:
     """A file itself, or the files below a folder in order, with part-2 before part-10.
 
-    Empty files, and names that start with . or _, are left out, as Spark leaves them out.
+    Empty files, and the names that Spark hides, are left out.
     """
     if not path.is_dir():
         return [path]
+    _refuse_logged(path)
     parts = [
         part
         for part in path.rglob("*")
-        if not any(name.startswith((".", "_")) for name in part.relative_to(path).parts)
+        if not any(map(_is_hidden, part.relative_to(path).parts))
         if part.is_file() and part.stat().st_size
     ]
     if not parts:
         raise SyllogError(f"the folder {path} has no files to read; give a file or its parts")
     return sorted(parts, key=lambda x: (re.sub(r"\d+", lambda n: n[0].zfill(20), str(x)), x))
+
+
+def _is_hidden(name: str) -> bool:
+    """A folder such as _region=north is a partition, though it starts like _SUCCESS."""
+    return (
+        name.startswith(".")
+        or (name.startswith("_") and "=" not in name)
+        or name.endswith("._COPYING_")
+    )
+
+
+def _refuse_logged(folder: Path) -> None:
+    """Refuse a folder that is a table with a log, holds one, or is a partition of one."""
+    root = folder.resolve()
+    while "=" in root.name:
+        root = root.parent
+    above = [root, root.parent] if root.name == "data" else [root]  # Iceberg's files are in data/.
+    for pattern, kind in _LOGS.items():
+        if any(chain(folder.rglob(pattern), *(each.glob(pattern) for each in above))):
+            raise SyllogError(
+                f"{folder} belongs to {kind}, whose files may hold deleted rows; read it with "
+                "Spark or DuckDB and give syllog the result, or save that as plain Parquet"
+            )
 
 
 def partition_of(part: Path, folder: Path) -> dict[str, str | None]:

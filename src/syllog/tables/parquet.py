@@ -1,9 +1,11 @@
 """Parquet, a batch of rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+# This tells Arrow of pandas's periods, which it would otherwise read as plain integers.
+import pandas.core.arrays.arrow.extension_types  # noqa: F401
 import pyarrow as pa
 import pyarrow.parquet
 
@@ -37,6 +39,16 @@ def read_schema(path: Path) -> pa.Schema:
         return file.schema_arrow
 
 
+def read_column(parts: Iterable[Path], field: pa.Field) -> pa.ChunkedArray:
+    """One column of all the parts, in the type of `field`."""
+    chunks = []
+    for part in parts:
+        with _open(part) as file:
+            cells = file.read([field.name])[field.name]
+        chunks += cells.cast(field.type).chunks
+    return pa.chunked_array(chunks, field.type)
+
+
 def read_parquet(path: Path) -> Iterator[pa.Table]:
     with _open(path) as file:
         check_columns(file.metadata.num_columns)
@@ -53,7 +65,10 @@ def _open(path: Path) -> Iterator[pyarrow.parquet.ParquetFile]:
     source = pa.BufferReader(b"".join(blocks_of(path))) if is_gzip(path) else pa.OSFile(str(path))
     try:
         with source:
-            yield pyarrow.parquet.ParquetFile(source, buffer_size=2**16, pre_buffer=False)
+            # Spark's INT96 times would overflow as nanoseconds, before 1677 and after 2262.
+            yield pyarrow.parquet.ParquetFile(
+                source, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
+            )
     except MemoryError as error:
         raise SyllogError("the Parquet file does not fit in memory; save fewer rows") from error
     except (pa.ArrowException, OSError) as error:

@@ -3,7 +3,6 @@
 Queries see the columns as c0, c1, ..., so that no name of the user's reaches one.
 """
 
-import glob
 import os
 import re
 import uuid
@@ -19,13 +18,13 @@ import numpy as np
 import pyarrow as pa
 
 from syllog.errors import SyllogError
+from syllog.learn.large.parquet import parquet_relation
 from syllog.rules.literals import label_key
 from syllog.rules.sql import Sql
-from syllog.rules.terms import Reading, Term
+from syllog.rules.terms import Reading, Term, missing_codes
 from syllog.tables import Categories, Numbers, Table, Value, as_column, to_micros
 from syllog.tables.convert import is_instance, is_text_type
-from syllog.tables.files import find_parts, partition_of
-from syllog.tables.parquet import is_parquet, read_schema
+from syllog.tables.parquet import is_parquet
 from syllog.tables.values import Data
 
 DATA = "syllog_data"
@@ -138,6 +137,12 @@ class InMemory(Engine):
     def sample(self, share: str, seed: int) -> tuple[Table, list[str]]:
         return self._table.take(self.draw(share, seed, "place").column(0).to_numpy()), []
 
+    def _read(self, cell: Term) -> str:
+        name, codes = cell.detail[0], missing_codes(cell)
+        if isinstance(self._table[name], Numbers):
+            codes = tuple(code for code in codes if not isinstance(code, str))
+        return self._unless(self.cell(*cell.detail), self._codes(name, codes) if codes else ())
+
     def _words(self, term: Term, parts: list[str]) -> str:
         if term.op in ("in", "not in"):
             term = replace(term, detail=self._codes(term.operands[0].detail[0], term.detail))
@@ -197,14 +202,8 @@ def open_parquet(
         raise SyllogError(
             f"{path} is not a Parquet file or a folder of them; syllog.read_table reads other files"
         )
-    parts = find_parts(path)
-    keys = partition_of(parts[0], path)
-    files = [glob.escape(str(part)) for part in parts]  # A path is not a pattern.
-    # Neither pandas's index nor a key in a folder above the path is a column.
-    own = {*read_schema(parts[0]).names, *keys} - {"__index_level_0__", *without}
     with _connect(n_jobs) as database:
-        rows = database.read_parquet(files, hive_partitioning=bool(keys), union_by_name=True)
-        yield rows.select(", ".join(Sql("duckdb").name(x) for x in rows.columns if x in own))
+        yield parquet_relation(database, path, without)
 
 
 def _stored(data: Data) -> pa.Array:
