@@ -1,14 +1,16 @@
 """Nothing that syllog does, on any thread, changes a setting of the process for good."""
 
 import csv
+import inspect
+import os
+import subprocess
+import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
 import pytest
-from numba.core import event
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from syllog import RuleSet, SyllogWarning, read_table
 from syllog.errors import Notice, merged_warnings, quietly, warn
@@ -54,16 +56,27 @@ def test_explaining_in_a_pool_leaves_warnings_on():
 
 
 def test_overlapping_fits_hold_blas_to_one_thread_until_the_last_ends():
-    def threads():
-        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
-
-    during = []
-    with threadpool_limits(2, "blas"):
-        before, listeners = threads(), list(event._registered["numba:compile"])
-        overlap(lambda: start_workers(1), lambda: during.extend(threads()))
-        assert threads() == before
-    assert 1 in during
-    assert event._registered["numba:compile"] == listeners
+    # In a process of its own, which starts with two BLAS threads whatever this one has.
+    code = f"""
+from concurrent.futures import ThreadPoolExecutor
+from numba.core import event
+from threadpoolctl import threadpool_info
+from syllog.learn.kernels import start_workers
+{inspect.getsource(overlap)}
+def show():
+    print(max(x["num_threads"] for x in threadpool_info() if x["user_api"] == "blas"))
+show()
+overlap(lambda: start_workers(1), show)
+show()
+with start_workers(1):
+    show()
+show()
+print(len(event._registered["numba:compile"]))
+"""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"}
+    found = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    before, *later = found.split()
+    assert later == ["1", before, "1", before, "0"]
 
 
 def test_workers_are_as_quiet_as_their_caller():
@@ -79,9 +92,13 @@ def test_notices_add_up_whatever_their_words_hold():
     def notice(name, count):
         return Notice(name, lambda total: f"{name} in {total} rows", count)
 
-    with pytest.warns(SyllogWarning) as said, merged_warnings():
-        for count in (2, 3):
-            warn(notice("a; column 'b' 7 rows", count), notice("c", 1), "the same")
+    def two_batches():
+        with merged_warnings():
+            for count in (2, 3):
+                warn(notice("a; column 'b' 7 rows", count), notice("c", 1), "the same")
+
+    with pytest.warns(SyllogWarning) as said:
+        two_batches()
     texts = [str(each.message) for each in said]
     assert texts == ["a; column 'b' 7 rows in 5 rows", "c in 2 rows", "the same"]
 

@@ -7,7 +7,7 @@ after a fork and from several threads at once, and it compiles in a fraction of 
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -72,17 +72,27 @@ def start_workers(n_jobs: int | None) -> Iterator[Workers]:
     """`n_jobs` threads, or one a core for None or -1. BLAS is held to one, to fix its sums."""
     cores = numba.config.NUMBA_NUM_THREADS
     count = cores if n_jobs is None else n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
-    with _FITTING, ThreadPoolExecutor(count) as pool:
+    # Some BLAS libraries have one limit for the process, which overlapping fits have to share.
+    # Others have one for each thread, which the second block sets.
+    with _FITTING, _one_blas_thread(), ThreadPoolExecutor(count) as pool:
         yield Workers(pool, count)
 
 
 @contextmanager
 def _fitting() -> Iterator[None]:
-    with (
-        _libraries().limit(limits=1, user_api="blas"),
-        event.install_listener("numba:compile", _NOTICE),
-    ):
-        yield
+    """What holds while any fit runs. The last fit to end need not be on the first one's thread."""
+    # threadpoolctl lets only the thread that set a limit lift it, so one thread is kept for both.
+    with ThreadPoolExecutor(1) as keeper, event.install_listener("numba:compile", _NOTICE):
+        limit = ExitStack()
+        keeper.submit(lambda: limit.enter_context(_one_blas_thread())).result()
+        try:
+            yield
+        finally:
+            keeper.submit(limit.close).result()
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    return cast(AbstractContextManager[object], _libraries().limit(limits=1, user_api="blas"))
 
 
 _FITTING = SharedSetting(_fitting)
