@@ -15,12 +15,12 @@ import pytest
 
 from syllog import RuleSet, SyllogError, read_table
 from syllog.cli import main
+from syllog.errors import merged_warnings
 from syllog.tables import (
     Column,
     as_column,
     delimited,
     limits,
-    merged_warnings,
     parquet,
     read_batches,
     read_cells,

@@ -11,7 +11,7 @@ import pyarrow.parquet
 import pytest
 
 from syllog import SyllogError, SyllogWarning, read_table
-from syllog.tables import limits
+from syllog.tables import Column, delimited, limits, read_batches
 
 HEADER = ["shop", "sales", "staff"]
 ROWS = [[f"s{row % 3}", row * 1.5, row % 7] for row in range(1, 31)]
@@ -161,3 +161,62 @@ def test_limits(read, monkeypatch, make, message):
     monkeypatch.setattr(limits, "FREE_BYTES", 2**20)
     with pytest.raises(SyllogError, match=message):
         read(make())
+
+
+PEOPLE = [["name", "age", "income"], *([f"P{at}", 20 + at, 900 + 7 * at] for at in range(30))]
+WITH_GAPS = [Column(name, "number", has_missing=True) for name in ("age", "income")]
+REAL_ROWS = [
+    ["New walk in applicant", None, None],
+    ["#12 Smith and Sons", None, None],
+    ["Total", 34, 5000],
+    ["Sum", 34, None],
+    ["Max", 34, 5000],
+]
+
+
+@pytest.mark.filterwarnings("ignore:kept")
+@pytest.mark.parametrize("columns", [[], WITH_GAPS], ids=["alone", "for a model"])
+@pytest.mark.parametrize("row", REAL_ROWS, ids=lambda row: row[0])
+def test_a_real_row_is_kept_at_either_end(read, save, row, columns):
+    for table in ([*PEOPLE, row], [PEOPLE[0], row, *PEOPLE[1:]]):
+        assert read(save(table), *columns)[0] == table
+    assert read(save([*PEOPLE, row, ["Source: the bank"]]), *columns)[0] == [*PEOPLE, row]
+
+
+@pytest.mark.parametrize("row", REAL_ROWS, ids=lambda row: row[0])
+def test_a_real_row_is_kept_below_an_empty_one(read, row):
+    assert read(as_csv([*PEOPLE, [], row]), *WITH_GAPS)[0][-1] == row
+    assert read(as_csv([*PEOPLE, [], PEOPLE[1], row]))[0][-1] == row
+
+
+@pytest.mark.filterwarnings("ignore:kept")
+def test_a_real_row_is_kept_at_every_batch_edge(tmp_path, monkeypatch):
+    rows = [row for _ in range(60) for row in (*PEOPLE[1:4], *REAL_ROWS[::-1])]
+    (tmp_path / "data").write_bytes(as_csv([PEOPLE[0], *rows]))
+    for size in (97, 1000, 4001):
+        monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", size)
+        batches = read_batches(tmp_path / "data", WITH_GAPS)
+        names = [name for cells in batches for name in cells.table["name"].to_pylist()]
+        assert names == [row[0] for row in rows]
+
+
+def test_a_small_count_that_happens_to_be_the_sum_is_no_total(read):
+    table = [["name", "claims"], *([f"P{at}", int(at in (2, 5))] for at in range(9)), ["Zoe", 2]]
+    assert read(as_csv(table)) == (table, "")
+
+
+def test_a_last_line_without_separators_is_a_row_where_the_model_can_score_it(read):
+    assert read(as_csv(PEOPLE) + b"Jonathan\n", *WITH_GAPS)[0][-1] == ["Jonathan", None, None]
+
+
+def test_a_first_row_of_words_is_neither_units_nor_the_header(read):
+    with pytest.raises(SyllogError, match="'refused' in data row 1"):
+        read(as_csv([PEOPLE[0], ["Ann", "refused", "withheld"], *PEOPLE[1:]]), *WITH_GAPS)
+    table = [["", "cap", "stem"], ["first", "odd", "rare"], *[["x", "red", "thin"]] * 30]
+    assert read(as_csv(table), "cap")[0][1:] == table[1:]
+
+
+def test_a_note_starts_at_the_left_edge_of_the_table(read, save):
+    assert read(save([[None, *row] for row in [*PEOPLE, ["Source: the bank"]]]))[0] == PEOPLE
+    table = [["name", "remark"], *([row[0], "fine"] for row in PEOPLE[1:]), [None, "Note: call"]]
+    assert read(save(table))[0] == table

@@ -134,14 +134,16 @@ def test_an_absent_column_suggests_the_nearest():
 
 
 def test_describe():
-    numbers = describe("x", as_column([1, 2, 6, np.inf, None], "x"))
-    assert numbers == Column("x", "number", (), False, 1, 6, 2.16, whole=True, has_missing=True)
-    assert describe("x", as_column([-1e308, 1e308], "x")).spread == 1e308
+    numbers = describe("x", as_column([1, 2, 6, np.inf, None], "x"), private=False)
+    spread = pytest.approx(np.std([1, 2, 6]))
+    assert numbers == Column("x", "number", (), False, 1, 6, spread, whole=True, has_missing=True)
+    assert describe("x", as_column([-1e308, 1e308], "x"), private=False).spread == 1e308
     assert not describe("x", as_column([0.5], "x")).whole
     assert describe("x", as_column([True, True], "x")) == Column("x", "boolean")
     for ordered, categories in [(True, ("low", "high")), (False, ("high", "low"))]:
         values = pd.Categorical(["high", "low"], ["low", "mid", "high"], ordered)
-        assert describe("x", as_column(values, "x")) == Column("x", "category", categories, ordered)
+        found = describe("x", as_column(values, "x"), private=False)
+        assert found == Column("x", "category", categories, ordered)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,6 @@
+from .coarse import MIN_HOLDERS as MIN_HOLDERS
+from .coarse import round_range as round_range
+from .coarse import round_spread as round_spread
 from .column import Column as Column
 from .column import conform as conform
 from .column import describe as describe

@@ -1,6 +1,7 @@
 """Finding the table in a grid of text: its header, its rows and what is neither."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -9,7 +10,8 @@ import pyarrow.compute as pc
 
 from syllog.errors import SyllogError, quietly, warn
 from syllog.tables import margins
-from syllog.tables.names import shorten
+from syllog.tables.footers import Footers, looks_like_total
+from syllog.tables.names import fold, shorten
 from syllog.tables.strings import Mask, to_numpy
 
 Bodies = Iterator[tuple[list[str], pa.Table]]
@@ -24,14 +26,16 @@ def find_table(
     """The rows below the header, under its names, in at least one batch.
 
     `grids` may be iterated again. A null in one is a cell that its row does not reach. `wanted`
-    are names that help to find the header.
+    are names that help to find the header. With `keep_empty`, a row is a case even if it has no
+    value in any of them.
     """
     named: list[int] = []
     allowed, n_short, n_empty, n_headers, first_short = 0, 0, 0, 0, ""
-    for header, body in _bodies(grids, wanted, header_is_first):
+    bodies = partial(_bodies, grids, wanted, header_is_first, keep_empty)
+    for header, body in bodies():
         filled, lengths = _any_filled(body.columns, len(body)), _lengths(body)
         if not named:
-            named = _named_columns(header, body, _bodies(grids, wanted, header_is_first))
+            named = _named_columns(header, body, bodies())
             allowed = max(len(header), int(np.bincount(lengths, minlength=1).argmax()))
         # A separator too many or too few moves cells into the wrong columns.
         long = _any_filled(body.columns[len(header) :], len(body)) | ((lengths > allowed) & filled)
@@ -59,7 +63,9 @@ def find_table(
         warn(f"left out {n_empty} empty row(s)")
 
 
-def _bodies(grids: Iterable[pa.Table], wanted: Collection[str], header_is_first: bool) -> Bodies:
+def _bodies(
+    grids: Iterable[pa.Table], wanted: Collection[str], header_is_first: bool, keep_empty: bool
+) -> Bodies:
     """The header, with each batch of the rows that are neither above nor below the table."""
     header: list[str] = []
     for grid, is_last in _chunks(grids):
@@ -69,17 +75,25 @@ def _bodies(grids: Iterable[pa.Table], wanted: Collection[str], header_is_first:
         if not header:
             header, top = _find_top(grid, rows, wanted, header_is_first)
             rows, is_data[: top + 1] = rows[rows > top], False
-            if not header_is_first and (what := _leading_extra(grid, rows, grids, header, wanted)):
+            footers = Footers(grids, header, _unread(header, wanted) if keep_empty else ())
+            if not header_is_first and (
+                what := _leading_extra(grid, rows, footers, header, wanted)
+            ):
                 warn(
                     f"left out {_show(grid, rows[0])} below the header, as {what}; "
                     "to keep it, give --header-row"
                 )
                 is_data[rows[0]], rows = False, rows[1:]
-        for row in _find_footer(grid, rows, len(header), grids) if is_last else ():
+        for row in _find_footer(grid, rows, footers) if is_last else ():
             warn(f"left out {_show(grid, row)} below the table, as a total or a note")
             is_data[row] = False
         start = int(is_data.argmax())
         yield header, grid.slice(start) if is_data[start:].all() else grid.filter(is_data)
+
+
+def _unread(header: list[str], wanted: Collection[str]) -> set[int]:
+    read = set(map(fold, wanted))
+    return {at for at, name in enumerate(header) if fold(name) not in read}
 
 
 def _chunks(grids: Iterable[pa.Table]) -> Iterator[tuple[pa.Table, bool]]:
@@ -130,24 +144,28 @@ def _find_top(
 def _leading_extra(
     grid: pa.Table,
     rows: np.ndarray,
-    grids: Iterable[pa.Table],
+    footers: Footers,
     header: list[str],
     wanted: Collection[str],
 ) -> str:
     """What the first row below the header is, if it is not data."""
-    if margins.starts_with_units(_sample(grid, rows), header, wanted):
+    sample = _sample(grid, rows)
+    if margins.starts_with_units(sample, header, wanted):
         return "a row of units"
-    return "a total" if len(rows) > 5 and margins.is_total(_row(grid, rows[0]), grids) else ""
+    return "a total" if len(rows) > 5 and footers.is_total(_row(grid, rows[0]), sample[1:]) else ""
 
 
-def _find_footer(
-    grid: pa.Table, rows: np.ndarray, width: int, grids: Iterable[pa.Table]
-) -> np.ndarray:
+def _find_footer(grid: pa.Table, rows: np.ndarray, footers: Footers) -> np.ndarray:
     last = rows[-2 * _FOOTER_ROWS :]
-    after_gap = np.flatnonzero(np.diff(last[-_FOOTER_ROWS:]) > 1)
-    n_apart = len(last[-_FOOTER_ROWS:]) - 1 - after_gap[0] if len(after_gap) else 0
+    after_gap = np.diff(last, prepend=last[:1]) > 1
     texts = [[cell for cell in row if cell is not None] for row in _take(grid, last)]
-    return last[len(last) - margins.count_footer(texts, n_apart, width, grids) :]
+    n_kept = len(last) - footers.count(texts, after_gap.tolist())
+    if n_kept and looks_like_total(texts[n_kept - 1]):
+        warn(
+            f"kept {_show(grid, last[n_kept - 1])} as a row, since it does not sum the others; "
+            "if it is a total, remove it"
+        )
+    return last[n_kept:]
 
 
 def _repeats_header(table: pa.Table) -> Mask:

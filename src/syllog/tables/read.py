@@ -101,6 +101,8 @@ class Cells:
         if not (as_text or self._needs_parsing(cells.type, column)):
             if pa.types.is_decimal(cells.type):
                 cells = decimals_as_floats(cells)
+            if pa.types.is_time64(cells.type):  # Python's times of day have no nanoseconds.
+                cells = cells.cast(pa.time64("us"), safe=False)
             return cells.to_pandas(date_as_object=False)
         cells = cells.cast(pa.large_string())
         if as_text and column is None:
