@@ -1,6 +1,7 @@
 import json
 import random
 
+import numpy as np
 import pytest
 
 from syllog import RuleSet, SyllogError
@@ -91,7 +92,7 @@ def test_rule_order_does_not_matter_and_forward_inference_agrees():
         ({"body": 1.5}, "give a truth from 0 to 1"),
         ({"body": (0.9, 0.8)}, "bounds with the lower first"),
         ({"body": "maybe"}, "give a truth from 0 to 1"),
-        ({"age": (1, 2)}, "takes one value"),
+        ({"age": np.array([1, 2, 3])}, "takes one value"),
         (["body"], "evidence is a dict"),
     ],
 )

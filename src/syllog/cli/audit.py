@@ -17,8 +17,8 @@ def audit(
         Path,
         typer.Argument(
             help="A row for each case and a column for each predicate. A cell is 0.8, true, "
-            "0.8 to 0.9, or empty for unknown. Where rules test a column's value, "
-            "an empty cell is missing."
+            "0.8 to 0.9, or empty for unknown. Where rules test a column, it is a value or a "
+            "range such as 88 to 95. Empty is missing if the model was trained with gaps there."
         ),
     ],
     row: Annotated[int | None, typer.Option(help="Only this row, counted from 1.")] = None,
