@@ -62,6 +62,7 @@ def test_the_text_shows_the_rules_with_the_rows_own_values():
         "+0.25 R3: `$age$` is missing",
         "here `$age$` is missing",
         '+1.25 = log-odds of "bad" against "not bad"; the decision turns at 0',
+        '"bad" is predicted above probability 0.5',
         "Main reasons, by their push from the average row:",
         "1.8 R1: stretched",
         "0.9 R2 not met: savings > 500",
@@ -99,6 +100,8 @@ def naive_reasons(rules, n, toward):
             others = np.mean([weights.get(other, 0) for other in sides if other != side])
             push = (weights.get(side, 0) - others) * (truth - fired[:, at].mean())
             state = "" if truth > fired[:, at].mean() else " not met"
+            if 0 < truth < 1:
+                state = " only partly met" if state else " partly met"
             found.append((-push, at, f"R{at + 1}{state}"))
         yield ([text for push, _, text in sorted(found) if push < 0] + [None] * n)[:n]
 

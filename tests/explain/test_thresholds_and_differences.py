@@ -86,7 +86,7 @@ def test_diff_lists_the_changed_rules_and_rows():
     changed = np.flatnonzero(old.predict(GRID) != new.predict(GRID))
     assert found.rows.index.tolist() == changed.tolist()
     assert str(found).splitlines()[1:7] == [
-        '+ @target target: classes {"not y", "y"}, threshold 0.45',
+        '+ @target target: classes {"not y", "y"}, "y" above 0.45',
         '- +0.5 to "y" if a > 1',
         '+ +0.9 to "y" if a > 1',
         '- +3 to "y" if b > 2',

@@ -12,7 +12,7 @@ import numpy as np
 from syllog.errors import SyllogError, did_you_mean, quietly, require_counts, warn
 from syllog.explain.decisions import odds, place_of, scored_class, spelled
 from syllog.explain.integer_program import Linear, OutOfTimeError, total
-from syllog.explain.of_tables import beside, value_at
+from syllog.explain.of_tables import beside, categories_of, value_at
 from syllog.explain.row_search import (
     TIME_LIMIT,
     Goal,
@@ -83,7 +83,8 @@ def cheapest_changes(
     """Up to `n` cheapest changes. None changes all the columns that an earlier one does.
 
     A number costs its distance in standard deviations, and an ordered category its steps. Any other
-    category costs 1, as does replacing a missing value or a special code.
+    category costs 1, as does replacing a missing value or a special code. Where a column has
+    categories too rare to list, the value "(any other)" stands for them.
 
     Args:
         to: The class to reach. By default, any other than the row's.
@@ -221,9 +222,9 @@ class _Allowed:
         """The options, and the signed steps to each: NaN where there is no order to step along."""
         name, domain = column.name, self.inputs.domains[column.name]
         listed = (False, True) if column.kind == "boolean" else column.categories
-        levels = listed
+        levels = categories_of(column) or listed
         if (given := self.categories.get(name)) is not None:
-            is_closed = domain.declared or column.kind == "boolean"
+            is_closed = not domain.is_open
             levels = tuple(
                 _category(name, level, listed, is_closed)
                 for level in ([given] if isinstance(given, Value) else given)

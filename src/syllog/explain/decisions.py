@@ -41,7 +41,9 @@ def weights_of(rules: RuleSet) -> Floats:
 def decide(rules: RuleSet, probabilities: Floats) -> NDArray[Any]:
     """The place in `classes` of what `predict` gives for these probabilities."""
     if probabilities.shape[1] == 2:
-        return (probabilities[:, 1] > header_of(rules).threshold).view(np.uint8)
+        header = header_of(rules)
+        is_positive = probabilities[:, header.positive_index] > header.threshold
+        return (is_positive if header.positive_index else ~is_positive).view(np.uint8)
     return probabilities.argmax(axis=1)
 
 
@@ -50,9 +52,18 @@ def odds(probability: float) -> float:
     return math.log(max(probability, 5e-324)) - math.log(max(1 - probability, 2**-54))
 
 
+def turning_point(rules: RuleSet, place: int = 1) -> float:
+    """Of two classes, the log-odds of the one in this place at which the decision turns."""
+    header = header_of(rules)
+    if len(header.classes or ()) != 2:
+        return 0.0
+    return odds(header.threshold) * (1 if place == header.positive_index else -1) + 0.0
+
+
 def scored_class(rules: RuleSet) -> int:
-    """Of two classes, the one that the rules add to; the second if they add to both."""
-    return int(weights_of(rules)[:, 1].any() or not weights_of(rules)[:, 0].any())
+    """Of two classes, the one that the rules add to; the positive one if they add to both."""
+    sizes, positive = np.abs(weights_of(rules)).sum(axis=0), header_of(rules).positive_index
+    return positive if sizes[positive] or not sizes.any() else 1 - positive
 
 
 def spelled(label: Any, values: Sequence[Value]) -> int | None:

@@ -10,12 +10,11 @@ from syllog.errors import SyllogError
 from syllog.explain.decisions import decide, require_rules
 from syllog.explain.words import format_cell
 from syllog.rules import Implication, RuleSet
-from syllog.rules.header_text import format_header
 from syllog.rules.literals import format_rows, label_key, plain_value
-from syllog.rules.printer import format_rule
+from syllog.rules.printer import format_header, format_rule
 from syllog.rules.simplify import shape
 from syllog.rules.statements import Statement, formula_of
-from syllog.tables import Table, as_table
+from syllog.tables import Column, Table, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -113,16 +112,25 @@ def _strength(rule: Statement) -> object:
 
 
 def _header_lines(old: RuleSet, new: RuleSet) -> Iterator[str]:
-    """The target, and the order of categories: all in a header that can change a prediction."""
-    lines = []
+    """What in a header can change a prediction or a refit, and no mere description of the data.
+
+    That is the target with its positive class and threshold, the reading options, the constraints,
+    and each column's order of categories and special codes.
+    """
+    lines: list[list[str]] = []
     for rules, other in ((old, new), (new, old)):
         header = rules.header
-        columns = (
-            [c for c in header.columns if c.ordered and c.name in other.columns_used]
-            if header
-            else []
+        if header is None:
+            lines.append([])
+            continue
+        columns = tuple(
+            Column(c.name, c.kind, c.categories if c.ordered else (), c.ordered, special=c.special)
+            for c in header.columns
+            if (c.ordered or c.special) and c.name in other.columns_used
         )
-        lines.append(format_header(replace(header, columns=tuple(columns))) if header else [])
+        # Each column is formatted alone, or a longer name would change the others' padding.
+        parts = [replace(header, columns=own) for own in [(), *zip(columns)]]
+        lines.append(list(dict.fromkeys(line for part in parts for line in format_header(part))))
     yield from (f"- {line}" for line in lines[0] if line not in lines[1])
     yield from (f"+ {line}" for line in lines[1] if line not in lines[0])
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from syllog.errors import SyllogError, quietly
-from syllog.explain.decisions import header_of, odds, scored_class, weights_of
+from syllog.explain.decisions import header_of, scored_class, turning_point, weights_of
 from syllog.explain.firing import Firing
 from syllog.explain.integer_program import Linear
 from syllog.explain.reasons import MAX_REASONS, ReasonCoder
 from syllog.explain.row_search import TIME_LIMIT, Inputs, RowSearch, check_time_limit, decision_goal
-from syllog.explain.words import format_cell, format_outcome, rule_code
+from syllog.explain.words import format_holding, format_outcome, rule_code
 from syllog.rules import Formula, Predicate, RuleSet, format_formula
 from syllog.rules.formula import leaves, name_of
 from syllog.rules.literals import format_name, format_value
@@ -83,7 +83,7 @@ class Explanation:
         with quietly():
             codes = [int(code[0]) for code in coder.columns(row).values() if code[0] >= 0]
             pushes = coder.weights[coder.sides(row)] * (rules.activations(row) - coder.coverage)
-        return {coder.texts[code]: float(pushes[0, code // 2]) for code in codes}
+        return {coder.texts[code]: float(pushes[0, coder.rule_of[code]]) for code in codes}
 
     @cached_property
     def settled_by(self) -> dict[str, Value | None]:
@@ -110,6 +110,23 @@ class Explanation:
         target = format_name(header_of(self._inputs.rules).target)
         return f"{target}: {format_outcome(self.prediction, self.probability)}"
 
+    @property
+    def decision_rule(self) -> str:
+        """Of two classes, the positive one and its threshold, in words. Otherwise empty."""
+        header = header_of(self._inputs.rules)
+        if header.classes is None or len(header.classes) != 2:
+            return ""
+        positive = format_value(header.classes[header.positive_index])
+        return f"{positive} is predicted above probability {header.threshold:.4g}"
+
+    def describe(self, values: dict[str, Value | None]) -> str:
+        """Some of the row's values in words, with a special code called one."""
+        domains = self._inputs.domains
+        return ", ".join(
+            format_holding(name, value, domains[name].column.special if name in domains else ())
+            for name, value in values.items()
+        )
+
     def __repr__(self) -> str:
         return "\n".join([self.headline, "", *self._sum(), *self._reasons(), *self._settled()])
 
@@ -120,9 +137,11 @@ class Explanation:
             yield f"{part.amount:>+12.10g}  {part.code}: {part.condition}{truth}"
             yield from (f"{'':16}by {implication}" for implication in part.through)
             if part.values:
-                yield f"{'':16}here {format_values(part.values)}"
+                yield f"{'':16}here {self.describe(part.values)}"
         turn = "" if self.boundary is None else f"; the decision turns at {self.boundary:.4g}"
         yield f"{self.score:>+12.10g}  = {self.scale}{turn}"
+        if self.decision_rule:
+            yield f"{'':16}{self.decision_rule}"
 
     def _reasons(self) -> Iterator[str]:
         try:
@@ -135,7 +154,7 @@ class Explanation:
 
     def _settled(self) -> Iterator[str]:
         try:
-            values = format_values(self.settled_by)
+            values = self.describe(self.settled_by)
         except SyllogError as error:
             yield f"\nNo settling values: {error}."
         else:
@@ -166,10 +185,6 @@ class Explanation:
             return dict(zip(inputs.implications, firing.truths(inputs.row)[0], strict=True))
 
 
-def format_values(values: dict[str, Value | None]) -> str:
-    return ", ".join(f"{format_name(name)} is {format_cell(x)}" for name, x in values.items())
-
-
 def _scale(inputs: Inputs, scores: Any) -> tuple[str, float | None, Any]:
     """The score's name, where the decision turns, and each output's sign in the score."""
     header = header_of(inputs.rules)
@@ -179,7 +194,7 @@ def _scale(inputs: Inputs, scores: Any) -> tuple[str, float | None, Any]:
     own = scored_class(inputs.rules) if len(scores) == 2 else inputs.decision
     rival = int(np.where(places == own, -np.inf, scores).argmax())
     names = " against ".join(format_value(header.classes[at]) for at in (own, rival))
-    boundary = odds(header.threshold) * (1 if own else -1) + 0.0
+    boundary = turning_point(inputs.rules, own)
     return f"log-odds of {names}", boundary, 1.0 * (places == own) - (places == rival)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import quietly
-from syllog.explain.decisions import decide, header_of, odds, weights_of
+from syllog.explain.decisions import decide, turning_point, weights_of
 from syllog.explain.firing import Firing, conditions_of
-from syllog.explain.of_tables import TableSubject, beside, table_menu, with_columns
+from syllog.explain.of_tables import TableSubject, beside, categories_of, table_menu, with_columns
 from syllog.explain.subject import Floats, Mask, Menu
 from syllog.rules import And, Predicate, RuleSet, format_formula
 from syllog.rules.formula import name_of, values_of
@@ -33,7 +33,7 @@ class RuleSetSubject(TableSubject):
     def __init__(self, rules: RuleSet, to_table: Callable[[Any], Table] = as_table) -> None:
         self.to_table = to_table
         self.rules, self.n_rules, self.names = rules, len(rules), rules.columns_used
-        self.classes, self.boundary = rules.classes, odds(header_of(rules).threshold)
+        self.classes, self.boundary = rules.classes, turning_point(rules)
         self._domains = rules.domains
         self._weights, self._conditions = weights_of(rules), conditions_of(rules)
         self._switches = [f"\0{at}" for at in range(len(rules.implications))]
@@ -96,11 +96,11 @@ class RuleSetSubject(TableSubject):
         truth = Column(name, "number", low=0, high=1, whole=True)
         column = self._domains[name].column if name in self._domains else truth
         if reference is None:
-            return column
+            return replace(column, categories=categories_of(column))
         data = conform(reference[name], column)
         if isinstance(data, Numbers):
             data = data.take(~np.isin(data.values, column.special))
-        return replace(describe(name, data), special=column.special)
+        return replace(describe(name, data, private=False), special=column.special)
 
     def _with_switches(self, rows: Table, keep: Mask) -> Table:
         if not self._switches:

@@ -24,6 +24,8 @@ from syllog.tables import (
 from syllog.tables.values import Data
 
 CATEGORY_COST = 0.5  # of a change of category, or of filling a gap, as a share of a column's range
+# Stands for the categories that were too rare to list. No rule names one, so they all score alike.
+OTHER_CATEGORY = "(any other)"
 
 
 class TableSubject(Subject):
@@ -66,6 +68,11 @@ def value_at(data: Data, at: int) -> Value | None:
     if data.is_date:
         return from_micros(number)
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def categories_of(column: Column) -> tuple[Value, ...]:
+    """What a category column may be changed to: those listed, then one for all the others."""
+    return (*column.categories, OTHER_CATEGORY) if column.unlisted else column.categories
 
 
 def number_costs(options: Floats, own: Any, spans: Any) -> Floats:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, quietly
 from syllog.explain.decisions import decide, place_of, weights_of
-from syllog.explain.firing import Firing, conditions_of
+from syllog.explain.firing import Firing
+from syllog.explain.reason_wording import ReasonWording
 from syllog.explain.subject import Floats
 from syllog.explain.words import rule_code
-from syllog.rules import Formula, Not, RuleSet, format_formula
+from syllog.rules import RuleSet
 from syllog.tables import Table, Value, as_table
 
 if TYPE_CHECKING:
@@ -64,7 +65,8 @@ class ReasonCoder:
         # (classes, rules): what a rule adds to a class, less its mean over the others.
         others = (weights.sum(axis=1, keepdims=True) - weights) / (weights.shape[1] - 1)
         self.weights = (weights - others)[1:].T
-        self.texts = [text for pair in enumerate(conditions_of(rules)) for text in _texts(*pair)]
+        self._wording = ReasonWording(rules, self._firing)
+        self.texts, self.rule_of = self._wording.texts, self._wording.rule_of
 
     def columns(self, X: Any) -> dict[str, NDArray[Any]]:
         """The codes of each of `reason_1` to `reason_<n>`."""
@@ -76,6 +78,7 @@ class ReasonCoder:
             for rows, truths in self._firing.chunks(table):
                 rank = self._rank_crisp if truths.dtype == bool else self._rank_graded
                 rank(truths, sides[rows], codes[:, rows])
+                self._wording.fit_to_rows(codes[:, rows], truths, table, rows)
         return {f"reason_{at + 1}": own for at, own in enumerate(codes)}
 
     def to_arrow(self, X: Any) -> dict[str, Any]:
@@ -127,17 +130,6 @@ class ReasonCoder:
         return ranks.astype(np.min_scalar_type(order.shape[1])), np.insert(codes, 0, -1, axis=1)
 
 
-def _texts(at: int, condition: Formula) -> tuple[str, str]:
-    """The reason where the rule is not met, with no double negative, and where it is."""
-    code, text = rule_code(at), format_formula(condition)
-    why = (
-        f", since {format_formula(condition.operand)}"
-        if isinstance(condition, Not)
-        else f": {text}"
-    )
-    return f"{code} not met{why}", f"{code}: {text}"
-
-
 def _coverage(rules: RuleSet, firing: Firing, reference: Any) -> Floats:
     if reference is not None:
         if not (table := as_table(reference)).n_rows:
@@ -147,6 +139,7 @@ def _coverage(rules: RuleSet, firing: Firing, reference: Any) -> Floats:
         if rule.coverage is None:
             raise SyllogError(
                 f"reasons are measured from the average row, and {rule_code(at)} does not say what "
-                "it covers; give the rows to average over as reference (--reference)"
+                "it covers, or was edited since; give the rows to average over as reference "
+                "(--reference)"
             )
     return np.array([rule.coverage for rule in rules.score_rules], dtype=np.float64)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, quietly
-from syllog.explain.decisions import decide, header_of, odds, weights_of
+from syllog.explain.decisions import decide, header_of, turning_point, weights_of
 from syllog.explain.firing import Firing, conditions_of
 from syllog.explain.integer_program import IntegerProgram, Linear, total
 from syllog.explain.of_tables import lone_as_row, value_at, with_columns
@@ -219,15 +219,18 @@ def decision_goal(inputs: Inputs, to: int | None = None) -> Goal:
     rules = inputs.rules
     if rules.classes is None:
         return _moved(inputs)
-    bar, now = odds(header_of(rules).threshold), inputs.decision
+    bar, now = turning_point(rules), inputs.decision
+    # The first among equals wins, except that a positive class has to be above its threshold.
+    last_wins_ties = len(rules.classes) == 2 and header_of(rules).positive_index == 0
 
     def margins(search: RowSearch) -> list[Linear]:
         scores = search.scores
         if len(scores) == 2:
             scores = [scores[0], scores[1] - bar / search.scale]
 
-        def lead(ours: int, theirs: int) -> Linear:  # The first among equals wins.
-            return scores[ours] - scores[theirs] - search.clearance * (ours > theirs)
+        def lead(ours: int, theirs: int) -> Linear:
+            loses_ties = (ours > theirs) != last_wins_ties
+            return scores[ours] - scores[theirs] - search.clearance * loses_ties
 
         if to is not None:
             return [lead(to, other) for other in range(len(scores)) if other != to]

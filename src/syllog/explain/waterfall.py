@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
-from syllog.explain.explanation import Explanation, format_values
+from syllog.explain.explanation import Explanation
 
 MAX_BARS = 12
 MAX_LABEL = 75
@@ -33,7 +33,7 @@ def _draw(explanation: Explanation) -> Figure:
     shown, rest = explanation.contributions[:MAX_BARS], explanation.contributions[MAX_BARS:]
     steps = [("base", explanation.base)]
     for part in shown:
-        lines = (f"{part.code}: {part.condition}", format_values(part.values))
+        lines = (f"{part.code}: {part.condition}", explanation.describe(part.values))
         steps.append(("\n".join(_clipped(line) for line in lines if line), part.amount))
     if rest:
         steps.append((f"{len(rest)} more", sum(part.amount for part in rest)))
@@ -49,9 +49,10 @@ def _draw(explanation: Explanation) -> Figure:
     turn = ""
     if explanation.boundary is not None:
         axes.axvline(explanation.boundary, color=INK, linestyle=":", linewidth=1)
-        turn = "\n(the decision turns at the dotted line)"
+        parts = ("the decision turns at the dotted line", _clipped(explanation.decision_rule))
+        turn = f"\n({': '.join(filter(None, parts))})"
     axes.set_yticks(places, labels, **_PLAIN_TEXT)
-    axes.set_title(_clipped(explanation.headline), **_PLAIN_TEXT | {"fontsize": 11})
+    axes.set_title(_clipped(explanation.headline), **_PLAIN_TEXT).set_fontsize(11)
     axes.set_xlabel(_clipped(explanation.scale) + turn, **_PLAIN_TEXT)
     axes.use_sticky_edges = False
     axes.margins(x=0.16, y=0.02)

@@ -1,11 +1,19 @@
 """How explanations spell a cell, a prediction and a rule."""
 
-from syllog.rules.literals import format_value
+from collections.abc import Collection
+
+from syllog.rules.literals import format_name, format_value
 from syllog.tables import Value
 
 
 def format_cell(value: Value | None) -> str:
     return "missing" if value is None else format_value(value)
+
+
+def format_holding(name: str, value: Value | None, special: Collection[float]) -> str:
+    """What a column holds. A special code is called one, so that nobody takes it for an amount."""
+    kind = "the special code " if value in special else ""
+    return f"{format_name(name)} is {kind}{format_cell(value)}"
 
 
 def format_outcome(prediction: Value, probability: float | None) -> str:
