@@ -24,8 +24,37 @@ LOANS = {
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_nothing_is_lost_in_opening_and_saving(path, tmp_path):
+    """Saving gives format 2, with every line of the old file but its first two."""
     RuleSet.load(path).save(tmp_path / "again.rules")
-    assert (tmp_path / "again.rules").read_bytes() == path.read_text("utf-8").encode()
+    lines = (tmp_path / "again.rules").read_text("utf-8").splitlines()
+    lost = [x for x in path.read_text("utf-8").splitlines() if x not in lines]
+    assert all(x == "@syllog format 1" or ", threshold " in x for x in lost)
+    assert RuleSet.load(tmp_path / "again.rules").header == RuleSet.load(path).header
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("*-2.rules")), ids=lambda path: path.stem)
+def test_format_2_is_saved_as_it_was_opened(path):
+    assert str(RuleSet.load(path)) == path.read_text("utf-8")
+
+
+def test_format_2_with_a_positive_first_class():
+    rules = RuleSet.load(HERE / "classifier-2.rules")
+    rows = {"income": [15000, 50000, -999, 50000], "email": ["none", "none", "a@b.c", "d@e.f"]}
+    assert rules.scores(rows)[:, 0] == pytest.approx([0.9, -0.4, -0.6, -1])
+    assert rules.predict(rows).tolist() == ["bad", "bad", "bad", "good"]
+    assert [rule.coverage for rule in rules.score_rules] == [0.2, 0.4, 0.05]
+    header = rules.header
+    assert (header.positive, header.threshold, header.min_coverage) == ("bad", 0.3, 0.02)
+    assert header.reading == (("missing", ("-999",)), ("decimal", ","))
+    assert header.monotone == (("age", -1), ("income", -1))
+    assert (header.ordered, header.special) == ((("grade", ("c", "b", "a")),), (("age", (-7,)),))
+    assert header.columns[1].unlisted == 0.6
+
+
+def test_format_2_regression():
+    rules = RuleSet.load(HERE / "regressor-2.rules")
+    assert rules.predict({"area": [40, 60]}).tolist() == [1000, 255900]
+    assert rules.header.monotone == (("area", 1),)
 
 
 def test_two_classes():

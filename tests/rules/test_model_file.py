@@ -24,7 +24,7 @@ def test_a_file_cut_at_any_byte_is_a_one_line_error(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_as_windows_editors_save_it(encoding, tmp_path):
     (tmp_path / "m.rules").write_bytes(f"{TEXT}\n".replace("\n", "\r\n").encode(encoding))
-    assert str(RuleSet.load(tmp_path / "m.rules")) == TEXT
+    assert str(RuleSet.load(tmp_path / "m.rules")) == str(RuleSet.parse(TEXT))
 
 
 @pytest.mark.parametrize(
@@ -74,8 +74,8 @@ def test_no_comment_is_lost_and_none_counts_for_equality():
 
 
 def test_a_newer_format_says_to_upgrade():
-    with pytest.raises(SyllogError, match=r"has format 2.*upgrade syllog"):
-        RuleSet.parse("@syllog format 2\nsyntax that is yet to be invented")
+    with pytest.raises(SyllogError, match=r"has format 3.*upgrade syllog"):
+        RuleSet.parse("@syllog format 3\nsyntax that is yet to be invented")
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from syllog.learn.learner import Settings, imitate
 from syllog.nn.network import RuleNetwork, class_scores
 from syllog.rules import Header, RuleSet
 from syllog.rules.statements import Margins
-from syllog.tables import Table, as_table
+from syllog.tables import Table, as_table, describe
 
 HELD_OUT = 0.2
 FEWEST_ROWS = 20
@@ -38,23 +38,36 @@ class DistilledRules(RuleSet):
 
 
 def distil(
-    table: Table, names: Sequence[str], scores: NDArray[Any], header: Header, settings: Settings
+    table: Table,
+    names: Sequence[str],
+    scores: NDArray[Any],
+    header: Header,
+    settings: Settings,
+    groups: NDArray[np.intp] | None = None,
 ) -> DistilledRules:
-    """Rules on the columns `names` for a network's `scores`, with `header`'s target and classes."""
+    """Rules on the columns `names` for a network's `scores`, with `header`'s target and classes.
+
+    Rows with the same code in `groups` are all fitted or all held out.
+    """
     classes = header.classes
     if table.n_rows < (fewest := max(FEWEST_ROWS, 2 * len(classes or ()))):
         raise SyllogError(f"X has {table.n_rows} rows: to_rules needs at least {fewest}")
     scores = scores if classes is None else class_scores(scores)
-    order = np.random.default_rng(settings.seed).permutation(table.n_rows)
-    held, fitted = np.split(order, [int(HELD_OUT * table.n_rows)])
+    held, fitted = _split(table.n_rows, groups, fewest // 2, settings.seed)
     fitted = fitted[:SAMPLE_ROWS]
     # The labels only order the classes, and must hold each, even one that the network never picks.
     y = scores[fitted, 0] if classes is None else scores[fitted].argmax(axis=1)
     y[: len(classes or ())] = range(len(classes or ()))
     weight = np.ones(len(fitted))
     examples = Examples(table.take(fitted), tuple(names), {}, header.target, classes, y, weight)
+    entities = None if groups is None else np.unique(groups[fitted], return_inverse=True)[1]
+    positive = classes[header.positive_index] if classes and len(classes) == 2 else None
+    examples = replace(examples, positive=positive, groups=entities)
     found = imitate(examples, scores[fitted], settings)
-    whole = replace(examples, table=table).header([n for n in names if n in found.columns_used])
+    # A category that a rule names was common enough, or needed, among the fitted rows.
+    needed = {name: domain.column.categories for name, domain in found.domains.items()}
+    columns = tuple(describe(x, table[x], needed=needed[x]) for x in names if x in needed)
+    whole = Header(header.target, classes, columns, positive=positive)
     theirs, ours = scores[held], RuleSet(found.statements, whole).scores(table.take(held))
     if classes is None:
         agreement = fidelity(theirs, ours, classifies=False)
@@ -66,6 +79,20 @@ def distil(
     rules = DistilledRules(found.statements, whole, Margins(top=(comment,)))
     rules.fidelity = agreement
     return rules
+
+
+def _split(
+    n_rows: int, groups: NDArray[np.intp] | None, fewest: int, seed: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The held-out rows and the fitted ones, each in random order."""
+    rng = np.random.default_rng(seed)
+    order, count = rng.permutation(n_rows), int(HELD_OUT * n_rows)
+    if groups is not None:
+        turns = rng.permutation(groups.max() + 1)[groups[order]]
+        is_held = turns <= np.sort(turns)[count - 1]
+        if (~is_held).sum() >= fewest:  # Else one entity has nearly all the rows.
+            return order[is_held], order[~is_held]
+    return order[:count], order[count:]
 
 
 def distil_network(

@@ -1,18 +1,20 @@
 """Raw columns as a network's inputs, and thresholds on those inputs back in raw units."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog.errors import Notice
 from syllog.nn.landmarks import landmark_matrix, landmarks
 from syllog.rules import Compare, format_formula
 from syllog.rules.domains import MISSING, Domain
 from syllog.rules.inputs import Feed, warn_once
 from syllog.rules.literals import format_name
 from syllog.tables import Categories, Column, Numbers, Table, Value, describe, from_micros
+from syllog.tables.coarse import MIN_HOLDERS
 
 MAX_LEVELS = 48  # of a category column; the rarer ones all look alike to the network
 REACH = 3**0.5  # even steps from -REACH to REACH have a variance of about 1
@@ -26,9 +28,10 @@ class Encoder:
     """
 
     def __init__(self, data: Mapping[str, Numbers | Categories]) -> None:
-        marks = {name: landmarks(v.values) for name, v in data.items() if isinstance(v, Numbers)}
+        numbers = {name: values for name, values in data.items() if isinstance(values, Numbers)}
+        marks = {name: landmarks(v.values, v.is_date) for name, v in numbers.items()}
         inputs = [(name, level) for name, values in data.items() for level in _levels(values)]
-        self._adopt([describe(name, values) for name, values in data.items()], marks, inputs)
+        self._adopt([_describe(name, values) for name, values in data.items()], marks, inputs)
 
     def to_json(self) -> dict[str, Any]:
         columns = list(map(asdict, self.columns))
@@ -41,7 +44,7 @@ class Encoder:
             for c in saved["columns"]
         ]
         marks = {
-            c.name: landmarks(np.array(saved["landmarks"][c.name], np.float64))
+            c.name: _rising(np.array(saved["landmarks"][c.name], np.float64))
             for c in columns
             if c.kind in ("number", "date")
         }
@@ -78,7 +81,7 @@ class Encoder:
     def condensed(self, table: Table) -> NDArray[np.float32]:
         """(rows, columns): a number's input, or a category's code."""
         found = np.empty((table.n_rows, len(self._domains)), dtype=np.float32)
-        surprises: list[str] = []
+        surprises: list[Notice] = []
         for at, (name, domain) in enumerate(self._domains.items()):
             feed = Feed(table, domain)
             values = feed.read(slice(None))
@@ -100,9 +103,10 @@ class Encoder:
         return np.where(self._is_level, signs, values)
 
     def typical(self, condensed: NDArray[np.float32]) -> NDArray[np.float64]:
-        """A few rows of inputs that have the landmarks of all the rows."""
+        """The landmarks of each input, shaped (N_LANDMARKS, inputs) and padded with NaN."""
         rows = landmark_matrix(condensed).take(self._sources, axis=1)
-        rows[:, self._is_level] = np.resize([-1, 1], len(rows))[:, None]
+        rows[:, self._is_level] = np.nan
+        rows[:2, self._is_level] = [[-1], [1]]
         return rows
 
     def phrase(self, at: int, threshold: float, above: bool) -> str:
@@ -118,13 +122,32 @@ class Encoder:
         return comparison(name, raw, above)
 
 
+def _describe(name: str, values: Numbers | Categories) -> Column:
+    """A network compares no categories by order, so it lists no rare ones, ordered or not."""
+    if isinstance(values, Numbers) or not values.ordered:
+        return describe(name, values)
+    column = describe(name, replace(values, ordered=False))
+    if column.kind != "category":
+        return column
+    listed = set(column.categories)
+    return replace(column, categories=tuple(x for x in values.levels if x in listed), ordered=True)
+
+
 def _levels(values: Numbers | Categories) -> list[Value | None]:
-    """The level of each input that a column gives. Of two levels, one says it all."""
+    """The level of each input that a column gives. Of two levels, one says it all.
+
+    An input is named for its level, so a level that only a few rows hold gets none.
+    """
     if isinstance(values, Numbers):
         return [None]
     counts = np.bincount(values.codes[values.codes >= 0])
-    commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    return [values.levels[code] for code in commonest[: 1 if len(commonest) == 2 else MAX_LEVELS]]
+    commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= MIN_HOLDERS)]
+    most = 1 if np.count_nonzero(counts) == 2 else MAX_LEVELS
+    return [values.levels[code] for code in commonest[:most]]
+
+
+def _rising(marks: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.unique(marks[np.isfinite(marks)])
 
 
 def _knots(marks: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from inspect import signature
 from typing import Any, Self
@@ -17,6 +17,7 @@ from syllog.errors import SyllogError
 from syllog.learn.base import RulesClassifier, RulesRegressor, TableEstimator, as_names, to_seed
 from syllog.learn.estimators import RuleClassifier, RuleRegressor
 from syllog.learn.examples import ClassWeight, Examples
+from syllog.learn.folds import group_codes
 from syllog.learn.learner import Settings
 from syllog.learn.losses import Floats
 from syllog.nn.distil import DistilledRules, distil
@@ -27,7 +28,7 @@ from syllog.nn.part import load_part, save_part, wrong_class
 from syllog.nn.zoo import MODELS, choose
 from syllog.rules import Header
 from syllog.rules.literals import plain_value
-from syllog.tables import Numbers, Table
+from syllog.tables import Numbers, Table, Value
 from syllog.training import History
 from syllog.training.files import blaming
 
@@ -72,7 +73,10 @@ class NeuralEstimator(TableEstimator):
 
     def to_rules(self, X: Any, max_rules: int = 50, max_conditions: int = 4) -> DistilledRules:
         """Crisp rules that imitate the network on `X`, with their `fidelity` on held-out rows."""
-        return self._distil(self._table(X), max_rules, max_conditions)
+        table = self._table(X)
+        entity = self.entity_
+        groups = group_codes(table[entity]) if entity is not None and entity in table else None
+        return self._distil(table, groups, max_rules, max_conditions)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted estimator as safetensors, with what it knows of each column."""
@@ -89,6 +93,8 @@ class NeuralEstimator(TableEstimator):
             "left_out": self.left_out_,
             "target": self._header.target,
             "classes": self._header.classes,
+            "positive": self._header.positive,
+            "entity": self.entity_,
             "label_type": self.classes_.dtype.char if is_classifier(self) else None,
             "encoder": self.encoder_.to_json(),
             "history": asdict(self.history_),
@@ -110,9 +116,14 @@ class NeuralEstimator(TableEstimator):
         self.encoder_ = Encoder.from_json(saved["encoder"])
         classes = tuple(map(plain_value, saved["classes"])) if is_classifier(self) else None
         self._header = Header(str(saved["target"]), classes)
+        positive = None
+        if classes is not None and len(classes) == 2:
+            positive = classes[replace(self._header, positive=saved.get("positive")).positive_index]
+            self._header = replace(self._header, positive=positive)
         table = Table(saved["names"], 0, lambda at: Numbers(np.empty(0)), bool(saved["named"]))
         nothing = np.empty(0)
         examples = Examples(table, (), saved["left_out"], "", classes, nothing, nothing)
+        examples = replace(examples, positive=positive, entity=saved.get("entity"))
         self._describe(examples, None)
         if classes is not None:
             self.classes_ = self.classes_.astype(saved["label_type"][0])
@@ -121,10 +132,12 @@ class NeuralEstimator(TableEstimator):
             raise SyllogError("its network does not fit its classes")
         return self
 
-    def _distil(self, table: Table, max_rules: int, max_conditions: int) -> DistilledRules:
+    def _distil(
+        self, table: Table, groups: NDArray[np.intp] | None, max_rules: int, max_conditions: int
+    ) -> DistilledRules:
         settings = Settings(max_rules, max_conditions, to_seed(self.random_state))
         names = [column.name for column in self.encoder_.columns]
-        return distil(table, names, self._evaluate(table), self._header, settings)
+        return distil(table, names, self._evaluate(table), self._header, settings, groups)
 
     def _fit(self, examples: Examples) -> Self:
         limits = (self.epochs, self.patience, self.learning_rate, self.batch_size)
@@ -152,7 +165,8 @@ class NeuralEstimator(TableEstimator):
             **given,
         )
         self.network_, self.history_ = fit_network(build, encoder, examples, schedule)
-        self.encoder_, self._header = encoder, examples.header([])
+        self.encoder_, self._header = encoder, Header(examples.target, examples.classes)
+        self._header = replace(self._header, positive=examples.positive)
         return self
 
     def _scores(self, X: Any) -> Floats:
@@ -170,6 +184,9 @@ def _n_outputs(classes: Collection[Any] | None) -> int:
 class NeuralRuleClassifier(ClassifierMixin, NeuralEstimator):
     """A network that predicts a class. `class_weight` is "balanced" or a weight for each label.
 
+    Of two classes, `positive` is the one that the rules of `to_rules` score. By default it is 1,
+    true or yes where present, and else the rarer class. It changes no probability.
+
     The other parameters and the fitted attributes are `NeuralEstimator`'s.
     """
 
@@ -183,6 +200,7 @@ class NeuralRuleClassifier(ClassifierMixin, NeuralEstimator):
         learning_rate: float = 0.01,
         batch_size: int = 256,
         class_weight: ClassWeight = None,
+        positive: Value | None = None,
         keep: Collection[str] = (),
         device: str = "auto",
         random_state: int | np.random.RandomState | None = 0,
@@ -199,10 +217,11 @@ class NeuralRuleClassifier(ClassifierMixin, NeuralEstimator):
             random_state=random_state,
         )
         self.class_weight = class_weight
+        self.positive = positive
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train `network_`. Only the ratios of weights count, and a row of weight 0 is absent."""
-        return self._fit(self._examples(X, y, sample_weight, self.class_weight, self.keep))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Train `network_`. `sample_weight` and `groups` are as in `RuleClassifier.fit`."""
+        return self._fit(self._examples(X, y, sample_weight, self.class_weight, self.keep, groups))
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes_`, shaped (rows, classes)."""
@@ -217,9 +236,9 @@ class NeuralRuleClassifier(ClassifierMixin, NeuralEstimator):
 class NeuralRuleRegressor(RegressorMixin, NeuralEstimator):
     """A network that predicts a number. The parameters are `NeuralEstimator`'s."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train `network_`. Only the ratios of weights count, and a row of weight 0 is absent."""
-        return self._fit(self._examples(X, y, sample_weight, keep=self.keep))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Train `network_`. `sample_weight` and `groups` are as in `RuleRegressor.fit`."""
+        return self._fit(self._examples(X, y, sample_weight, keep=self.keep, groups=groups))
 
     def predict(self, X: Any) -> Floats:
         """The predicted number for each row."""
@@ -232,13 +251,19 @@ class _Distilled(TableEstimator):
         self.max_rules = max_rules
         self.max_conditions = max_conditions
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    @property
+    def positive(self) -> Value | None:
+        """The class that the teacher is asked to take as positive, if any."""
+        return getattr(self.teacher, "positive", None)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train a copy of the teacher, and keep only the `rules_` that imitate it."""
         teacher = clone(self.teacher)
         class_weight = getattr(teacher, "class_weight", None)
-        examples = self._examples(X, y, sample_weight, class_weight, teacher.keep)
+        examples = self._examples(X, y, sample_weight, class_weight, teacher.keep, groups)
         teacher._fit(examples)
-        self.rules_ = teacher._distil(examples.table, self.max_rules, self.max_conditions)
+        limits = (self.max_rules, self.max_conditions)
+        self.rules_ = teacher._distil(examples.table, examples.groups, *limits)
         return self
 
 
@@ -256,5 +281,6 @@ def through_network(model: str, search: RuleClassifier | RuleRegressor) -> _Dist
     limits = (search.max_rules, search.max_conditions)
     if isinstance(search, RuleRegressor):
         return DistilledRegressor(NeuralRuleRegressor(model, **shared), *limits)
-    teacher = NeuralRuleClassifier(model, class_weight=search.class_weight, **shared)
+    shared |= {"class_weight": search.class_weight, "positive": search.positive}
+    teacher = NeuralRuleClassifier(model, **shared)
     return DistilledClassifier(teacher, *limits)

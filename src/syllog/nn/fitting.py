@@ -51,12 +51,12 @@ def fit_network(
     """
     network = _start(build, schedule.seed)
     condensed = encoder.condensed(examples.table)
-    network.init_from_data(encoder.typical(condensed))
+    network.start_at(encoder.typical(condensed))
     y, is_regression = examples.y, examples.classes is None
     centre, unit = _centre_and_unit(y) if is_regression else (0.0, 1.0)
     columns = ((y - centre) / unit, examples.weight / examples.weight.mean())
     targets, weights = (torch.as_tensor(values, dtype=torch.float32) for values in columns)
-    train, held = _split(y, schedule.seed)
+    train, held = split_rows(y, examples.groups, schedule.seed)
     n_rows = min(len(train), MAX_STEPS * schedule.batch_size)
     n_steps = max(math.ceil(n_rows / schedule.batch_size), min(FEWEST_STEPS, n_rows))
     device = choose_device(schedule.device)
@@ -84,6 +84,11 @@ def fit_network(
     network.zero_grad()
     # In float32, a row's score would depend on its batch, and a target's mean could swamp it.
     network.cpu().double().head.rescale(unit, centre)
+    if is_regression:
+        # Training stops early and on part of the rows, which leaves the mean a little off.
+        scores = network.evaluate_chunks(len(y), lambda rows: encoder.expanded(condensed[rows]))
+        shares = examples.weight / examples.weight.sum()
+        network.head.rescale(1.0, float(shares @ (y - scores[:, 0])))
     return network, history
 
 
@@ -104,14 +109,20 @@ def _centre_and_unit(y: NDArray[np.float64]) -> tuple[float, float]:
     return scale * float((y / scale).mean()), scale * float((y / scale).std()) or 1.0
 
 
-def _split(y: NDArray[np.float64], seed: int) -> tuple[Tensor, Tensor]:
-    """Training rows and held-out rows. A table too small to spare any is validated on itself."""
+def split_rows(
+    y: NDArray[np.float64], groups: NDArray[np.intp] | None, seed: int
+) -> tuple[Tensor, Tensor]:
+    """Training rows and held-out rows, with all the rows of an entity on one side.
+
+    A table too small to spare any, or of one entity, is validated on itself.
+    """
     rows = torch.arange(len(y))
     if len(y) < 5 * FOLDS:
         return rows, rows
     folds = max(FOLDS, math.ceil(len(y) / MAX_HELD_OUT))
-    held = torch.from_numpy(assign_folds(y, folds, np.random.default_rng(seed)) == folds - 1)
-    return rows[~held], rows[held]
+    fold_of = assign_folds(y, folds, np.random.default_rng(seed), groups)
+    held = torch.from_numpy(fold_of == fold_of.max())  # Few entities leave later folds empty.
+    return (rows, rows) if held.all() else (rows[~held], rows[held])
 
 
 def _row_losses(scores: Tensor, target: Tensor, is_regression: bool) -> Tensor:

@@ -1,24 +1,74 @@
-"""A few real values that stand for a column: where thresholds start, and what it may be set to."""
+"""A few values that stand for a column: where thresholds start, and what it may be set to.
+
+Landmarks are saved with a network, so none is a value that only a few rows hold.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog.rules import shortest_between
+from syllog.tables.coarse import MIN_HOLDERS, round_range
+
 N_LANDMARKS = 33
 
 
-def landmarks(values: NDArray[Any]) -> NDArray[np.float64]:
-    """Distinct finite values of a column, rising: all of them, or its ends and its quantiles."""
-    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    if len(distinct) > N_LANDMARKS:
-        mass = counts.astype(np.float64)
-        for _ in range(3):  # a value that fills many quantiles, such as 0, leaves them to others
-            np.minimum(mass, mass.sum() / N_LANDMARKS, out=mass)
-        below = np.cumsum(mass)
-        places = np.searchsorted(below, np.linspace(0, below[-1], N_LANDMARKS))
-        distinct = distinct[np.unique(places)]
-    return distinct.astype(np.float64)
+def landmarks(values: NDArray[Any], is_date: bool = False) -> NDArray[np.float64]:
+    """A column's quantiles and ends, rising, with round numbers in place of rare values."""
+    unit = 86_400e6 if is_date else 1.0  # A round date is a whole day.
+    finite = values[np.isfinite(values)].astype(np.float64)
+    distinct, counts = np.unique(finite, return_counts=True)
+    if not len(distinct):
+        return distinct
+    places = _quantile_places(counts)
+    marks, is_rare = distinct[places], counts[places] < MIN_HOLDERS
+    scaled = distinct / unit
+    whole = bool((scaled == np.rint(scaled)).all())
+    for at in np.flatnonzero(is_rare[1:-1]) + 1:
+        marks[at] = _round_near(scaled, counts, places[at], whole) * unit
+    low, high = round_range(
+        float(distinct[0]),
+        float(distinct[-1]),
+        whole=whole,
+        is_date=is_date,
+        n_rows=len(finite),
+    )
+    ends = np.where(is_rare[[0, -1]], [low, high], marks[[0, -1]])
+    found = np.unique([*marks[1:-1], *ends])
+    return found[np.isfinite(found)]
+
+
+def _quantile_places(counts: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Among distinct values with these counts: all of them, or the ends and the quantiles."""
+    if len(counts) <= N_LANDMARKS:
+        return np.arange(len(counts))
+    mass = counts.astype(np.float64)
+    for _ in range(3):  # a value that fills many quantiles, such as 0, leaves them to others
+        np.minimum(mass, mass.sum() / N_LANDMARKS, out=mass)
+    below = np.cumsum(mass)
+    return np.unique(np.searchsorted(below, np.linspace(0, below[-1], N_LANDMARKS)))
+
+
+def _round_near(
+    distinct: NDArray[np.float64], counts: NDArray[np.intp], place: int, whole: bool
+) -> float:
+    """A round number among the values near a rare one, which is itself no rare value.
+
+    Near means within a quarter of the way to the next landmark, and takes in at least
+    `MIN_HOLDERS` values, so that the number says little about any one of them. Where every whole
+    number nearby is some row's value, none stands out, and the roundest will do.
+    """
+    reach = max(len(distinct) // (4 * N_LANDMARKS), MIN_HOLDERS // 2)
+    near = slice(max(place - reach, 0), place + reach + 1)
+    low, high = distinct[near][[0, -1]]
+    rare = set(distinct[near][counts[near] < MIN_HOLDERS].tolist())
+    if low == high:  # Moments this close together are one number of days.
+        return float(np.floor(low))
+    found = roundest = shortest_between(low, high)
+    while found in rare and (above := np.nextafter(found, np.inf)) < high:
+        found = shortest_between(above, high)
+    return roundest if whole and not found.is_integer() else found
 
 
 def landmark_matrix(X: NDArray[Any]) -> NDArray[np.float64]:

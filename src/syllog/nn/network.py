@@ -55,7 +55,7 @@ class RuleNetwork(Part):
     classes, or one a class. Rules are numbered from 0, layer after layer.
 
     Attributes:
-        landmarks: Real values of each column, which bound counterfactuals; NaN until recorded.
+        landmarks: Rounded quantiles of each column, for counterfactuals; NaN until recorded.
     """
 
     landmarks: Tensor
@@ -131,11 +131,16 @@ class RuleNetwork(Part):
     def init_from_data(self, X: Any) -> None:
         """Record each column's values, and start thresholds and calibrators at its quantiles."""
         self.record(X)
+        self.start_at(self.landmarks.cpu().numpy())
+
+    def start_at(self, marks: NDArray[np.float64]) -> None:
+        """`init_from_data`, given the columns' landmarks, shaped (N_LANDMARKS, columns)."""
+        self.landmarks.copy_(torch.tensor(marks))
         if isinstance(first := self.facts[0], ThresholdFacts | Calibrators):
             first.start_at(self.landmarks.cpu().numpy())
 
     def record(self, X: Any) -> None:
-        """Note each column's range and some of its real values. No weight changes."""
+        """Note each column's range and quantiles, rounded. No weight changes."""
         rows = self.as_rows(X)
         if not len(rows):
             raise SyllogError("X has no rows: give the training rows")

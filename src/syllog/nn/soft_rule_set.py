@@ -52,7 +52,7 @@ class _Cut(NamedTuple):
                 position / self.step
             )
         else:
-            position = _rounded(position, self.scale)
+            position = (_rounded if is_date else _rounded_cut)(position, self.scale)
         return replace(self.test, value=from_micros(position) if is_date else position)
 
 
@@ -208,4 +208,19 @@ def _mapped(statement: Statement, change: Callable[[Leaf], Formula]) -> Statemen
 
 def _rounded(value: float, scale: float) -> float:
     """To about a thousandth of `scale`."""
-    return round(value, 3 - math.floor(math.log10(scale * 9.99))) + 0.0
+    return round(value, _decimals(scale)) + 0.0
+
+
+def _rounded_cut(value: float, scale: float) -> float:
+    """Like `_rounded`, but off the short decimals that a column may hold, such as 4.9.
+
+    As float32 those are slightly other numbers, so a cut on one would decide in two ways.
+    """
+    cut, decimals = _rounded(value, scale), _decimals(scale)
+    if float(np.float32(min(abs(cut), 1e38))) == abs(cut):
+        return cut
+    return round(cut + math.copysign(0.5 * 10.0**-decimals, value - cut), decimals + 1)
+
+
+def _decimals(scale: float) -> int:
+    return 3 - math.floor(math.log10(scale * 9.99))

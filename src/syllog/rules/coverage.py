@@ -12,7 +12,7 @@ from hashlib import blake2s
 from syllog.rules.formula import Predicate, name_of, needs_order
 from syllog.rules.literals import format_set
 from syllog.rules.printer import format_formula, format_implication
-from syllog.rules.statements import Header, Implication, ScoreRule, leaves_of
+from syllog.rules.statements import Header, Implication, ScoreRule, Statement, leaves_of
 
 
 def checksums(
@@ -33,6 +33,19 @@ def without_stale(
         rule if checksum in valid else replace(rule, coverage=None)
         for rule, checksum in zip(rules, _checksums(header, rules, implications), strict=True)
     )
+
+
+def without_copied(statements: Sequence[Statement], source: Sequence[ScoreRule]) -> list[Statement]:
+    """The statements without the coverages that were carried over from the `source` rules.
+
+    A copy of a rule holds the very same float object. One that was measured anew does not, even
+    where the share comes out equal.
+    """
+    copied = {id(rule.coverage) for rule in source}
+    return [
+        replace(x, coverage=None) if isinstance(x, ScoreRule) and id(x.coverage) in copied else x
+        for x in statements
+    ]
 
 
 def _checksums(

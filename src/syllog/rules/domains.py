@@ -1,15 +1,21 @@
 """What each column may hold, as the header says or as the rules that test it imply."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
+
+import numpy as np
 
 from syllog.errors import SyllogError, did_you_mean
 from syllog.rules.formula import Leaf, Predicate, name_of, needs_order, values_of
-from syllog.rules.literals import Key, format_value, value_key
+from syllog.rules.literals import Key, format_value, shortest_value, value_key
 from syllog.rules.statements import Header, Statement, at_line, leaves_of
-from syllog.tables import Column, Value
+from syllog.tables import Categories, Column, Value
+from syllog.tables.values import Data
 
 # The positions of a category that is missing, and of one that the domain does not list.
 MISSING, UNSEEN = -1, -2
@@ -20,12 +26,14 @@ class Domain:
     """A column's values on one line: a number stands at itself, a category at its index.
 
     `declared` says whether the header lists the column. A column of unknown kind, which the rules
-    only test for being missing, has `typed` false.
+    only test for being missing, has `typed` false. `missing_codes` are the values, such as
+    -999, that were read as missing in training, and so are missing wherever they come from.
     """
 
     column: Column
     declared: bool = True
     typed: bool = True
+    missing_codes: tuple[Value, ...] = ()
 
     @property
     def is_coded(self) -> bool:
@@ -46,6 +54,24 @@ class Domain:
         key = value_key(value)
         return self.codes[key] if self.is_coded else float(key[1])
 
+    @cached_property
+    def missing_keys(self) -> frozenset[Key]:
+        return frozenset(map(value_key, self.missing_codes))
+
+    def without_codes(self, data: Data) -> Data:
+        """The data with each of `missing_codes` made missing."""
+        if not self.missing_codes:
+            return data
+        if isinstance(data, Categories):
+            is_code = [value_key(level) in self.missing_keys for level in data.levels]
+            is_missing = np.array([*is_code, True])[data.codes]
+            return replace(data, codes=np.where(is_missing, -1, data.codes))
+        kind = "date" if data.is_date else "number"
+        is_missing = np.isin(data.values, [x for own, x in self.missing_keys if own == kind])
+        if not is_missing.any():
+            return data
+        return replace(data, values=np.where(is_missing, np.nan, data.values))
+
 
 def find_domains(statements: Sequence[Statement], header: Header | None) -> dict[str, Domain]:
     """The domain of each column in the header or in a condition, with every test checked."""
@@ -60,7 +86,38 @@ def find_domains(statements: Sequence[Statement], header: Header | None) -> dict
             for leaf in leaves_of([statement]):
                 if name_of(leaf) in domains:
                     _check(leaf, domains[name_of(leaf)])
+    if header is not None and (markers := _missing_markers(header)):
+        return {name: _with_codes(domain, markers) for name, domain in domains.items()}
     return domains
+
+
+def _missing_markers(header: Header) -> list[Value]:
+    """Each text that was read as missing, and the number or date that it spells, if any."""
+    reading = dict(header.reading)
+    markers: list[Value] = []
+    for text in reading.get("missing", ()):
+        markers.append(text)
+        with suppress(ValueError):
+            number = float(text.replace(",", ".") if reading.get("decimal") == "," else text)
+            with np.errstate(over="ignore"):
+                single = float(np.float32(number))  # What a float32 column holds for it.
+            markers += [] if math.isnan(number) else [number]
+            markers += [single] if math.isfinite(single) and single else []
+        with suppress(ValueError):
+            markers += [shortest_value(datetime.fromisoformat(text))] if "-" in text else []
+    return markers
+
+
+def _with_codes(domain: Domain, markers: Iterable[Value]) -> Domain:
+    """A listed category is never a code. Nor is anything in a column of true and false."""
+    kinds = {"number": ("number", "text"), "date": ("date", "text"), "boolean": ()}
+    allowed = kinds.get(domain.column.kind, ("number", "date", "text"))
+    codes = {
+        key: marker
+        for marker in markers
+        if (key := value_key(marker))[0] in allowed and key not in domain.codes
+    }
+    return replace(domain, missing_codes=tuple(codes.values()))
 
 
 def _infer(name: str, tests: Iterable[Leaf]) -> Domain:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError, warn
+from syllog.errors import Notice, SyllogError, warn
 from syllog.rules.domains import MISSING, UNSEEN, Domain
 from syllog.rules.gates import Bounds
 from syllog.rules.literals import format_rows, format_value, value_key
+from syllog.rules.ranges import Usual
 from syllog.tables import Categories, Column, Table, Value, conform
 
 _CHANCE_ROWS = 10  # So many rows of rare categories may come together in a table of any size.
@@ -21,14 +22,16 @@ class Feed:
     def __init__(self, table: Table, domain: Domain) -> None:
         self._domain = domain
         self._watch_missing = domain.declared and not domain.column.has_missing
-        self._missing = self._unseen = 0
+        self._usual = Usual.of(domain.column)
+        self._missing = self._unseen = self._far = 0
+        self._far_example = 0.0
         self._example: Value = ""
         self._levels: tuple[Value, ...] | None = None
         self._data = table[domain.column.name]
 
     def read(self, rows: slice) -> NDArray[Any]:
         """The positions of these rows, contiguous and ready to be compared."""
-        data = self._data.take(rows)
+        data = self._domain.without_codes(self._data.take(rows))
         if not self._domain.typed:
             return np.where(data.missing(), np.int8(MISSING), np.int8(UNSEEN))
         data = conform(data, self._domain.column)
@@ -37,18 +40,34 @@ class Feed:
         values = np.ascontiguousarray(data.values, dtype=np.float64)
         if self._watch_missing and data.values.dtype.kind == "f":
             self._missing += int(np.count_nonzero(np.isnan(values)))
+        if len(far := self._usual.far_values(values)):
+            self._far, self._far_example = self._far + len(far), float(far[0])
         return values
 
-    def surprises(self) -> Iterable[str]:
-        name = self._domain.column.name
+    def surprises(self) -> Iterable[Notice]:
+        column = self._domain.column
         if self._unseen and self._is_unusual():
-            yield (
-                f"column {name!r} has an unseen category, such as {format_value(self._example)}, "
-                f"in {format_rows(self._unseen)}"
+            example = format_value(self._example)
+            yield self._notice(
+                "unseen", self._unseen, f"has an unseen category, such as {example},"
             )
         if self._missing:
-            rows = format_rows(self._missing)
-            yield f"column {name!r} is missing in {rows}, and never was in training"
+            yield self._notice(
+                "missing", self._missing, "is missing", ", and never was in training"
+            )
+        if self._far and column.low is not None and column.high is not None:
+            low, high, example = map(
+                self._usual.format, (column.low, column.high, self._far_example)
+            )
+            before = f"is far outside its training range of {low} to {high}, with values such as"
+            after = "; check its unit, and any codes for missing values"
+            yield self._notice("far", self._far, f"{before} {example},", after)
+
+    def _notice(self, topic: str, count: int, before: str, after: str = "") -> Notice:
+        name = self._domain.column.name
+        return Notice(
+            (topic, name), lambda n: f"column {name!r} {before} in {format_rows(n)}{after}", count
+        )
 
     def _is_unusual(self) -> bool:
         """Whether more categories are unknown than the rare ones of training would explain.
@@ -98,7 +117,7 @@ class Evidence:
         truth = np.nan_to_num(values, nan=0.0)
         return Bounds(truth, truth)
 
-    def surprises(self) -> Iterable[str]:
+    def surprises(self) -> Iterable[str | Notice]:
         if self._feed is not None:
             return self._feed.surprises()
         return [f"no column or rule gives {self._name!r}, so it is unknown"]
@@ -108,10 +127,10 @@ def truth_domain(name: str, domain: Domain | None) -> Domain:
     """How an input predicate's column is read: as numbers, and as the header says if it says so."""
     if domain is not None and domain.declared and domain.column.kind == "number":
         return domain
-    return Domain(Column(name, "number"), declared=False)
+    codes = domain.missing_codes if domain else ()
+    return Domain(Column(name, "number"), declared=False, missing_codes=codes)
 
 
-def warn_once(surprises: Iterable[str]) -> None:
-    """One warning for all that was odd in a table."""
-    if message := "; ".join(dict.fromkeys(surprises)):
-        warn(message)
+def warn_once(surprises: Iterable[str | Notice]) -> None:
+    """One warning for all that was odd in a table. A column that was read twice counts once."""
+    warn(*{str(surprise): surprise for surprise in surprises}.values())

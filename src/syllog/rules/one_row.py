@@ -19,6 +19,7 @@ from syllog.rules.formula import Formula, Leaf, Predicate
 from syllog.rules.gates import Arithmetic, Bounds
 from syllog.rules.intervals import NOISE_ULPS, defined_bounds, formula_bounds
 from syllog.rules.literals import plain_value, value_key
+from syllog.rules.ranges import Usual
 from syllog.rules.strata import Stratum
 from syllog.rules.terms import Graph, Term
 
@@ -44,15 +45,18 @@ def cell_reader(domain: Domain) -> Reader:
     may_be_missing = column.has_missing or not domain.declared
     missing = (MISSING if domain.is_coded else math.nan) if may_be_missing else None
     unlisted = UNSEEN if domain.is_open else None
+    usual = Usual.of(column)
     has_texts = domain.declared and str in map(type, column.categories)
 
     def number(value: Any) -> float | None:
         if type(value) in _NUMBERS and abs(value) <= sys.float_info.max:
-            return float(value)
+            return None if usual.is_far(value) else float(value)
         return otherwise(value)
 
     def moment(value: Any) -> float | None:
-        return domain.position(value) if type(value) in (date, datetime) else otherwise(value)
+        if type(value) not in (date, datetime):
+            return otherwise(value)
+        return None if usual.is_far(position := domain.position(value)) else position
 
     def level(value: Any) -> float | None:
         if type(value) not in _LEVELS or value != value:
@@ -71,7 +75,13 @@ def cell_reader(domain: Domain) -> Reader:
         is_timestamp = isinstance(value, datetime) and type(value) is not datetime
         return read(plain_value(value)) if is_timestamp else None
 
-    read = {"number": number, "date": moment}.get(column.kind, level)
+    plain = {"number": number, "date": moment}.get(column.kind, level)
+
+    def unless_code(value: Any) -> float | None:
+        is_plain = type(value) in _LEVELS and not (type(value) is int and value.bit_length() > 1023)
+        return missing if is_plain and value_key(value) in domain.missing_keys else plain(value)
+
+    read = unless_code if domain.missing_codes else plain
     return read
 
 

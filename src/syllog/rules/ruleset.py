@@ -6,6 +6,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -201,13 +202,23 @@ class RuleSet:
         """What follows, forwards and backwards, from evidence on one case, and by which rules.
 
         A predicate's evidence is a truth from 0 to 1 or a pair of bounds, and a column's is its
-        value. Whatever has none is unknown.
+        value or a range, such as (88, 95). Whatever has none is unknown. So is None, unless the
+        model was trained with gaps in that column.
         """
         return Audit(self.statements, self._header, self._read_evidence(evidence))
 
     def with_statements(self, statements: Iterable[Statement]) -> RuleSet:
-        """Other statements under the same header and comments."""
-        return RuleSet(statements, self._header, self._margins)
+        """Other statements under the same header and comments.
+
+        A rule that was copied from this set, and whose condition now means something else,
+        loses its coverage.
+        """
+        given = list(islice(statements, limits.MAX_STATEMENTS + 1))
+        changed = RuleSet(given, self._header, self._margins)
+        if not self._checksums:
+            return changed
+        fresh = RuleSet(coverage.without_copied(given, self._rules), self._header)
+        return changed._keep_coverage({*self._checksums, *fresh._checksums})
 
     def with_threshold(self, threshold: float, positive: Value | None = None) -> RuleSet:
         """The same rules, predicting a class where its probability is above this threshold.
@@ -238,8 +249,7 @@ class RuleSet:
     def with_logic(self, logic: str) -> RuleSet:
         """The same rules with every & and | in this logic: lukasiewicz, product or goedel."""
         change = partial(map_chains, change=lambda chain: replace(chain, logic=logic))
-        changed = self.with_statements(map_formula(rule, change) for rule in self.statements)
-        return changed._keep_coverage(set(self._checksums))
+        return self.with_statements(map_formula(rule, change) for rule in self.statements)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each weight, with the columns condition, output, weight and coverage.
@@ -299,8 +309,9 @@ class RuleSet:
     def _keep_coverage(self, checksums: Collection[str]) -> RuleSet:
         """These rules without the coverages that were measured on other conditions."""
         rules = coverage.without_stale(self._header, self._rules, self._implications, checksums)
-        is_same = rules == self._rules
-        return self if is_same else self.with_statements([*rules, *self._implications])
+        if rules == self._rules:
+            return self
+        return RuleSet([*rules, *self._implications], self._header, self._margins)
 
     @cached_property
     def _checksums(self) -> list[str]:

@@ -105,6 +105,8 @@ def telling_values(
         with np.errstate(over="ignore", under="ignore"):
             around = [np.nextafter(cuts, side) for side in (-np.inf, np.inf)]
         points = np.concat([cuts, *around, [0.0], [np.nan] * may_be_missing])
+        # A code for a missing value cannot stand for the numbers around it.
+        points = points[~np.isin(points, [x for kind, x in domain.missing_keys if kind != "text"])]
     ways = np.zeros(len(points), np.intp)  # Numbered, and split further by each test.
     for test in tests:
         program = Program({column.name: domain})

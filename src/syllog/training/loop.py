@@ -1,6 +1,7 @@
 """The training loop that every model shares."""
 
 import math
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,6 +20,10 @@ from syllog.training.history import History
 from syllog.training.processes import ALONE, Team
 
 Batch = TypeVar("Batch")
+
+# torch has one random generator for the process. Threads that seeded it at once would draw each
+# other's numbers, and could leave it seeded for the caller, so they take turns.
+_GENERATOR_LOCK = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -210,7 +215,7 @@ def _require_finite(value: float, what: str, history: History) -> None:
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed the weights that the block draws, and leave the caller's random state as it was."""
-    with torch.random.fork_rng([]):
+    with _GENERATOR_LOCK, torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
         yield
 
@@ -218,12 +223,14 @@ def seeded(seed: int) -> Iterator[None]:
 @contextmanager
 def _epoch_seed(seed: int | None, epoch: int, rank: int, device: torch.device) -> Iterator[None]:
     on_gpu = device.type == "cuda"
-    with torch.random.fork_rng([device] if on_gpu else [], enabled=seed is not None):
-        if seed is not None:
-            mixed = int(np.random.SeedSequence([seed, epoch, rank]).generate_state(1)[0])
-            torch.default_generator.manual_seed(mixed)
-            if on_gpu:
-                torch.cuda.default_generators[device.index].manual_seed(mixed)
+    if seed is None:
+        yield
+        return
+    with _GENERATOR_LOCK, torch.random.fork_rng([device] if on_gpu else []):
+        mixed = int(np.random.SeedSequence([seed, epoch, rank]).generate_state(1)[0])
+        torch.default_generator.manual_seed(mixed)
+        if on_gpu:
+            torch.cuda.default_generators[device.index].manual_seed(mixed)
         yield
 
 
