@@ -16,8 +16,8 @@ Monotone = Annotated[
     list[str] | None,
     typer.Option(
         metavar="COLUMN=+1|-1",
-        help="As the column rises, the prediction (of two classes, the probability of the second "
-        "in sorted order) only rises, or only falls. Repeatable.",
+        help="As the column rises, the prediction (of two classes, the probability of --positive, "
+        "or without it of the second in sorted order) only rises, or only falls. Repeatable.",
     ),
 ]
 Ordered = Annotated[

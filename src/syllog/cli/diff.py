@@ -38,15 +38,17 @@ def diff(
         print(differences.diff(before, after))
         return
 
-    from syllog.rules.files import columns_for
+    from syllog.rules.files import columns_for, reading_for
+    from syllog.rules.stored_reading import as_trained
     from syllog.tables import read_cells
 
     # Each model reads the file as it would in `predict`: they may spell or type a column otherwise.
     ours, theirs = columns_for(before), columns_for(after)
     cells = read_cells(data, [*ours, *theirs], **reading)
-    X = replace(cells, columns=ours).to_frame(model_only=True)
-    is_alike = set(theirs) <= set(ours)
-    X_new = None if is_alike else replace(cells, columns=theirs).to_frame(model_only=True)
+    X = as_trained(before, replace(cells, columns=ours), reading).to_frame(model_only=True)
+    X_new = None
+    if not set(theirs) <= set(ours) or reading_for(before, {}) != reading_for(after, {}):
+        X_new = as_trained(after, replace(cells, columns=theirs), reading).to_frame(model_only=True)
     found = differences.diff(before, after, X, X_new)
     if output:
         _write(cells.table, found.rows, output)

@@ -9,7 +9,7 @@ import typer
 from syllog.atomic import check_output
 from syllog.cli.constraints import parse_number, per_column
 from syllog.cli.options import reads_table
-from syllog.cli.reviewing import Model, Reference, Rows, read_frame
+from syllog.cli.reviewing import Model, Reference, Rows, batches_for, read_frame
 from syllog.errors import SyllogError
 
 if TYPE_CHECKING:
@@ -93,12 +93,11 @@ def _read_row(
 
     Columns that the rules do not use are there by name, and empty.
     """
-    from syllog.rules.files import read_for
     from syllog.rules.literals import format_rows
     from syllog.tables.names import fold
 
     case, n_rows, wanted = None, 0, row or 1
-    for cells in read_for(rules, path, reading):
+    for cells in batches_for(rules, path, reading):
         before, n_rows = n_rows, n_rows + len(cells.table)
         if row is None and n_rows > 1:
             raise SyllogError(f"{path} has several rows; name one with --row, counted from 1")

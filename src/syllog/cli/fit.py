@@ -9,9 +9,20 @@ import typer
 
 from syllog.atomic import check_output
 from syllog.cli.constraints import Monotone, Ordered, Special, parse_constraints
-from syllog.cli.learning import Data, Ignore, Output, Seed, Target, learn_and_show, show
+from syllog.cli.learning import (
+    Data,
+    Ignore,
+    Output,
+    Positive,
+    Seed,
+    Target,
+    Time,
+    directions,
+    learn_and_show,
+    show,
+)
 from syllog.cli.options import reads_table
-from syllog.cli.reviewing import Compare, Cost, Group, Rate, Weight, parse_aim, read_frame
+from syllog.cli.reviewing import Compare, Cost, Entity, Group, Rate, Weight, parse_aim, read_frame
 from syllog.errors import SyllogError
 
 if TYPE_CHECKING:
@@ -30,10 +41,13 @@ def fit(
     output: Output = None,
     task: Annotated[
         Task | None,
-        typer.Option(help="Default: classification, unless the target holds many numbers."),
+        typer.Option(help="Default: classification, unless the target holds amounts."),
     ] = None,
     max_rules: Annotated[int, typer.Option(min=0, help="The most rules in the model.")] = 30,
     max_conditions: Annotated[int, typer.Option(min=1, help="The most conditions in a rule.")] = 4,
+    positive: Positive = None,
+    entity: Entity = None,
+    time: Time = None,
     weight: Weight = None,
     balanced: Annotated[bool, typer.Option("--balanced", help="Weigh all classes alike.")] = False,
     ignore: Ignore = None,
@@ -94,14 +108,28 @@ def fit(
     goal = parse_aim(cost, rate)
     aim = Aim(**goal) if goal else None
     start = RuleSet.load(start_from) if start_from else None
-    dataset, frame = read_dataset(
-        data, target, weight, ignore or (), start, reading, seed=seed, whole=bool(network or report)
+    dataset, frame, as_read = read_dataset(
+        data,
+        target,
+        weight,
+        ignore or (),
+        start,
+        reading,
+        seed=seed,
+        whole=bool(network or report),
+        entity=entity,
+        time=time,
+        keep=keep or (),
     )
     settings = parse_constraints(dataset.X, monotone or (), ordered or (), special or ())
     settings |= {"min_coverage": min_coverage, "start_from": start, "hold_weights": hold_weights}
     if network and (start is not None or any(settings.values())):
         raise SyllogError("--model takes no constraints and no --start-from; leave one side out")
-    model = _estimator(dataset, task, balanced).set_params(
+    if task is None and (positive or (start is not None and start.header)):
+        task = (
+            Task.classification if positive or getattr(start, "classes", None) else Task.regression
+        )
+    model = _estimator(dataset, task, balanced, positive).set_params(
         max_rules=max_rules,
         max_conditions=max_conditions,
         keep=[find_column(list(dataset.X), name) for name in keep or ()],
@@ -113,27 +141,39 @@ def fit(
 
         model = through_network(network, model)
     if report is None:
-        learn_and_show(model, dataset, output, seed, aim)
+        learn_and_show(model, dataset, as_read, output, seed, aim)
         return
 
     from syllog.report.reviewed_fit import ReviewedFit
 
     group = group and find_column(list(frame), group)
     fitted = ReviewedFit(model, dataset, aim, seed)
-    show(fitted.rules, output, fitted.notes)
+    fitted.rules = fitted.rules.with_reading(as_read)
+    show(fitted.rules, output, [*directions(fitted.rules), *fitted.notes, *fitted.leaks])
     other = compare and read_frame(fitted.rules, compare, reading)
     fitted.write_report(report, frame, group, other)
     print(f"syllog: wrote {report}", file=sys.stderr)
 
 
-def _estimator(dataset: "Dataset", task: Task | None, balanced: bool) -> Any:
+def _estimator(dataset: "Dataset", task: Task | None, balanced: bool, positive: str | None) -> Any:
+    """Whole numbers can be classes or amounts, so a guess between the two is always told."""
     from syllog.learn.estimators import RuleClassifier, RuleRegressor
+    from syllog.learn.targets import could_be_codes, holds_classes
 
-    if task == Task.classification or (task is None and dataset.looks_like_classes()):
-        if task is None and dataset.could_be_quantity():
-            note = "taking the target's numbers as classes; --task regression takes them as amounts"
+    if task is None:
+        task = Task.classification if holds_classes(dataset.X, dataset.y) else Task.regression
+        if could_be_codes(dataset.y) and dataset.y.nunique() > 2:
+            note = (
+                "taking the target's numbers as classes; --task regression takes them as amounts"
+                if task == Task.classification
+                else "taking the target's whole numbers as amounts, in a regression; "
+                "--task classification takes them as classes"
+            )
             print(f"syllog: {note}", file=sys.stderr)
-        return RuleClassifier(class_weight="balanced" if balanced else None)
+    if task == Task.classification:
+        return RuleClassifier(positive=positive, class_weight="balanced" if balanced else None)
     if balanced:
         raise SyllogError("--balanced weighs classes, and this is a regression; leave it out")
+    if positive:
+        raise SyllogError("--positive names a class, and this is a regression; leave it out")
     return RuleRegressor()

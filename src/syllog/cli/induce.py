@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from syllog.atomic import check_output
-from syllog.cli.learning import Data, Ignore, Output, Target, learn_and_show
+from syllog.cli.learning import Data, Ignore, Output, Positive, Target, Time, learn_and_show
 from syllog.cli.options import reads_table
+from syllog.cli.reviewing import Entity
 
 
 @reads_table
@@ -21,6 +22,9 @@ def induce(
     thresholds: Annotated[
         str, typer.Option(metavar="N", help="For each number column: a count, auto or median.")
     ] = "auto",
+    positive: Positive = None,
+    entity: Entity = None,
+    time: Time = None,
     ignore: Ignore = None,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Not an identifier. Repeatable.")
@@ -36,16 +40,29 @@ def induce(
     check_output(output, data, weights)
 
     from syllog.induce.estimator import ZeroShotRuleClassifier
-    from syllog.learn.dataset import Dataset
-    from syllog.tables import find_column, read_table
+    from syllog.learn.reading import read_dataset
+    from syllog.tables import find_column
 
-    dataset = Dataset.of(read_table(data, **reading), target, ignore=ignore or ())
+    dataset = read_dataset(
+        data,
+        target,
+        None,
+        ignore or (),
+        None,
+        reading,
+        seed=0,
+        whole=True,
+        entity=entity,
+        time=time,
+        keep=keep or (),
+    )[0]
     count_or_word: Any = int(thresholds) if thresholds.isdecimal() else thresholds
     model = ZeroShotRuleClassifier(
         refine,
         thresholds=count_or_word,
         keep=[find_column(list(dataset.X), name) for name in keep or ()],
+        positive=positive,
         weights=weights,
         device=device,
     )
-    learn_and_show(model, dataset, output, seed=0)
+    learn_and_show(model, dataset, reading, output, seed=0)

@@ -1,7 +1,7 @@
 """What the commands that learn from a file share: their arguments, and their output."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,13 +20,33 @@ Output = Annotated[Path | None, typer.Option("--output", "-o", help="Save the ru
 Ignore = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="Keep out of the rules. Repeatable.")
 ]
+Positive = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CLASS",
+        help="Of two classes, the one that the rules score. Default: 1, true or yes, or else the "
+        "rarer one.",
+    ),
+]
+Time = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="Score on the latest rows by this column. Default: a date that the rules read.",
+    ),
+]
 Seed = Annotated[
     int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same rules.")
 ]
 
 
 def learn_and_show(
-    model: Any, dataset: "Dataset", output: Path | None, seed: int, aim: "Aim | None" = None
+    model: Any,
+    dataset: "Dataset",
+    reading: Mapping[str, Any],
+    output: Path | None,
+    seed: int,
+    aim: "Aim | None" = None,
 ) -> None:
     """Fit on all rows, save and print the rules, then print how refits score on held-out rows.
 
@@ -34,16 +54,38 @@ def learn_and_show(
     """
     from syllog.learn.holdout import assess
 
-    rules = dataset.fit(model).rules_
+    rules = dataset.fit(model).rules_.with_reading(reading)
     if rules.classes:
         dataset.warn_of_lone_class()
     if aim:
         assessment = assess(model, dataset, seed)
         rules, note = aim.on_refits(rules, assessment)
-        show(rules, output, [*assessment.lines(), "That is before the new threshold.", note])
+        show(
+            rules,
+            output,
+            [
+                *directions(rules),
+                *assessment.lines(),
+                "The score is from before the new threshold.",
+                note,
+            ],
+        )
     else:
-        show(rules, output, ())
+        show(rules, output, directions(rules))
         _comment(assess(model, dataset, seed).lines())
+
+
+def directions(rules: "RuleSet") -> Iterator[str]:
+    """A sentence for each monotone column, on which way it moves which class."""
+    from syllog.explain.decisions import header_of
+    from syllog.rules.literals import format_value
+
+    header = header_of(rules)
+    moved = f"the predicted {header.target!r}"
+    if header.positive is not None:
+        moved = f"the probability of {format_value(header.positive)}"
+    for name, sign in header.monotone:
+        yield f"As {name!r} rises, {moved} never {'falls' if sign > 0 else 'rises'}."
 
 
 def show(rules: "RuleSet", output: Path | None, comments: Iterable[str]) -> None:

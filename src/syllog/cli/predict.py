@@ -7,8 +7,8 @@ import typer
 
 from syllog.atomic import check_output
 from syllog.cli.options import reads_table
-from syllog.cli.reviewing import Model, Reference, Rows, read_frame
-from syllog.errors import SyllogError
+from syllog.cli.reviewing import Model, Reference, Rows, batches_for, read_frame
+from syllog.errors import SyllogError, merged_warnings
 
 if TYPE_CHECKING:
     from syllog.tables.read import Cells
@@ -45,8 +45,7 @@ def predict(
         raise SyllogError("--toward and --reference shape the reason codes; add --reasons 4")
 
     from syllog.rules import RuleSet
-    from syllog.rules.files import read_for
-    from syllog.tables import as_table, merged_warnings, prediction_columns, write_batches
+    from syllog.tables import as_table, prediction_columns, write_batches
 
     rules = RuleSet.load(model)
     coder = None
@@ -62,4 +61,4 @@ def predict(
         return cells.table, added | (coder.to_arrow(table) if coder else {})
 
     with merged_warnings():
-        write_batches(map(score, read_for(rules, data, reading)), output)
+        write_batches(map(score, batches_for(rules, data, reading)), output)

@@ -8,7 +8,17 @@ import typer
 
 from syllog.atomic import check_output
 from syllog.cli.options import reads_table
-from syllog.cli.reviewing import Compare, Group, Model, Rows, Truth, Weight, read_frame, read_with
+from syllog.cli.reviewing import (
+    Compare,
+    Entity,
+    Group,
+    Model,
+    Rows,
+    Truth,
+    Weight,
+    read_frame,
+    read_with,
+)
 
 
 @reads_table
@@ -23,6 +33,7 @@ def report(
     group: Group = None,
     compare: Compare = None,
     weight: Weight = None,
+    entity: Entity = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -35,7 +46,9 @@ def report(
 
     rules = RuleSet.load(model)
     target = target or header_of(rules).target
-    frame, (truth, groups, weights) = read_with(rules, data, reading, target, [group, weight])
+    frame, (truth, groups, weights, entities) = read_with(
+        rules, data, reading, target, [group, weight, entity], with_identifier=not entity
+    )
     write_report(
         rules,
         frame,
@@ -45,5 +58,6 @@ def report(
         group=group and groups.name,
         compare=compare and read_frame(rules, compare, reading),
         sample_weight=weights,
+        groups=entities,
     )
     print(f"syllog: wrote {output}", file=sys.stderr)

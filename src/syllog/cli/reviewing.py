@@ -1,6 +1,6 @@
 """What the commands that review a model share: their options, and reading rows for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from syllog.rules import RuleSet
+    from syllog.tables.read import Cells
 
 Model = Annotated[Path, typer.Argument(help="A .rules file.")]
 Rows = Annotated[
@@ -24,6 +25,13 @@ Truth = Annotated[
 ]
 Weight = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The column with each row's weight.")
+]
+Entity = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="The column that tells whom each row is about. Default: an identifier that repeats.",
+    ),
 ]
 Reference = Annotated[
     Path | None,
@@ -66,18 +74,29 @@ def read_frame(rules: "RuleSet", path: Path, reading: dict[str, Any]) -> "pd.Dat
     return read_with(rules, path, reading)[0]
 
 
+def batches_for(rules: "RuleSet", path: Path, reading: dict[str, Any]) -> Iterator["Cells"]:
+    """The file in batches, read as the model's training file was unless it plainly differs."""
+    from syllog.rules.files import read_for
+    from syllog.rules.stored_reading import follow_file
+
+    return (follow_file(rules, cells, reading) for cells in read_for(rules, path, reading))
+
+
 def read_with(
     rules: "RuleSet",
     path: Path,
     reading: dict[str, Any],
     target: str | None = None,
     others: Sequence[str | None] = (),
+    with_identifier: bool = False,
 ) -> tuple["pd.DataFrame", list[Any]]:
     """The frame, and from it the target and each of the others, or None where none is named.
 
-    Names may be in any letter case. The target is read as the model's classes or numbers.
+    Names may be in any letter case. The target is read as the model's classes or numbers. With
+    `with_identifier`, the frame also has the file's identifier that repeats, if there is one.
     """
-    from syllog.rules.files import columns_for
+    from syllog.rules.files import columns_for, reading_for
+    from syllog.rules.stored_reading import follow_file
     from syllog.tables import Column, find_column, read_cells
     from syllog.tables.names import fold
 
@@ -88,7 +107,7 @@ def read_with(
     elif target:
         kind: Any = "category" if rules.classes else "number"
         columns.append(Column(target, kind, rules.classes or ()))
-    cells = read_cells(path, columns, **reading)
+    cells = follow_file(rules, read_cells(path, columns, **reading_for(rules, reading)), reading)
     if target and fold(target) not in map(fold, cells.table.column_names):
         hint = did_you_mean(target, cells.table.column_names)
         fix = hint or "; name the one with the true outcome in --target"
@@ -96,4 +115,23 @@ def read_with(
     for name in filter(None, others):
         find_column(cells.table.column_names, name)
     frame = cells.to_frame(model_only=True)
+    if with_identifier:
+        frame = frame.assign(**_identifier(cells, frame))
     return frame, [frame[find_column(list(frame), name)] if name else None for name in names]
+
+
+def _identifier(cells: "Cells", frame: "pd.DataFrame") -> dict[str, Any]:
+    """The entity among the columns that `frame` lacks. They stay unparsed, so none can fail."""
+    import pyarrow as pa
+
+    from syllog.learn.identifiers import find_entity
+    from syllog.tables import as_table
+    from syllog.tables.convert import is_text_type
+
+    others = {
+        name: column.to_pandas().replace("", None)
+        for name, column in zip(cells.names, cells.table.columns, strict=True)
+        if name not in frame and (is_text_type(column.type) or pa.types.is_integer(column.type))
+    }
+    name = find_entity(as_table(others)) if others else None
+    return {name: others[name]} if name else {}

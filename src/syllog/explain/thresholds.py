@@ -54,10 +54,10 @@ class Aim:
         _two_classes(rules)
         if self.costs and y is None:
             raise SyllogError("a threshold by cost needs each row's true class; give y")
-        p = rules.predict_proba(X)[:, 1]
+        p = rules.predict_proba(X)[:, header_of(rules).positive_index]
         truth = outcomes(header_of(rules), y, len(p)) if self.costs else np.zeros(len(p))
         threshold, note = self._choose(rules, p, truth, row_weights(weight, len(p)))
-        return rules.with_threshold(threshold), f"On {format_rows(len(p))}, {note}"
+        return rules.with_threshold(threshold, rules.positive), f"On {format_rows(len(p))}, {note}"
 
     def on_refits(self, rules: RuleSet, assessment: "Assessment") -> tuple[RuleSet, str]:
         """The same, by what refits of the learner predicted for rows that they never saw."""
@@ -70,7 +70,7 @@ class Aim:
         with quietly():
             parts = [
                 (
-                    refit.predict_proba(rows.X)[:, 1],
+                    refit.predict_proba(rows.X)[:, header_of(rules).positive_index],
                     outcomes(header_of(rules), rows.y, len(rows.y)),
                     np.ones(len(rows.y)) if rows.weight is None else rows.weight,
                 )
@@ -78,29 +78,36 @@ class Aim:
             ]
         p, truth, weight = map(np.concatenate, zip(*parts, strict=True))
         threshold, note = self._choose(rules, p, truth, weight)
-        return rules.with_threshold(threshold), f"On {len(p):,} held-out predictions, {note}"
+        return rules.with_threshold(
+            threshold, rules.positive
+        ), f"On {len(p):,} held-out predictions, {note}"
 
     def _choose(
         self, rules: RuleSet, p: Floats, truth: NDArray[Any], weight: Floats
     ) -> tuple[float, str]:
+        """`p` is the probability of the positive class, and `truth` the place of each class."""
         classes, before = _two_classes(rules), header_of(rules).threshold
+        positive = header_of(rules).positive_index
         given = {
             place_of(label, classes): x for label, x in (self.costs or self.rate or {}).items()
         }
         levels, level_of = np.unique(p, return_inverse=True)
-        # Cut i lies from edges[i] up to edges[i + 1], and gives the first class the rows below it.
+        # Cut i lies from edges[i] up to edges[i + 1], and gives the positive class the rows above it.
         edges = np.concatenate([[0], levels, [1]])
         below = np.array(
-            [np.bincount(level_of + 1, weight * (truth == k)).cumsum() for k in (0, 1)]
+            [
+                np.bincount(level_of + 1, weight * (truth == k)).cumsum()
+                for k in (1 - positive, positive)
+            ]
         )
         below /= weight.sum()
         if self.costs:
-            first, second = given.get(0, 1), given.get(1, 1)
-            figure = loss = first * (below[0, -1] - below[0]) + second * below[1]
-            ideal, measure = first / (first + second), "the mean cost of a row"
+            false_alarm, miss = given.get(1 - positive, 1), given.get(positive, 1)
+            figure = loss = false_alarm * (below[0, -1] - below[0]) + miss * below[1]
+            ideal, measure = false_alarm / (false_alarm + miss), "the mean cost of a row"
         else:
             [(place, rate)] = given.items()
-            figure = 1 - below.sum(axis=0) if place else below.sum(axis=0)
+            figure = 1 - below.sum(axis=0) if place == positive else below.sum(axis=0)
             loss, ideal = np.abs(figure - rate), 0.5
             measure = f"the share predicted as {format_value(classes[place])}"
         loss = np.where(np.diff(edges) > NARROWEST * edges[1:], loss, np.inf)
@@ -110,7 +117,7 @@ class Aim:
         usual = figure[np.searchsorted(levels, before, side="right")]
         return threshold, (
             f"{measure} is {figure[cut]:.4g} at the threshold {threshold:g} "
-            f"for {format_value(classes[1])}, and {usual:.4g} at {before:g}."
+            f"for {format_value(classes[positive])}, and {usual:.4g} at {before:g}."
         )
 
 
@@ -127,6 +134,7 @@ def choose_threshold(
 
     `costs={"bad": 5}` says that a missed "bad" row costs five times a missed row of the other
     class. `rate={"bad": 0.2}` asks for a fifth of the rows to be predicted "bad", and needs no `y`.
+    The threshold is for the probability of `rules.positive`.
     """
     return Aim(costs, rate).on_rows(rules, X, y, sample_weight)[0]
 
@@ -139,12 +147,20 @@ def fit_with_threshold(
     costs: PerClass = None,
     rate: PerClass = None,
     sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
 ) -> Any:
-    """Fit the estimator on all rows, and choose its threshold on held-out predictions of refits."""
-    from syllog.learn.dataset import Dataset
+    """Fit the estimator on all rows, and choose its threshold on held-out predictions of refits.
+
+    `groups` tells whom each row is about, and `time` when it was. Each is a column's name or a
+    value for each row. An entity's rows are held out together, and with a time the latest rows
+    are. They default to an identifier that repeats, and to a date that the rules read.
+    """
+    from syllog.learn.dataset import Dataset, kept_by
     from syllog.learn.holdout import assess
 
-    aim, dataset = Aim(costs, rate), Dataset.of_arrays(X, y, sample_weight)
+    aim = Aim(costs, rate)
+    dataset = Dataset.of_arrays(X, y, sample_weight, groups=groups, time=time, keep=kept_by(model))
     rules = dataset.fit(model).rules_
     model.rules_ = aim.on_refits(rules, assess(model, dataset))[0]
     return model

@@ -11,9 +11,11 @@ import pyarrow as pa
 from syllog.errors import quietly
 from syllog.learn.dataset import Dataset
 from syllog.learn.large.sources import LARGE_ROWS, SAMPLE_ROWS
+from syllog.learn.targets import refuse_gap_markers
 from syllog.rules import RuleSet
-from syllog.rules.files import columns_for
-from syllog.tables import read_table
+from syllog.rules.files import columns_for, reading_for
+from syllog.rules.stored_reading import follow_file
+from syllog.tables import find_column, read_cells
 from syllog.tables.conventions import Conventions
 from syllog.tables.convert import is_text_type
 from syllog.tables.files import find_parts
@@ -33,7 +35,11 @@ class Sampled(Dataset):
         from syllog.learn.large.engines import open_parquet
 
         with open_parquet(self.path, without=self.ignored) as rows:
-            return model.fit(rows, self.y.name, None if self.weight is None else self.weight.name)
+            weight = None if self.weight is None else self.weight.name
+            is_found_again = self.is_found and self.entity_column in self.X
+            return model.fit(
+                rows, self.y.name, weight, None if is_found_again else self.entity_column
+            )
 
     def warn_of_lone_class(self) -> None:
         """A class that is rare in the sample may have many rows in the file."""
@@ -45,19 +51,35 @@ def read_dataset(
     weight: str | None,
     ignore: Sequence[str],
     start: RuleSet | None,
-    reading: Mapping[str, Any],
+    given: Mapping[str, Any],
     *,
     seed: int,
     whole: bool,
-) -> tuple[Dataset, pd.DataFrame]:
-    """The dataset, and its rows with every column. Unless `whole`, those may be a sample."""
+    entity: str | None = None,
+    time: str | None = None,
+    keep: Sequence[str] = (),
+) -> tuple[Dataset, pd.DataFrame, Mapping[str, Any]]:
+    """The dataset, its rows with every column, and the options under which they were read.
+
+    Unless `whole`, the rows may be a sample. The file is read as that of the rules to `start` from
+    was, except where `given` says otherwise.
+    """
+    reading = given if start is None else reading_for(start, given)
     sample = None if whole or any(reading.values()) else sample_of(path, seed)
+    frame = sample
+    if frame is None:
+        cells = read_cells(path, () if start is None else columns_for(start), **reading)
+        if start is not None:
+            reading = follow_file(start, cells, given).conventions.options
+        frame = cells.to_frame()
+    rows = Dataset.of(frame, target, weight, ignore, entity=entity, time=time, keep=keep)
+    as_text = {find_column(list(frame), name) for name in reading.get("text") or ()}
+    if rows.y.name not in as_text:
+        refuse_gap_markers(rows.y)
     if sample is None:
-        frame = read_table(path, () if start is None else columns_for(start), **reading)
-        return Dataset.of(frame, target, weight, ignore), frame
-    rows = Dataset.of(sample, target, weight, ignore)
-    ignored = frozenset(sample) - {*rows.X, rows.y.name, getattr(rows.weight, "name", None)}
-    return Sampled(rows.X, rows.y, rows.weight, path, ignored), sample
+        return rows, frame, reading
+    used = {*rows.X, rows.y.name, getattr(rows.weight, "name", None), rows.entity_column}
+    return Sampled(**vars(rows), path=path, ignored=frozenset(sample) - used), sample, reading
 
 
 def sample_of(path: Path, seed: int) -> pd.DataFrame | None:

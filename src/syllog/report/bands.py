@@ -109,18 +109,33 @@ def _span(cuts: Numbers, first: int, last: int) -> list[str]:
 def _sets(reads: Reads, name: str, data: Categories) -> list[Band]:
     domain = reads.domains.get(name)
     is_truth = Predicate(name) in reads.tests[name] or (domain and domain.column.kind == "boolean")
-    named = (False, True) if is_truth or not domain else domain.column.categories
-    words = [*map(plain, named), OTHERS if named else ANY]
+    named: Sequence[Value] = (False, True) if is_truth or not domain else domain.column.categories
+    shown = [is_truth or x for x in is_shown(reads, name, named)]
+    words = [plain(x) if show else OTHERS for x, show in zip(named, shown, strict=True)]
+    words.append(OTHERS if named else ANY)
     cell = _places(data, named)
     row_of = np.full(len(named) + 2, -1)
     row_of[cell] = np.arange(len(cell))
     cells = np.flatnonzero(row_of[:-1] >= 0)
     kind, bands = _kinds(reads, name, data.take(row_of[cells])), []
     for own in (cells[kind == each] for each in dict.fromkeys(kind)):
-        more = [f"and {len(own) - MAX_NAMED} more"] * (len(own) > MAX_NAMED)
-        label = [*(words[at] for at in own[:MAX_NAMED]), *more]
+        label = sorted(dict.fromkeys(words[at] for at in own), key=lambda word: word == OTHERS)
+        if len(label) > MAX_NAMED:
+            label[MAX_NAMED:] = [f"and {len(label) - MAX_NAMED} more"]
         bands.append(Band(label, np.isin(cell, own), data.take(row_of[own[:1]])))
     return bands
+
+
+def is_shown(reads: Reads, name: str, categories: Sequence[Value]) -> list[bool]:
+    """For each category, whether a rule names it or enough of these rows hold it."""
+    data = reads.data(name)
+    assert isinstance(data, Categories)
+    in_rules = {value_key(x) for test in reads.tests[name] for x in values_of(test)}
+    counts = np.bincount(_places(data, categories), minlength=len(categories))
+    return [
+        bool(count >= FEWEST_ROWS) or value_key(category) in in_rules
+        for category, count in zip(categories, counts, strict=False)
+    ]
 
 
 def _kinds(reads: Reads, name: str, values: Data) -> Codes:
@@ -137,10 +152,25 @@ def _places(data: Categories, named: Sequence[Value]) -> Codes:
 
 
 def _round_quantiles(data: Numbers, parts: int) -> NDArray[np.float64]:
-    """The shortest decimal, or count of days, within a percentile of each quantile."""
+    """The shortest decimal, or count of days, within a percentile of each quantile.
+
+    One that only a few rows hold would be their value, so it moves into the gap above it. Where
+    there is no room, as among whole days that all occur, it tells of no one and stays.
+    """
     unit = DAY if data.is_date else 1
-    values, shares = np.sort(data.values[np.isfinite(data.values)]), np.arange(1, parts) / parts
-    lows = np.quantile(values, shares - 0.01, method="lower") / unit
-    highs = np.quantile(values, shares + 0.01, method="higher") / unit
-    edges = [shortest_between(a, b) if a < b else a for a, b in zip(lows, highs, strict=True)]
+    values = np.sort(data.values[np.isfinite(data.values)]) / unit
+    shares = np.arange(1, parts) / parts
+    lows = np.quantile(values, shares - 0.01, method="lower")
+    highs = np.quantile(values, shares + 0.01, method="higher")
+    edges = []
+    for low, high in zip(lows, highs, strict=True):
+        edge = shortest_between(low, high) if low < high else low
+        first, after = values.searchsorted(edge), values.searchsorted(edge, "right")
+        if 0 < after - first < FEWEST_ROWS:
+            if after == len(values):
+                continue
+            gap = values[after] - edge
+            if gap > 1 or (gap < 1 and edge % 1) or not data.is_date:
+                edge = shortest_between(edge + gap / 4, values[after] - gap / 4)
+        edges.append(edge)
     return np.unique(edges) * unit

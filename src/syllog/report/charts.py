@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from syllog.report.sample import FEWEST_ROWS, Sample
 BLUE, ORANGE, GREY, INK = "#1f6fb2", "#c2571a", "#a9b4bf", "#4a5866"
 CLASS_COLOURS = (BLUE, ORANGE, "#2e8b57", "#8456b8", "#c9a000", "#d1558f", "#17a2b8", "#6b4f3a")
 CURVE_POINTS = 200
+_DRAWING = Lock()  # A style belongs to the whole process, so threads set and restore it in turn.
 _STYLE = {
     "svg.fonttype": "none",
     "font.size": 9,
@@ -78,8 +80,7 @@ def calibration(axes: Axes, sample: Sample) -> None:
 def residuals(axes: Axes, sample: Sample) -> None:
     (expected, groups), errors = _tenths(sample), sample.outcome - sample.expected
     for at, rows in zip(expected, groups, strict=True):
-        shares, weights = [0.1, 0.25, 0.5, 0.75, 0.9], sample.weight[rows]
-        marks = np.quantile(errors[rows], shares, weights=weights, method="inverted_cdf")
+        marks = _blurred_quantiles(errors[rows], sample.weight[rows], [0.1, 0.25, 0.5, 0.75, 0.9])
         axes.vlines([at, at], marks[:2], marks[:2:-1], color=BLUE, linewidth=[1, 5])
         axes.plot(at, marks[2], "o", color="white", markeredgecolor=BLUE, markersize=5)
     axes.axhline(0, color=ORANGE, linewidth=1)
@@ -92,6 +93,16 @@ def size(axes: Axes, sample: Sample) -> None:
     axes.set(xlabel="Rules", ylabel={0: "R²", 2: "AUC"}.get(sample.n_classes, "Accuracy"))
 
 
+def _blurred_quantiles(
+    values: NDArray[Any], weight: NDArray[Any], shares: list[float]
+) -> NDArray[Any]:
+    """The mean of the few values around each quantile, which by itself would be one row's."""
+    order = np.argsort(values)
+    places = np.searchsorted(weight[order].cumsum() / weight.sum(), shares)
+    starts = np.clip(places - FEWEST_ROWS // 2, 0, len(values) - FEWEST_ROWS)
+    return np.array([values[order[start : start + FEWEST_ROWS]].mean() for start in starts])
+
+
 def _tenths(sample: Sample) -> tuple[list[float], list[NDArray[Any]]]:
     """The mean prediction and the rows of each tenth, or of fewer parts where rows are few."""
     parts = min(len(sample.truth) // (2 * FEWEST_ROWS), 10)
@@ -102,7 +113,7 @@ def _tenths(sample: Sample) -> tuple[list[float], list[NDArray[Any]]]:
 
 
 def _svg(draw: Callable[[Axes, Sample], None], sample: Sample) -> Markup:
-    with style.context(["default", _STYLE | {"svg.hashsalt": draw.__name__}]):
+    with _DRAWING, style.context(["default", _STYLE | {"svg.hashsalt": draw.__name__}]):
         figure, text = Figure(figsize=(3.5, 2.9), layout="constrained"), io.StringIO()
         draw(figure.subplots(), sample)
         figure.savefig(

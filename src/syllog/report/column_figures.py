@@ -117,7 +117,7 @@ def stability_index(counts: NDArray[Any]) -> float:
 
 
 def _shift(name: str, ours: Data, theirs: Data) -> dict[str, Any]:
-    theirs = conform(theirs, describe(name, ours))
+    theirs = conform(theirs, describe(name, ours, private=False))
     labels, assign = bands_of_values(ours, 10)
     counts = np.array([np.bincount(assign(x), minlength=len(labels)) for x in (ours, theirs)])
     shares = counts / counts.sum(axis=1, keepdims=True)

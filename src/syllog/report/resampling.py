@@ -15,9 +15,14 @@ TOLERANCE = 0.03  # In standard errors.
 
 
 def resampled_factors(sample: Sample) -> Floats:
-    """(resamples, rules): the factor on each rule's weights that best fits each resample."""
+    """(resamples, rules): the factor on each rule's weights that best fits each resample.
+
+    A resample draws whole entities.
+    """
     rng = np.random.default_rng(0)
-    problem, weight, n_rows = _Problem(sample, rng), sample.weight, len(sample.truth)
+    problem, weight = _Problem(sample, rng), sample.weight
+    entities, entity_of = np.unique(sample.groups, return_inverse=True)
+    n_entities = len(entities)
     centre = np.zeros(len(problem.directions))
     for _ in range(2):
         whiten = problem.whitening(weight, centre)
@@ -25,8 +30,8 @@ def resampled_factors(sample: Sample) -> Floats:
     found = []
     with progress("Resampling the weights", RESAMPLES) as report:
         for done in range(RESAMPLES):
-            draws = np.bincount(rng.choice(n_rows, n_rows), minlength=n_rows)
-            found.append(problem.refit(weight * draws, centre, whiten))
+            draws = np.bincount(rng.choice(n_entities, n_entities), minlength=n_entities)
+            found.append(problem.refit(weight * draws[entity_of], centre, whiten))
             report(done + 1)
     return np.array(found)[:, : len(problem.sizes)] / problem.sizes
 

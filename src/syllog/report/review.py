@@ -10,15 +10,22 @@ import numpy as np
 
 from syllog import __version__
 from syllog.errors import SyllogError
-from syllog.explain.decisions import require_rules
+from syllog.explain.decisions import outcomes, require_rules
+from syllog.learn.counts import are_counts, as_rows
+from syllog.learn.examples import name_of, one_per_row
+from syllog.learn.folds import group_codes
+from syllog.learn.identifiers import find_entity
+from syllog.learn.leaks import leak_notice, settling_columns
 from syllog.report import column_figures, resampling, rule_figures
 from syllog.report.charts import charts, class_colours
+from syllog.report.model_text import model_text
 from syllog.report.page import write_page
 from syllog.report.sample import FEWEST_ROWS, Estimate, Sample
-from syllog.rules import RuleSet, round_weight
+from syllog.rules import Header, RuleSet, round_weight
 from syllog.rules.literals import escape
 from syllog.rules.printer import format_implication
-from syllog.tables import as_table
+from syllog.rules.scoring import label_array
+from syllog.tables import Table, as_table
 
 MAX_RULES = 500
 
@@ -33,8 +40,10 @@ def write_report(
     group: str | None = None,
     compare: Any = None,
     sample_weight: Any = None,
+    groups: Any = None,
     relearned: Sequence[RuleSet] = (),
     notes: Sequence[str] = (),
+    leaks: Sequence[str] | None = None,
 ) -> None:
     """Write the report on the rules, as they do on these labelled rows.
 
@@ -42,14 +51,19 @@ def write_report(
         held_out: Whether the rules were made without these rows. The page says so only if told.
         group: A column of `X` by whose values to give results. The rules need not use it.
         compare: A second table, with no need of labels, in which to look for drift.
+        groups: Whom each row is about, as a column's name or a value for each row. Intervals then
+            allow for an entity's rows being alike. The default is an identifier that repeats.
         relearned: Rule sets learned from resamples, in which to look for each rule again.
         notes: Lines for the page's account of where its figures come from.
+        leaks: Sentences on columns that all but settle the target. By default these rows decide.
     """
     require_rules(rules)
     if len(rules.score_rules) > MAX_RULES:
         raise SyllogError(f"a report covers at most {MAX_RULES} score rules; give a smaller model")
-    sample = Sample(rules, as_table(X), y, sample_weight)
-    groups = [] if group is None else list(column_figures.group_rows(sample, sample.table[group]))
+    sample, lines = _sample(rules, as_table(X), y, sample_weight, groups)
+    if len(sample.truth) < FEWEST_ROWS:
+        raise SyllogError(f"a report on so few rows would show them; give {FEWEST_ROWS} or more")
+    by_group = [] if group is None else list(column_figures.group_rows(sample, sample.table[group]))
     shifts = None if compare is None else column_figures.drift(sample, as_table(compare))
     as_recorded = _covers_as_recorded(sample)
     classes = _classes(sample)
@@ -59,8 +73,9 @@ def write_report(
         sample=sample,
         source="held-out" if held_out else "training" if as_recorded else "unverified",
         as_recorded=as_recorded,
-        weighted=sample_weight is not None,
-        notes=map(escape, notes),
+        weighted=bool(np.ptp(sample.weight)),
+        leaks=[*map(escape, _leaks(sample) if leaks is None else leaks)],
+        notes=map(escape, [*notes, *lines]),
         measures=_measures(sample, classes),
         overall=sample.mean(sample.outcome),
         predicted=sample.mean(sample.expected),
@@ -78,11 +93,47 @@ def write_report(
         effect_rows=min(column_figures.EFFECT_ROWS, len(sample.truth)),
         columns=column_figures.column_rows(sample),
         group=group,
-        groups=groups,
+        groups=by_group,
         drift=shifts,
+        model_text=model_text(sample),
         fingerprint=hashlib.sha256(str(rules).encode()).hexdigest(),
         version=__version__,
     )
+
+
+def _sample(
+    rules: RuleSet, table: Table, y: Any, weight: Any, groups: Any
+) -> tuple[Sample, list[str]]:
+    """The rows to measure, with a line if they are not each one independent row of the table."""
+    if groups is None:
+        groups = find_entity(table, keep=rules.columns_used)
+    if groups is not None:
+        name = groups if isinstance(groups, str) else name_of(groups, "group")
+        data = table[name] if isinstance(groups, str) else one_per_row(groups, name, table.n_rows)
+        codes = group_codes(data)
+        line = f"Intervals allow for these rows coming from {codes.max() + 1:,} values of {name!r}."
+        return Sample(rules, table, y, weight, codes), [line]
+    sample = Sample(rules, table, y, weight)
+    if weight is None:
+        return sample, []
+    weights = outcomes(Header("sample_weight", None), weight, table.n_rows)
+    weights = weights[weights > 0]
+    # The table may also hold the target and the weights themselves.
+    skipped = {sample.header.target, name_of(y, ""), name_of(weight, "")}
+    names = [name for name in table.names if name not in skipped]
+    columns = Table(names, len(weights), lambda at: sample.table[names[at]])
+    if not are_counts(columns, sample.truth, weights):
+        return sample, []
+    rows, shares = as_rows(weights)
+    truth = label_array(rules.classes)[sample.truth] if rules.classes else sample.truth
+    line = "The weights are counts, so a line of the table stands for that many rows."
+    return Sample(rules, sample.table.take(rows), truth[rows], shares), [line]
+
+
+def _leaks(sample: Sample) -> list[str]:
+    reads = [x.name for x in sample.header.columns if x.kind != "date" and x.name in sample.table]
+    found = settling_columns(sample.table, reads, sample.truth, sample.n_classes > 0, sample.groups)
+    return [leak_notice(name, sample.header.target) for name in found]
 
 
 def _covers_as_recorded(sample: Sample) -> bool:

@@ -12,8 +12,8 @@ from syllog.explain.decisions import (
     decide,
     header_of,
     outcomes,
+    place_of,
     row_weights,
-    scored_class,
     weights_of,
 )
 from syllog.explain.firing import Firing
@@ -24,7 +24,17 @@ from syllog.tables import Table
 Z = 1.959964  # Every interval is a 95% one.
 FEWEST_ROWS = 5  # A figure on fewer rows would tell of a person, and nothing of the model.
 
-_BY_ROW = ("truth", "weight", "scores", "fired", "outcome", "expected", "proba", "decision")
+_BY_ROW = (
+    "truth",
+    "weight",
+    "scores",
+    "fired",
+    "outcome",
+    "expected",
+    "proba",
+    "decision",
+    "groups",
+)
 
 
 class Estimate(NamedTuple):
@@ -36,19 +46,29 @@ class Estimate(NamedTuple):
 class Sample:
     """`outcome` is what happened and `expected` what the rules said of it, for each row.
 
-    They are the target and its prediction; of two classes, the `focus` class and its probability;
-    and of more, whether the prediction is right and its probability.
+    They are the target and its prediction; of two classes, the positive class (`focus`) and its
+    probability; and of more, whether the prediction is right and its probability. `groups` numbers
+    the entities, whose rows are not independent. Without entities, each row is its own.
     """
 
-    def __init__(self, rules: RuleSet, table: Table, y: Any, sample_weight: Any = None) -> None:
+    def __init__(
+        self,
+        rules: RuleSet,
+        table: Table,
+        y: Any,
+        sample_weight: Any = None,
+        groups: NDArray[np.intp] | None = None,
+    ) -> None:
         self.rules, self.header, self.weights = rules, header_of(rules), weights_of(rules)
         self.table, self.truth = table, outcomes(self.header, y, table.n_rows)
         self.weight = row_weights(sample_weight, table.n_rows)
+        self.has_entities = groups is not None
+        self.groups = np.arange(table.n_rows) if groups is None else groups
         if not (counts := self.weight > 0).all():
             self._keep(counts)
         self.scores = rules.scores(self.table)
         self.n_classes = len(rules.classes or ())
-        self.focus = scored_class(rules) if self.n_classes == 2 else 0
+        self.focus = place_of(rules.positive, rules.classes) if self.n_classes == 2 else 0
         with quietly():
             self.fired = Firing.of(rules).truths(self.table)
             self.outcome, self.expected = self.truth, self.scores[:, 0]
@@ -79,18 +99,25 @@ class Sample:
         fewest: int = FEWEST_ROWS,
     ) -> Estimate | None:
         """Wilson's interval for a share and Student's for a mean. None among too few rows."""
-        weight = self.weight
+        weight, groups = self.weight, self.groups
         if among is not None:
             if len(rows := np.flatnonzero(among)) < fewest:
                 return None
+            groups = groups[rows]
             values, weight = np.take(values, rows), weight[rows] * np.take(among, rows)
         mean, n = float(np.average(values, weights=weight)), _effective(weight)
+        freedom = n - 1
+        if self.has_entities:
+            n /= _design_effect(values - mean, weight, groups)
+            freedom = min(freedom, _effective(np.bincount(groups, weight)) - 1)
         if self.n_classes if is_share is None else is_share:
             centre = (mean + Z**2 / (2 * n)) / (1 + Z**2 / n)
             half = Z * np.sqrt(max(mean * (1 - mean), 0) / n + (Z / (2 * n)) ** 2) / (1 + Z**2 / n)
             return Estimate(mean, max(centre - half, 0), min(centre + half, 1))
         variance = np.average((values - mean) ** 2, weights=weight)
-        half = stdtrit(n - 1, 0.975) * np.sqrt(variance / (n - 1)) if n > 1.5 else np.nan
+        half = np.nan
+        if min(freedom, n - 1) > 0.5:
+            half = stdtrit(freedom, 0.975) * np.sqrt(variance / (n - 1))
         return Estimate(mean, mean - half, mean + half)
 
     def auc(self, place: int, among: Any = slice(None), p: Floats | None = None) -> Estimate | None:
@@ -105,7 +132,10 @@ class Sample:
             beaten = (mass.cumsum() - mass / 2)[level[side]]
             area = float(np.average(beaten, weights=weight[side]))
             spread = np.average((beaten - area) ** 2, weights=weight[side])
-            variance += spread / max(_effective(weight[side]) - 1, 1)
+            n = _effective(weight[side])
+            if self.has_entities:
+                n /= _design_effect(beaten - area, weight[side], self.groups[among][side])
+            variance += spread / max(n - 1, 1)
         return Estimate(area, max(area - Z * variance**0.5, 0), min(area + Z * variance**0.5, 1))
 
     def quality(self, scores: Floats) -> float:
@@ -124,6 +154,15 @@ class Sample:
         if self.n_classes == 2:
             return scores[..., [self.focus]] - scores[..., [1 - self.focus]]
         return scores
+
+
+def _design_effect(errors: Floats, weight: Floats, groups: NDArray[np.intp]) -> float:
+    """How many times the variance of a mean grows because an entity's rows err together.
+
+    Where no row differs from the mean, an entity's rows are taken to tell no more than one.
+    """
+    weighted = weight * (errors if np.ptp(errors) else 1)
+    return max(float((np.bincount(groups, weighted) ** 2).sum() / (weighted**2).sum()), 1.0)
 
 
 def _effective(weight: Floats) -> float:

@@ -1,0 +1,47 @@
+"""The model file as a report shows it."""
+
+from decimal import Decimal
+
+import numpy as np
+
+from syllog.explain.row_search import Reads
+from syllog.report.bands import is_shown
+from syllog.report.sample import FEWEST_ROWS, Sample
+from syllog.tables import Categories, Column, Numbers
+from syllog.tables.values import from_micros
+
+ROUND_DIGITS = 3  # a number with more significant digits than this was not rounded
+
+
+def model_text(sample: Sample) -> tuple[str, bool]:
+    """The text, and whether it is whole.
+
+    A file that was written by hand or in format 1 may describe its columns by values of single
+    training rows. Then the page leaves the descriptions out.
+    """
+    text, reads = str(sample.rules), Reads(sample.rules, sample.table)
+    if not any(
+        _may_hold_a_person(reads, x) for x in sample.header.columns if x.name in reads.tests
+    ):
+        return text, True
+    return "\n".join(line for line in text.split("\n") if not line.startswith("@column")), False
+
+
+def _may_hold_a_person(reads: Reads, column: Column) -> bool:
+    """Whether most of its categories are rare in these rows, or its range ends at a rare value."""
+    data = reads.data(column.name)
+    if isinstance(data, Categories):
+        shown = is_shown(reads, column.name, column.categories)
+        return 2 * sum(shown) < len(shown)
+    assert isinstance(data, Numbers)
+    return any(
+        not _is_round(end, data.is_date) and np.count_nonzero(data.values == end) < FEWEST_ROWS
+        for end in (column.low, column.high)
+        if end is not None
+    )
+
+
+def _is_round(value: float, is_date: bool) -> bool:
+    if is_date:
+        return 1 in (from_micros(value).day, from_micros(value + 86_400e6).day)
+    return len(Decimal(repr(value)).normalize().as_tuple().digits) <= ROUND_DIGITS
