@@ -22,8 +22,9 @@ def text(X, y, sample_weight=None, **parameters):
 def test_renaming_or_reordering_labels_changes_only_the_names(names):
     X, _, logit = smooth(300)
     codes = pd.qcut(logit + np.random.default_rng(0).normal(size=300), len(names), labels=False)
-    plain = RuleClassifier().fit(X, codes)
     renamed = RuleClassifier().fit(X, np.array(names)[codes])
+    positive = names.index(renamed.positive_) if len(names) == 2 else None
+    plain = RuleClassifier(positive=positive).fit(X, codes)
     expected = [
         ({(names[k], w) for k, w in r.weights}, r.condition) for r in plain.rules_.statements
     ]

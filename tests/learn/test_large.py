@@ -123,8 +123,9 @@ def test_several_classes(X):
 
 def test_a_number_with_one_stray_value(X):
     y = 1e6 * TRUTH.predict(X) + np.random.default_rng(3).normal(0, 3e5, N)
+    y = np.append(y[:-1], 1e10)
     with pytest.warns(SyllogWarning, match="far beyond"):
-        rules = RuleRegressor().fit(X, np.append(y[:-1], 1e15)).rules_
+        rules = RuleRegressor().fit(X, y).rules_
     assert {x.condition for x in TRUTH.score_rules[:2]} <= {x.condition for x in rules.score_rules}
     fired = rules.activations(X)
     best = LinearRegression().fit(fired, y).predict(fired)

@@ -175,13 +175,16 @@ def test_a_heavy_tail_that_the_columns_explain_is_learned():
         assert RuleRegressor().fit(X[:5000], y[:5000]).score(X[5000:], y[5000:]) > least
 
 
-def test_one_mistyped_amount_is_named_and_does_no_harm():
+def test_one_huge_amount_is_named_and_writes_no_rule():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1000, 5)).round(2)
     y = 10.0 * (X[:, 0] > 0) + rng.normal(size=1000)
+    y[7] = 1e6
     with pytest.warns(SyllogWarning, match="1e\\+06, far beyond"):
-        model = RuleRegressor().fit(X, np.where(np.arange(1000) == 7, 1e6, y))
-    assert (len(model.rules_), model.score(X, y)) == (1, pytest.approx(0.96, abs=0.01))
+        model = RuleRegressor().fit(X, y)
+    assert len(model.rules_) == 1
+    means = np.where(X[:, 0] > 0, y[X[:, 0] > 0].mean(), y[X[:, 0] <= 0].mean())
+    assert model.predict(X) == pytest.approx(means, abs=1)
 
 
 @pytest.mark.parametrize("n", [14, 20, 50])

@@ -75,6 +75,13 @@ def test_the_rules_score_the_positive_class(common, rare, expected):
     assert {label for rule in model.rules_.score_rules for label, _ in rule.weights} == {expected}
 
 
+def test_na_beside_yes_and_no_is_a_gap_and_elsewhere_a_class():
+    X = pd.DataFrame({"x": np.arange(30) % 3 + 0.5})
+    with pytest.raises(SyllogError, match=r"missing .* in 10 of 30 rows, first in row 3"):
+        RuleClassifier().fit(X, ["yes", "no", "NA"] * 10)
+    assert "NA" in RuleClassifier().fit(X, ["EU", "ASIA", "NA"] * 10).classes_
+
+
 def test_monotone_speaks_of_the_second_class_unless_positive_is_given():
     X, y, _ = loans()
     default = RuleClassifier(monotone={"income": 1}).fit(X, y)

@@ -86,7 +86,8 @@ def test_a_rule_s_wording_holds_on_the_rows_that_were_fitted(seed):
     rng = np.random.default_rng(seed)
     table = awkward_table(seed)
     data = bin_table(table, table.names)
-    header = Header("y", None, tuple(describe(name, table[name]) for name in table.names))
+    columns = tuple(describe(name, table[name], private=False) for name in table.names)
+    header = Header("y", None, columns)
     assert data.columns[4].pooled
     checked = 0
     for _ in range(12):

@@ -5,24 +5,28 @@ import numpy as np
 from syllog.errors import warn
 from syllog.learn.examples import Examples
 from syllog.rules import RuleSet
-from syllog.tables import Numbers
+from syllog.tables import Numbers, Value
 
 CLEAR = 5.0  # standard errors
 
 
-def what_moves(examples: Examples) -> str:
-    """What a direction is about, for a message."""
-    return f"the probability of {examples.positive!r}" if examples.classes else "the prediction"
+def what_moves(label: Value | None) -> str:
+    """What a direction is about, for a message: this class, or else the predicted number."""
+    return "the prediction" if label is None else f"the probability of {label!r}"
 
 
-def warn_of_lost_signal(examples: Examples, rules: RuleSet) -> None:
-    """Tell of a direction that the data contradict, and of weights that leave little evidence."""
+def warn_of_lost_signal(examples: Examples, rules: RuleSet, positive_is_given: bool) -> None:
+    """Tell of a direction that the data contradict, and of weights that leave little evidence.
+
+    A direction is worded as the user gave it: about the positive class if given, else the second.
+    """
     assert rules.header is not None
-    trend_sign = -1 if examples.classes and examples.positive == examples.classes[0] else 1
-    for name, direction in rules.header.monotone:
-        trend = trend_sign * _trend(examples, name)
-        if name not in rules.columns_used and direction * trend < -CLEAR:
-            what = what_moves(examples)
+    classes, positive = examples.classes, examples.positive
+    to_second = -1 if classes and positive == classes[0] else 1
+    for name, sign in rules.header.monotone:
+        if name not in rules.columns_used and sign * to_second * _trend(examples, name) < -CLEAR:
+            what = what_moves(classes[1] if classes and not positive_is_given else positive)
+            direction = sign if positive_is_given else sign * to_second
             ours, theirs = ("rise", "falls") if direction > 0 else ("fall", "rises")
             warn(
                 f"monotone asks {what} to {ours} with {name!r}, but in the data it {theirs}, "

@@ -1,5 +1,6 @@
 """Checking what a learner is given: the table, the labels or numbers to predict, and weights."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -29,11 +30,13 @@ from syllog.tables import (
     find_column,
 )
 from syllog.tables.limits import check_columns
+from syllog.tables.markers import MARKER
 
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
 
 MAX_CLASSES = 200
 _AFFIRMATIVE = frozenset({"1", "1.0", "true", "yes"})
+_ANSWERS = _AFFIRMATIVE | {"0", "0.0", "false", "no", "y", "n"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +112,7 @@ def check_examples(
     _refuse_missing(outcome.missing() & (weight > 0), target)
     if classify:
         outcome = _as_labels(outcome, target)
+        _refuse_missing(_written_gaps(outcome) & (weight > 0), target, "written like NA")
         weight = weight * _class_weights(class_weight, outcome, weight)
     if not weight.any():
         raise SyllogError("every weight is zero; give some rows a weight above zero")
@@ -217,12 +221,22 @@ def _checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weight
 
 
-def _refuse_missing(missing: NDArray[np.bool_], target: str) -> None:
+def _refuse_missing(missing: NDArray[np.bool_], target: str, how: str = "NaN or empty") -> None:
     if missing.any():
         raise SyllogError(
-            f"the target {target!r} is missing (NaN or empty) in {missing.sum()} of {len(missing)} "
+            f"the target {target!r} is missing ({how}) in {missing.sum()} of {len(missing)} "
             f"rows, first in row {missing.argmax() + 1}; fill those rows in or remove them"
         )
+
+
+def _written_gaps(labels: Categories) -> NDArray[np.bool_]:
+    """The rows whose label is a text such as NA, where the other labels are yes and no."""
+    texts = {label: str(label).strip().casefold() for label in labels.used_levels()}
+    gaps = {label for label, text in texts.items() if re.match(MARKER, text)}
+    answers = {text for label, text in texts.items() if label not in gaps}
+    if len(answers) != 2 or not answers <= _ANSWERS:
+        gaps = set()
+    return np.isin(labels.codes, [at for at, label in enumerate(labels.levels) if label in gaps])
 
 
 def _numbers(data: Numbers | Categories, name: str) -> Floats:

@@ -78,7 +78,7 @@ def learn_rules(examples: Examples, settings: Settings) -> RuleSet:
     with start_workers(settings.n_jobs) as workers, progress("Learning rules", 1) as report:
         learner = _Learner(examples, Outputs(examples), settings, workers, report)
         rules = learner.to_rules(learner.from_labels())
-    warn_of_lost_signal(examples, rules)
+    warn_of_lost_signal(examples, rules, settings.positive is not None)
     return rules
 
 
@@ -143,7 +143,9 @@ class _Learner:
             if (exact := self._exact(proved, teacher)) is not None:
                 return exact
             better, incomplete = _compare(teacher, proved)
-            if better:
+            # Kept rules that explain the broad effects leave only thin ones. Labels at a low
+            # price would fill that room with chance, which the teacher's scores cannot.
+            if better or (incomplete and len(self._start) > len(proved.rules)):
                 return self._from_teacher(
                     teacher, task, proved.rules.total() / max(self._room, 1) / 2
                 )
@@ -258,7 +260,8 @@ def _compare(teacher: Teacher, proved: Draft) -> tuple[bool, bool]:
     """Whether the teacher beats the proved rules, and whether it knows something that they do not.
 
     A rule that was searched for fits its own rows too well: by about half its cost, or by more than
-    all of it if it is marginal. Proved rules are the shorter model, so the teacher needs a margin.
+    all of it if it is marginal. A kept rule's refitted weight does so by about one nat (Akaike).
+    Proved rules are the shorter model, so the teacher needs a margin.
     """
     task = proved.task.with_noise_of(teacher.held_out)
     ours, theirs = task.surprise(proved.scores), task.surprise(teacher.held_out)
@@ -266,5 +269,6 @@ def _compare(teacher: Teacher, proved: Draft) -> tuple[bool, bool]:
     explained = task.surprise(task.no_rules()) - theirs
     cost = proved.search.cost
     optimism = sum(map(cost, proved.rules)) / 2 + sum(map(cost, proved.marginal()))
+    optimism += int(proved.given.free.sum())
     better = explained > CHANCE and theirs + MARGIN * explained < ours + optimism
     return better, ours - blend > CHANCE + MARGIN * explained / 4

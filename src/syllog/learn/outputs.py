@@ -101,7 +101,8 @@ class Outputs:
         else:
             share = self._examples.weight / self._examples.weight.sum()
             mean = float((self._amounts - scores[0]) @ share)
-            base = [round(mean, decimals_for(min(noise, self.unit)) + 1) + 0.0]
+            mean = round(mean, decimals_for(min(noise, self.unit)) + 1)
+            base = [round_weight(mean, 14)]  # further digits are the errors of floating point
         statements: list[Statement] = [ScoreRule(tuple(zip(self.labels, base, strict=True)))]
         statements += start.statements(kept, [self._coverage(row) for row in truth])
         for rule, pairs in weights.items():

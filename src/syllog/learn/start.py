@@ -103,7 +103,7 @@ class Start:
         return [*rules, *self._rules.implications]
 
     def _allowed(self, sign: int) -> str:
-        return f"{'raise' if sign > 0 else 'lower'} {what_moves(self._examples)}"
+        return f"{'raise' if sign > 0 else 'lower'} {what_moves(self._examples.positive)}"
 
     def header(self, statements: Sequence[Statement]) -> Header:
         """The header of the fitted model that has these statements."""
