@@ -83,7 +83,7 @@ def test_both_readers_read_what_spark_writes(spark, tmp_path):
         2: None,
     }
     assert set(columns["until"]) == {date(9999, 12, 31)}
-    assert sorted(columns["wait"]) == [0, 86_400, 172_800]
+    assert sorted(columns["wait"]) == [0, 86_400e6, 172_800e6]  # Spark stores plain integers.
 
 
 def with_shop(seed, n_rows):

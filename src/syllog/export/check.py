@@ -14,6 +14,7 @@ from syllog.export.loading import run_on_file, run_on_rows
 from syllog.rules import RuleSet
 from syllog.rules.files import read_for
 from syllog.rules.lowering import lower
+from syllog.rules.stored_reading import follow_file
 
 # From a data frame to the prediction and the probabilities, one column each.
 Run = Callable[[Any], Sequence[Any]]
@@ -129,7 +130,8 @@ def compare_on_file(
 
 def frames_of(rules: RuleSet, path: Path, options: dict[str, Any]) -> Iterable[Any]:
     """The file in batches, as `syllog predict` reads it."""
-    return (cells.to_frame(model_only=True) for cells in read_for(rules, path, options))
+    for cells in read_for(rules, path, options):
+        yield follow_file(rules, cells, options).to_frame(model_only=True)
 
 
 def _to_arrow(frame: Any, name: str) -> pa.Array:
