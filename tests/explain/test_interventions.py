@@ -101,18 +101,18 @@ def test_a_sufficient_explanation_suffices_and_has_nothing_to_spare(name, task):
 
 
 @pytest.mark.parametrize(("name", "task"), EVERY)
-def test_suggestions_work_and_use_only_real_values(name, task):
+def test_suggestions_work_and_use_only_recorded_or_given_values(name, task):
     model, seen = trained(name, task), draw(task, 1000, seed=0)[0]
-    for x in X[:5]:
-        before = run(model, x)
+    for x, reference in zip(X[:5], [None, seen, None, seen, None], strict=True):
+        before, allowed = run(model, x), model.landmarks.numpy() if reference is None else seen
         change = -0.7 if before.max() > 0.9 else 0.7
         goal = {"target": "reg_delta", "target_value": change} if task == "regression" else {}
-        suggestions = suggest_rule_counterfactuals(model, x, **goal)
+        suggestions = suggest_rule_counterfactuals(model, x, X_ref=reference, **goal)
         assert suggestions
         for suggestion in suggestions:
             new = x.copy()
             for column, value in suggestion["changes"].items():
-                assert value in seen[:, NAMES.index(column)]
+                assert value in allowed[:, NAMES.index(column)]
                 new[NAMES.index(column)] = value
             after = run(model, new)
             if task == "regression":

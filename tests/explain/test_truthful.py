@@ -148,3 +148,15 @@ def test_a_difference_shows_special_codes_and_not_ranges():
     )
     assert diff(old, other_range).header == []
     assert diff(old, other_codes).header[-1] == "+ @column x: number, special {-7}"
+
+
+def test_a_code_for_missing_is_neither_shown_nor_offered_as_an_amount():
+    plain = RuleSet.parse("""
+        @target y: classes {0, 1}, 1 above 0.5
+        @column x: number, range -2000 to 9, spread 1, whole, has missing
+        +1 to 1
+        -2 to 1 if x > -999
+    """)
+    rules = RuleSet(plain.statements, replace(plain.header, reading=(("missing", ("-999",)),)))
+    assert rules.explain({"x": -999}).settled_by == {"x": None}
+    assert rules.counterfactuals({"x": 0})[0].changes == {"x": -1000}

@@ -90,3 +90,4 @@ def test_a_file_is_read_as_the_training_file_was(audit_file):
     header = Header("y", (0, 1), reading=(("missing", ("-999",)), ("text", ("unit",))))
     rules = RuleSet(RuleSet.parse(TRAINED % "" + 'unit == "a" -> near').statements, header)
     assert audit_file(str(rules), "id,spo2\na,-999\nb,85\n") == ["unknown", "false"]
+    assert rules.audit({"spo2": -999})["discharge"] == UNKNOWN

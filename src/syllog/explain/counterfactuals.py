@@ -12,7 +12,7 @@ import numpy as np
 from syllog.errors import SyllogError, did_you_mean, quietly, require_counts, warn
 from syllog.explain.decisions import odds, place_of, scored_class, spelled
 from syllog.explain.integer_program import Linear, OutOfTimeError, total
-from syllog.explain.of_tables import beside, categories_of, value_at
+from syllog.explain.of_tables import beside, categories_of, value_at, with_all_codes
 from syllog.explain.row_search import (
     TIME_LIMIT,
     Goal,
@@ -203,7 +203,7 @@ class _Allowed:
         """The column's options and their costs, cheapest first."""
         own, direction = self.inputs.value(name), self.directions.get(name, 0)
         truth = self.inputs.truth_column(name)
-        column = truth or self.inputs.domains[name].column
+        column = truth or with_all_codes(self.inputs.domains[name])
         if truth:
             column = replace(column, low=0, high=1, spread=1, whole=True)
         is_coded = column.kind in ("category", "boolean")

@@ -11,10 +11,9 @@ from syllog.explain.network_words import Wording
 from syllog.explain.of_tables import TableSubject, number_costs, table_menu
 from syllog.explain.subject import Floats, Mask, Menu, Subject
 from syllog.nn import RuleNetwork
-from syllog.nn.encoding import Encoder
-from syllog.nn.landmarks import landmark_matrix
+from syllog.nn.landmarks import N_LANDMARKS
 from syllog.nn.network import class_scores
-from syllog.tables import Table, conform
+from syllog.tables import Numbers, Table, conform, describe
 
 
 class NetworkSubject(Subject):
@@ -44,7 +43,7 @@ class NetworkSubject(Subject):
         if X_ref is None:
             marks = self.network.landmarks.cpu().numpy()
         else:
-            marks = landmark_matrix(self.network.as_rows(X_ref))
+            marks = np.stack([*map(_real_quantiles, self.network.as_rows(X_ref).T)], axis=1)
         if np.isnan(marks).all():
             raise SyllogError(
                 "the network does not know its columns' ranges: "
@@ -75,8 +74,23 @@ class EstimatorSubject(TableSubject):
         return Wording(self._inner.network, self._inner.names, self._encoder.phrase).rules(rules)
 
     def menu(self, row: Table, X_ref: Any) -> Menu:
-        encoder = self._encoder
-        if X_ref is not None:
-            reference = self.to_table(X_ref)
-            encoder = Encoder({c.name: conform(reference[c.name], c) for c in encoder.columns})
-        return table_menu(row, encoder.columns, encoder.landmarks)
+        columns = self._encoder.columns
+        if X_ref is None:
+            return table_menu(row, columns, self._encoder.landmarks)
+        reference = self.to_table(X_ref)
+        data = {column.name: conform(reference[column.name], column) for column in columns}
+        numbers = {
+            name: _real_quantiles(x.values) for name, x in data.items() if isinstance(x, Numbers)
+        }
+        return table_menu(row, [describe(*pair, private=False) for pair in data.items()], numbers)
+
+
+def _real_quantiles(values: NDArray[Any]) -> Floats:
+    """Up to `N_LANDMARKS` of the values, spread over all of them, and padded with NaN.
+
+    A caller's own rows are never saved, so unlike a network's landmarks they need no rounding.
+    """
+    found = np.unique(values[np.isfinite(values)]).astype(np.float64)
+    if len(found) > N_LANDMARKS:
+        return np.quantile(found, np.linspace(0, 1, N_LANDMARKS), method="nearest")
+    return np.pad(found, (0, N_LANDMARKS - len(found)), constant_values=np.nan)

@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 from syllog.errors import quietly
 from syllog.explain.decisions import decide, turning_point, weights_of
 from syllog.explain.firing import Firing, conditions_of
-from syllog.explain.of_tables import TableSubject, beside, categories_of, table_menu, with_columns
+from syllog.explain.of_tables import (
+    TableSubject,
+    beside,
+    categories_of,
+    table_menu,
+    with_all_codes,
+    with_columns,
+)
 from syllog.explain.subject import Floats, Mask, Menu
 from syllog.rules import And, Predicate, RuleSet, format_formula
 from syllog.rules.formula import name_of, values_of
@@ -90,17 +97,25 @@ class RuleSetSubject(TableSubject):
             for c in columns
             if c.kind in ("number", "date")
         }
-        return table_menu(row, columns, numbers)
+        return table_menu(self._without_codes(row), columns, numbers)
 
     def _column(self, name: str, reference: Table | None) -> Column:
         truth = Column(name, "number", low=0, high=1, whole=True)
-        column = self._domains[name].column if name in self._domains else truth
+        column = with_all_codes(self._domains[name]) if name in self._domains else truth
         if reference is None:
             return replace(column, categories=categories_of(column))
-        data = conform(reference[name], column)
+        data = conform(self._without_codes(reference)[name], column)
         if isinstance(data, Numbers):
             data = data.take(~np.isin(data.values, column.special))
         return replace(describe(name, data, private=False), special=column.special)
+
+    def _without_codes(self, table: Table) -> Table:
+        coded = {
+            name: own for name, own in self._domains.items() if own.missing_codes and name in table
+        }
+        return with_columns(
+            table, {name: own.without_codes(table[name]) for name, own in coded.items()}
+        )
 
     def _with_switches(self, rows: Table, keep: Mask) -> Table:
         if not self._switches:

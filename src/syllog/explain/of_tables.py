@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.explain.subject import Floats, Menu, Subject
+from syllog.rules.domains import Domain
 from syllog.rules.literals import DAY
 from syllog.tables import (
     Categories,
@@ -68,6 +70,19 @@ def value_at(data: Data, at: int) -> Value | None:
     if data.is_date:
         return from_micros(number)
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def as_read(data: Data, domain: Domain) -> Data:
+    """The data as the rules see it: of the column's kind, and missing where a code says so."""
+    data = domain.without_codes(data)
+    return conform(data, domain.column) if domain.typed else data
+
+
+def with_all_codes(domain: Domain) -> Column:
+    """The column, with the numbers that mean "missing" added to its special codes."""
+    column = domain.column
+    codes = sorted(float(value) for kind, value in domain.missing_keys if kind == "number")
+    return replace(column, special=(*column.special, *codes)) if column.kind == "number" else column
 
 
 def categories_of(column: Column) -> tuple[Value, ...]:

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.explain.firing import Firing, conditions_of
-from syllog.explain.of_tables import value_at
+from syllog.explain.of_tables import as_read, value_at
 from syllog.explain.words import format_holding, rule_code
 from syllog.rules import Formula, Not, RuleSet, format_formula
 from syllog.rules.formula import leaves, name_of, needs_order
-from syllog.tables import Column, Numbers, Table, conform
+from syllog.tables import Column, Numbers, Table
 
 
 class ReasonWording:
@@ -26,6 +26,7 @@ class ReasonWording:
     """
 
     def __init__(self, rules: RuleSet, firing: Firing) -> None:
+        self._domains = rules.domains
         self.texts: list[str] = []
         self.rule_of: list[int] = []
         # Each of these gives the code that replaces "not met". The next code replaces "met".
@@ -59,7 +60,7 @@ class ReasonWording:
             codes[chosen] = code + is_met[chosen]
 
         for column, cases in self._special.items():
-            data = conform(table[column.name].take(rows), column)
+            data = as_read(table[column.name].take(rows), self._domains[column.name])
             assert isinstance(data, Numbers)
             for at, value, code in cases:
                 reword(at, data.values == value, code)

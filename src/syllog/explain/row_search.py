@@ -13,7 +13,7 @@ from syllog.errors import SyllogError, quietly
 from syllog.explain.decisions import decide, header_of, turning_point, weights_of
 from syllog.explain.firing import Firing, conditions_of
 from syllog.explain.integer_program import IntegerProgram, Linear, total
-from syllog.explain.of_tables import lone_as_row, value_at, with_columns
+from syllog.explain.of_tables import as_read, lone_as_row, value_at, with_columns
 from syllog.explain.subject import Floats, require_one_row
 from syllog.rules import Bounds, Implication, Predicate, RuleSet
 from syllog.rules.domains import Domain
@@ -23,7 +23,7 @@ from syllog.rules.matrices import bounds_matrix
 from syllog.rules.plan import Plan
 from syllog.rules.statements import inputs_of
 from syllog.rules.strata import stratify
-from syllog.tables import Column, Table, Value, as_table, conform
+from syllog.tables import Column, Table, Value, as_table
 from syllog.tables.values import Data
 
 TIME_LIMIT = 10.0
@@ -76,7 +76,7 @@ class Reads:
     def data(self, name: str) -> Data:
         """The column as the kind that the rules take it for."""
         domain, data = self.domains.get(name), self._table[name]
-        return conform(data, domain.column) if domain and domain.typed else data
+        return as_read(data, domain) if domain else data
 
     def truths(self, name: str, values: Data) -> NDArray[Any]:
         """How each of the column's tests comes out on these values, shaped (values, tests)."""

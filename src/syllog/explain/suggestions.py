@@ -36,7 +36,7 @@ def suggest_rule_counterfactuals(
 ) -> list[dict[str, Any]]:
     """Changes to the row `x` that reach a target, cheapest first; none if the search finds none.
 
-    A network's suggestions use only values that its columns really held, and a rule set's keep to
+    A network's suggestions use the rounded quantiles that it recorded, and a rule set's keep to
     the types and ranges in its header. `X_ref` gives other rows to take these from.
 
     Args:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from functools import lru_cache
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -86,9 +87,7 @@ class EvidenceReader:
         exact: list[Leaf] = []
         for name, tests in tests_of.items():
             value, domain = evidence[name], self._domains[name]
-            if _is_empty(value) and not (
-                isinstance(value, str) and value_key(value) in domain.codes
-            ):
+            if _is_gap(value, domain):
                 if name not in self._with_gaps:
                     truths |= {
                         x: _exactly(not x.negated) for x in tests if isinstance(x, IsMissing)
@@ -144,6 +143,15 @@ def _is_empty(value: Any) -> bool:
         return value is None or value != value
     is_single = not isinstance(value, tuple | list) and not np.ndim(value)
     return is_single and bool(as_column([value], "evidence").missing()[0])  # NaT and pandas' NA
+
+
+def _is_gap(value: Any, domain: Domain) -> bool:
+    """Whether a column's value is empty, or a code that meant "missing" in training."""
+    if isinstance(value, str | Real):
+        key = value_key(value if isinstance(value, str | int) else float(value))
+        if key in domain.missing_keys or key in domain.codes:
+            return key in domain.missing_keys
+    return _is_empty(value)
 
 
 def _read_range(value: Any, domain: Domain) -> Interval | None:

@@ -15,6 +15,7 @@ from syllog.rules.domains import Domain
 from syllog.rules.evidence import RANGE, EvidenceReader
 from syllog.rules.files import reading_for
 from syllog.rules.ruleset import RuleSet
+from syllog.rules.stored_reading import follow_file
 from syllog.tables import Column, find_column
 from syllog.tables.convert import is_text_type
 from syllog.tables.markers import FALSE, MARKER, TRUE, is_gap
@@ -34,7 +35,12 @@ def audit_file(
     """Each row's number and worded audit, or only `row`'s. Rows that state the same share one."""
     names = [*rules.columns_used, *dict.fromkeys(rule.head for rule in rules.implications)]
     _, cases = evidence_rows(
-        path, names, rules.domains, ignored=ignored, **reading_for(rules, reading)
+        path,
+        names,
+        rules.domains,
+        ignored=ignored,
+        settle=lambda cells: follow_file(rules, cells, reading),
+        **reading_for(rules, reading),
     )
     if row is not None and not 1 <= row <= len(cases):
         raise SyllogError(f"there is no row {row}; give one from 1 to {len(cases)}")
@@ -55,18 +61,20 @@ def evidence_rows(
     *,
     keyed: bool = False,
     ignored: Collection[str] = (),
+    settle: Callable[[Cells], Cells] = lambda cells: cells,
     **reading: Any,
 ) -> tuple[Cells, list[dict[str, Any]]]:
     """The file's cells, and each row's values for `names`. If `keyed`, a first column names it.
 
     A column that is spelled nearly like an absent name is an error, and any other a warning.
+    `settle` may correct how the cells are to be read, before they are typed.
     """
     typed = {name: domain.column for name, domain in domains.items() if domain.typed}
     columns = {name: typed.get(name, Column(name, "category")) for name in names}
     # A row with no evidence at all is still a case, and keeps the rows after it in their places.
     wanted = [replace(column, has_missing=not keyed) for column in columns.values()]
     # The model says which of its columns are text, and evidence need not have them all.
-    cells = read_cells(path, wanted, **reading | {"text": None})
+    cells = settle(read_cells(path, wanted, **reading | {"text": None}))
     given = cells.names[int(keyed) :]
     skipped = {find_column(given, name) for name in ignored}
     used = [name for name in given if name in names and name not in skipped]
