@@ -14,7 +14,6 @@ from .outputs import output_names as output_names
 from .read import read_batches as read_batches
 from .read import read_cells as read_cells
 from .read import read_table as read_table
-from .repeats import merged_warnings as merged_warnings
 from .table import Table as Table
 from .table import as_table as as_table
 from .values import Categories as Categories
