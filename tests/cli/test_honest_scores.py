@@ -206,8 +206,13 @@ def test_thresholds_directions_and_the_report_name_the_positive_class(run, posit
 def test_a_marker_in_the_target_is_missing(run, marker):
     rows = pd.DataFrame({"x": np.arange(90) % 7, "y": ["yes", "no", marker] * 30})
     assert "missing" in run("fit t.csv --target y", status=2, t=rows)
+
+
+def test_a_marker_can_be_confirmed_as_a_class(run):
+    rows = pd.DataFrame({"x": np.arange(90) % 7, "y": ["EU", "NA", "none"] * 30})
+    assert "--text y" in run("fit t.csv --target y", status=2, t=rows)
     run("fit t.csv --target y --text y -o m.rules")
-    assert marker in RuleSet.load("m.rules").classes
+    assert RuleSet.load("m.rules").classes == ("EU", "NA", "none")
 
 
 @pytest.mark.parametrize("are_codes", [True, False])

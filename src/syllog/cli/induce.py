@@ -61,8 +61,9 @@ def induce(
         refine,
         thresholds=count_or_word,
         keep=[find_column(list(dataset.X), name) for name in keep or ()],
-        positive=positive,
         weights=weights,
         device=device,
     )
+    if positive is not None:
+        model.set_params(positive=positive)
     learn_and_show(model, dataset, reading, output, seed=0)

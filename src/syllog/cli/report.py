@@ -46,8 +46,9 @@ def report(
 
     rules = RuleSet.load(model)
     target = target or header_of(rules).target
+    # The other columns show whether an identifier repeats, and whether the weights are counts.
     frame, (truth, groups, weights, entities) = read_with(
-        rules, data, reading, target, [group, weight, entity], with_identifier=not entity
+        rules, data, reading, target, [group, weight, entity], with_rest=True
     )
     write_report(
         rules,

@@ -88,12 +88,12 @@ def read_with(
     reading: dict[str, Any],
     target: str | None = None,
     others: Sequence[str | None] = (),
-    with_identifier: bool = False,
+    with_rest: bool = False,
 ) -> tuple["pd.DataFrame", list[Any]]:
     """The frame, and from it the target and each of the others, or None where none is named.
 
     Names may be in any letter case. The target is read as the model's classes or numbers. With
-    `with_identifier`, the frame also has the file's identifier that repeats, if there is one.
+    `with_rest`, the frame also has the file's other columns, unparsed, so that none can fail.
     """
     from syllog.rules.files import columns_for, reading_for
     from syllog.rules.stored_reading import follow_file
@@ -115,23 +115,22 @@ def read_with(
     for name in filter(None, others):
         find_column(cells.table.column_names, name)
     frame = cells.to_frame(model_only=True)
-    if with_identifier:
-        frame = frame.assign(**_identifier(cells, frame))
+    if with_rest:
+        frame = frame.join(_rest(cells, frame))
     return frame, [frame[find_column(list(frame), name)] if name else None for name in names]
 
 
-def _identifier(cells: "Cells", frame: "pd.DataFrame") -> dict[str, Any]:
-    """The entity among the columns that `frame` lacks. They stay unparsed, so none can fail."""
+def _rest(cells: "Cells", frame: "pd.DataFrame") -> "pd.DataFrame":
+    """The columns of texts and numbers that `frame` lacks."""
+    import pandas as pd
     import pyarrow as pa
 
-    from syllog.learn.identifiers import find_entity
-    from syllog.tables import as_table
     from syllog.tables.convert import is_text_type
 
-    others = {
+    kinds = (is_text_type, pa.types.is_integer, pa.types.is_floating)
+    rest = {
         name: column.to_pandas().replace("", None)
         for name, column in zip(cells.names, cells.table.columns, strict=True)
-        if name not in frame and (is_text_type(column.type) or pa.types.is_integer(column.type))
+        if name not in frame and any(is_kind(column.type) for is_kind in kinds)
     }
-    name = find_entity(as_table(others)) if others else None
-    return {name: others[name]} if name else {}
+    return pd.DataFrame(rest, index=frame.index)

@@ -85,14 +85,14 @@ class Aim:
     def _choose(
         self, rules: RuleSet, p: Floats, truth: NDArray[Any], weight: Floats
     ) -> tuple[float, str]:
-        """`p` is the probability of the positive class, and `truth` the place of each class."""
+        """`p` is the positive class's probability, and `truth` the place of each row's class."""
         classes, before = _two_classes(rules), header_of(rules).threshold
         positive = header_of(rules).positive_index
         given = {
             place_of(label, classes): x for label, x in (self.costs or self.rate or {}).items()
         }
         levels, level_of = np.unique(p, return_inverse=True)
-        # Cut i lies from edges[i] up to edges[i + 1], and gives the positive class the rows above it.
+        # Cut i lies from edges[i] up to edges[i + 1], and the rows above it are positive.
         edges = np.concatenate([[0], levels, [1]])
         below = np.array(
             [

@@ -140,7 +140,7 @@ class Dataset:
     def fit(self, model: Any) -> Any:
         X, column = self.X, self.entity_column
         given: dict[str, Any] = {} if self.weight is None else {"sample_weight": self.weight}
-        is_in_table = column in map(str, X)
+        is_in_table = column in {*map(str, X)}
         if self.groups is None or (is_in_table and self.is_found):
             pass  # The estimator finds the same identifier, and tells the user that it is left out.
         elif has_fit_parameter(model, "groups"):

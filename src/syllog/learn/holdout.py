@@ -155,7 +155,7 @@ def _why_no_score(splits: Splits, strata: NDArray[Any], classify: bool) -> str |
     dataset = splits.dataset
     is_random = dataset.groups is None and dataset.time is None
     held = splits.test if is_random else splits.test.any(axis=0, keepdims=True)
-    variety = min(len(np.unique(strata[side > 0])) for side in (*splits.train, *held))
+    variety = min(len(np.unique(strata[side > 0])) for side in np.vstack([splits.train, held]))
     n_rows = splits.test.sum() if splits.of_counts else len(strata)
     if n_rows >= FEWEST_ROWS and variety > classify and splits.test.any(axis=1).all():
         return None

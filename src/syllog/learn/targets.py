@@ -41,10 +41,11 @@ def refuse_gap_markers(y: pd.Series) -> None:
     ]
     if gaps:
         missing = (y.isin(gaps) | y.isna()).to_numpy()
+        fix = "rename it" if real <= _ANSWERS else f"give --text {y.name}"
         raise SyllogError(
             f"the target {y.name!r} is missing (written {gaps[0]!r}) in {missing.sum()} of "
             f"{len(y)} rows, first in row {missing.argmax() + 1}; fill those rows in or remove "
-            f"them, or give --text {y.name} if that is a class"
+            f"them, or {fix} if that is a class"
         )
 
 
@@ -61,20 +62,27 @@ def holds_classes(X: pd.DataFrame, y: pd.Series) -> bool:
     """Whether to learn the target as classes. Many whole numbers are, if their order means nothing.
 
     Rows with neighbouring amounts look alike, while rows with neighbouring codes differ as much as
-    any others. Where the columns do not tell, the target's name does.
+    any others. A name such as "class" or "price" settles it first.
     """
     if y.dtype.kind not in "iuf":
         return True
     if not could_be_codes(y):
         return False
-    if y.nunique() <= FEW_NUMBERS:
+    if y.nunique() <= FEW_NUMBERS or _CODE_NAME.search(str(y.name)):
         return True
     if y.count() < ROWS_PER_CODE * y.nunique() or _AMOUNT_NAME.search(str(y.name)):
         return False
     rows = np.random.default_rng(0).permutation(np.flatnonzero(y.notna()))[:MOST_ROWS]
-    places = np.unique(y.iloc[rows].to_numpy(np.float64), return_inverse=True)[1]
-    roughness = _roughness(X.iloc[rows, :MOST_COLUMNS], places)
-    return bool(_CODE_NAME.search(str(y.name))) or (roughness or 0) > CODE_ROUGHNESS
+    values, places = np.unique(y.iloc[rows].to_numpy(np.float64), return_inverse=True)
+    if values[0] < 0 or (values[0] == 0 and (places == 0).mean() > 1 / 2):
+        return False  # Codes have no sign, and mostly zeros is how sums of money look.
+    X = X.iloc[rows, :MOST_COLUMNS]
+    roughness = _roughness(X.select_dtypes("number"), places)
+    # A price for each product differs from its neighbour as a code does. So categories count only
+    # where the values are evenly spaced, as prices seldom are.
+    if roughness is None and len(np.unique(np.diff(values))) <= 2:
+        roughness = _roughness(X, places)
+    return (roughness or 0) > CODE_ROUGHNESS
 
 
 def _roughness(X: pd.DataFrame, places: NDArray[np.intp]) -> float | None:

@@ -14,7 +14,7 @@ from syllog.explain.decisions import outcomes, require_rules
 from syllog.learn.counts import are_counts, as_rows
 from syllog.learn.examples import name_of, one_per_row
 from syllog.learn.folds import group_codes
-from syllog.learn.identifiers import find_entity
+from syllog.learn.identifiers import find_entity, find_identifiers
 from syllog.learn.leaks import leak_notice, settling_columns
 from syllog.report import column_figures, resampling, rule_figures
 from syllog.report.charts import charts, class_colours
@@ -118,11 +118,12 @@ def _sample(
         return sample, []
     weights = outcomes(Header("sample_weight", None), weight, table.n_rows)
     weights = weights[weights > 0]
-    # The table may also hold the target and the weights themselves.
+    # The table may also hold identifiers, and the target and the weights themselves.
     skipped = {sample.header.target, name_of(y, ""), name_of(weight, "")}
+    skipped = {*skipped, *find_identifiers(sample.table)} - {*rules.columns_used}
     names = [name for name in table.names if name not in skipped]
     columns = Table(names, len(weights), lambda at: sample.table[names[at]])
-    if not are_counts(columns, sample.truth, weights):
+    if name_of(weight, "") in rules.columns_used or not are_counts(columns, sample.truth, weights):
         return sample, []
     rows, shares = as_rows(weights)
     truth = label_array(rules.classes)[sample.truth] if rules.classes else sample.truth

@@ -72,7 +72,7 @@ class ReviewedFit:
         # Checked before the split, so that an error counts the rows as the user does.
         full_column(y, "target", "category" if is_classifier(model) else "number", len(X))
         row_weights(dataset.weight, len(X))
-        if (np.sum(dataset.weight) if holds_counts(dataset) else len(X)) < FEWEST_ROWS:
+        if (np.asarray(dataset.weight).sum() if holds_counts(dataset) else len(X)) < FEWEST_ROWS:
             raise SyllogError(f"a report holds rows out; give {FEWEST_ROWS} or more")
         self._model, self._seed = model, seed
         self._fit(dataset)

@@ -109,7 +109,7 @@ class Sample:
         freedom = n - 1
         if self.has_entities:
             n /= _design_effect(values - mean, weight, groups)
-            freedom = min(freedom, _effective(np.bincount(groups, weight)) - 1)
+            freedom = min(freedom, _effective(np.bincount(groups, weight).astype(np.float64)) - 1)
         if self.n_classes if is_share is None else is_share:
             centre = (mean + Z**2 / (2 * n)) / (1 + Z**2 / n)
             half = Z * np.sqrt(max(mean * (1 - mean), 0) / n + (Z / (2 * n)) ** 2) / (1 + Z**2 / n)
