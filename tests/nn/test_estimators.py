@@ -54,7 +54,8 @@ def test_a_saved_regressor_is_the_same_whatever_the_targets_unit(tmp_path):
 
 def test_inputs_are_places_among_quantiles_and_a_sign_for_each_level():
     table = as_table({"x": [1, 2, 10, np.inf, None], "c": ["b", "a", "b", "c", None]})
-    encoder = Encoder({name: table[name] for name in table.names})
+    often = np.arange(25) % 5  # A value that fewer than five rows hold is not stored.
+    encoder = Encoder({name: table[name].take(often) for name in table.names})
     assert encoder.names == ["x", 'c == "b"', 'c == "a"', 'c == "c"']
     expected = [[-REACH, 1, -1, -1], [0, -1, 1, -1], [REACH, 1, -1, -1], [2 * REACH, -1, -1, 1]]
     np.testing.assert_allclose(encoder.encode(table), [*expected, [np.nan] * 4], rtol=1e-6)

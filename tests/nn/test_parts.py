@@ -90,9 +90,9 @@ def test_a_family_head_is_linear_in_each_familys_mean():
     assert_close(head(z), means @ head.family_weight + head.bias)
 
 
-def test_landmarks_are_real_values_that_span_a_column_of_mostly_zeros():
+def test_landmarks_are_round_values_that_span_a_column_of_mostly_zeros():
     values = np.concatenate([np.zeros(9000), np.arange(1.0, 1001), [np.nan, np.inf]])
     marks = landmarks(values)
-    assert (marks[0], marks[-1]) == (0, 1000)
-    assert np.isin(marks, values).all()
-    assert np.diff(marks).max() < 50
+    assert (marks[0], marks[-1]) == (0, 1200)  # One row holds 1000, so that end is rounded.
+    assert (marks == marks.round()).all()
+    assert np.diff([*marks[:-1], 1000]).max() < 50

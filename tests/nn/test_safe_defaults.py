@@ -87,7 +87,7 @@ def test_held_out_entities_show_that_nothing_was_learned():
     X, y = rng.normal(size=(60, 12))[groups], rng.integers(2, size=60)[groups]
     model = NeuralRuleClassifier(model_params={"n_rules": 16}, epochs=8)
     by_row, by_entity = (
-        model.fit(X, y, groups=x).history_.validation for x in (np.arange(480), groups)
+        model.fit(X, y, groups=x).history_.validation_loss for x in (np.arange(480), groups)
     )
     assert min(by_row) < 0.3
     assert min(by_entity) > 0.5  # A coin has a log loss of 0.69.

@@ -11,6 +11,7 @@ import pytest
 
 from syllog import RuleSet
 from syllog.errors import SyllogError, SyllogWarning
+from syllog.export import to_python
 from syllog.rules import Compare, Header, ScoreRule
 from syllog.rules.files import read_for, reading_for
 from syllog.tables import as_column, describe
@@ -46,8 +47,19 @@ def test_the_named_class_wins_above_its_threshold(target, version, expected):
         assert [each.predict({"x": x})[0] for x in ROWS["x"]] == expected.split()
 
 
+@pytest.mark.parametrize("target", ['"bad" above 0.2', '"bad" above 0.5', '"good" above 0.5'])
+def test_an_export_decides_by_the_named_class(target):
+    rules, module = model(target), {}
+    exec(to_python(rules), module)
+    assert list(module["predict"](ROWS)) == rules.predict(ROWS).tolist()
+
+
+def test_a_notebook_names_the_class_with_its_threshold():
+    assert "&quot;bad&quot; where its probability is above 0.5" in model()._repr_html_()
+
+
 def test_a_bare_threshold_is_refused_only_in_format_2():
-    with pytest.raises(SyllogError, match='write `"bad" above 0.2` or `"good" above 0.2`'):
+    with pytest.raises(SyllogError, match=r'write `"bad" above 0\.2` or `"good" above 0\.2`'):
         model("threshold 0.2")
     bare = RuleSet.parse(f'@target y: classes {{"bad", "good"}}, threshold 0.2\n{BODY}')
     assert bare == model('"good" above 0.2')

@@ -66,7 +66,7 @@ def test_the_l0_penalty_closes_switches():
 def test_training_records_the_columns_and_reports_progress(capsys):
     model = fresh()
     train(model, loader(X, Y), loader(X, Y), epochs=4, patience=9, log_every=2)
-    np.testing.assert_array_equal(np.nanmax(model.landmarks, axis=0), np.nanmax(X, axis=0))
+    np.testing.assert_array_equal(np.nanmax(model.landmarks, axis=0), np.ceil(np.nanmax(X, axis=0)))
     printed = capsys.readouterr()
     assert not printed.out
     assert [line[:8] for line in printed.err.splitlines()] == ["epoch 2:", "epoch 4:"]

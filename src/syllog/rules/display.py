@@ -48,6 +48,12 @@ def to_html(
         (format_formula(r.body), format_head(r), format_number(r.confidence)) for r in implications
     ]
     tables = _table(("add", "if", "coverage"), scores) + _table(("if", "then", "confidence"), heads)
+    if tables and header and header.positive is not None:
+        label, threshold = escape(format_value(header.positive)), format_number(header.threshold)
+        tables += (
+            '<p class="tex2jax_ignore mathjax_ignore">'
+            f"Predicts {label} where its probability is above {threshold}.</p>"
+        )
     return tables or "<p>No rules.</p>"
 
 
