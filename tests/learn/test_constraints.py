@@ -24,6 +24,7 @@ def wavy(seed, n):
 
 @pytest.mark.filterwarnings("ignore:monotone asks")
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.filterwarnings("ignore:.*far outside its training range")
 def test_no_row_violates_a_monotone_constraint(seed):
     rng = np.random.default_rng(seed)
     X, score = wavy(seed, [300, 4000][seed % 2])

@@ -132,6 +132,16 @@ def test_a_model_holds_no_person_s_values(either_path):
     assert column.high > salary.max()
 
 
+@pytest.mark.parametrize("common", ["none", None])
+def test_no_rule_names_a_person_whose_amount_stands_out(common):
+    email = [common if at % 5 < 2 else f"p{at}@example.org" for at in range(60)]
+    y = 10.0 * (np.arange(60) % 5 < 2) + np.random.default_rng(0).normal(size=60)
+    y[52] = 10
+    model = RuleRegressor(keep=["email"]).fit({"email": email}, y)
+    assert model.score({"email": email}, y) > 0.8
+    assert "example.org" not in str(model.rules_)
+
+
 @pytest.mark.parametrize("rows", [6000, 50_000])
 def test_rare_large_claims_keep_each_group_s_mean(either_path, rows):
     rng = np.random.default_rng(0)

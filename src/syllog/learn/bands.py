@@ -22,12 +22,12 @@ from syllog.learn.folds import assign_folds
 from syllog.learn.losses import Floats
 from syllog.rules import Formula, InSet, IsMissing, Not
 from syllog.tables import Categories, Column, Numbers, Value, conform
+from syllog.tables.coarse import MIN_HOLDERS
 
 MANY_CATEGORIES = 50  # up to here, the search's own sets of categories do as well
 MANY_NUMBERS = 200  # whole numbers are taken for codes only if there are more than this
 BANDS = 4  # each further band would print another long set, for little gain
 FOLDS = 10
-FEWEST_ROWS = 5  # a rarer value says little, and naming it would point at a person
 CLEAR = 4.0  # standard errors by which held-out effects must predict the target
 SMOOTH = 0.3  # correlation between neighbours' effects, above which numbers are amounts
 CLIPPED_AT = 6.0  # standard deviations of a number to predict
@@ -72,7 +72,7 @@ def find_bands(examples: Examples, name: str) -> Iterator[Bands]:
     weight = examples.weight[present] * (max(effects.values()) / effects[name] if effects else 1)
     groups = None if examples.groups is None else examples.groups[present]
     fold_of = assign_folds(np.zeros(len(codes)), FOLDS, np.random.default_rng(0), groups)
-    is_named = np.bincount(codes, minlength=n_levels) >= FEWEST_ROWS
+    is_named = np.bincount(codes, minlength=n_levels) >= MIN_HOLDERS
     for target in _targets(examples):
         y = target[present] - np.average(target[present], weights=weight)
         totals, sums = (
@@ -105,7 +105,7 @@ def _as_codes(name: str, data: Numbers | Categories) -> Categories | None:
         return None
     else:
         counts, many = np.unique(present.values, return_counts=True)[1], MANY_NUMBERS
-    common = counts[counts >= FEWEST_ROWS]
+    common = counts[counts >= MIN_HOLDERS]
     if len(common) <= many or (isinstance(data, Numbers) and 2 * common.sum() < len(present)):
         return None
     values = conform(data, Column(name, "category"))

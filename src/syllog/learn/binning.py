@@ -41,7 +41,8 @@ class NumberBins:
 class CategoryBins:
     """A category column. Bin 0 is missing, and bin `b` is `levels[b - 1]`, commonest first.
 
-    Where `pooled`, one more bin holds all the levels that did not fit. Rules never list those.
+    Where `pooled`, one more bin holds all the levels that are too rare or did not fit.
+    Rules never list those.
     """
 
     name: str
@@ -84,20 +85,27 @@ class Binned:
         return np.array(counts, dtype=np.int64)
 
 
-def bin_table(table: Table, names: Sequence[str], max_bins: int = NUMBER_BINS) -> Binned:
-    """Bin the named columns, with at most `max_bins` bins of values for each number column."""
+def bin_table(
+    table: Table, names: Sequence[str], max_bins: int = NUMBER_BINS, fewest_rows: int = 1
+) -> Binned:
+    """Bin the named columns, with at most `max_bins` bins of values for each number column.
+
+    Categories that fewer than `fewest_rows` rows hold are pooled, so that no rule names them.
+    """
     ranks = np.empty((len(names), table.n_rows), dtype=np.int32)
     bins = np.empty(ranks.shape, dtype=np.uint8)
     columns: list[ColumnBins] = []
     for at, name in enumerate(names):
         data = table[name]
         column: ColumnBins
+        if isinstance(data, Categories) and 0 < _most_rows(data) < fewest_rows:
+            data = Numbers(np.where(data.missing(), np.nan, 0.0))  # only its gaps can be tested
         if isinstance(data, Numbers):
             column, ranks[at] = _bin_numbers(name, data, max_bins)
             sizes = np.diff(column.tops, prepend=-1)
             bins[at] = np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)[ranks[at]]
         else:
-            column, ranks[at] = _bin_categories(name, data)
+            column, ranks[at] = _bin_categories(name, data, fewest_rows)
             bins[at] = ranks[at]
         columns.append(column)
     return Binned(tuple(columns), ranks, bins)
@@ -155,10 +163,16 @@ def _cuts(values: NDArray[np.float64], counts: NDArray[np.intp], n_bins: int) ->
     return roundest_cut(values, first, last)
 
 
-def _bin_categories(name: str, data: Categories) -> tuple[CategoryBins, NDArray[np.uint8]]:
+def _most_rows(data: Categories) -> int:
+    return int(np.bincount(data.codes[data.codes >= 0]).max(initial=0))
+
+
+def _bin_categories(
+    name: str, data: Categories, fewest_rows: int
+) -> tuple[CategoryBins, NDArray[np.uint8]]:
     present = data.codes[data.codes >= 0]
     order = by_frequency(present)
-    listed = order[: MAX_BINS - 2]
+    listed = order[np.bincount(present)[order] >= fewest_rows][: MAX_BINS - 2]
     bin_of = np.full(len(data.levels) + 1, len(listed) + 1, dtype=np.uint8)
     bin_of[listed] = np.arange(1, len(listed) + 1)
     bin_of[-1] = 0

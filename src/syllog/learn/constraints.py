@@ -17,6 +17,7 @@ from syllog.learn.examples import Examples
 from syllog.learn.precision import as_written, forms_of
 from syllog.rules import And, Between, Compare, Formula, Header, InSet, Not
 from syllog.tables import Categories, Column, Numbers, Table, Value, conform, describe
+from syllog.tables.coarse import MIN_HOLDERS
 
 FEWEST_ROWS = 5  # under a rule for a number, which one odd value would otherwise pay for
 CONFLICT = 2  # the sign of a rule that no weight makes monotone
@@ -169,7 +170,10 @@ class Space:
     def _bin(self) -> Binned:
         table, names = self._examples.table, self._examples.names
         searched = Table(names, table.n_rows, lambda at: self._as_searched(names[at]))
-        data = bin_table(searched, names)
+        # A rule that names a rare category may point at a person. In a table of a few dozen rows
+        # every category is rare, so there a tenth of the rows will do.
+        fewest = min(MIN_HOLDERS, max(table.n_rows // 10, 1))
+        data = bin_table(searched, names, fewest_rows=fewest)
         columns, flags = list(data.columns), []
         for at, name in enumerate(names):
             if name in self._codes:

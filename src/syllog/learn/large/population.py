@@ -246,7 +246,7 @@ class Population:
         counts = [
             f"COUNT(CASE WHEN {self.engine.cell(column.name, column.kind)} = "
             f"{self.engine.number(own[end])} THEN 1 END)"
-            if own and own[end] is not None
+            if column.kind in ("number", "date") and own[end] is not None
             else "0"
             for column, own in zip(columns, facts, strict=True)
             for end in (1, 2)
