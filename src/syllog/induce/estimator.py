@@ -15,7 +15,7 @@ from syllog.induce.variables import Thresholds
 from syllog.induce.weights import load_inducer
 from syllog.learn.base import RulesClassifier
 from syllog.learn.binning import MAX_BINS
-from syllog.tables import as_table
+from syllog.tables import Value, as_table
 from syllog.training import choose_device
 
 MAX_COLUMNS = 20_000
@@ -27,6 +27,7 @@ class ZeroShotRuleClassifier(RulesClassifier):
 
     refine: choose among a few passes, and prune or swap literals where the rows support it.
         False gives the output of one pass, only simplified.
+    positive: of two classes, the one that the threshold is about.
     thresholds: how many to offer for each number column. "auto" is 4 to 16, by the number of
         rows; "median" is the median alone.
     keep: columns to use even if they look like identifiers.
@@ -41,19 +42,21 @@ class ZeroShotRuleClassifier(RulesClassifier):
         self,
         refine: bool = True,
         *,
+        positive: Value | None = None,
         thresholds: Thresholds = "auto",
         keep: Collection[str] = (),
         weights: str | os.PathLike[str] | None = None,
         device: str = "cpu",
     ) -> None:
         self.refine = refine
+        self.positive = positive
         self.thresholds = thresholds
         self.keep = keep
         self.weights = weights
         self.device = device
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Induce `rules_`."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Induce `rules_`. `groups` is each row's entity, or the column that tells it."""
         _check_settings(self.refine, self.thresholds)
         if self.weights is None:
             inducer = shipped_inducer(self.device)
@@ -64,7 +67,7 @@ class ZeroShotRuleClassifier(RulesClassifier):
                 f"the table has {count:,} columns and induction's limit is {MAX_COLUMNS:,}; "
                 "drop some"
             )
-        examples = self._examples(X, y, None, keep=self.keep)
+        examples = self._examples(X, y, None, keep=self.keep, groups=groups)
         self.rules_ = induce_rules(
             inducer, examples, refine=self.refine, thresholds=self.thresholds
         )

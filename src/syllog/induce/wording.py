@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from syllog.learn.binning import Binned
 from syllog.learn.conditions import BinCondition, Conjunction, Interval, conjoin, to_formula
 from syllog.learn.examples import Examples
+from syllog.learn.start import values_named
 from syllog.rules import Implication, Predicate, RuleSet, ScoreRule, round_weight
 from syllog.tables import Value
 
@@ -37,7 +38,7 @@ def simplified(clauses: Iterable[Conjunction]) -> list[Conjunction]:
 def to_rule_set(heads: Sequence[Head], data: Binned, examples: Examples) -> RuleSet:
     """One head for two classes, or one for each of more, weighted by smoothed class shares."""
     used = {condition.column for head in heads for clause in head.clauses for condition in clause}
-    header = examples.header([data.columns[at].name for at in sorted(used)])
+    names, header = [data.columns[at].name for at in sorted(used)], examples.header([])
     classes = header.outputs
     fired = [rows_covered(head.clauses, data) for head in heads]
     counts = _base_counts(heads, examples.y[~np.any(fired, axis=0)], len(classes))
@@ -60,7 +61,8 @@ def to_rule_set(heads: Sequence[Head], data: Binned, examples: Examples) -> Rule
             statements.append(ScoreRule(weights, Predicate(name), round_weight(float(rows.mean()))))
             widest_first = sorted(head.clauses, key=lambda c: -rows_covered([c], data).sum())
             statements += [Implication(to_formula(clause, data), name) for clause in widest_first]
-    return RuleSet(statements, header)
+    needed = {name: values_named(statements, name) for name in names}
+    return RuleSet(statements, examples.header(names, needed))
 
 
 def _rounded(weights: Mapping[Value, float]) -> tuple[tuple[Value, float], ...]:
