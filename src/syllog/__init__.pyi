@@ -1,12 +1,10 @@
 from .errors import SyllogError as SyllogError
 from .errors import SyllogWarning as SyllogWarning
 from .explain import SoftLogitANDPosthocExplainer as SoftLogitANDPosthocExplainer
-from .explain import choose_threshold as choose_threshold
-from .explain import diff as diff
-from .explain import fit_with_threshold as fit_with_threshold
 from .explain import minimal_sufficient_explanation as minimal_sufficient_explanation
 from .explain import rule_impact_df as rule_impact_df
 from .explain import suggest_rule_counterfactuals as suggest_rule_counterfactuals
+from .files import read_table as read_table
 from .induce.estimator import ZeroShotRuleClassifier as ZeroShotRuleClassifier
 from .learn.estimators import RuleClassifier as RuleClassifier
 from .learn.estimators import RuleRegressor as RuleRegressor
@@ -18,9 +16,11 @@ from .nn import SoftLogicInteraction as SoftLogicInteraction
 from .nn import SoftLogitAND as SoftLogitAND
 from .nn.estimators import NeuralRuleClassifier as NeuralRuleClassifier
 from .nn.estimators import NeuralRuleRegressor as NeuralRuleRegressor
-from .report.review import write_report as write_report
+from .report.model_report import write_report as write_report
 from .report.reviewed_fit import fit_with_report as fit_with_report
+from .review import choose_threshold as choose_threshold
+from .review import diff as diff
+from .review import fit_with_threshold as fit_with_threshold
 from .rules import RuleSet as RuleSet
-from .tables import read_table as read_table
 
 __version__: str

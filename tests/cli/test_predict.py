@@ -11,8 +11,9 @@ from typer.testing import CliRunner
 
 from syllog import RuleSet, SyllogError, SyllogWarning
 from syllog.cli.predict import predict
+from syllog.files import write_batches
 from syllog.rules import Header
-from syllog.tables import Column, write_batches
+from syllog.tables import Column
 
 RULES = """\
 -1 to "bad"

@@ -19,7 +19,8 @@ from safetensors.torch import load_file, save_file
 from syllog import NeuralRuleClassifier, SyllogError, nn
 from syllog.induce.statistics import Examples
 from syllog.induce.weights import load_inducer, save_inducer
-from syllog.training import Plan, files, run_training
+from syllog.training import Plan, run_training
+from syllog.training import tensor_file as files
 from syllog.vision import ImageClassifier
 
 HERE = Path(__file__).parent

@@ -3,7 +3,7 @@ import pytest
 
 from syllog.induce.polishing import Polisher
 from syllog.induce.wording import simplified
-from syllog.learn.conditions import NO_TOP, Interval, Subset
+from syllog.learn.search.conditions import NO_TOP, Interval, Subset
 
 TABLE = np.random.default_rng(0).choice(np.array([-1, 1], dtype=np.int8), (10, 301))
 POSITIVE = (TABLE[0] > 0) & (TABLE[1] < 0) | (TABLE[2] > 0) & (TABLE[3] > 0) & (TABLE[4] > 0)

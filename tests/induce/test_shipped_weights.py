@@ -11,7 +11,7 @@ from benchmarks.induction.tasks import Setting
 from syllog.induce.estimator import shipped_inducer
 from syllog.induce.pretraining import Recipe, validation_error
 from syllog.induce.weights import SHIPPED
-from syllog.training.files import read_file
+from syllog.training.tensor_file import read_file
 
 
 def test_they_are_small_and_come_from_the_default_recipe():

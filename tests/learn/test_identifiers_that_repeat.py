@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from syllog.learn.folds import assign_folds, group_codes
-from syllog.learn.identifiers import find_entity, find_identifiers
+from syllog.learn.prepare.folds import assign_folds, group_codes
+from syllog.learn.prepare.identifiers import find_entity, find_identifiers
 from syllog.tables import as_column, as_table
 
 

@@ -11,8 +11,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from syllog import RuleClassifier, RuleRegressor, RuleSet, SyllogError, SyllogWarning
 from syllog.cli import main
-from syllog.learn import reading
 from syllog.learn.large import fit, population, sources
+from syllog.review import training_file as reading
 from syllog.tables import as_column, describe
 
 N = 40_000

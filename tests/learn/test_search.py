@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from scipy.optimize import minimize
 
-from syllog.learn.binning import bin_table
-from syllog.learn.conditions import NO_TOP, Interval, Subset, conjoin, relatives, to_formula
 from syllog.learn.losses import Logistic, Squared
+from syllog.learn.prepare.binning import bin_table
+from syllog.learn.search.conditions import NO_TOP, Interval, Subset, conjoin, relatives, to_formula
 from syllog.learn.search.splits import MAX_LISTED, Scale, best_splits, decode, pack
 from syllog.learn.search.weights import Fit
 from syllog.learn.teacher.trees import add_trees, boost

@@ -164,7 +164,7 @@ def test_bad_settings_are_named(settings, message):
 
 def test_the_command_line_reaches_the_networks(tmp_path, monkeypatch):
     X, y = customers(200, seed=0)
-    monkeypatch.setattr("syllog.learn.holdout.ROWS_FOR_ONE_FOLD", 0)
+    monkeypatch.setattr("syllog.review.holdout.ROWS_FOR_ONE_FOLD", 0)
     X.assign(risk=y).to_csv(tmp_path / "data.csv", index=False)
     command = ["fit", str(tmp_path / "data.csv"), "--target", "risk", "--model", "SegmentMoE"]
     printed = CliRunner().invoke(app, command, catch_exceptions=False).stdout

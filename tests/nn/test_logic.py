@@ -6,8 +6,8 @@ import torch.nn.functional as F
 from syllog import RuleSet, SyllogError
 from syllog.nn import FuzzyGrounding, JLNNLayer, contradiction_loss
 from syllog.rules import Bounds, Predicate
-from syllog.rules.intervals import formula_bounds, infer
-from syllog.rules.strata import stratify
+from syllog.rules.logic.intervals import formula_bounds, infer
+from syllog.rules.logic.strata import stratify
 from tests.rules import graded
 
 

@@ -11,8 +11,10 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from syllog import RuleSet, SyllogError, write_report
-from syllog.report import column_figures, resampling, rule_figures
-from syllog.report.sample import Sample
+from syllog.review.figures import columns as column_figures
+from syllog.review.figures import resampling
+from syllog.review.figures import rules as rule_figures
+from syllog.review.figures.sample import Sample
 from syllog.tables import as_table
 from tests.explain.small_models import GRID, random_model
 

@@ -8,10 +8,10 @@ import torch
 
 from syllog import RuleSet, SyllogError
 from syllog.rules import Bounds, Predicate
-from syllog.rules.backward import Reasoning
 from syllog.rules.formula import LOGICS
-from syllog.rules.intervals import formula_bounds
-from syllog.rules.strata import stratify
+from syllog.rules.logic.backward import Reasoning
+from syllog.rules.logic.intervals import formula_bounds
+from syllog.rules.logic.strata import stratify
 from tests.rules import graded
 from tests.rules.graded import INPUTS
 

@@ -12,7 +12,8 @@ from hypothesis import given
 from scipy.special import softmax
 
 from syllog import SyllogError, SyllogWarning
-from syllog.rules import Implication, RuleSet, plan
+from syllog.rules import Implication, RuleSet
+from syllog.rules.run import plan
 from tests.rules import graded, naive
 from tests.rules.strategies import cases, quick
 

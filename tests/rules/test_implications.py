@@ -5,8 +5,8 @@ import pytest
 
 from syllog import SyllogError, SyllogWarning
 from syllog.rules import Bounds, Implication, Predicate, RuleSet, limits
-from syllog.rules.intervals import infer
-from syllog.rules.strata import stratify
+from syllog.rules.logic.intervals import infer
+from syllog.rules.logic.strata import stratify
 
 
 def bounds(text, **row):

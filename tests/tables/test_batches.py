@@ -16,15 +16,9 @@ import pytest
 from syllog import RuleSet, SyllogError, read_table
 from syllog.cli import main
 from syllog.errors import merged_warnings
-from syllog.tables import (
-    Column,
-    as_column,
-    delimited,
-    limits,
-    parquet,
-    read_batches,
-    read_cells,
-)
+from syllog.files import read_batches, read_cells
+from syllog.files.formats import delimited, parquet
+from syllog.tables import Column, as_column, limits
 
 NUMBER, DATE = Column("x", "number"), Column("x", "date")
 RULES = '@column c: category {"a", "b"}\n-1 to "bad"\n+2 to "bad" if x > 1.5 & c != "a"'

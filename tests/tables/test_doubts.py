@@ -6,7 +6,8 @@ import openpyxl
 import pytest
 
 from syllog import SyllogError, SyllogWarning, read_table
-from syllog.tables import Column, read_cells
+from syllog.files import read_cells
+from syllog.tables import Column
 
 INCOME = Column("x", "number", low=699, high=89960, whole=True)
 RATIO = Column("x", "number", low=1.1, high=80.5)

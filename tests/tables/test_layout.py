@@ -11,7 +11,9 @@ import pyarrow.parquet
 import pytest
 
 from syllog import SyllogError, SyllogWarning, read_table
-from syllog.tables import Column, delimited, limits, read_batches
+from syllog.files import read_batches
+from syllog.files.formats import delimited
+from syllog.tables import Column, limits
 
 HEADER = ["shop", "sales", "staff"]
 ROWS = [[f"s{row % 3}", row * 1.5, row % 7] for row in range(1, 31)]

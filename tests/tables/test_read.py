@@ -15,11 +15,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from syllog import RuleSet, SyllogError, SyllogWarning, read_table
-from syllog.tables import Column, decode_text, read_cells
-from syllog.tables.conventions import Conventions
-from syllog.tables.options import check_options
-from syllog.tables.parse import TextColumn
-from syllog.tables.shortcuts import read_plain
+from syllog.files import decode_text, read_cells
+from syllog.files.cells.conventions import Conventions
+from syllog.files.cells.parse import TextColumn
+from syllog.files.cells.shortcuts import read_plain
+from syllog.files.options import check_options
+from syllog.tables import Column
 
 CLEAN = """\
 zip,income,count,dish,opened,member,risk
@@ -434,7 +435,7 @@ def test_cells_come_back_as_the_csv_module_wrote_them(tmp_path_factory, pairs, s
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 @pytest.mark.parametrize("block", [30, 32, 34, 36])
 def test_the_encoding_is_found_wherever_a_block_ends(tmp_path, monkeypatch, encoding, block):
-    monkeypatch.setattr("syllog.tables.files._BLOCK_BYTES", block)
+    monkeypatch.setattr("syllog.files.parts._BLOCK_BYTES", block)
     words = ["plain"] * 7 + ["éèêë€àç"] * 20
     (tmp_path / "a.csv").write_text("a,b\n" + "".join(f"{word},1\n" for word in words), encoding)
     assert read_table(tmp_path / "a.csv")["a"].tolist() == words

@@ -37,8 +37,7 @@ def audit(
     reading: dict[str, Any],
 ) -> None:
     """Show what follows from evidence: each predicate's bounds, its verdict and the reasons."""
-    from syllog.rules import Audit, RuleSet
-    from syllog.rules.evidence_file import audit_file
+    from syllog.rules import Audit, RuleSet, audit_file
 
     rules = RuleSet.load(model).with_logic(logic) if logic else RuleSet.load(model)
     word = partial(Audit.to_json if as_json else Audit.to_text, about=about)

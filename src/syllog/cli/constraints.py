@@ -34,7 +34,7 @@ def parse_constraints(
     X: "pd.DataFrame", monotone: Sequence[str], ordered: Sequence[str], special: Sequence[str]
 ) -> dict[str, Any]:
     """The estimators' parameters of the same names."""
-    from syllog.tables.names import fold
+    from syllog.tables import fold
 
     orders = {}
     for name, texts in per_column(X, ordered, "--ordered").items():
@@ -59,7 +59,7 @@ def parse_constraints(
 
 def per_column(X: "pd.DataFrame", entries: Sequence[str], option: str) -> dict[str, list[str]]:
     """Each entry's column and its values, which are quoted as in a CSV line if they hold commas."""
-    from syllog.tables.names import find_column, fold
+    from syllog.tables import find_column, fold
 
     found: dict[str, list[str]] = {}
     known = {fold(name) for name in X.columns}

@@ -30,7 +30,7 @@ def diff(
         raise SyllogError("--output writes the changed rows; give them with --data")
     check_output(output, old, new, data)
 
-    from syllog.explain import differences
+    from syllog.review import differences
     from syllog.rules import RuleSet
 
     before, after = RuleSet.load(old), RuleSet.load(new)
@@ -38,9 +38,8 @@ def diff(
         print(differences.diff(before, after))
         return
 
-    from syllog.rules.files import columns_for, reading_for
-    from syllog.rules.stored_reading import as_trained
-    from syllog.tables import read_cells
+    from syllog.files import read_cells
+    from syllog.rules import as_trained, columns_for, reading_for
 
     # Each model reads the file as it would in `predict`: they may spell or type a column otherwise.
     ours, theirs = columns_for(before), columns_for(after)
@@ -58,7 +57,7 @@ def diff(
 def _write(table: Any, changed: Any, path: Path) -> None:
     import pyarrow as pa
 
-    from syllog.tables import write_batches
+    from syllog.files import write_batches
 
     places = changed.index.to_numpy()
     added = {"row": pa.array(places + 1)}

@@ -93,8 +93,8 @@ def _read_row(
 
     Columns that the rules do not use are there by name, and empty.
     """
-    from syllog.rules.literals import format_rows
-    from syllog.tables.names import fold
+    from syllog.rules import format_rows
+    from syllog.tables import fold
 
     case, n_rows, wanted = None, 0, row or 1
     for cells in batches_for(rules, path, reading):

@@ -56,7 +56,7 @@ def export(
         data = exports.to_onnx(rules, missing_text).SerializeToString()
     if check:
         from syllog.export import check as checks
-        from syllog.tables.files import rereadable
+        from syllog.files import rereadable
 
         with merged_warnings(), rereadable(check) as path:
             if to == Target.sql:

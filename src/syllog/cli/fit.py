@@ -26,7 +26,7 @@ from syllog.cli.reviewing import Compare, Cost, Entity, Group, Rate, Weight, par
 from syllog.errors import SyllogError
 
 if TYPE_CHECKING:
-    from syllog.learn.dataset import Dataset
+    from syllog.review import Dataset
 
 
 class Task(StrEnum):
@@ -100,8 +100,7 @@ def fit(
     if (group or compare) and not report:
         raise SyllogError("--group and --compare are parts of the report; add --report FILE")
 
-    from syllog.explain.thresholds import Aim
-    from syllog.learn.reading import read_dataset
+    from syllog.review import Aim, read_dataset
     from syllog.rules import RuleSet
     from syllog.tables import find_column
 
@@ -137,14 +136,14 @@ def fit(
         **settings,
     )
     if network:
-        from syllog.nn.estimators import through_network
+        from syllog.nn import through_network
 
         model = through_network(network, model)
     if report is None:
         learn_and_show(model, dataset, as_read, output, seed, aim)
         return
 
-    from syllog.report.reviewed_fit import ReviewedFit
+    from syllog.report import ReviewedFit
 
     group = group and find_column(list(frame), group)
     fitted = ReviewedFit(model, dataset, aim, seed)
@@ -157,8 +156,8 @@ def fit(
 
 def _estimator(dataset: "Dataset", task: Task | None, balanced: bool, positive: str | None) -> Any:
     """Whole numbers can be classes or amounts, so a guess between the two is always told."""
-    from syllog.learn.estimators import RuleClassifier, RuleRegressor
-    from syllog.learn.targets import could_be_codes, holds_classes
+    from syllog.learn import RuleClassifier, RuleRegressor
+    from syllog.review import could_be_codes, holds_classes
 
     if task is None:
         task = Task.classification if holds_classes(dataset.X, dataset.y) else Task.regression

@@ -40,7 +40,7 @@ def induce(
     check_output(output, data, weights)
 
     from syllog.induce.estimator import ZeroShotRuleClassifier
-    from syllog.learn.reading import read_dataset
+    from syllog.review import read_dataset
     from syllog.tables import find_column
 
     dataset = read_dataset(

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from syllog.explain.thresholds import Aim
-    from syllog.learn.dataset import Dataset
+    from syllog.review import Aim, Dataset
     from syllog.rules import RuleSet
 
 Data = Annotated[
@@ -52,7 +51,7 @@ def learn_and_show(
 
     The score is printed as comments, so that standard output is a model file too.
     """
-    from syllog.learn.holdout import assess
+    from syllog.review import assess
 
     rules = dataset.fit(model).rules_.with_reading(reading)
     if rules.classes:
@@ -77,8 +76,8 @@ def learn_and_show(
 
 def directions(rules: "RuleSet") -> Iterator[str]:
     """A sentence for each monotone column, on which way it moves which class."""
-    from syllog.explain.decisions import header_of
-    from syllog.rules.literals import format_value
+    from syllog.explain import header_of
+    from syllog.rules import format_value
 
     header = header_of(rules)
     moved = f"the predicted {header.target!r}"

@@ -11,7 +11,7 @@ from syllog.cli.reviewing import Model, Reference, Rows, batches_for, read_frame
 from syllog.errors import SyllogError, merged_warnings
 
 if TYPE_CHECKING:
-    from syllog.tables.read import Cells
+    from syllog.files import Cells
 
 
 @reads_table
@@ -44,13 +44,14 @@ def predict(
     if (toward or reference) and not reasons:
         raise SyllogError("--toward and --reference shape the reason codes; add --reasons 4")
 
+    from syllog.files import prediction_columns, write_batches
     from syllog.rules import RuleSet
-    from syllog.tables import as_table, prediction_columns, write_batches
+    from syllog.tables import as_table
 
     rules = RuleSet.load(model)
     coder = None
     if reasons:
-        from syllog.explain.reasons import ReasonCoder
+        from syllog.explain import ReasonCoder
 
         average = reference and read_frame(rules, reference, reading)
         coder = ReasonCoder(rules, reasons, toward, average)

@@ -40,8 +40,8 @@ def report(
     """Write one self-contained HTML page on how a model does on labelled rows."""
     check_output(output, model, data, compare)
 
-    from syllog.explain.decisions import header_of
-    from syllog.report.review import write_report
+    from syllog.explain import header_of
+    from syllog.report import write_report
     from syllog.rules import RuleSet
 
     rules = RuleSet.load(model)

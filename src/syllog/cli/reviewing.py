@@ -12,8 +12,8 @@ from syllog.errors import SyllogError, did_you_mean
 if TYPE_CHECKING:
     import pandas as pd
 
+    from syllog.files import Cells
     from syllog.rules import RuleSet
-    from syllog.tables.read import Cells
 
 Model = Annotated[Path, typer.Argument(help="A .rules file.")]
 Rows = Annotated[
@@ -76,8 +76,7 @@ def read_frame(rules: "RuleSet", path: Path, reading: dict[str, Any]) -> "pd.Dat
 
 def batches_for(rules: "RuleSet", path: Path, reading: dict[str, Any]) -> Iterator["Cells"]:
     """The file in batches, read as the model's training file was unless it plainly differs."""
-    from syllog.rules.files import read_for
-    from syllog.rules.stored_reading import follow_file
+    from syllog.rules import follow_file, read_for
 
     return (follow_file(rules, cells, reading) for cells in read_for(rules, path, reading))
 
@@ -95,10 +94,9 @@ def read_with(
     Names may be in any letter case. The target is read as the model's classes or numbers. With
     `with_rest`, the frame also has the file's other columns, unparsed, so that none can fail.
     """
-    from syllog.rules.files import columns_for, reading_for
-    from syllog.rules.stored_reading import follow_file
-    from syllog.tables import Column, find_column, read_cells
-    from syllog.tables.names import fold
+    from syllog.files import read_cells
+    from syllog.rules import columns_for, follow_file, reading_for
+    from syllog.tables import Column, find_column, fold
 
     columns, names = columns_for(rules), [target, *others]
     columns += [name for name in others if name and name not in rules.columns_used]
@@ -125,7 +123,7 @@ def _rest(cells: "Cells", frame: "pd.DataFrame") -> "pd.DataFrame":
     import pandas as pd
     import pyarrow as pa
 
-    from syllog.tables.convert import is_text_type
+    from syllog.tables import is_text_type
 
     kinds = (is_text_type, pa.types.is_integer, pa.types.is_floating)
     rest = {

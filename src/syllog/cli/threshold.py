@@ -23,8 +23,8 @@ def threshold(
     """Choose a model's decision threshold on these rows, by cost or by a target rate."""
     check_output(output, data)
 
-    from syllog.explain.decisions import header_of
-    from syllog.explain.thresholds import Aim
+    from syllog.explain import header_of
+    from syllog.review import Aim
     from syllog.rules import RuleSet
 
     aim, rules = Aim(**parse_aim(cost, rate)), RuleSet.load(model)

@@ -63,7 +63,7 @@ def train(
 ) -> None:
     """Train predicates and rule weights, and print the trained rules. Run it again to resume."""
     from syllog import RuleSet, vision
-    from syllog.report.training_plot import plot_training
+    from syllog.report import plot_training
 
     _check_named(output, (".safetensors",), *Path(backbone).glob("*") if backbone else ())
     written, checkpoint = RuleSet.load(rules), output.with_suffix(".checkpoint")
@@ -127,7 +127,7 @@ def predict(
 ) -> None:
     """Classify images: the class, the bounds on its probability, and each class's probability."""
     from syllog import RuleSet, vision
-    from syllog.report.image_audit import write_image_audit
+    from syllog.report import write_image_audit
 
     inputs = [model, images, rules]
     _check_named(output, (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl"), *inputs)
@@ -194,7 +194,7 @@ def _split_override(text: str) -> tuple[str, str]:
 def _write(predictions: "Predictions", before: "Predictions | None", output: Path | None) -> None:
     import pyarrow as pa
 
-    from syllog.tables import write_table
+    from syllog.files import write_table
 
     rows = range(len(predictions.images))
     if output is not None and _ends_in(output, ".jsonl"):

@@ -25,11 +25,8 @@ from syllog.explain.row_search import (
 )
 from syllog.explain.subject import Floats
 from syllog.explain.words import format_cell, format_outcome
-from syllog.rules import RuleSet
-from syllog.rules.formula import values_of
-from syllog.rules.literals import DAY, format_name, format_set, plain_value, value_key
-from syllog.tables import Categories, Column, Numbers, Table, Value, to_micros
-from syllog.tables.values import Data
+from syllog.rules import DAY, RuleSet, format_name, format_set, plain_value, value_key, values_of
+from syllog.tables import Categories, Column, Data, Numbers, Table, Value, to_micros
 
 Limit = float | date | None
 

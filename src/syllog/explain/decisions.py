@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean
 from syllog.explain.subject import Floats
-from syllog.rules import Header, RuleSet
-from syllog.rules.literals import format_set, format_value, label_key, plain_value
-from syllog.rules.matrices import weight_matrix
-from syllog.tables import Categories, Column, Value, as_column, conform
-from syllog.tables.column import Kind
-from syllog.tables.names import fold
-from syllog.tables.values import Data
+from syllog.rules import (
+    Header,
+    RuleSet,
+    format_set,
+    format_value,
+    label_key,
+    plain_value,
+    weight_matrix,
+)
+from syllog.tables import Categories, Column, Data, Kind, Value, as_column, conform, fold
 
 
 def require_rules(rules: object) -> None:

@@ -16,14 +16,20 @@ from syllog.explain.integer_program import Linear
 from syllog.explain.reasons import MAX_REASONS, ReasonCoder
 from syllog.explain.row_search import TIME_LIMIT, Inputs, RowSearch, check_time_limit, decision_goal
 from syllog.explain.words import format_holding, format_outcome, rule_code
-from syllog.rules import Formula, Predicate, RuleSet, format_formula
-from syllog.rules.formula import leaves, name_of
-from syllog.rules.literals import format_name, format_value
-from syllog.rules.printer import format_implication
-from syllog.rules.strata import stratify
-from syllog.rules.unknowns import telling_values
-from syllog.tables import Numbers, Value
-from syllog.tables.values import Data
+from syllog.rules import (
+    Formula,
+    Predicate,
+    RuleSet,
+    format_formula,
+    format_implication,
+    format_name,
+    format_value,
+    leaves,
+    name_of,
+    stratify,
+    telling_values,
+)
+from syllog.tables import Data, Numbers, Value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

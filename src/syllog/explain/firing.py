@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.explain.subject import Floats
-from syllog.rules import Formula, Implication, RuleSet
-from syllog.rules.domains import Domain
-from syllog.rules.plan import Plan
+from syllog.rules import Domain, Formula, Implication, Plan, RuleSet
 from syllog.tables import Table
 
 

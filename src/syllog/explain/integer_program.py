@@ -12,7 +12,7 @@ import numpy as np
 
 from syllog.errors import SyllogError
 from syllog.explain.subject import Floats
-from syllog.rules.gates import Arithmetic
+from syllog.rules import Arithmetic
 
 
 class OutOfTimeError(SyllogError):

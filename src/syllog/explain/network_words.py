@@ -8,9 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from syllog.nn import BetaFacts, LogitAndRules, PairRules, RuleNetwork, SoftRules, ThresholdFacts
-from syllog.nn.encoding import comparison
-from syllog.nn.rules import CONNECTIVES
+from syllog.nn import (
+    CONNECTIVES,
+    BetaFacts,
+    LogitAndRules,
+    PairRules,
+    RuleNetwork,
+    SoftRules,
+    ThresholdFacts,
+    comparison,
+)
 
 N_TERMS = 3
 

@@ -10,9 +10,7 @@ from syllog.errors import SyllogError
 from syllog.explain.network_words import Wording
 from syllog.explain.of_tables import TableSubject, number_costs, table_menu
 from syllog.explain.subject import Floats, Mask, Menu, Subject
-from syllog.nn import RuleNetwork
-from syllog.nn.landmarks import N_LANDMARKS
-from syllog.nn.network import class_scores
+from syllog.nn import N_LANDMARKS, RuleNetwork, class_scores
 from syllog.tables import Numbers, Table, conform, describe
 
 

@@ -20,12 +20,18 @@ from syllog.explain.of_tables import (
     with_columns,
 )
 from syllog.explain.subject import Floats, Mask, Menu
-from syllog.rules import And, Predicate, RuleSet, format_formula
-from syllog.rules.formula import name_of, values_of
-from syllog.rules.matrices import bounds_matrix
-from syllog.rules.printer import format_implication
-from syllog.rules.scoring import softmax
-from syllog.rules.statements import leaves_of
+from syllog.rules import (
+    And,
+    Predicate,
+    RuleSet,
+    bounds_matrix,
+    format_formula,
+    format_implication,
+    leaves_of,
+    name_of,
+    softmax,
+    values_of,
+)
 from syllog.tables import Column, Numbers, Table, as_table, conform, describe
 
 

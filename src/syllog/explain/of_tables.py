@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.explain.subject import Floats, Menu, Subject
-from syllog.rules.domains import Domain
-from syllog.rules.literals import DAY
+from syllog.rules import DAY, Domain
 from syllog.tables import (
     Categories,
     Column,
+    Data,
     Numbers,
     Table,
     Value,
@@ -23,7 +23,6 @@ from syllog.tables import (
     from_micros,
     to_micros,
 )
-from syllog.tables.values import Data
 
 CATEGORY_COST = 0.5  # of a change of category, or of filling a gap, as a share of a column's range
 # Stands for the categories that were too rare to list. No rule names one, so they all score alike.

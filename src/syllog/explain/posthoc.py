@@ -154,7 +154,7 @@ class SoftLogitANDPosthocExplainer:
     def _survey(self, X: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         """The activations on these rows, and the columns' importance."""
         from syllog.explain.network_words import as_array
-        from syllog.nn.part import evaluating
+        from syllog.nn import evaluating
 
         rows = self.model.as_rows(X)
         if len(rows) < 2:
@@ -175,7 +175,7 @@ class SoftLogitANDPosthocExplainer:
     def _phrase(self) -> Any:
         """Wording for the network's thresholds in raw units."""
         from syllog.explain.network_words import as_array
-        from syllog.nn.encoding import comparison
+        from syllog.nn import comparison
 
         scaled = as_array(self.model.facts[0].thresholds).astype(np.float64)
         raw = scaled if self.x_scaler is None else self.x_scaler.inverse_transform(scaled.copy())

@@ -15,16 +15,25 @@ from syllog.explain.firing import Firing, conditions_of
 from syllog.explain.integer_program import IntegerProgram, Linear, total
 from syllog.explain.of_tables import as_read, lone_as_row, value_at, with_columns
 from syllog.explain.subject import Floats, require_one_row
-from syllog.rules import Bounds, Implication, Predicate, RuleSet
-from syllog.rules.domains import Domain
-from syllog.rules.formula import Leaf, name_of
-from syllog.rules.intervals import Known, evaluate, head_bounds, infer, rule_bounds
-from syllog.rules.matrices import bounds_matrix
-from syllog.rules.plan import Plan
-from syllog.rules.statements import inputs_of
-from syllog.rules.strata import stratify
-from syllog.tables import Column, Table, Value, as_table
-from syllog.tables.values import Data
+from syllog.rules import (
+    Bounds,
+    Domain,
+    Implication,
+    Known,
+    Leaf,
+    Plan,
+    Predicate,
+    RuleSet,
+    bounds_matrix,
+    evaluate,
+    head_bounds,
+    infer,
+    inputs_of,
+    name_of,
+    rule_bounds,
+    stratify,
+)
+from syllog.tables import Column, Data, Table, Value, as_table
 
 TIME_LIMIT = 10.0
 MAX_CONDITIONS = 5000  # Distinct ones. Writing down a larger program would outlast the time limit.

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from syllog.rules.literals import format_name, format_value
+from syllog.rules import format_name, format_value
 from syllog.tables import Value
 
 

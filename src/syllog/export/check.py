@@ -11,10 +11,7 @@ import pyarrow as pa
 
 from syllog.errors import SyllogError
 from syllog.export.loading import run_on_file, run_on_rows
-from syllog.rules import RuleSet
-from syllog.rules.files import read_for
-from syllog.rules.lowering import lower
-from syllog.rules.stored_reading import follow_file
+from syllog.rules import RuleSet, follow_file, lower_rules, read_for
 
 # From a data frame to the prediction and the probabilities, one column each.
 Run = Callable[[Any], Sequence[Any]]
@@ -46,7 +43,7 @@ class Agreement:
 
 def compare(rules: RuleSet, run: Run, frames: Iterable[Any]) -> Agreement:
     rows, differing, gap = 0, 0, 0.0
-    inputs = lower(rules).inputs
+    inputs = lower_rules(rules).inputs
     for frame in filter(len, frames):
         for name in inputs.keys() - set(frame):
             raise SyllogError(f"the file has no column {name!r}, which the export reads; add it")
@@ -95,7 +92,7 @@ def onnx_runner(rules: RuleSet, model: bytes, missing_text: str = "") -> Run:
 
 def sql_runner(rules: RuleSet, query: str, table: str, dialect: str) -> Run:
     """Runs the query in a database of its own, in memory, where the frame is `table`."""
-    model = lower(rules)
+    model = lower_rules(rules)
 
     def run(frame: Any) -> Sequence[Any]:
         columns = {x: _to_arrow(frame, x) for x in model.inputs} or {"row": np.arange(len(frame))}
@@ -108,7 +105,7 @@ def compare_on_file(
     rules: RuleSet, query: str, table: str, dialect: str, path: Path, options: dict[str, Any]
 ) -> Agreement:
     """Compare the query on the file as the engine loads it with the model on syllog's reading."""
-    outputs = run_on_file(query, table, dialect, path, options, len(lower(rules).outputs))
+    outputs = run_on_file(query, table, dialect, path, options, len(lower_rules(rules).outputs))
     n_loaded, n_read = len(outputs[0]), 0
     mismatch = SyllogError(
         f"{dialect} loads {n_loaded:,} rows from {path} and syllog reads another number; "

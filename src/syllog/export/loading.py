@@ -18,9 +18,8 @@ import numpy as np
 import pyarrow as pa
 
 from syllog.errors import SyllogError
-from syllog.rules.sql import Sql
-from syllog.tables.files import find_parts, format_of, is_gzip, partition_of
-from syllog.tables.read import read_cells
+from syllog.files import find_parts, format_of, is_gzip, partition_of, read_cells
+from syllog.rules import Sql
 
 # The reading options that say how a file is laid out, under the names of DuckDB's `read_csv`.
 _LAYOUT = {"separator": "sep", "encoding": "encoding", "decimal": "decimal"}

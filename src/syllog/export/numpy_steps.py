@@ -10,10 +10,7 @@ from torch.nn import Module
 from syllog import nn
 from syllog.errors import SyllogError
 from syllog.export import numpy_parts as parts
-from syllog.nn.facts import FAR, MAX_LOGIT
-from syllog.nn.gates import TINY
-from syllog.nn.rules import COUNT_SLOPE, FLOOR
-from syllog.nn.selection import hard_concrete
+from syllog.nn import COUNT_SLOPE, FAR, FLOOR, MAX_LOGIT, TINY, hard_concrete
 
 # For each kind of part: its NumPy function, and that function's arguments after the input.
 _STEPS: dict[type, tuple[Callable[..., Any], Callable[[Any], tuple[Any, ...]]]] = {

@@ -11,10 +11,16 @@ from numpy.typing import NDArray
 from syllog import __version__
 from syllog.errors import SyllogError, require_extra
 from syllog.export.text import rules_text
-from syllog.rules import RuleSet
-from syllog.rules.literals import value_key
-from syllog.rules.lowering import Lowered, lower
-from syllog.rules.terms import Term, missing_codes, refuse_characters, refuse_mixed
+from syllog.rules import (
+    Lowered,
+    RuleSet,
+    Term,
+    lower_rules,
+    missing_codes,
+    refuse_characters,
+    refuse_mixed,
+    value_key,
+)
 from syllog.tables import Categories, Column, Numbers, Value, as_table, conform
 
 require_extra("onnx", "Export to ONNX")
@@ -34,7 +40,7 @@ def to_onnx(rules: RuleSet, missing_text: str = "") -> ModelProto:
     Text columns are strings, in which `missing_text` is missing. All others are float64, in which
     NaN is missing: dates are microseconds since 1970, and booleans are 0 and 1.
     """
-    model = lower(rules)
+    model = lower_rules(rules)
     _check(rules, model, missing_text)
     nodes = _Nodes([*model.inputs, *model.outputs], missing_text)
     names: dict[Term, str] = {}
@@ -72,7 +78,7 @@ def to_onnx(rules: RuleSet, missing_text: str = "") -> ModelProto:
 def onnx_inputs(rules: RuleSet, X: Any, missing_text: str = "") -> dict[str, NDArray[Any]]:
     """Any table as the arrays that `to_onnx(rules)` takes."""
     table, arrays = as_table(X), {}
-    for cell in (term for term in lower(rules).terms if term.op == "cell"):
+    for cell in (term for term in lower_rules(rules).terms if term.op == "cell"):
         name, reading = cell.detail
         data = table[name]
         if isinstance(data, Categories) and reading != "text":

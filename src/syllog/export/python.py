@@ -10,10 +10,7 @@ from textwrap import indent
 
 from syllog.export import python_parts
 from syllog.export.text import rules_text
-from syllog.rules import RuleSet
-from syllog.rules.literals import escape
-from syllog.rules.lowering import lower
-from syllog.rules.terms import Term, missing_codes, spell
+from syllog.rules import RuleSet, Term, escape, lower_rules, missing_codes, spell
 from syllog.tables import Value
 
 _READERS = {"number": "numbers", "date": "dates", "boolean": "truths", "truth": "truths"}
@@ -45,7 +42,7 @@ def predict_proba(X: Any) -> Any:
 
 def to_python(rules: RuleSet) -> str:
     """The source of a module with `predict(X)`, `predict_proba(X)` and `outputs(X)`."""
-    model = lower(rules, mixed_labels=True)
+    model = lower_rules(rules, mixed_labels=True)
     steps, texts = spell(list(model.outputs.values()), _words, taken=_TAKEN)
     assigned = ((name, text) for step in steps for name, text in step.items())
     source = _MODEL.format(

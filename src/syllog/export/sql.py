@@ -8,10 +8,7 @@ from sqlglot.errors import ErrorLevel, SqlglotError
 
 from syllog.errors import SyllogError, did_you_mean
 from syllog.export.sql_cells import ExportSql, PortableSql
-from syllog.rules import RuleSet
-from syllog.rules.lowering import Lowered, lower
-from syllog.rules.sql import PREFIX, Sql, aliased, with_steps
-from syllog.rules.terms import Step
+from syllog.rules import PREFIX, Lowered, RuleSet, Sql, Step, aliased, lower_rules, with_steps
 from syllog.tables import free_names
 
 TESTED = ("duckdb", "postgres", "spark", "sqlite")
@@ -33,7 +30,7 @@ def to_sql(rules: RuleSet, table: str | Sequence[str] = "data", dialect: str = "
     if dialect not in known:
         hint = did_you_mean(dialect, known) or f"; use one of {', '.join(TESTED)}"
         raise SyllogError(f"there is no SQL dialect {dialect!r}{hint}")
-    model = lower(rules)
+    model = lower_rules(rules)
     # With the alias, SQLite reports a column that is absent instead of taking its name for text.
     alias = None if dialect in _DROPS_COLUMNS else "data"
     sql = ExportSql(dialect, alias) if dialect in TESTED else PortableSql(dialect, alias)
@@ -51,7 +48,7 @@ def to_spark(rules: RuleSet, frame: Any) -> Any:
     """A Spark DataFrame with `prediction` and each `p_<class>` added, with no Python UDF."""
     from pyspark.sql.functions import expr
 
-    model = lower(rules)
+    model = lower_rules(rules)
     steps, texts = _spell(model, ExportSql("spark"), frame.columns)
     outputs = dict(zip(free_names(list(model.outputs), frame.columns), texts, strict=True))
     for step in [*steps, outputs]:

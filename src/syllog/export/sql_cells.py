@@ -8,8 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from syllog.rules.sql import Sql
-from syllog.rules.terms import Reading, Step, Term, missing_codes, refuse_mixed, tested_values
+from syllog.rules import Reading, Sql, Step, Term, missing_codes, refuse_mixed, tested_values
 
 _TRUE, _FALSE = ("true", "t", "yes", "y", "on"), ("false", "f", "no", "n", "off")
 _INTEGER = re.compile(r"\s*([-+]?\d{1,40})(\.0*)?\s*")

@@ -13,8 +13,7 @@ from syllog.induce.induction import induce_rules
 from syllog.induce.network import Inducer
 from syllog.induce.variables import Thresholds
 from syllog.induce.weights import load_inducer
-from syllog.learn.base import RulesClassifier
-from syllog.learn.binning import MAX_BINS
+from syllog.learn import MAX_BINS, RulesClassifier
 from syllog.tables import Value, as_table
 from syllog.training import choose_device
 

@@ -10,9 +10,7 @@ from syllog.induce.passes import propose
 from syllog.induce.sharpening import sharpen, sharpen_and_prune
 from syllog.induce.variables import Thresholds, Variable, bin_columns, list_variables, tabulate
 from syllog.induce.wording import Head, rows_covered, simplified, to_rule_set
-from syllog.learn.binning import Binned
-from syllog.learn.conditions import Conjunction
-from syllog.learn.examples import Examples
+from syllog.learn import Binned, Conjunction, Examples
 from syllog.progress import progress
 from syllog.rules import RuleSet
 

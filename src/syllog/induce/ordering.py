@@ -7,7 +7,7 @@ the rule exactly the same however the table was shuffled or its columns were nam
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.binning import Binned, CategoryBins, ColumnBins
+from syllog.learn import Binned, CategoryBins, ColumnBins
 
 _REFINEMENTS = 2
 

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.induce.wording import rows_covered
-from syllog.learn.binning import Binned, NumberBins, roundest_cut
-from syllog.learn.conditions import NO_TOP, Conjunction, Interval
+from syllog.learn import NO_TOP, Binned, Conjunction, Interval, NumberBins, roundest_cut
 
 _MOST_MOVES = 16
 _AS_GOOD_NATS = 2.0  # among cuts this close to the best, the roundest is taken

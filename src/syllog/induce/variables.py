@@ -11,8 +11,18 @@ from numpy.typing import NDArray
 
 from syllog.induce.ordering import sorted_bins
 from syllog.induce.statistics import z_score
-from syllog.learn.binning import Binned, CategoryBins, NumberBins, bin_table
-from syllog.learn.conditions import NO_TOP, BinCondition, Conjunction, Interval, Subset, conjoin
+from syllog.learn import (
+    NO_TOP,
+    BinCondition,
+    Binned,
+    CategoryBins,
+    Conjunction,
+    Interval,
+    NumberBins,
+    Subset,
+    bin_table,
+    conjoin,
+)
 from syllog.tables import Categories, Table
 
 MAX_VARIABLES = 512

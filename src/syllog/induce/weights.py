@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from syllog.induce.network import Architecture, Inducer
-from syllog.training import seeded
-from syllog.training.files import blaming, fill, read_file, write_file
+from syllog.training import blaming, fill, read_file, seeded, write_file
 
 SHIPPED = Path(__file__).with_name("inducer.safetensors")
 

@@ -6,10 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.binning import Binned
-from syllog.learn.conditions import BinCondition, Conjunction, Interval, conjoin, to_formula
-from syllog.learn.examples import Examples
-from syllog.learn.start import values_named
+from syllog.learn import (
+    BinCondition,
+    Binned,
+    Conjunction,
+    Examples,
+    Interval,
+    conjoin,
+    to_formula,
+    values_named,
+)
 from syllog.rules import Implication, Predicate, RuleSet, ScoreRule, round_weight
 from syllog.tables import Value
 

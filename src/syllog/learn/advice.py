@@ -3,7 +3,7 @@
 import numpy as np
 
 from syllog.errors import warn
-from syllog.learn.examples import Examples
+from syllog.learn.prepare.examples import Examples
 from syllog.rules import RuleSet
 from syllog.tables import Numbers, Value
 

@@ -12,10 +12,9 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from syllog.errors import SyllogError
-from syllog.learn.examples import ClassWeight, Examples, check_examples
 from syllog.learn.losses import Floats
-from syllog.rules import RuleSet
-from syllog.rules.scoring import label_array
+from syllog.learn.prepare.examples import ClassWeight, Examples, check_examples
+from syllog.rules import RuleSet, label_array
 from syllog.tables import Table, as_table
 
 

@@ -16,9 +16,10 @@ from syllog.rules import (
     Predicate,
     RuleSet,
     Xor,
+    children,
     format_formula,
+    values_of,
 )
-from syllog.rules.formula import children, values_of
 from syllog.tables import Column
 
 BOTH = frozenset({1, -1})

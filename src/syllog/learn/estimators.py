@@ -16,9 +16,9 @@ from syllog.learn.base import (
     to_seed,
 )
 from syllog.learn.constraints import Constraints
-from syllog.learn.examples import ClassWeight
 from syllog.learn.large.sources import as_source
 from syllog.learn.learner import Settings, learn_rules
+from syllog.learn.prepare.examples import ClassWeight
 from syllog.learn.start import continuing
 from syllog.rules import RuleSet
 from syllog.tables import Value

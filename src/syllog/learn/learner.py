@@ -12,17 +12,17 @@ import numpy as np
 
 from syllog.errors import SyllogError, require_counts
 from syllog.learn.advice import warn_of_lost_signal
-from syllog.learn.binning import Binned
 from syllog.learn.constraints import Constraints, Space
-from syllog.learn.examples import Examples
 from syllog.learn.kernels import Workers, start_workers
 from syllog.learn.losses import Classification, Floats, Regression, Task
 from syllog.learn.outputs import Outputs
+from syllog.learn.prepare.binning import Binned
+from syllog.learn.prepare.examples import Examples
+from syllog.learn.prepare.tails import has_heavy_noise, tamed, warn_of_strays
 from syllog.learn.search.draft import Draft
 from syllog.learn.search.proposals import Effort, Search
 from syllog.learn.search.selection import Report, finish, grow, polish, untangle
 from syllog.learn.start import Start, inherit
-from syllog.learn.tails import has_heavy_noise, tamed, warn_of_strays
 from syllog.learn.teacher.ensemble import Teacher, train_teacher
 from syllog.learn.teacher.synthetic import cross
 from syllog.progress import progress

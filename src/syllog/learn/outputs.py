@@ -6,15 +6,14 @@ from copy import copy
 import numpy as np
 
 from syllog.learn.amounts import corrected, decimals_for, noise_of, round_amount
-from syllog.learn.conditions import Conjunction
 from syllog.learn.constraints import Space
-from syllog.learn.examples import Examples
 from syllog.learn.losses import Classification, Floats, Regression, Task
+from syllog.learn.prepare.examples import Examples
+from syllog.learn.prepare.tails import without_strays
+from syllog.learn.search.conditions import Conjunction
 from syllog.learn.search.draft import Draft
 from syllog.learn.start import Start
-from syllog.learn.tails import without_strays
-from syllog.rules import RuleSet, ScoreRule, round_weight
-from syllog.rules.statements import Statement
+from syllog.rules import RuleSet, ScoreRule, Statement, round_weight
 from syllog.tables import Value
 
 ROWS_FOR_A_WEIGHT = 200  # with more, least squares adds under 1% to the squared error

@@ -12,12 +12,21 @@ from syllog.errors import SyllogError, quietly, warn
 from syllog.learn.advice import what_moves
 from syllog.learn.constraints import Constraints, Space
 from syllog.learn.directions import required_signs
-from syllog.learn.examples import Examples
 from syllog.learn.losses import Floats
-from syllog.learn.precision import forms_of
-from syllog.rules import Header, Predicate, RuleSet, ScoreRule, format_formula
-from syllog.rules.formula import name_of, values_of
-from syllog.rules.statements import Statement, inputs_of, leaves_of
+from syllog.learn.prepare.examples import Examples
+from syllog.learn.prepare.precision import forms_of
+from syllog.rules import (
+    Header,
+    Predicate,
+    RuleSet,
+    ScoreRule,
+    Statement,
+    format_formula,
+    inputs_of,
+    leaves_of,
+    name_of,
+    values_of,
+)
 from syllog.tables import Categories, Column, Numbers, Table, Value
 
 T = TypeVar("T")

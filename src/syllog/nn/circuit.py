@@ -14,12 +14,23 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from syllog.rules import Bounds, Predicate
-from syllog.rules.formula import LUKASIEWICZ, Leaf
-from syllog.rules.gates import Arithmetic
-from syllog.rules.intervals import evaluate, head_bounds, rises, rule_bounds, turns
-from syllog.rules.statements import Implication, Statement, formula_of
-from syllog.rules.strata import Stratum, stratify
+from syllog.rules import (
+    LUKASIEWICZ,
+    Arithmetic,
+    Bounds,
+    Implication,
+    Leaf,
+    Predicate,
+    Statement,
+    Stratum,
+    evaluate,
+    formula_of,
+    head_bounds,
+    rises,
+    rule_bounds,
+    stratify,
+    turns,
+)
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,9 @@ from torch import Tensor
 
 from syllog.errors import SyllogError
 from syllog.fidelity import fidelity
-from syllog.learn.base import to_seed
-from syllog.learn.examples import Examples
-from syllog.learn.large.sources import SAMPLE_ROWS
-from syllog.learn.learner import Settings, imitate
+from syllog.learn import SAMPLE_ROWS, Examples, Settings, imitate, to_seed
 from syllog.nn.network import RuleNetwork, class_scores
-from syllog.rules import Header, RuleSet
-from syllog.rules.statements import Margins
+from syllog.rules import Header, Margins, RuleSet
 from syllog.tables import Table, as_table, describe
 
 HELD_OUT = 0.2

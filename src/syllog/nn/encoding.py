@@ -9,12 +9,17 @@ from numpy.typing import NDArray
 
 from syllog.errors import Notice
 from syllog.nn.landmarks import landmark_matrix, landmarks
-from syllog.rules import Compare, format_formula
-from syllog.rules.domains import MISSING, Domain
-from syllog.rules.inputs import Feed, warn_once
-from syllog.rules.literals import format_name
-from syllog.tables import Categories, Column, Numbers, Table, Value, describe, from_micros
-from syllog.tables.coarse import MIN_HOLDERS
+from syllog.rules import MISSING, Compare, Domain, Feed, format_formula, format_name, warn_once
+from syllog.tables import (
+    MIN_HOLDERS,
+    Categories,
+    Column,
+    Numbers,
+    Table,
+    Value,
+    describe,
+    from_micros,
+)
 
 MAX_LEVELS = 48  # of a category column; the rarer ones all look alike to the network
 REACH = 3**0.5  # even steps from -REACH to REACH have a variance of about 1

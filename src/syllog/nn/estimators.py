@@ -14,23 +14,29 @@ from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from syllog.errors import SyllogError
-from syllog.learn.base import RulesClassifier, RulesRegressor, TableEstimator, as_names, to_seed
-from syllog.learn.estimators import RuleClassifier, RuleRegressor
-from syllog.learn.examples import ClassWeight, Examples
-from syllog.learn.folds import group_codes
-from syllog.learn.learner import Settings
-from syllog.learn.losses import Floats
+from syllog.learn import (
+    ClassWeight,
+    Examples,
+    Floats,
+    RuleClassifier,
+    RuleRegressor,
+    RulesClassifier,
+    RulesRegressor,
+    Settings,
+    TableEstimator,
+    as_names,
+    group_codes,
+    to_seed,
+)
 from syllog.nn.distil import DistilledRules, distil
 from syllog.nn.encoding import Encoder
 from syllog.nn.fitting import Schedule, fit_network
 from syllog.nn.network import class_scores
 from syllog.nn.part import load_part, save_part, wrong_class
 from syllog.nn.zoo import MODELS, choose
-from syllog.rules import Header
-from syllog.rules.literals import plain_value
+from syllog.rules import Header, plain_value
 from syllog.tables import Numbers, Table, Value
-from syllog.training import History
-from syllog.training.files import blaming
+from syllog.training import History, blaming
 
 MAX_INPUTS = 20_000  # one for a number column, and one for each common level of another
 _FROM_DATA = ("input_dim", "num_outputs", "task_type", "feature_names")

@@ -12,8 +12,7 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from syllog.errors import SyllogError, require_counts, require_positive
-from syllog.learn.examples import Examples
-from syllog.learn.folds import assign_folds
+from syllog.learn import Examples, assign_folds
 from syllog.nn.encoding import Encoder
 from syllog.nn.network import CHUNK_ROWS, RuleNetwork
 from syllog.training import History, Plan, choose_device, run_training, seeded

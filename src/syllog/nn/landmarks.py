@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.rules import shortest_between
-from syllog.tables.coarse import MIN_HOLDERS, round_range
+from syllog.tables import MIN_HOLDERS, round_range
 
 N_LANDMARKS = 33
 

@@ -11,13 +11,25 @@ from torch import Tensor, nn
 from syllog.errors import SyllogError
 from syllog.nn.circuit import Circuit, Number, clip_inward
 from syllog.nn.part import Part, require_trainable
-from syllog.rules import Implication, RuleSet, ScoreRule, Weighted, limits, round_weight
-from syllog.rules.domains import find_domains
-from syllog.rules.formula import map_chains
-from syllog.rules.matrices import bounds_matrix, weight_matrix
-from syllog.rules.plan import Plan
-from syllog.rules.printer import format_leaf_name, format_rule
-from syllog.rules.statements import Statement, formula_of, inputs_of, map_formula
+from syllog.rules import (
+    Implication,
+    Plan,
+    RuleSet,
+    ScoreRule,
+    Statement,
+    Weighted,
+    bounds_matrix,
+    find_domains,
+    format_leaf_name,
+    format_rule,
+    formula_of,
+    inputs_of,
+    limits,
+    map_chains,
+    map_formula,
+    round_weight,
+    weight_matrix,
+)
 from syllog.tables import as_table
 
 

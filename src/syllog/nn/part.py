@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from syllog.errors import SyllogError, require_counts
 from syllog.rules import RuleSet
-from syllog.training.files import blaming, fill, read_file, write_file
+from syllog.training import blaming, fill, read_file, write_file
 
 # Adam moves all parameters at about one speed, but a selection's logits have far to go before one
 # fact stands out of hundreds. They are stored divided by this, so that they move this much faster.

@@ -11,15 +11,31 @@ from torch import Tensor, nn
 
 from syllog.errors import SyllogError, require_positive
 from syllog.nn.part import Part, require_trainable
-from syllog.rules import And, Between, Bounds, Compare, Formula, RuleSet, round_weight
-from syllog.rules.formula import Leaf, map_leaves
-from syllog.rules.inputs import Feed, warn_once
-from syllog.rules.intervals import formula_bounds, infer
-from syllog.rules.literals import DAY
-from syllog.rules.matrices import bounds_matrix, weight_matrix
-from syllog.rules.plan import Plan
-from syllog.rules.statements import Implication, ScoreRule, Statement, inputs_of, map_formula
-from syllog.rules.strata import stratify
+from syllog.rules import (
+    DAY,
+    And,
+    Between,
+    Bounds,
+    Compare,
+    Feed,
+    Formula,
+    Implication,
+    Leaf,
+    Plan,
+    RuleSet,
+    ScoreRule,
+    Statement,
+    bounds_matrix,
+    formula_bounds,
+    infer,
+    inputs_of,
+    map_formula,
+    map_leaves,
+    round_weight,
+    stratify,
+    warn_once,
+    weight_matrix,
+)
 from syllog.tables import Column, as_table, from_micros
 
 

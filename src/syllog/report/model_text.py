@@ -4,11 +4,9 @@ from decimal import Decimal
 
 import numpy as np
 
-from syllog.explain.row_search import Reads
-from syllog.report.bands import is_shown
-from syllog.report.sample import FEWEST_ROWS, Sample
-from syllog.tables import Categories, Column, Numbers
-from syllog.tables.values import from_micros
+from syllog.explain import Reads
+from syllog.review import FEWEST_ROWS, Sample, is_shown
+from syllog.tables import Categories, Column, Numbers, from_micros
 
 ROUND_DIGITS = 3  # a number with more significant digits than this was not rounded
 

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from syllog.atomic import atomic_path
-from syllog.rules.literals import escape, format_value
+from syllog.rules import escape, format_value
 from syllog.tables import Value
 
 

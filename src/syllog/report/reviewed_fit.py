@@ -8,13 +8,24 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from syllog.errors import SyllogError, quietly
-from syllog.explain.decisions import full_column, row_weights
-from syllog.explain.thresholds import Aim, PerClass
-from syllog.learn.dataset import Dataset, as_frame, kept_by
-from syllog.learn.holdout import FEWEST_ROWS, assess, find_leaks, learned_from, strata_of
-from syllog.learn.splits import deal, holds_counts, split
+from syllog.explain import full_column, row_weights
 from syllog.progress import progress
-from syllog.report.review import write_report
+from syllog.report.model_report import write_report
+from syllog.review import (
+    Aim,
+    Dataset,
+    PerClass,
+    as_frame,
+    assess,
+    deal,
+    find_leaks,
+    holds_counts,
+    kept_by,
+    learned_from,
+    split,
+    strata_of,
+)
+from syllog.review.holdout import FEWEST_ROWS
 from syllog.rules import RuleSet
 from syllog.tables import as_table, find_column
 

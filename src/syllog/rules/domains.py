@@ -14,8 +14,7 @@ from syllog.errors import SyllogError, did_you_mean
 from syllog.rules.formula import Leaf, Predicate, name_of, needs_order, values_of
 from syllog.rules.literals import Key, format_value, shortest_value, value_key
 from syllog.rules.statements import Header, Statement, at_line, leaves_of
-from syllog.tables import Categories, Column, Value
-from syllog.tables.values import Data
+from syllog.tables import Categories, Column, Data, Value
 
 # The positions of a category that is missing, and of one that the domain does not list.
 MISSING, UNSEEN = -1, -2

@@ -14,17 +14,17 @@ from numpy.typing import NDArray
 
 from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
-from syllog.rules import coverage, display, limits
-from syllog.rules.audit import Audit
-from syllog.rules.canonical import canonicalise
-from syllog.rules.checks import check_reading
+from syllog.rules import limits
 from syllog.rules.domains import Domain, find_domains
-from syllog.rules.evidence import EvidenceReader
 from syllog.rules.formula import Predicate, map_chains, name_of
-from syllog.rules.gates import Bounds
-from syllog.rules.plan import Plan
-from syllog.rules.printer import format_file
-from syllog.rules.scoring import Floats, Scorer
+from syllog.rules.logic.audit import Audit
+from syllog.rules.logic.evidence import EvidenceReader
+from syllog.rules.logic.gates import Bounds
+from syllog.rules.logic.unknowns import prediction_bounds
+from syllog.rules.normalise.canonical import canonicalise
+from syllog.rules.normalise.checks import check_reading
+from syllog.rules.run.plan import Plan
+from syllog.rules.run.scoring import Floats, Scorer
 from syllog.rules.statements import (
     Header,
     Implication,
@@ -35,14 +35,14 @@ from syllog.rules.statements import (
     leaves_of,
     map_formula,
 )
-from syllog.rules.unknowns import prediction_bounds
+from syllog.rules.text import coverage, display
+from syllog.rules.text.printer import format_file
 from syllog.tables import Value, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from syllog.explain.counterfactuals import Counterfactuals
-    from syllog.explain.explanation import Explanation
+    from syllog.explain import Counterfactuals, Explanation
     from syllog.nn import SoftRuleSet
 
 
@@ -70,7 +70,7 @@ class RuleSet:
     @classmethod
     def parse(cls, text: str) -> RuleSet:
         """Read a model file's text, or statements alone."""
-        from syllog.rules.reader import read
+        from syllog.rules.text.reader import read
 
         if not isinstance(text, str):
             raise SyllogError(f"expected text, got {type(text).__name__}; RuleSet.load reads files")
@@ -81,7 +81,7 @@ class RuleSet:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> RuleSet:
         """Read a model file in UTF-8, UTF-16 or Windows-1252."""
-        from syllog.rules.reader import read_text
+        from syllog.rules.text.reader import read_text
 
         try:
             return cls.parse(read_text(path))
@@ -261,19 +261,19 @@ class RuleSet:
 
     def explain(self, row: Any, **options: Any) -> Explanation:
         """Why one row gets its prediction. The options are `syllog.explain.Explanation`'s."""
-        from syllog.explain.explanation import Explanation
+        from syllog.explain import Explanation
 
         return Explanation(self, row, **options)
 
     def reasons(self, X: Any, n: int = 4, **options: Any) -> pd.DataFrame:
         """Each row's `n` strongest reason codes. The options are `syllog.explain.reason_codes`'."""
-        from syllog.explain.reasons import reason_codes
+        from syllog.explain import reason_codes
 
         return reason_codes(self, X, n, **options)
 
     def counterfactuals(self, row: Any, to: Value | None = None, **limits: Any) -> Counterfactuals:
         """The cheapest changes that flip the decision. See `syllog.explain.cheapest_changes`."""
-        from syllog.explain.counterfactuals import cheapest_changes
+        from syllog.explain import cheapest_changes
 
         return cheapest_changes(self, row, to, **limits)
 

@@ -1,14 +1,10 @@
 """The one training loop, with its checkpoints and its support for several processes."""
 
+import lazy_loader
+
 from syllog.errors import require_extra
 
 require_extra("neural", "Training a network")
 
-from syllog.training.history import History as History
-from syllog.training.loop import Plan as Plan
-from syllog.training.loop import run_training as run_training
-from syllog.training.loop import seeded as seeded
-from syllog.training.processes import Team as Team
-from syllog.training.processes import choose_device as choose_device
-from syllog.training.processes import join_team as join_team
-from syllog.training.supervised import train_model as train_model
+# The names stand in __init__.pyi, and each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from syllog.errors import SyllogError
-from syllog.training.files import blaming, read_file, write_file
 from syllog.training.history import History
+from syllog.training.tensor_file import blaming, read_file, write_file
 
 
 @dataclass

@@ -11,9 +11,7 @@ import torch
 from torch import Tensor
 
 from syllog.errors import SyllogError, did_you_mean
-from syllog.rules import RuleSet
-from syllog.rules.evidence import read_truth
-from syllog.rules.evidence_file import evidence_rows
+from syllog.rules import RuleSet, evidence_rows, read_truth
 from syllog.vision.images import Images
 from syllog.vision.model import input_predicates
 

@@ -9,11 +9,16 @@ from torch import Tensor
 
 from syllog.errors import SyllogError, did_you_mean
 from syllog.nn import FuzzyGrounding, JLNNLayer, Part
-from syllog.rules import Implication, Predicate, RuleSet, format_formula
-from syllog.rules.audit import UNKNOWN
-from syllog.rules.evidence import read_truth
-from syllog.rules.literals import format_value
-from syllog.rules.statements import inputs_of
+from syllog.rules import (
+    UNKNOWN,
+    Implication,
+    Predicate,
+    RuleSet,
+    format_formula,
+    format_value,
+    inputs_of,
+    read_truth,
+)
 from syllog.vision.fitting import Backbone
 from syllog.vision.pretrained import Pretrained
 

@@ -9,9 +9,7 @@ import torch
 from torch import Tensor
 
 from syllog.errors import SyllogError
-from syllog.rules import Bounds
-from syllog.rules.audit import verdict
-from syllog.rules.unknowns import probability_bounds, score_bounds
+from syllog.rules import Bounds, probability_bounds, score_bounds, verdict
 from syllog.training import choose_device
 from syllog.vision.images import Images
 from syllog.vision.model import ImageClassifier

@@ -14,8 +14,8 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from syllog.errors import SyllogError, require_counts
-from syllog.nn.part import Part
-from syllog.training.files import digest, first_line
+from syllog.nn import Part
+from syllog.training import digest, first_line
 from syllog.vision.images import MAX_SIZE
 from syllog.vision.runtime import fast_dtype
 

@@ -9,8 +9,7 @@ from torch import Tensor, nn
 from syllog.errors import SyllogError, did_you_mean
 from syllog.nn import FuzzyGrounding, contradiction_loss
 from syllog.rules import RuleSet
-from syllog.training import seeded
-from syllog.training.files import digest
+from syllog.training import digest, seeded
 from syllog.vision.calibration import calibrate
 from syllog.vision.concepts import Concepts, class_targets, image_targets
 from syllog.vision.fitting import Backbone, Examples, Recipe, fit

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from syllog.errors import SyllogError, require_counts
-from syllog.nn.part import MAX_LAYERS, Part
+from syllog.nn import MAX_LAYERS, Part
 from syllog.training import seeded
 from syllog.vision.runtime import fast_dtype
 

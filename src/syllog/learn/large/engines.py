@@ -18,14 +18,20 @@ import numpy as np
 import pyarrow as pa
 
 from syllog.errors import SyllogError
+from syllog.files import is_parquet
 from syllog.learn.large.parquet import parquet_relation
-from syllog.rules.literals import label_key
-from syllog.rules.sql import Sql
-from syllog.rules.terms import Reading, Term, missing_codes
-from syllog.tables import Categories, Numbers, Table, Value, as_column, to_micros
-from syllog.tables.convert import is_instance, is_text_type
-from syllog.tables.parquet import is_parquet
-from syllog.tables.values import Data
+from syllog.rules import Reading, Sql, Term, label_key, missing_codes
+from syllog.tables import (
+    Categories,
+    Data,
+    Numbers,
+    Table,
+    Value,
+    as_column,
+    is_instance,
+    is_text_type,
+    to_micros,
+)
 
 DATA = "syllog_data"
 DUCKDB_MEMORY = "1GB"  # More spills to a temporary folder.

@@ -8,15 +8,6 @@ from typing import Any
 import numpy as np
 
 from syllog.errors import SyllogError, merged_warnings, quietly, warn
-from syllog.learn.examples import (
-    ClassWeight,
-    Examples,
-    check_examples,
-    effective,
-    name_of,
-    one_per_row,
-)
-from syllog.learn.folds import group_codes
 from syllog.learn.large.engines import Engine, open_engine
 from syllog.learn.large.population import Population
 from syllog.learn.large.refinement import refine
@@ -24,10 +15,18 @@ from syllog.learn.large.refit import Groups, refit
 from syllog.learn.large.sources import LARGE_ROWS, SAMPLE_ROWS
 from syllog.learn.learner import Settings, learn_rules
 from syllog.learn.losses import Floats
+from syllog.learn.prepare.examples import (
+    ClassWeight,
+    Examples,
+    check_examples,
+    effective,
+    name_of,
+    one_per_row,
+)
+from syllog.learn.prepare.folds import group_codes
+from syllog.learn.prepare.tails import without_strays
 from syllog.learn.start import continuing
-from syllog.learn.tails import without_strays
-from syllog.rules import Formula, Predicate, RuleSet, ScoreRule, round_weight
-from syllog.rules.literals import label_key
+from syllog.rules import Formula, Predicate, RuleSet, ScoreRule, label_key, round_weight
 from syllog.tables import (
     Categories,
     Column,

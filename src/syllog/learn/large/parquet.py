@@ -14,15 +14,18 @@ from typing import Any
 import pyarrow as pa
 
 from syllog.errors import SyllogError
-from syllog.rules.sql import Sql
-from syllog.tables import Categories, as_column
-from syllog.tables.conventions import Conventions
-from syllog.tables.convert import is_text_type
-from syllog.tables.files import find_parts, partition_of
-from syllog.tables.options import check_options
-from syllog.tables.parquet import count_rows, read_column, read_schema
-from syllog.tables.read import Cells
-from syllog.tables.table import duplicate_error
+from syllog.files import (
+    Cells,
+    Conventions,
+    check_options,
+    count_rows,
+    find_parts,
+    partition_of,
+    read_column,
+    read_schema,
+)
+from syllog.rules import Sql
+from syllog.tables import Categories, as_column, duplicate_error, is_text_type
 
 _ALIKE = ("integer", "floating", "decimal", "boolean", "date", "timestamp", "nested", "null")
 _PANDAS_INDEX = "__index_level_0__"

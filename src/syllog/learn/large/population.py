@@ -9,19 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from syllog.errors import SyllogError
-from syllog.learn.examples import ClassWeight, check_examples
 from syllog.learn.large.engines import DATA, Engine
 from syllog.learn.large.refit import Groups
 from syllog.learn.losses import Floats
+from syllog.learn.prepare.examples import ClassWeight, check_examples
+from syllog.learn.prepare.tails import warn_of_strays, without_strays
 from syllog.learn.start import values_named
-from syllog.learn.tails import warn_of_strays, without_strays
-from syllog.rules import RuleSet
-from syllog.rules.literals import DAY
-from syllog.rules.lowering import truth_terms
-from syllog.rules.sql import with_steps
-from syllog.rules.terms import Graph, Term
-from syllog.tables import Categories, Column, Value, conform, describe
-from syllog.tables.coarse import round_range, round_spread
+from syllog.rules import DAY, Graph, RuleSet, Term, truth_terms, with_steps
+from syllog.tables import Categories, Column, Value, conform, describe, round_range, round_spread
 
 FEWEST_GROUPS, MOST_GROUPS = 2**17, 2**19  # between them, one for every eight rows
 _WORD = 60  # rules in one integer

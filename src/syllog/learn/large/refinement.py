@@ -12,16 +12,25 @@ from typing import Any
 
 import numpy as np
 
-from syllog.learn.binning import NUMBER_BINS
-from syllog.learn.conditions import threshold_between
-from syllog.learn.examples import Examples
 from syllog.learn.large.population import Population
 from syllog.learn.losses import LEAST_VARIANCE, Floats
-from syllog.learn.precision import decimals_of
-from syllog.rules import And, Between, Compare, Formula, Not, RuleSet, ScoreRule
-from syllog.rules.literals import label_key
-from syllog.rules.lowering import score_terms
-from syllog.rules.terms import Graph, Term
+from syllog.learn.prepare.binning import NUMBER_BINS
+from syllog.learn.prepare.examples import Examples
+from syllog.learn.prepare.precision import decimals_of
+from syllog.learn.search.conditions import threshold_between
+from syllog.rules import (
+    And,
+    Between,
+    Compare,
+    Formula,
+    Graph,
+    Not,
+    RuleSet,
+    ScoreRule,
+    Term,
+    label_key,
+    score_terms,
+)
 from syllog.tables import Column, Numbers, Value, to_micros
 
 REACH = 0.04  # the share of a column's values on each side that a threshold may pass

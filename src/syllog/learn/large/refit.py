@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from syllog.learn.amounts import noise_of
 from syllog.learn.constraints import Space
-from syllog.learn.examples import Examples
 from syllog.learn.kernels import start_workers
 from syllog.learn.learner import Settings
 from syllog.learn.losses import Floats
 from syllog.learn.outputs import Outputs
+from syllog.learn.prepare.examples import Examples
 from syllog.learn.search.draft import Draft
 from syllog.learn.search.proposals import Effort, Search
 from syllog.learn.start import Start

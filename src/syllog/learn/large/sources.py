@@ -3,10 +3,8 @@
 import os
 from typing import Any
 
-from syllog.rules import RuleSet
-from syllog.rules.strata import stratify
-from syllog.tables import as_table
-from syllog.tables.convert import is_instance
+from syllog.rules import RuleSet, stratify
+from syllog.tables import as_table, is_instance
 
 SAMPLE_ROWS = 50_000
 LARGE_ROWS = 100_000  # up to here, the search has all the rows

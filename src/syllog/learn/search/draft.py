@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from syllog.learn.conditions import Conjunction
 from syllog.learn.losses import Floats, Loss, Task
+from syllog.learn.search.conditions import Conjunction
 from syllog.learn.search.proposals import Search
 from syllog.learn.search.weights import TOLERANCE, Fit
 from syllog.learn.start import Given

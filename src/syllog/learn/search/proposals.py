@@ -8,8 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.binning import Binned, NumberBins, roundest_cut
-from syllog.learn.conditions import (
+from syllog.learn.constraints import CONFLICT, Space
+from syllog.learn.kernels import Workers
+from syllog.learn.losses import Floats
+from syllog.learn.prepare.binning import Binned, NumberBins, roundest_cut
+from syllog.learn.search.conditions import (
     NO_TOP,
     Conjunction,
     Interval,
@@ -17,9 +20,6 @@ from syllog.learn.conditions import (
     either_way,
     simpler,
 )
-from syllog.learn.constraints import CONFLICT, Space
-from syllog.learn.kernels import Workers
-from syllog.learn.losses import Floats
 from syllog.learn.search.splits import MAX_LISTED, Ints, Scale, best_splits, decode, pack
 from syllog.learn.search.weights import Fit
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from syllog.learn.conditions import Conjunction, joinings, relatives, simpler
+from syllog.learn.search.conditions import Conjunction, joinings, relatives, simpler
 from syllog.learn.search.draft import Draft
 from syllog.learn.search.proposals import Search
 from syllog.learn.search.weights import Fit

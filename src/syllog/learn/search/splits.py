@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.binning import Binned, NumberBins
-from syllog.learn.conditions import NO_TOP, BinCondition, Interval, Subset
 from syllog.learn.kernels import kernel
 from syllog.learn.losses import Floats
+from syllog.learn.prepare.binning import Binned, NumberBins
+from syllog.learn.search.conditions import NO_TOP, BinCondition, Interval, Subset
 
 Ints = NDArray[np.int64]
 

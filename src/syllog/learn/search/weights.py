@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.conditions import Conjunction
 from syllog.learn.losses import ALL, Floats, Loss, Rows
+from syllog.learn.search.conditions import Conjunction
 
 Singles = NDArray[np.float32]
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.binning import Binned
-from syllog.learn.folds import assign_folds
 from syllog.learn.kernels import Workers
 from syllog.learn.losses import Floats, Task
+from syllog.learn.prepare.binning import Binned
+from syllog.learn.prepare.folds import assign_folds
 from syllog.learn.teacher.trees import Bytes, Singles, Tests, add_trees, boost
 
 ROUNDS = 36

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.binning import Binned
+from syllog.learn.prepare.binning import Binned
 from syllog.tables import Table
 
 Rows = NDArray[np.intp]

@@ -1,0 +1,1 @@
+"""Reading a column of text as numbers, dates, booleans or categories."""

@@ -1,0 +1,99 @@
+"""Settling 1.234 and 01/02/2024 from the options or from the rest of the file."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from syllog.errors import SyllogError, warn
+from syllog.files.cells.dates import Dates, looks_like_date
+from syllog.files.cells.numerals import Habits, Numerals
+from syllog.files.cells.strings import unpad
+from syllog.files.options import ReadOptions
+from syllog.tables import Column
+
+_SAMPLE_ROWS = 2000
+
+
+class Conventions:
+    """How one file writes numbers and dates. Other columns are consulted only when needed.
+
+    For a file that is read in batches, `scan` gives all the batches of a column again.
+    """
+
+    def __init__(
+        self,
+        table: pa.Table,
+        separator: str | None,
+        options: ReadOptions,
+        scan: Callable[[str], Iterable[pa.ChunkedArray]] | None = None,
+    ) -> None:
+        self.options = options
+        self.scan = scan
+        self.rows_before = 0
+        self.habits: dict[tuple[str, Hashable], Any] = {}
+        self._table = table
+        self._separator = separator
+
+    def decimal_mark(self, name: str, habits: Habits, column: Column | None) -> str:
+        """The mark in a column with these habits, which a model may know as `column`."""
+        own, unclear = list(habits.decimal_marks), habits.unclear_marks.total()
+        if not unclear or (len(own) == 1 and habits.decimal_marks[own[0]] >= unclear):
+            return own[0] if own else "."
+        marks = {*own, *self._marks}
+        if len(marks := marks or _by_range(habits, column)) == 1:
+            return marks.pop()
+        example = habits.example
+        # 809 beside 50.994, and 1.200 €, are how thousands look.
+        hints = habits.has_whole or any(habits.units)
+        if not (marks or hints or habits.unclear_marks[","] or self._separator == ";"):
+            warn(
+                f"column {name!r} has three digits after each point, as in {example!r}, which are "
+                "read as decimals; if they are thousands, give --decimal ,"
+            )
+            return "."
+        raise SyllogError(
+            f"column {name!r} holds {example!r}, which could have decimals or thousands; "
+            "name the decimal mark with --decimal . or --decimal ,"
+        )
+
+    def date_order(self, name: str, example: str, possible: list[str]) -> str:
+        if len(self._orders) == 1 and self._orders <= set(possible):
+            return next(iter(self._orders))
+        raise SyllogError(
+            f"column {name!r} holds {example!r}, which could be more than one date; "
+            f"give --date-order {' or '.join(possible)}"
+        )
+
+    @cached_property
+    def _samples(self) -> list[pa.Array]:
+        columns = self._table.slice(0, _SAMPLE_ROWS).columns
+        return [unpad(pc.unique(c).drop_null()) for c in columns if c.type == pa.large_string()]
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        """Where commas separate cells, decimals have points."""
+        marks = {"."} if self._separator == "," else set()
+        for numerals in map(Numerals, self._samples):
+            if 2 * numerals.valid.sum() > len(numerals.valid):
+                marks.update(numerals.habits(np.ones(len(numerals.valid))).decimal_marks)
+        return marks
+
+    @cached_property
+    def _orders(self) -> set[str]:
+        dated = [texts for texts in self._samples if looks_like_date(texts).any()]
+        return {order for texts in dated for order in Dates(texts).evidence()}
+
+
+def _by_range(habits: Habits, column: Column | None) -> set[str]:
+    """The decimal mark under which 1.234 or 1,234 is like the model's training values."""
+    written = list(habits.unclear_marks)
+    if column is None or column.low is None or column.high is None or len(written) > 1:
+        return set()
+    size = max(-column.low, column.high)
+    if column.whole:
+        return {".", ","} - {*written} if size >= 1000 else set()
+    return {*written} if size < 100 else set()

@@ -1,0 +1,195 @@
+"""CSV and TSV as grids of text, a block of rows at a time.
+
+Arrow splits the cells because it can hand over a row of another length with its place in the file,
+which finding titles, notes and totals depends on.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import StringIO, TextIOWrapper
+from itertools import islice, zip_longest
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from syllog.errors import SyllogError
+from syllog.files.formats.encoding import find_encoding
+from syllog.files.options import SEPARATORS, ReadOptions
+from syllog.files.parts import open_bytes, reading, telling_bytes
+from syllog.process_state import SharedSetting
+from syllog.tables import MAX_ROW_CHARACTERS, check_columns, check_span
+
+BLOCK_CHARACTERS = 1 << 23
+_SAMPLE_CHARACTERS = 1 << 20
+_SAMPLE_ROWS = 200
+_EXCEL_HINT = re.compile(r'(?i)"?sep=([\t -~])"?\1*[\r\n]+')
+_ONE_COLUMN_OF_NUMBERS = re.compile(r"[^,\r\n]+(?:[\r\n]++-?[\d.]++(?:,\d++)?)++\s*")
+
+
+class Delimited:
+    """Each iteration gives every row as text. A row that ends early is padded with nulls."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self._path = path
+        self._encoding = find_encoding(telling_bytes(path), options.get("encoding"))
+        self._skipped = (options.get("header_row") or 1) - 1
+        with self._open() as (file, first):
+            text = first + file.read(_SAMPLE_CHARACTERS) + _rest_of_line(file)
+        separator = options.get("separator")
+        if hint := _EXCEL_HINT.match(text):
+            separator, text, self._skipped = (
+                separator or hint[1],
+                text[hint.end() :],
+                self._skipped + 1,
+            )
+        if not text or text.isspace():
+            raise SyllogError("the file has no rows; it needs a header and the data below it")
+        self.separator = separator or _find_separator(text)
+        self._widths = _widths(text, self.separator)
+        check_columns(max(self._widths))
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        for text in self._blocks():
+            try:
+                yield _parse(text, self.separator, self._widths)
+            except (csv.Error, pa.ArrowInvalid) as error:
+                raise SyllogError(
+                    f"the file is not valid CSV ({error}); look for a quote that is never closed"
+                ) from error
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[TextIOWrapper, str]]:
+        """The file past the skipped lines, and the line that was read from it next."""
+        path = self._path
+        with reading(path), TextIOWrapper(open_bytes(path), self._encoding, newline="") as file:
+            line = _rest_of_line(file).removeprefix("\ufeff")
+            if "\0" in line[:4]:
+                raise SyllogError(
+                    "the file is not plain text; if it is UTF-16, give --encoding utf-16-le"
+                )
+            for _ in range(self._skipped):
+                if not (line := _rest_of_line(file)):
+                    break
+            yield file, line
+
+    def _blocks(self) -> Iterator[str]:
+        """Whole rows. Arrow would let a stray quote swallow the rows after it, so none passes."""
+        closed, done = _closed_quotes(self.separator), 0
+        with self._open() as (file, text):
+            while text := text + file.read(BLOCK_CHARACTERS) + _rest_of_line(file):
+                end = closed.match(text).end() if '"' in text else len(text)  # type: ignore[union-attr]
+                while end < len(text):
+                    cell = len(text) - end
+                    more = file.read(cell // 2) + _rest_of_line(file)
+                    if not more or cell > MAX_ROW_CHARACTERS:
+                        raise self._unclosed(done + end)
+                    text += more
+                    end = closed.match(text, end).end()  # type: ignore[union-attr]
+                yield text
+                done, text = done + len(text), ""
+
+    def _unclosed(self, place: int) -> SyllogError:
+        number = self._skipped + 1
+        with self._open() as (file, line):
+            while (place := place - len(line)) >= 0 and line:
+                number, line = number + 1, file.readline()
+        return SyllogError(
+            f"a quote on line {number} is not closed where its cell ends; "
+            'close it, and write "" for a quote inside a cell'
+        )
+
+
+@contextmanager
+def _allow_long_cells() -> Iterator[None]:
+    """Under a wrong separator a whole row is one cell, which may pass the csv module's limit."""
+    before = csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+_LONG_CELLS = SharedSetting(_allow_long_cells)
+
+
+def _rest_of_line(file: TextIOWrapper) -> str:
+    line = file.readline(MAX_ROW_CHARACTERS)
+    if len(line) == MAX_ROW_CHARACTERS:
+        raise SyllogError(
+            f"a row is longer than the limit of {MAX_ROW_CHARACTERS >> 20} MB; split it"
+        )
+    return line
+
+
+def _closed_quotes(separator: str) -> re.Pattern[str]:
+    """Matches up to a quote that opens a cell and is not closed, or lines later in mid-cell."""
+    inside = rf"[^{re.escape(separator)}\r\n]"
+    in_one_line, in_several = r'"(?:[^"\r\n]++|"")*+"', rf'"(?:[^"]++|"")*+"(?!{inside})'
+    return re.compile(rf'(?:[^"]++|(?<={inside})"|{in_one_line}|{in_several})*+')
+
+
+def _find_separator(text: str) -> str:
+    if "," in text and _ONE_COLUMN_OF_NUMBERS.fullmatch(text):
+        return ";"  # The commas are decimal marks.
+    return max(SEPARATORS, key=lambda each: _fit(_widths(text, each)))
+
+
+def _widths(text: str, separator: str) -> Counter[int]:
+    """How many of the first rows have each number of cells."""
+    rows = csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    with _LONG_CELLS:
+        return Counter(map(len, islice(filter(None, rows), _SAMPLE_ROWS)))
+
+
+def _fit(widths: Counter[int]) -> tuple[int, bool]:
+    """The right separator splits the most rows into equally many cells."""
+    agreeing = max((count for width, count in widths.items() if width > 1), default=0)
+    return agreeing, len(widths) == 1
+
+
+def _parse(text: str, separator: str, widths: Counter[int]) -> pa.Table:
+    names = [str(at) for at in range(max(widths, key=lambda width: (widths[width], width)))]
+    uneven: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        uneven[row.number - 1] = row.text
+        return "skip"
+
+    grid = pyarrow.csv.read_csv(
+        pa.py_buffer(text.encode()),
+        # Only a reader on one thread knows the number of an uneven row.
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**30),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=len(names) > 1,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    check_span(len(grid) + len(uneven), max(widths), len(text))
+    if uneven:
+        grid = _put_back(grid, uneven, separator, max(widths))
+    for at in range(grid.num_columns, max(widths)):
+        grid = grid.append_column(str(at), pa.nulls(len(grid), pa.large_string()))
+    return grid
+
+
+def _put_back(grid: pa.Table, uneven: dict[int, str], separator: str, widest: int) -> pa.Table:
+    """The grid with the rows of another length in their places again."""
+    with _LONG_CELLS:
+        rows = list(csv.reader(uneven.values(), delimiter=separator, skipinitialspace=True))
+    for row in rows:
+        if len(row) > widest:  # One more column holds the surplus, however many cells that is.
+            row[widest:] = [", ".join(row[widest:])]
+    columns = enumerate(zip_longest(*rows))
+    extra = pa.table({str(at): pa.array(cells, pa.large_string()) for at, cells in columns})
+    is_extra = np.zeros(len(grid) + len(extra), dtype=bool)
+    is_extra[list(uneven)] = True
+    order = np.where(is_extra, len(grid) + is_extra.cumsum(), (~is_extra).cumsum()) - 1
+    return pa.concat_tables([grid, extra], promote_options="default").take(order)

@@ -1,0 +1,227 @@
+"""Finding the table in a grid of text: its header, its rows and what is neither."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from syllog.errors import SyllogError, quietly, warn
+from syllog.files.cells.strings import Mask, to_numpy
+from syllog.files.layout import headers as margins
+from syllog.files.layout.footers import Footers, looks_like_total
+from syllog.tables import fold, shorten
+
+Bodies = Iterator[tuple[list[str], pa.Table]]
+
+_SAMPLE_ROWS = 100
+_FOOTER_ROWS = 20
+
+
+def find_table(
+    grids: Iterable[pa.Table], wanted: Collection[str], header_is_first: bool, keep_empty: bool
+) -> Iterator[pa.Table]:
+    """The rows below the header, under its names, in at least one batch.
+
+    `grids` may be iterated again. A null in one is a cell that its row does not reach. `wanted`
+    are names that help to find the header. With `keep_empty`, a row is a case even if it has no
+    value in any of them.
+    """
+    named: list[int] = []
+    allowed, n_short, n_empty, n_headers, first_short = 0, 0, 0, 0, ""
+    bodies = partial(_bodies, grids, wanted, header_is_first, keep_empty)
+    for header, body in bodies():
+        filled, lengths = _any_filled(body.columns, len(body)), _lengths(body)
+        if not named:
+            named = _named_columns(header, body, bodies())
+            allowed = max(len(header), int(np.bincount(lengths, minlength=1).argmax()))
+        # A separator too many or too few moves cells into the wrong columns.
+        long = _any_filled(body.columns[len(header) :], len(body)) | ((lengths > allowed) & filled)
+        if long.any():
+            raise SyllogError(
+                f"the row {_show(body, long.argmax())} has more cells than the header, counting "
+                "empty ones; put quotes around text that holds the separator, or give "
+                "--separator or --header-row"
+            )
+        if (short := (lengths <= named[-1]) & filled).any():
+            n_short += int(short.sum())
+            first_short = first_short or _show(body, short.argmax())
+        table = body.select(named).rename_columns([header[at] for at in named])
+        again, empty = _repeats_header(table), ~(filled | keep_empty)
+        n_headers, n_empty = n_headers + int(again.sum()), n_empty + int(empty.sum())
+        yield table.filter(~(again | empty)) if (again | empty).any() else table
+    if n_short:
+        warn(
+            f"{n_short} row(s) have fewer cells than the header, the first being {first_short}; "
+            "their last columns count as missing"
+        )
+    if n_headers:
+        warn(f"left out {n_headers} row(s) that repeat the header")
+    if n_empty:
+        warn(f"left out {n_empty} empty row(s)")
+
+
+def _bodies(
+    grids: Iterable[pa.Table], wanted: Collection[str], header_is_first: bool, keep_empty: bool
+) -> Bodies:
+    """The header, with each batch of the rows that are neither above nor below the table."""
+    header: list[str] = []
+    for grid, is_last in _chunks(grids):
+        filled = _any_filled(grid.columns, len(grid))
+        is_data = filled | (_lengths(grid) > 1) | (grid.num_columns == 1)
+        rows = np.flatnonzero(filled)
+        if not header:
+            header, top = _find_top(grid, rows, wanted, header_is_first)
+            rows, is_data[: top + 1] = rows[rows > top], False
+            footers = Footers(grids, header, _unread(header, wanted) if keep_empty else ())
+            if not header_is_first and (
+                what := _leading_extra(grid, rows, footers, header, wanted)
+            ):
+                warn(
+                    f"left out {_show(grid, rows[0])} below the header, as {what}; "
+                    "to keep it, give --header-row"
+                )
+                is_data[rows[0]], rows = False, rows[1:]
+        for row in _find_footer(grid, rows, footers) if is_last else ():
+            warn(f"left out {_show(grid, row)} below the table, as a total or a note")
+            is_data[row] = False
+        start = int(is_data.argmax())
+        yield header, grid.slice(start) if is_data[start:].all() else grid.filter(is_data)
+
+
+def _unread(header: list[str], wanted: Collection[str]) -> set[int]:
+    read = set(map(fold, wanted))
+    return {at for at, name in enumerate(header) if fold(name) not in read}
+
+
+def _chunks(grids: Iterable[pa.Table]) -> Iterator[tuple[pa.Table, bool]]:
+    """Grids joined until each has enough rows to tell a header or a footer, and if it is last."""
+    held: list[pa.Table] = []
+    pending, count = [], 0
+    for grid in grids:
+        pending.append(grid)
+        count += int(_any_filled(grid.columns, len(grid)).sum())
+        if count >= 2 * _SAMPLE_ROWS:
+            if held:
+                yield pa.concat_tables(held, promote_options="default"), False
+            held, pending, count = pending, [], 0
+    yield pa.concat_tables(held + pending, promote_options="default"), True
+
+
+def _find_top(
+    grid: pa.Table, rows: np.ndarray, wanted: Collection[str], header_is_first: bool
+) -> tuple[list[str], int]:
+    """The header, and its place in the grid."""
+    if not len(rows):
+        raise SyllogError("the file has no rows; it needs a header and the data below it")
+    if header_is_first:
+        return _row(grid, rows[0]), rows[0]
+    sample = _sample(grid, rows)
+    at = margins.find_header(sample, wanted)
+    header, top = _row(grid, rows[at]), rows[at]
+    if at:
+        warn(
+            f"took {_show(grid, top)} for the header and skipped the rows above it; "
+            "if that is wrong, give --header-row"
+        )
+    elif margins.looks_like_data(header):
+        warn(
+            f"took {_show(grid, top)} for the header, but it looks like data; "
+            "add a row of column names, or confirm it with --header-row 1"
+        )
+    if at and rows[at - 1] == top - 1 and sum(map(bool, sample[at - 1])) > 1:
+        # In a header of two rows, a column outside every group has its name in the upper one.
+        used = map(any, zip(*sample[at:], strict=True))
+        header = [
+            above if is_used and not name.strip() else name
+            for name, above, is_used in zip(header, sample[at - 1], used, strict=False)
+        ]
+    return header, top
+
+
+def _leading_extra(
+    grid: pa.Table,
+    rows: np.ndarray,
+    footers: Footers,
+    header: list[str],
+    wanted: Collection[str],
+) -> str:
+    """What the first row below the header is, if it is not data."""
+    sample = _sample(grid, rows)
+    if margins.starts_with_units(sample, header, wanted):
+        return "a row of units"
+    return "a total" if len(rows) > 5 and footers.is_total(_row(grid, rows[0]), sample[1:]) else ""
+
+
+def _find_footer(grid: pa.Table, rows: np.ndarray, footers: Footers) -> np.ndarray:
+    last = rows[-2 * _FOOTER_ROWS :]
+    after_gap = np.diff(last, prepend=last[:1]) > 1
+    texts = [[cell for cell in row if cell is not None] for row in _take(grid, last)]
+    n_kept = len(last) - footers.count(texts, after_gap.tolist())
+    if n_kept and looks_like_total(texts[n_kept - 1]):
+        warn(
+            f"kept {_show(grid, last[n_kept - 1])} as a row, since it does not sum the others; "
+            "if it is a total, remove it"
+        )
+    return last[n_kept:]
+
+
+def _repeats_header(table: pa.Table) -> Mask:
+    """Files that were joined end to end bring their headers, and byte-order marks, along."""
+    same = np.full(len(table), table.num_columns > 1)
+    for name, cells in zip(table.column_names[::-1], table.columns[::-1], strict=True):
+        if not same.any():
+            break
+        same &= to_numpy(pc.is_in(cells, pa.array([name, f"\ufeff{name}"], cells.type)))
+    return same
+
+
+def _named_columns(header: list[str], first: pa.Table, again: Bodies) -> list[int]:
+    """The columns that have a name, or a value anywhere in the file."""
+    blank = [at for at, name in enumerate(header) if not name.strip()]
+    with quietly():
+        for _, body in chain([(header, first)], again):
+            if not (blank := [at for at in blank if not _is_filled(body.column(at)).any()]):
+                break
+    return [at for at in range(len(header)) if at not in blank]
+
+
+def _any_filled(columns: list[pa.ChunkedArray], n_rows: int) -> Mask:
+    filled = np.zeros(n_rows, dtype=bool)
+    for column in columns:
+        if not filled.all():
+            filled |= _is_filled(column)
+    return filled
+
+
+def _lengths(grid: pa.Table) -> np.ndarray:
+    absent = (to_numpy(column.is_null()) for column in grid.columns if column.null_count)
+    return grid.num_columns - sum(absent, np.zeros(len(grid), dtype=np.int32))
+
+
+def _is_filled(column: pa.ChunkedArray) -> Mask:
+    blank = pc.or_(pc.equal(pc.binary_length(column), 0), pc.utf8_is_space(column))
+    return ~to_numpy(blank.fill_null(True))
+
+
+def _row(grid: pa.Table, at: int) -> list[str]:
+    cells = (column[at].as_py() for column in grid.columns)
+    return [cell for cell in cells if cell is not None]
+
+
+def _show(grid: pa.Table, at: int | np.integer) -> str:
+    return shorten(", ".join(filter(None, map(str.strip, _row(grid, int(at))))))
+
+
+def _take(grid: pa.Table, rows: np.ndarray) -> list[tuple[str | None, ...]]:
+    """A few nearby rows. A slice comes first, because `take` would join all the chunks."""
+    if not len(rows):
+        return []
+    near = grid.slice(rows[0], rows[-1] - rows[0] + 1).take(rows - rows[0])
+    return list(zip(*(column.to_pylist() for column in near.columns), strict=True))
+
+
+def _sample(grid: pa.Table, rows: np.ndarray) -> list[list[str]]:
+    return [[(cell or "").strip() for cell in row] for row in _take(grid, rows[:_SAMPLE_ROWS])]

@@ -1,0 +1,84 @@
+"""Telling a table's header from the titles above it, and its first row from a row of units."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from syllog.tables import FALSE, TRUE, fold, is_gap
+
+Row = Sequence[str]
+
+_TITLE_ROWS = 30
+FIGURE = re.compile(r"[-+\u2212($€£ ]*\d[\d.,:/'\s-]*([eE][-+]?\d+)?[)%$€£ ]*")
+_TRUTH = re.compile("|".join([*TRUE, *FALSE, "yes", "no", r".*\d%? *(to|\.\.) *\W*\d.*"]))
+# In brackets, with a sign such as % or /, as short as kg and mmHg, or a span of time.
+_UNIT = re.compile(
+    r"[(\[].*|.*[%/°$€£²³].*|\w{1,4}|in \w+|(year|month|week|day|hour|minute|second)s?|count"
+)
+
+
+def find_header(rows: Sequence[Row], wanted: Collection[str]) -> int:
+    """The first row that spans the table, or a row of names below it that fills its gaps, as under
+    group names or export details. A row with more of the `wanted` names wins over either."""
+    counts = [sum(map(bool, row)) for row in rows]
+    usual = sorted(counts)[len(counts) * 3 // 4]
+    top = next(at for at, count in enumerate(counts) if 2 * count > usual)
+    for at in range(top + 1, min(top + _TITLE_ROWS, len(rows) - 1)):
+        fills = any(cell and not above for cell, above in zip(rows[at], rows[top], strict=True))
+        if fills and counts[at] >= counts[top]:
+            loses_names = count_names(rows[at], wanted) < count_names(rows[top], wanted)
+            if loses_names or not _holds_names(rows[at], rows[at + 1 :]):
+                break
+            top = at
+    if count_names(rows[top], wanted) == len(wanted):
+        return top
+    hits = [count_names(row, wanted) for row in rows]
+    return hits.index(max(hits)) if max(hits) > max(hits[top], 1) else top
+
+
+def count_names(cells: Iterable[str], wanted: Collection[str]) -> int:
+    return len({*map(fold, wanted)}.intersection(map(fold, cells))) if wanted else 0
+
+
+def looks_like_data(header: Row) -> bool:
+    """Years or positions can be names, but those are distinct and in order."""
+    figures = [name.strip() for name in header if FIGURE.fullmatch(name)]
+    in_order = figures == sorted(set(figures), key=lambda figure: (len(figure), figure))
+    return any("." in figure or "," in figure for figure in figures) or not in_order
+
+
+def starts_with_units(rows: Sequence[Row], header: Row, wanted: Collection[str]) -> bool:
+    """Units are like a second header, over at least two columns that hold only numbers.
+
+    A row in which the `wanted` columns have none is a case to score, whatever else it holds.
+    """
+    if len(rows) < 3 or not _holds_names(rows[0], rows[1:]):
+        return False
+    columns = [column for column in zip(header, *rows, strict=False) if column[1]]
+    units = {
+        name: fold(unit)
+        for name, unit, *cells in columns
+        if not _TRUTH.fullmatch(fold(unit)) and are_figures(cells)
+    }
+    # A row that also fills a column of words may be a person who answered "refused" twice.
+    if len(units) < len(columns) and not any(map(_UNIT.fullmatch, units.values())):
+        return False
+    names = list(units)
+    return len(names) > 1 and (not wanted or count_names(names, wanted) > 0)
+
+
+def _holds_names(row: Row, below: Sequence[Row]) -> bool:
+    """Names are not values and do not come again. Some stand over numbers or over categories."""
+    columns = []
+    for name, *cells in zip(row, *below, strict=True):
+        if FIGURE.fullmatch(name) or (name and name in cells):
+            return False
+        if name.strip("-") and is_gap(name) and are_figures(cells):
+            return False
+        columns += [cells] if name else []
+    repeating = sum(all(cells) and 10 * len(set(cells)) <= len(cells) for cells in columns)
+    return repeating > 1 or any(FIGURE.fullmatch(cell) for cells in columns for cell in cells)
+
+
+def are_figures(cells: Iterable[str]) -> bool:
+    values = [cell for cell in cells if not is_gap(cell)]
+    return bool(values) and all(map(FIGURE.fullmatch, values))

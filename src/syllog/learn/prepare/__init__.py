@@ -1,0 +1,1 @@
+"""Preparing a table for learning: its checks, identifiers, weights and bins."""

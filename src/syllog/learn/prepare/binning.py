@@ -1,0 +1,181 @@
+"""Turning columns into ranks and small bins, which is all that a rule search sees of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.learn.prepare.precision import decimals_of
+from syllog.tables import Categories, Numbers, Table, Value
+
+MAX_BINS = 256  # what a uint8 holds, with bin 0 for missing
+NUMBER_BINS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class NumberBins:
+    """A number or date column. Rank 0 is missing, and rank `r` is `values[r - 1]`.
+
+    Bin 0 is missing, and bin `b` holds the ranks above `tops[b - 1]`, up to `tops[b]`.
+    """
+
+    name: str
+    values: NDArray[np.float64]
+    tops: NDArray[np.intp]
+    is_date: bool
+    has_missing: bool
+
+    @property
+    def n_bins(self) -> int:
+        return len(self.tops)
+
+    @cached_property
+    def decimals(self) -> int | None:
+        return decimals_of(self.values)
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryBins:
+    """A category column. Bin 0 is missing, and bin `b` is `levels[b - 1]`, commonest first.
+
+    Where `pooled`, one more bin holds all the levels that are too rare or did not fit.
+    Rules never list those.
+    """
+
+    name: str
+    levels: tuple[Value, ...]
+    pooled: bool
+    has_missing: bool
+
+    @property
+    def n_bins(self) -> int:
+        return 1 + len(self.levels) + self.pooled
+
+
+ColumnBins = NumberBins | CategoryBins
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """Binned rows. `ranks` and `bins` are (columns, rows); a category's rank is its bin."""
+
+    columns: tuple[ColumnBins, ...]
+    ranks: NDArray[np.int32]
+    bins: NDArray[np.uint8]
+
+    @property
+    def n_rows(self) -> int:
+        return self.bins.shape[1]
+
+    @cached_property
+    def bins_by_row(self) -> NDArray[np.uint8]:
+        return np.ascontiguousarray(self.bins.T)
+
+    @cached_property
+    def n_bins(self) -> NDArray[np.int64]:
+        return np.array([column.n_bins for column in self.columns], dtype=np.int64)
+
+    @cached_property
+    def n_levels(self) -> NDArray[np.int64]:
+        """For each column, how many categories a rule may list: 0 for numbers."""
+        counts = [len(c.levels) if isinstance(c, CategoryBins) else 0 for c in self.columns]
+        return np.array(counts, dtype=np.int64)
+
+
+def bin_table(
+    table: Table, names: Sequence[str], max_bins: int = NUMBER_BINS, fewest_rows: int = 1
+) -> Binned:
+    """Bin the named columns, with at most `max_bins` bins of values for each number column.
+
+    Categories that fewer than `fewest_rows` rows hold are pooled, so that no rule names them.
+    """
+    ranks = np.empty((len(names), table.n_rows), dtype=np.int32)
+    bins = np.empty(ranks.shape, dtype=np.uint8)
+    columns: list[ColumnBins] = []
+    for at, name in enumerate(names):
+        data = table[name]
+        column: ColumnBins
+        if isinstance(data, Categories) and 0 < _most_rows(data) < fewest_rows:
+            data = Numbers(np.where(data.missing(), np.nan, 0.0))  # only its gaps can be tested
+        if isinstance(data, Numbers):
+            column, ranks[at] = _bin_numbers(name, data, max_bins)
+            sizes = np.diff(column.tops, prepend=-1)
+            bins[at] = np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)[ranks[at]]
+        else:
+            column, ranks[at] = _bin_categories(name, data, fewest_rows)
+            bins[at] = ranks[at]
+        columns.append(column)
+    return Binned(tuple(columns), ranks, bins)
+
+
+def roundest_cut(values: NDArray[np.float64], first: Any, last: Any) -> NDArray[np.intp]:
+    """For each window of ranks, the `r` in it that lets `rank <= r` print with the fewest digits.
+
+    `first` and `last` are inclusive, from 1 to `len(values) - 1`.
+    """
+    low, high = values[first - 1], values[last]
+    with np.errstate(all="ignore"):  # infinite ends give NaN, which the clip below settles
+        middle = low / 2 + high / 2
+        grid = 10.0 ** np.floor(np.log10(high - low))
+        point = middle
+        for step in (grid / 10, grid, grid * 10):
+            rounded = np.round(middle / step) * step
+            point = np.where((low <= rounded) & (rounded < high), rounded, point)
+        # 3 * 0.1 must count as 0.3 whichever way it rounds, and so must the float32 of 0.3.
+        point = point + np.minimum(np.abs(point) * 1e-7, grid * 1e-3) + grid * 1e-9
+    return np.clip(np.searchsorted(values, point, side="right"), first, last)
+
+
+def by_frequency(codes: NDArray[np.integer[Any]]) -> NDArray[np.intp]:
+    """The codes that occur, commonest first. Ties go by first row, so names play no part."""
+    counts = np.bincount(codes)
+    first_row = np.full(len(counts), len(codes))
+    np.minimum.at(first_row, codes, np.arange(len(codes)))
+    return np.lexsort((first_row, -counts))[: np.count_nonzero(counts)]
+
+
+def _bin_numbers(name: str, data: Numbers, max_bins: int) -> tuple[NumberBins, NDArray[np.intp]]:
+    numbers = data.values.astype(np.float64, copy=False)
+    values, ranks, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    ranks += 1
+    has_missing = bool(np.isnan(values[-1]))
+    if has_missing:
+        ranks[ranks == len(values)] = 0
+        values, counts = values[:-1], counts[:-1]
+    tops = np.arange(len(values) + 1)
+    if len(values) > max_bins:
+        tops = np.unique([0, *_cuts(values, counts, max_bins), len(values)])
+    return NumberBins(name, values, tops, data.is_date, has_missing), ranks
+
+
+def _cuts(values: NDArray[np.float64], counts: NDArray[np.intp], n_bins: int) -> NDArray[np.intp]:
+    """Round values near the quantiles, closer together in the tails, where rare outcomes live."""
+    mass = counts.astype(np.float64)
+    for _ in range(4):  # a value that fills many bins, such as 0, leaves them to the others
+        np.minimum(mass, mass.sum() / n_bins, out=mass)
+    even = (np.arange(1, n_bins) + np.array([[-0.4], [0.4]])) / n_bins
+    shares = 0.2 * even + 0.8 * (1 - np.cos(np.pi * even)) / 2
+    below = np.cumsum(mass)
+    first, last = np.clip(np.searchsorted(below, shares * below[-1]) + 1, 1, len(values) - 1)
+    return roundest_cut(values, first, last)
+
+
+def _most_rows(data: Categories) -> int:
+    return int(np.bincount(data.codes[data.codes >= 0]).max(initial=0))
+
+
+def _bin_categories(
+    name: str, data: Categories, fewest_rows: int
+) -> tuple[CategoryBins, NDArray[np.uint8]]:
+    present = data.codes[data.codes >= 0]
+    order = by_frequency(present)
+    listed = order[np.bincount(present)[order] >= fewest_rows][: MAX_BINS - 2]
+    bin_of = np.full(len(data.levels) + 1, len(listed) + 1, dtype=np.uint8)
+    bin_of[listed] = np.arange(1, len(listed) + 1)
+    bin_of[-1] = 0
+    levels = tuple(data.levels[code] for code in listed)
+    column = CategoryBins(name, levels, len(order) > len(listed), len(present) < len(data))
+    return column, bin_of[data.codes]

@@ -1,0 +1,202 @@
+"""A file's table, split into the columns to learn from, the target and the weights."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils.validation import has_fit_parameter
+
+from syllog.errors import SyllogError, warn
+from syllog.learn import find_entity, group_codes
+from syllog.rules import RuleSet
+from syllog.tables import Categories, Numbers, as_column, as_table, find_column
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`groups` tells whom each row is about and `time` when it was, where those are known.
+
+    `entity_column` names the column of `X`, if any, that `groups` came from. `is_found` says that
+    nobody named it.
+    """
+
+    X: pd.DataFrame
+    y: pd.Series
+    weight: pd.Series | None
+    groups: pd.Series | None = field(default=None, kw_only=True)
+    time: pd.Series | None = field(default=None, kw_only=True)
+    entity_column: str | None = field(default=None, kw_only=True)
+    is_found: bool = field(default=False, kw_only=True)
+
+    @classmethod
+    def of(
+        cls,
+        frame: pd.DataFrame,
+        target: str,
+        weight: str | None = None,
+        ignore: Sequence[str] = (),
+        *,
+        entity: str | None = None,
+        time: str | None = None,
+        keep: Sequence[str] = (),
+    ) -> "Dataset":
+        """Columns are named as a person types them: in any letter case, with or without padding.
+
+        If no `entity` is named, it is looked for among the ignored columns too, because ignoring
+        an identifier does not make its rows independent.
+        """
+        names = list(frame.columns)
+        target = find_column(names, target)
+        weight, entity, time = (x and find_column(names, x) for x in (weight, entity, time))
+        for role, name in (("weight", weight), ("entity", entity), ("time", time)):
+            if name == target:
+                raise SyllogError(
+                    f"{target!r} cannot be both the target and the {role}; name another"
+                )
+        keep = [find_column(names, name) for name in keep]
+        unused = {target, weight, *(find_column(names, name) for name in ignore)}
+        is_found = entity is None
+        entity = entity or entity_among(frame.drop(columns=[target, weight or target]), keep)
+        weights, groups, times = (frame[x] if x else None for x in (weight, entity, time))
+        X = frame[[name for name in names if name not in unused]]
+        return cls(
+            X,
+            frame[target],
+            weights,
+            groups=groups,
+            time=times,
+            entity_column=entity,
+            is_found=is_found,
+        )
+
+    @classmethod
+    def of_arrays(
+        cls,
+        X: Any,
+        y: Any,
+        weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        keep: Collection[str] = (),
+    ) -> "Dataset":
+        """From any table that an estimator takes. Rows match by position.
+
+        `groups` and `time` each give a value for each row, or name a column of `X`.
+        """
+        X = as_frame(X)
+        if is_found := groups is None:
+            groups = entity_among(X, keep)
+        column = find_column([*map(str, X)], groups) if isinstance(groups, str) else None
+        return cls(
+            X,
+            _named(y, "target"),
+            _named(weight, "sample_weight"),
+            groups=_per_row(X, groups, "groups"),
+            time=_per_row(X, time, "time"),
+            entity_column=column,
+            is_found=is_found,
+        )
+
+    @property
+    def entity(self) -> str:
+        """The entity's name, as a message gives it."""
+        name = getattr(self.groups, "name", None)
+        return "group" if name in (None, "groups") else repr(name)
+
+    def entity_codes(self) -> NDArray[np.intp] | None:
+        return None if self.groups is None else group_codes(as_column(self.groups, "groups"))
+
+    def take(self, rows: Any) -> "Dataset":
+        weight, groups, time = (
+            None if x is None else x.iloc[rows] for x in (self.weight, self.groups, self.time)
+        )
+        X, y, column = self.X.iloc[rows], self.y.iloc[rows], self.entity_column
+        return Dataset(X, y, weight, groups=groups, time=time, entity_column=column)
+
+    def with_columns(self, X: pd.DataFrame) -> "Dataset":
+        """The same rows in memory, with other columns to learn from."""
+        return replace(self.take(slice(None)), X=X, is_found=self.is_found)
+
+    def as_categories(self) -> "Dataset":
+        """As categoricals, columns keep in every part the categories that a kept rule may name."""
+        texts = self.X.select_dtypes("string")
+        return self.with_columns(self.X.astype(dict.fromkeys(texts, "category")))
+
+    def timed_by(self, rules: RuleSet) -> Self:
+        """Unless a time was named, it is the first date that the rules read, if they read one."""
+        kinds = (
+            {column.name: column.kind for column in rules.header.columns} if rules.header else {}
+        )
+        columns = {str(name): column for name, column in self.X.items() if str(name) in kinds}
+        dates = [columns[x] for x in rules.columns_used if x in columns and kinds[x] == "date"]
+        dates = [date for date in dates if date.nunique() > 1]
+        return replace(self, time=dates[0]) if dates and self.time is None else self
+
+    def fit(self, model: Any) -> Any:
+        X, column = self.X, self.entity_column
+        given: dict[str, Any] = {} if self.weight is None else {"sample_weight": self.weight}
+        is_in_table = column in {*map(str, X)}
+        if self.groups is None or (is_in_table and self.is_found):
+            pass  # The estimator finds the same identifier, and tells the user that it is left out.
+        elif has_fit_parameter(model, "groups"):
+            given["groups"] = column if is_in_table else self.groups
+        elif is_in_table and column not in kept_by(model):
+            X = X.loc[:, [str(name) != column for name in X]]
+        return model.fit(X, self.y, **given)
+
+    def warn_of_lone_class(self) -> None:
+        counts = self.y.value_counts()
+        if 0 < counts.iloc[-1] <= 2 and counts.iloc[0] >= 50:
+            label, rows = counts.index.tolist()[-1], counts.iloc[-1]
+            message = f"the class {label!r} has only {rows} row(s); is it mistyped?"
+            warn(message)
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X
+    table = as_table(X)
+    return pd.DataFrame({name: _to_series(table[name]) for name in table.names})
+
+
+def entity_among(frame: pd.DataFrame, keep: Collection[str] = ()) -> str | None:
+    """`find_entity` among the columns that hold plain values. An ignored one may hold anything."""
+    nested = [
+        name
+        for name, column in frame.select_dtypes("object", exclude="string").items()
+        if pd.api.types.infer_dtype(column) not in ("string", "integer", "mixed-integer")
+    ]
+    return find_entity(as_table(frame.drop(columns=nested)), keep)
+
+
+def kept_by(model: Any) -> Collection[str]:
+    """The columns that an estimator, or the network that it imitates, is told to keep."""
+    keep = getattr(getattr(model, "teacher", model), "keep", None) or ()
+    return [keep] if isinstance(keep, str) else keep
+
+
+def _per_row(X: pd.DataFrame, values: Any, name: str) -> Any:
+    if isinstance(values, str):
+        names = [str(each) for each in X.columns]
+        return X.iloc[:, names.index(find_column(names, values))]
+    values = _named(values, name)
+    if values is not None and len(values) != len(X):
+        raise SyllogError(f"{name} has {len(values)} values for {len(X)} rows; give one for each")
+    return values
+
+
+def _named(values: Any, default: str) -> Any:
+    if values is None or isinstance(values, pd.Series):
+        return values
+    name = getattr(values, "name", None) or default
+    return _to_series(as_column(values, name)).rename(name)
+
+
+def _to_series(data: Numbers | Categories) -> pd.Series:
+    if isinstance(data, Categories):
+        return pd.Series(pd.Categorical.from_codes(data.codes, data.levels, data.ordered))
+    return pd.Series(pd.to_datetime(data.values, unit="us") if data.is_date else data.values)

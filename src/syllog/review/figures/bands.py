@@ -1,0 +1,172 @@
+"""A column's values in a few labelled bands. No label gives one row's value away."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.explain import Reads, value_at
+from syllog.report import plain
+from syllog.review.figures.sample import FEWEST_ROWS
+from syllog.rules import DAY, Predicate, shortest_between, value_key, values_of
+from syllog.tables import Categories, Column, Data, Numbers, Value, conform
+
+MAX_NAMED = 20
+FEW_NUMBERS = 10
+OTHERS, ANY = "(others)", "(any value)"
+
+Codes = NDArray[Any]
+
+
+class Band(NamedTuple):
+    """`words` are the parts of its label, and `example` is one value in it."""
+
+    words: list[str]
+    rows: NDArray[np.bool_]
+    example: Data
+
+
+def bands_of_values(data: Data, parts: int) -> tuple[list[str], Callable[[Any], Codes]]:
+    """Labels, the last for missing values, and what sorts any such column into those bands.
+
+    They are the commonest values, or `parts` about equal runs of numbers.
+    """
+    if isinstance(data, Numbers) and len(np.unique(data.values[~data.missing()])) > FEW_NUMBERS:
+        edges = _round_quantiles(data, parts)
+        cuts = Numbers(edges, data.is_date)
+        labels = [", ".join(_span(cuts, 2 * at, 2 * at + 1)) for at in range(len(edges) + 1)]
+        return [*labels, plain(None)], lambda x: np.where(
+            x.missing(), len(labels), edges.searchsorted(x.values)
+        )
+    as_levels: Callable[[Data], Any] = partial(conform, column=Column("", "category"))
+    coded = as_levels(data)
+    counts = np.bincount(coded.codes[coded.codes >= 0], minlength=len(coded.levels))
+    common = np.argsort(-counts, kind="stable")[:MAX_NAMED]
+    if coded.ordered or isinstance(data, Numbers):
+        common.sort()
+    named = [coded.levels[at] for at in common if counts[at] >= FEWEST_ROWS]
+    return [*map(plain, named), OTHERS, plain(None)], lambda x: _places(as_levels(x), named)
+
+
+def bands_of_rules(reads: Reads, name: str) -> list[Band]:
+    """The runs of numbers, or the sets of categories, that the rules cannot tell apart.
+
+    Their labels hold only what the model file does. A special code has a band of its own, and
+    the last band is a missing value.
+    """
+    data = reads.data(name)
+    found = _runs(reads, name, data) if isinstance(data, Numbers) else _sets(reads, name, data)
+    return [*found, Band([plain(None)], data.missing(), Numbers(np.array([np.nan])))]
+
+
+def _runs(reads: Reads, name: str, data: Numbers) -> list[Band]:
+    """The rules' cuts part the line into cells: 2k + 1 is cut k itself, and 2k lies below it."""
+    tests = reads.tests[name]
+    special = reads.domains[name].column.special if name in reads.domains else ()
+    fifths = np.arange(6 if Predicate(name) in tests else 0) / 5
+    cuts = np.unique([*(value_key(x)[1] for t in tests for x in values_of(t)), *special, *fifths])
+    cell = cuts.searchsorted(data.values) + cuts.searchsorted(data.values, "right")
+    points = np.full(2 * len(cuts) + 2, np.nan)
+    cell[data.missing()] = len(points) - 1
+    points[cell] = data.values
+    is_held = ~np.isnan(points)
+    points[1:-1:2] = cuts
+    if len(fifths):  # The middle of a fifth stands for its graded truths.
+        points[2:-2:2] = np.where(is_held[2:-2:2], cuts[1:] / 2 + cuts[:-1] / 2, np.nan)
+        points[(points < 0) | (points > 1)] = np.nan
+    cells = np.flatnonzero(~np.isnan(points))
+    kind = _kinds(reads, name, Numbers(points[cells], data.is_date))
+    is_special, bands = np.isin(points[cells], special), []
+    is_last = (np.diff(kind) != 0) | is_special[1:] | is_special[:-1]
+    for run in np.split(cells, np.flatnonzero(is_last) + 1):
+        if is_held[run].any():
+            example = Numbers(points[run[is_held[run]][:1]], data.is_date)
+            rows = (run[0] <= cell) & (cell <= run[-1])
+            bands.append(Band(_span(Numbers(cuts, data.is_date), run[0], run[-1]), rows, example))
+    return bands
+
+
+def _span(cuts: Numbers, first: int, last: int) -> list[str]:
+    """The words for a run of cells."""
+
+    def cut(cell: int) -> str:
+        return plain(value_at(cuts, cell // 2))
+
+    if first == last and first % 2:
+        return [cut(first)]
+    over, under = ("after", "before") if cuts.is_date else ("over", "under")
+    low = [f"{'from' if first % 2 else over} {cut(first - 1)}"] if first else []
+    high = [f"{'up to' if last % 2 else under} {cut(last)}"] if last < 2 * len(cuts) else []
+    return [*low, *high] or [ANY]
+
+
+def _sets(reads: Reads, name: str, data: Categories) -> list[Band]:
+    domain = reads.domains.get(name)
+    is_truth = Predicate(name) in reads.tests[name] or (domain and domain.column.kind == "boolean")
+    named: Sequence[Value] = (False, True) if is_truth or not domain else domain.column.categories
+    shown = [is_truth or x for x in is_shown(reads, name, named)]
+    words = [plain(x) if show else OTHERS for x, show in zip(named, shown, strict=True)]
+    words.append(OTHERS if named else ANY)
+    cell = _places(data, named)
+    row_of = np.full(len(named) + 2, -1)
+    row_of[cell] = np.arange(len(cell))
+    cells = np.flatnonzero(row_of[:-1] >= 0)
+    kind, bands = _kinds(reads, name, data.take(row_of[cells])), []
+    for own in (cells[kind == each] for each in dict.fromkeys(kind)):
+        label = sorted(dict.fromkeys(words[at] for at in own), key=lambda word: word == OTHERS)
+        if len(label) > MAX_NAMED:
+            label[MAX_NAMED:] = [f"and {len(label) - MAX_NAMED} more"]
+        bands.append(Band(label, np.isin(cell, own), data.take(row_of[own[:1]])))
+    return bands
+
+
+def is_shown(reads: Reads, name: str, categories: Sequence[Value]) -> list[bool]:
+    """For each category, whether a rule names it or enough of these rows hold it."""
+    data = reads.data(name)
+    assert isinstance(data, Categories)
+    in_rules = {value_key(x) for test in reads.tests[name] for x in values_of(test)}
+    counts = np.bincount(_places(data, categories), minlength=len(categories))
+    return [
+        bool(count >= FEWEST_ROWS) or value_key(category) in in_rules
+        for category, count in zip(categories, counts, strict=False)
+    ]
+
+
+def _kinds(reads: Reads, name: str, values: Data) -> Codes:
+    """A number for each value, the same where all tests agree. A graded truth counts in fifths."""
+    truths = reads.truths(name, values)
+    return np.unique(np.ceil(truths * 5), axis=0, return_inverse=True)[1].ravel()
+
+
+def _places(data: Categories, named: Sequence[Value]) -> Codes:
+    """Each row's place in `named`, after which come all other values and then missing ones."""
+    place = {value_key(level): at for at, level in enumerate(named)}
+    places = (place.get(value_key(level), len(named)) for level in data.levels)
+    return np.array([*places, len(named) + 1])[data.codes]
+
+
+def _round_quantiles(data: Numbers, parts: int) -> NDArray[np.float64]:
+    """The shortest decimal, or count of days, within a percentile of each quantile.
+
+    One that only a few rows hold would be their value, so it moves into the gap above it. Where
+    there is no room, as among whole days that all occur, it tells of no one and stays.
+    """
+    unit = DAY if data.is_date else 1
+    values = np.sort(data.values[np.isfinite(data.values)]) / unit
+    shares = np.arange(1, parts) / parts
+    lows = np.quantile(values, shares - 0.01, method="lower")
+    highs = np.quantile(values, shares + 0.01, method="higher")
+    edges = []
+    for low, high in zip(lows, highs, strict=True):
+        edge = shortest_between(low, high) if low < high else low
+        first, after = values.searchsorted(edge), values.searchsorted(edge, "right")
+        if 0 < after - first < FEWEST_ROWS:
+            if after == len(values):
+                continue
+            gap = values[after] - edge
+            if gap > 1 or (gap < 1 and edge % 1) or not data.is_date:
+                edge = shortest_between(edge + gap / 4, values[after] - gap / 4)
+        edges.append(edge)
+    return np.unique(edges) * unit

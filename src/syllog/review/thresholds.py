@@ -1,0 +1,176 @@
+"""A decision threshold chosen by the cost of mistakes, or by a target rate."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.errors import SyllogError, quietly
+from syllog.explain import Floats, header_of, outcomes, place_of, require_rules, row_weights
+from syllog.rules import RuleSet, format_rows, format_value, shortest_between
+from syllog.tables import Value
+
+if TYPE_CHECKING:
+    from syllog.review.holdout import Assessment
+
+PerClass = Mapping[Any, float] | None
+
+# Weights that add up to the same decimal give probabilities that differ in their last digits. An
+# export adds in another order, so no threshold may part them. This gap is relative.
+NARROWEST = 1e-9
+
+
+@dataclass(frozen=True)
+class Aim:
+    """What a threshold is for: give one of the two.
+
+    costs: For a class, what it costs to get one of its rows wrong. The default is 1.
+    rate: For one class, the share of rows to predict as it.
+    """
+
+    costs: PerClass = None
+    rate: PerClass = None
+
+    def __post_init__(self) -> None:
+        given = self.costs or self.rate
+        if not isinstance(given, Mapping) or (self.costs and self.rate) or len(self.rate or ()) > 1:
+            raise SyllogError(
+                "a threshold needs either costs by class (--cost bad=5) "
+                "or the rate of one class (--rate bad=0.2)"
+            )
+        for label, value in given.items():
+            if not (isinstance(value, Real) and 0 < float(value) < (1 if self.rate else math.inf)):
+                wanted = "a share between 0 and 1" if self.rate else "a cost above 0"
+                raise SyllogError(f"{label!r} has {value!r}; give {wanted}")
+
+    def on_rows(self, rules: RuleSet, X: Any, y: Any, weight: Any = None) -> tuple[RuleSet, str]:
+        """The rules with the best threshold for these rows, and a line on how it does there."""
+        _two_classes(rules)
+        if self.costs and y is None:
+            raise SyllogError("a threshold by cost needs each row's true class; give y")
+        p = rules.predict_proba(X)[:, header_of(rules).positive_index]
+        truth = outcomes(header_of(rules), y, len(p)) if self.costs else np.zeros(len(p))
+        threshold, note = self._choose(rules, p, truth, row_weights(weight, len(p)))
+        return rules.with_threshold(threshold, rules.positive), f"On {format_rows(len(p))}, {note}"
+
+    def on_refits(self, rules: RuleSet, assessment: "Assessment") -> tuple[RuleSet, str]:
+        """The same, by what refits of the learner predicted for rows that they never saw."""
+        _two_classes(rules)
+        if not assessment.refits:
+            raise SyllogError(
+                "a class has too few rows to choose a threshold on held-out ones; fit without it, "
+                "then use choose_threshold (syllog threshold)"
+            )
+        with quietly():
+            parts = [
+                (
+                    refit.predict_proba(rows.X)[:, header_of(rules).positive_index],
+                    outcomes(header_of(rules), rows.y, len(rows.y)),
+                    np.ones(len(rows.y)) if rows.weight is None else rows.weight,
+                )
+                for refit, rows in assessment.refits
+            ]
+        p, truth, weight = map(np.concatenate, zip(*parts, strict=True))
+        threshold, note = self._choose(rules, p, truth, weight)
+        return rules.with_threshold(
+            threshold, rules.positive
+        ), f"On {len(p):,} held-out predictions, {note}"
+
+    def _choose(
+        self, rules: RuleSet, p: Floats, truth: NDArray[Any], weight: Floats
+    ) -> tuple[float, str]:
+        """`p` is the positive class's probability, and `truth` the place of each row's class."""
+        classes, before = _two_classes(rules), header_of(rules).threshold
+        positive = header_of(rules).positive_index
+        given = {
+            place_of(label, classes): x for label, x in (self.costs or self.rate or {}).items()
+        }
+        levels, level_of = np.unique(p, return_inverse=True)
+        # Cut i lies from edges[i] up to edges[i + 1], and the rows above it are positive.
+        edges = np.concatenate([[0], levels, [1]])
+        below = np.array(
+            [
+                np.bincount(level_of + 1, weight * (truth == k)).cumsum()
+                for k in (1 - positive, positive)
+            ]
+        )
+        below /= weight.sum()
+        if self.costs:
+            false_alarm, miss = given.get(1 - positive, 1), given.get(positive, 1)
+            figure = loss = false_alarm * (below[0, -1] - below[0]) + miss * below[1]
+            ideal, measure = false_alarm / (false_alarm + miss), "the mean cost of a row"
+        else:
+            [(place, rate)] = given.items()
+            figure = 1 - below.sum(axis=0) if place == positive else below.sum(axis=0)
+            loss, ideal = np.abs(figure - rate), 0.5
+            measure = f"the share predicted as {format_value(classes[place])}"
+        loss = np.where(np.diff(edges) > NARROWEST * edges[1:], loss, np.inf)
+        best = np.flatnonzero(loss <= loss.min() * (1 + 1e-12))
+        cut = best[np.abs(edges[best] - ideal).argmin()]
+        threshold = _inside(edges[cut], edges[cut + 1])
+        usual = figure[np.searchsorted(levels, before, side="right")]
+        return threshold, (
+            f"{measure} is {figure[cut]:.4g} at the threshold {threshold:g} "
+            f"for {format_value(classes[positive])}, and {usual:.4g} at {before:g}."
+        )
+
+
+def choose_threshold(
+    rules: RuleSet,
+    X: Any,
+    y: Any = None,
+    *,
+    costs: PerClass = None,
+    rate: PerClass = None,
+    sample_weight: Any = None,
+) -> RuleSet:
+    """The rules with the threshold that costs least on these rows, or comes nearest to the rate.
+
+    `costs={"bad": 5}` says that a missed "bad" row costs five times a missed row of the other
+    class. `rate={"bad": 0.2}` asks for a fifth of the rows to be predicted "bad", and needs no `y`.
+    The threshold is for the probability of `rules.positive`.
+    """
+    return Aim(costs, rate).on_rows(rules, X, y, sample_weight)[0]
+
+
+def fit_with_threshold(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    costs: PerClass = None,
+    rate: PerClass = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
+) -> Any:
+    """Fit the estimator on all rows, and choose its threshold on held-out predictions of refits.
+
+    `groups` tells whom each row is about, and `time` when it was. Each is a column's name or a
+    value for each row. An entity's rows are held out together, and with a time the latest rows
+    are. They default to an identifier that repeats, and to a date that the rules read.
+    """
+    from syllog.review.dataset import Dataset, kept_by
+    from syllog.review.holdout import assess
+
+    aim = Aim(costs, rate)
+    dataset = Dataset.of_arrays(X, y, sample_weight, groups=groups, time=time, keep=kept_by(model))
+    rules = dataset.fit(model).rules_
+    model.rules_ = aim.on_refits(rules, assess(model, dataset))[0]
+    return model
+
+
+def _two_classes(rules: RuleSet) -> tuple[Value, ...]:
+    require_rules(rules)
+    if rules.classes is None or len(rules.classes) != 2:
+        raise SyllogError("a threshold needs exactly two classes; leave out the costs and the rate")
+    return rules.classes
+
+
+def _inside(low: float, high: float) -> float:
+    """A short decimal well inside, so that an export's last digits cannot move a decision."""
+    return shortest_between(low + (high - low) / 4, high - (high - low) / 4)

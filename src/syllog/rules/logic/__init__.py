@@ -1,0 +1,1 @@
+"""Reasoning with truth bounds, forwards and backwards."""

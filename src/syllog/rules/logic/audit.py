@@ -1,0 +1,271 @@
+"""What follows from some evidence, and by which rules."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from syllog.errors import SyllogError, did_you_mean
+from syllog.rules.formula import Leaf, Predicate, leaves
+from syllog.rules.literals import escape, format_number
+from syllog.rules.logic.backward import Reasoning
+from syllog.rules.logic.evidence import Interval, Stated
+from syllog.rules.logic.gates import Arithmetic, Bounds
+from syllog.rules.logic.intervals import formula_bounds, head_bounds, rule_bounds
+from syllog.rules.logic.strata import stratify
+from syllog.rules.logic.unknowns import output_bounds, score_bounds
+from syllog.rules.run.matrices import weight_matrix
+from syllog.rules.statements import Header, Implication, ScoreRule, Statement, inputs_of
+from syllog.rules.text.printer import format_implication, format_leaf_name, format_rule
+
+UNKNOWN = (0.0, 1.0)
+_DIGITS = 10  # Fewer than rounding disturbs, so that noise is never called a contradiction.
+
+
+@dataclass(frozen=True)
+class Step:
+    """One reason for a predicate's bounds.
+
+    Attributes:
+        kind: "evidence"; "forward", from a rule's body to its head; or "backward".
+        bounds: What this reason alone gives.
+        reads: The other predicates and conditions that the rule took this from.
+    """
+
+    predicate: str
+    kind: str
+    bounds: Interval
+    rule: str | None = None
+    reads: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Contradiction:
+    """Predicates whose lower bound is above their upper, and what forces that."""
+
+    predicates: tuple[str, ...]
+    rules: tuple[str, ...]
+    evidence: tuple[str, ...]
+
+
+class _NoSuchPredicate(SyllogError, KeyError):
+    __str__ = SyllogError.__str__
+
+
+def verdict(lower: float, upper: float) -> str:
+    """Bounds that cross are contradictory, those above a half true, and those below it false."""
+    if lower > upper:
+        return "contradictory"
+    return "true" if lower > 0.5 else "false" if upper < 0.5 else "unknown"
+
+
+def format_bounds(bounds: Sequence[float]) -> str:
+    lower, upper = (format_number(round(end, 3)) for end in bounds)
+    return f"[{lower}, {upper}]"
+
+
+class Audit(Mapping[str, Interval]):
+    """Each predicate's and condition's (lower, upper), by name. `str(audit)` shows the reasons.
+
+    Attributes:
+        score_rules: The bounds of each score rule's condition, by the rule's text.
+        prediction: The bounds that those put on each class's probability, or on the target.
+    """
+
+    def __init__(
+        self, statements: Sequence[Statement], header: Header | None, evidence: Stated
+    ) -> None:
+        strata = stratify(rule for rule in statements if isinstance(rule, Implication))
+        heads = {Predicate(name): own for s in strata for name, own in s.rules.items()}
+        inputs = inputs_of(statements)
+        stated = dict(evidence)
+        given = dict.fromkeys(inputs, UNKNOWN) | stated
+        reasoning = Reasoning(strata, {x: Bounds(*np.array(b)) for x, b in given.items()}, np)
+        known = reasoning.known
+        self._bounds = {format_leaf_name(x): _plain(known[x]) for x in [*inputs, *heads]}
+
+        self.score_rules, self.prediction = _scoring(statements, header, known)
+
+        steps = [Step(format_leaf_name(leaf), "evidence", truth) for leaf, truth in stated.items()]
+        for head, rules in heads.items():
+            steps += _forward_steps(rules, known, defined=head not in stated)
+        for rule, demands in groupby(reasoning.demands(), key=lambda demand: demand[0]):
+            steps += _steps(rule, "backward", [(leaf, found) for _, leaf, found in demands])
+        self._steps: dict[str, list[Step]] = {name: [] for name in self._bounds}
+        for step in dict.fromkeys(steps):
+            self._steps[step.predicate].append(step)
+
+    def __getitem__(self, name: str) -> Interval:
+        if name not in self._bounds:
+            raise _NoSuchPredicate(
+                f"the rules have no predicate {name!r}{did_you_mean(name, self)}"
+            )
+        return self._bounds[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._bounds)
+
+    def __len__(self) -> int:
+        return len(self._bounds)
+
+    def verdict(self, name: str) -> str:
+        """One of true, false, unknown and contradictory."""
+        return verdict(*self[name])
+
+    def trail(self, name: str) -> list[Step]:
+        """Every step behind a predicate's bounds: its own, then those of what they read."""
+        return [step for behind in self._behind(name) for step in self._steps[behind]]
+
+    @property
+    def contradictions(self) -> list[Contradiction]:
+        """Predicates whose bounds cross because of one another are listed together."""
+        return list(self._contradictions)
+
+    def to_dict(self, about: str | None = None) -> dict[str, Any]:
+        """Plain values: of everything, or of the predicate `about` and what lies behind it."""
+        names = list(self) if about is None else self._behind(about)[::-1]
+        predicates = {
+            name: {
+                "lower": self[name][0],
+                "upper": self[name][1],
+                "verdict": self.verdict(name),
+                "trail": [vars(step).copy() for step in self._steps[name]],
+            }
+            for name in names
+        }
+        found = [vars(c).copy() for c in self.contradictions if predicates.keys() & c.predicates]
+        scoring = {"score_rules": self.score_rules, "prediction": self.prediction}
+        return {"predicates": predicates, "contradictions": found} | (scoring if not about else {})
+
+    def to_json(self, about: str | None = None) -> str:
+        return json.dumps(self.to_dict(about), ensure_ascii=False)
+
+    def to_text(self, about: str | None = None) -> str:
+        found, lines = self.to_dict(about), []
+        width = min(max(map(len, found["predicates"]), default=0), 40)
+        for name, entry in found["predicates"].items():
+            line = f"{escape(name):<{width}}  {format_bounds(self[name]):<14}  {entry['verdict']}"
+            steps = self._steps[name]
+            if not any(step.rule for step in steps):
+                lines.append(line + (" (given)" if steps else " (no evidence)"))
+            else:
+                lines += [line, *map(_describe, steps)]
+        for title in ("score_rules", "prediction"):
+            if part := found.get(title):
+                lines.append(title.replace("_", " ").capitalize())
+                lines += [f"    {format_bounds(part[name]):<14}  {escape(name)}" for name in part]
+        for conflict in found["contradictions"]:
+            predicates, evidence = (
+                escape(", ".join(conflict[k])) for k in ("predicates", "evidence")
+            )
+            lines.append(
+                f"Contradiction in {predicates}: the evidence on {evidence} conflicts with"
+            )
+            lines += [f"    {rule}" for rule in conflict["rules"]]
+        return "\n".join(lines)
+
+    __str__ = __repr__ = to_text
+
+    @cached_property
+    def _contradictions(self) -> list[Contradiction]:
+        conflicts = {name: self._conflicting(name) for name, (x, y) in self.items() if x > y}
+        links = defaultdict(list)
+        for name, steps in conflicts.items():
+            for other in conflicts.keys() & {x for step in steps for x in step.reads}:
+                links[name].append(other)
+                links[other].append(name)
+        places = {name: place for place, name in enumerate(conflicts)}
+        found = []
+        for name in list(conflicts):
+            if name in conflicts:
+                group = sorted(_reachable([name], links.__getitem__), key=places.__getitem__)
+                steps = [step for member in group for step in conflicts.pop(member)]
+                found.append(self._contradiction(group, steps))
+        return found
+
+    def _contradiction(self, names: list[str], steps: list[Step]) -> Contradiction:
+        read = _reachable((x for step in steps for x in step.reads), self._reads, seen=names)
+        steps = steps + [step for behind in read for step in self._steps[behind]]
+        rules = sorted({step.rule for step in steps if step.rule})
+        evidence = sorted({step.predicate for step in steps if not step.rule})
+        return Contradiction(tuple(names), tuple(rules), tuple(evidence))
+
+    def _behind(self, name: str) -> list[str]:
+        self[name]  # A mistyped name is an error.
+        return _reachable([name], self._reads)
+
+    def _reads(self, name: str) -> Iterator[str]:
+        return (other for step in self._steps[name] for other in step.reads)
+
+    def _conflicting(self, name: str) -> list[Step]:
+        lower, upper = self[name]
+        return [s for s in self._steps[name] if s.bounds[0] > upper or s.bounds[1] < lower]
+
+
+def _reachable(
+    names: Iterable[str], links: Callable[[str], Iterable[str]], seen: Iterable[str] = ()
+) -> list[str]:
+    found, met, queue = [], set(seen), list(names)
+    for name in queue:
+        if name not in met:
+            met.add(name)
+            found.append(name)
+            queue += (other for other in links(name) if other not in met)
+    return found
+
+
+def _scoring(
+    statements: Sequence[Statement], header: Header | None, known: Mapping[Leaf, Bounds]
+) -> tuple[dict[str, Interval], dict[str, Interval]]:
+    if header is None:
+        return {}, {}
+    scoring = [rule for rule in statements if isinstance(rule, ScoreRule)]
+    truths = {r: _plain(formula_bounds(r.condition, known, np)) for r in scoring if r.condition}
+    base = next((rule for rule in scoring if rule.condition is None), None)
+    lower, upper = np.reshape([*truths.values()], (1, -1, 2)).transpose(2, 0, 1)
+    weights = weight_matrix(header, [base, *truths])
+    # A rule scores its lower bound even where that contradicts its upper.
+    found = output_bounds(score_bounds(Bounds(lower, np.maximum(lower, upper)), weights), header)
+    pairs = map(_plain, map(Bounds, *(side.ravel() for side in found)))
+    return (
+        {format_rule(rule, header): truth for rule, truth in truths.items()},
+        dict(zip(map(str, header.outputs), pairs, strict=True)),
+    )
+
+
+def _forward_steps(
+    rules: Sequence[Implication], known: Mapping[Leaf, Bounds], defined: bool
+) -> Iterator[Step]:
+    """A step for each rule. The rules that define a head share the upper bound that they set."""
+    arithmetic = Arithmetic(np)
+    each = [rule_bounds(rule, known, arithmetic) for rule in rules]
+    most = max(
+        (b.upper for rule, b in zip(rules, each, strict=True) if not rule.negated), default=1
+    )
+    for rule, found in zip(rules, each, strict=True):
+        alone = head_bounds([rule], [Bounds(found.lower, most)], arithmetic, defined)
+        (step,) = _steps(rule, "forward", [(Predicate(rule.head), alone)])
+        if step.bounds != UNKNOWN or (defined and not rule.negated):
+            yield step
+
+
+def _steps(rule: Implication, kind: str, found: Iterable[tuple[Leaf, Bounds]]) -> Iterator[Step]:
+    text = format_implication(rule)
+    names = {x: format_leaf_name(x) for x in [*leaves(rule.body), Predicate(rule.head)]}
+    for leaf, bounds in found:
+        own = names[leaf]
+        yield Step(own, kind, _plain(bounds), text, tuple(x for x in names.values() if x != own))
+
+
+def _describe(step: Step) -> str:
+    source = {"evidence": "given", "forward": "by", "backward": "backwards by"}[step.kind]
+    return f"    {format_bounds(step.bounds):<14}  {source} {step.rule or ''}".rstrip()
+
+
+def _plain(bounds: Bounds) -> Interval:
+    return round(float(bounds.lower), _DIGITS) + 0.0, round(float(bounds.upper), _DIGITS) + 0.0

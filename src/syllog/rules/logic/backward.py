@@ -1,0 +1,105 @@
+"""Inference in both directions, for evidence on heads as well as on inputs."""
+
+from collections.abc import Iterator, Sequence
+from types import ModuleType
+
+from syllog.rules import limits
+from syllog.rules.formula import Formula, Iff, Leaf, Not, Predicate, Xor, children
+from syllog.rules.logic.gates import EITHER, EXCEEDS, NOISE, Arithmetic, Bounds, Gate
+from syllog.rules.logic.intervals import (
+    Known,
+    differences,
+    evaluate,
+    head_bounds,
+    infer,
+    rule_bounds,
+)
+from syllog.rules.logic.strata import Stratum
+from syllog.rules.statements import Implication
+
+
+class Reasoning:
+    """Runs the rules forwards and backwards until no bound tightens, and keeps them in `known`.
+
+    `given` has every input, and the heads that have evidence. Backward inference starts from
+    those heads alone, so without any, `known` is what forward inference gives.
+    """
+
+    def __init__(self, strata: Sequence[Stratum], given: Known, xp: ModuleType) -> None:
+        self._strata, self._given, self._arithmetic = strata, given, Arithmetic(xp)
+        self._required = dict(given)
+        # Every round's bounds are sound, so one that stops at the limit is merely less tight.
+        for _ in range(limits.MAX_ROUNDS + sum(len(stratum.rules) for stratum in strata)):
+            self.known = infer(strata, self._required, xp, self._head_bounds)
+            if not sum(self._require(leaf, bounds) for _, leaf, bounds in self.demands()):
+                break
+
+    def demands(self) -> Iterator[tuple[Implication, Leaf, Bounds]]:
+        """What each rule requires of each part of its body, from the last heads to the first."""
+        for stratum in reversed(self._strata):
+            queue = [name for name in stratum.rules if Predicate(name) in self._required]
+            waiting = stratum.rules.keys() - queue
+            for name in queue:  # It grows, so that one round goes all the way through a cycle.
+                for rule, leaf, needed in self._demands_of(stratum.rules[name]):
+                    yield rule, leaf, needed
+                    if isinstance(leaf, Predicate) and leaf.name in waiting:
+                        waiting.remove(leaf.name)
+                        queue.append(leaf.name)
+
+    def _demands_of(
+        self, rules: Sequence[Implication]
+    ) -> Iterator[tuple[Implication, Leaf, Bounds]]:
+        head = Predicate(rules[0].head)
+        bounds = self._required[head]
+        if head in self._given:
+            bounds = self._meet(bounds, self.known[head])
+        for rule in rules:
+            most = bounds.negated(rule.negated).upper + (1 - rule.confidence)
+            body = Bounds(self._arithmetic.false(most), self._arithmetic.clip(most))
+            for leaf, needed in self._descend(rule.body, body):
+                yield rule, leaf, needed
+
+    def _descend(self, formula: Formula, result: Bounds) -> Iterator[tuple[Leaf, Bounds]]:
+        arithmetic = self._arithmetic
+        if not arithmetic.xp.any((result.lower > NOISE) | (result.upper < 1 - NOISE)):
+            return
+        if isinstance(formula, Leaf):
+            yield formula, result
+            return
+        operands = [evaluate(child, self.known, arithmetic) for child in children(formula)]
+        if isinstance(formula, Not):
+            needed = [result.negated()]
+        elif isinstance(formula, Xor | Iff):
+            needed = self._at_distance(result.negated(isinstance(formula, Iff)), operands)
+        else:
+            needed = Gate.of(formula).backward(result, operands, arithmetic)
+        for child, bounds in zip(children(formula), needed, strict=True):
+            yield from self._descend(child, bounds)
+
+    def _at_distance(self, distance: Bounds, pair: list[Bounds]) -> list[Bounds]:
+        above, below = EITHER.backward(
+            distance, differences(pair, self._arithmetic), self._arithmetic
+        )
+        first = EXCEEDS.backward(above, pair, self._arithmetic)
+        second = EXCEEDS.backward(below, pair[::-1], self._arithmetic)
+        return list(map(self._meet, first, second[::-1]))
+
+    def _require(self, leaf: Leaf, bounds: Bounds) -> bool:
+        """Hold a predicate or condition to these bounds too, and say whether that is news."""
+        old = self._required.get(leaf)
+        new = self._required[leaf] = self._meet(bounds, old or bounds)
+        return old is None or bool(
+            self._arithmetic.xp.any(
+                (new.lower > old.lower + NOISE) | (new.upper < old.upper - NOISE)
+            )
+        )
+
+    def _head_bounds(self, rules: Sequence[Implication], known: Known) -> Bounds:
+        head = Predicate(rules[0].head)
+        each = [rule_bounds(rule, known, self._arithmetic) for rule in rules]
+        bounds = head_bounds(rules, each, self._arithmetic, defined=head not in self._given)
+        return self._meet(bounds, self._required.get(head, bounds))
+
+    def _meet(self, a: Bounds, b: Bounds) -> Bounds:
+        xp = self._arithmetic.xp
+        return Bounds(xp.maximum(a.lower, b.lower), xp.minimum(a.upper, b.upper))

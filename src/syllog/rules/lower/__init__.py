@@ -1,0 +1,1 @@
+"""Turning a rule set into plain operations, which every export can spell."""

@@ -1,0 +1,120 @@
+"""A whole rule set as terms: the same additions in the same order as `RuleSet` makes."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import cast
+
+from syllog.errors import SyllogError
+from syllog.rules.formula import Formula, Leaf, Or, Predicate
+from syllog.rules.literals import Key, label_key
+from syllog.rules.logic.gates import Bounds
+from syllog.rules.logic.intervals import formula_bounds, infer
+from syllog.rules.logic.strata import rules_in, strata_for
+from syllog.rules.lower.terms import Graph, Reading, Term
+from syllog.rules.ruleset import RuleSet
+from syllog.rules.run.plan import Plan
+from syllog.rules.run.scoring import GROUP
+from syllog.rules.statements import Header, leaves_of
+from syllog.tables import output_labels, output_names
+
+
+@dataclass(frozen=True)
+class Lowered:
+    """`outputs` are named as by `syllog predict`. `terms` is all that they need, in order."""
+
+    outputs: dict[str, Term]
+    terms: list[Term]
+
+    @cached_property
+    def inputs(self) -> dict[str, Reading]:
+        return dict(term.detail for term in self.terms if term.op == "cell")
+
+
+def lower_rules(rules: RuleSet, mixed_labels: bool = False) -> Lowered:
+    """Unless the target can hold `mixed_labels`, labels of several types become text."""
+    if not isinstance(rules, RuleSet):
+        raise SyllogError(
+            f"cannot export a {type(rules).__name__}; give a RuleSet, such as model.rules_"
+        )
+    if rules.header is None:
+        raise SyllogError("there is no score rule, so nothing to export; add one")
+    graph = Graph(rules.domains)
+    outputs = score_terms(rules, graph)
+    if rules.classes is not None:
+        outputs = _decide(rules.header, outputs, graph, mixed_labels)
+    named = dict(zip(output_names(rules.classes), outputs, strict=True))
+    return Lowered(named, graph.needed(outputs))
+
+
+def score_terms(rules: RuleSet, graph: Graph) -> list[Term]:
+    assert rules.header is not None
+    truths = truth_terms(rules, graph)
+    crisp = [rule for rule in rules.score_rules if truths[rule.condition][1]]
+    addends: dict[Key, list[Term | float]] = defaultdict(list)
+    for output, weight in rules.base.weights if rules.base else ():
+        addends[label_key(output)].append(weight)
+    for at in range(0, len(crisp), GROUP):
+        group = defaultdict(list)
+        for rule in crisp[at : at + GROUP]:
+            for output, weight in rule.weights:
+                holds = truths[rule.condition][0]
+                group[label_key(output)].append(graph.term("if", holds, weight, 0))
+        for key, terms in group.items():
+            addends[key].append(graph.chain("+", terms))
+    for rule in rules.score_rules:
+        truth, is_crisp = truths[rule.condition]
+        for output, weight in () if is_crisp else rule.weights:
+            addends[label_key(output)].append(weight * truth)
+    return [
+        graph.titled(f"score {output}", graph.chain("+", addends[label_key(output)] or [0]))
+        for output in rules.header.outputs
+    ]
+
+
+def truth_terms(rules: RuleSet, graph: Graph) -> dict[Formula | None, tuple[Term, bool]]:
+    """For each score rule's condition: a test and True if it is crisp, else its lower bound."""
+    conditions = [rule.condition for rule in rules.score_rules if rule.condition is not None]
+    strata = strata_for(conditions, rules.implications)
+    for stratum in strata:
+        if stratum.cyclic:
+            raise SyllogError(
+                f"the cycle of implications through {next(iter(stratum.rules))!r} has no form in "
+                "SQL or any export; rewrite them so that no head depends on itself"
+            )
+    defining = {head: own for stratum in strata for head, own in stratum.rules.items()}
+    read = list(dict.fromkeys(leaves_of([*rules.score_rules, *rules_in(strata)])))
+    formulas = [*conditions, *read]
+    slots = Plan(formulas, rules.implications, graph.domains).slots
+    crisp = {formula for formula, slot in zip(formulas, slots, strict=True) if slot is not None}
+    for head, own in defining.items():
+        if Predicate(head) in crisp:
+            graph.heads[head] = graph.titled(head, graph.test(Or(tuple(x.body for x in own))))
+    known: dict[Leaf, Bounds] = {}
+    for leaf in read:
+        if leaf in crisp:
+            known[leaf] = Bounds(*[graph.truth(graph.test(leaf))] * 2)
+        elif isinstance(leaf, Predicate) and leaf.name not in defining:
+            cell = graph.cell(leaf.name, "truth")
+            known[leaf] = Bounds(*[graph.term("if", graph.term("missing", cell), 0, cell)] * 2)
+    xp = cast(ModuleType, graph)
+    known = infer([s for s in strata if graph.heads.keys().isdisjoint(s.rules)], known, xp)
+    return {
+        x: (graph.test(x), True) if x in crisp else (formula_bounds(x, known, xp).lower, False)
+        for x in conditions
+    }
+
+
+def _decide(header: Header, scores: list[Term], graph: Graph, mixed_labels: bool) -> list[Term]:
+    labels = header.outputs if mixed_labels else output_labels(header.outputs)
+    # Of two classes, even the least float beats a threshold of 0.
+    shares = graph.softmax(scores, floor=-745 if len(labels) == 2 else -700)
+    shares = [graph.titled(f"p {label}", x) for label, x in zip(labels, shares, strict=True)]
+    if len(labels) == 2:
+        at = header.positive_index
+        above = graph.term(">", shares[at], header.threshold)
+        return [graph.term("first", above, detail=(labels[at], labels[1 - at])), *shares]
+    best = graph.titled("best", graph.chain("max", shares))
+    wins = [graph.term(">=", share, best) for share in shares[:-1]]
+    return [graph.term("first", *wins, detail=labels), *shares]

@@ -1,0 +1,279 @@
+"""Formulas as plain operations on columns, which SQL, NumPy and ONNX can each spell."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, assert_never
+
+from syllog.errors import SyllogError
+from syllog.rules.domains import Domain
+from syllog.rules.formula import (
+    And,
+    AtLeast,
+    Between,
+    Compare,
+    Formula,
+    Iff,
+    Implies,
+    InSet,
+    IsMissing,
+    Not,
+    Or,
+    Predicate,
+    Weighted,
+    Xor,
+    children,
+)
+from syllog.rules.literals import value_key
+from syllog.rules.run.crisp import ORDER
+from syllog.tables import Value
+
+# How a column is read. A "truth" is a boolean or a number from 0 to 1, "mixed" categories are of
+# several types, and of "any" the rules only ask whether it is missing.
+Reading = Literal["number", "date", "boolean", "truth", "text", "mixed", "any"]
+
+INFIX = frozenset({"+", "-", "*", "/", "and", "or", "==", "!=", *ORDER})
+# Parsers refuse long chains and deep nests: SQLite's takes 100 levels and 1,000 operands in all.
+WIDEST, DEEPEST = 50, 10
+# Scores this close are equal. In floats 0.1 + 0.2 is above 0.3, by so little that each engine's
+# last digit of `exp` would decide the class.
+TIE = 1e-13
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Term:
+    """A value for each row. Besides `INFIX`, which work from left to right, `op` is one of:
+
+    cell (`detail` is its name and `Reading`), constant, false, missing, not, max, min, exp,
+    in and not in (of the values in `detail`), if (test, then, else), and first: the label in
+    `detail` of the first operand that holds, or the last label. A cell that holds one of its
+    `missing_codes` is missing.
+    """
+
+    graph: Graph
+    op: str
+    operands: tuple[Term, ...]
+    detail: Any
+
+    def __add__(self, other: Term | float) -> Term:
+        return self.graph.chain("+", [self, other]) if self.graph.matters(other) else self
+
+    def __sub__(self, other: Term | float) -> Term:
+        return self.graph.term("-", self, other) if self.graph.matters(other) else self
+
+    def __rsub__(self, other: float) -> Term:
+        return self.graph.term("-", other, self)
+
+    def __mul__(self, other: Term | float) -> Term:
+        return self.graph.term("*", other, self)
+
+    __rmul__ = __mul__
+
+
+class Graph:
+    """Terms in an order in which they can be computed. Asking twice for one gives the same.
+
+    It has the few array functions that inference needs, so it can stand in for NumPy there.
+    """
+
+    def __init__(self, domains: Mapping[str, Domain]) -> None:
+        self.domains = domains
+        self.heads: dict[str, Term] = {}
+        self.titles: dict[Term, str] = {}
+        self._terms: dict[tuple[Any, ...], Term] = {}
+
+    def term(self, op: str, *operands: Term | Value, detail: Any = None) -> Term:
+        parts = tuple(
+            x if isinstance(x, Term) else self.term("constant", detail=x) for x in operands
+        )
+        key = (op, parts, repr(detail))  # As text, true is not 1.
+        return self._terms.setdefault(key, Term(self, op, parts, detail))
+
+    def titled(self, title: str, term: Term) -> Term:
+        """The term, which is now computed in a step of its own, under a name like `title`."""
+        if term.op != "constant":
+            self.titles.setdefault(term, title)
+        return term
+
+    def chain(self, op: str, operands: Sequence[Term | float]) -> Term:
+        """`op` over any number of operands, from left to right."""
+        first, *rest = operands
+        if isinstance(first, Term) and first.op == op and first not in self.titles:
+            first, rest = first.operands[0], [*first.operands[1:], *rest]
+        for at in range(0, len(rest), WIDEST):
+            first = self.term(op, first, *rest[at : at + WIDEST])
+        return first if isinstance(first, Term) else self.term("constant", detail=first)
+
+    def matters(self, addend: Term | float) -> bool:
+        return (addend.detail if isinstance(addend, Term) else addend) != 0
+
+    def cell(self, name: str, reading: Reading | None = None) -> Term:
+        detail = (name, reading or reading_of(self.domains[name]))
+        return self.titled(name, self.term("cell", detail=detail))
+
+    def truth(self, test: Term) -> Term:
+        return self.term("if", test, 1, 0)
+
+    def test(self, formula: Formula) -> Term:
+        """Whether a crisp formula holds. Its predicates are `heads` or boolean columns."""
+        operands = [self.test(child) for child in children(formula)]
+        match formula:
+            case Predicate(name):
+                return self.heads.get(name) or self._member(name, [True])
+            case Compare(column, "==" | "!=" as op, value):
+                return self._member(column, [value], op == "!=")
+            case Compare(column, op, value):
+                return self._bound(column, op, value)
+            case Between(column, low, high, low_closed, high_closed):
+                above = self._bound(column, ">=" if low_closed else ">", low)
+                below = self._bound(column, "<=" if high_closed else "<", high)
+                return self.term("and", above, below)
+            case InSet(column, values, negated):
+                return self._member(column, values, negated)
+            case IsMissing(column, negated):
+                missing = self.term("missing", self.cell(column))
+                return self.term("not", missing) if negated else missing
+            case Not():
+                return self.term("not", *operands)
+            case And() | Or():
+                return self.chain("and" if isinstance(formula, And) else "or", operands)
+            case Xor() | Iff():
+                op = "!=" if isinstance(formula, Xor) else "=="
+                return self.term(op, *map(self.truth, operands))
+            case Implies():
+                return self.term("or", self.term("not", operands[0]), operands[1])
+            case AtLeast(k):
+                return self.term(">=", self.chain("+", [*map(self.truth, operands)]), k)
+            case Weighted():
+                raise TypeError("a weighted connective is not crisp")
+        assert_never(formula)
+
+    def softmax(self, scores: Sequence[Term], floor: float = -700) -> list[Term]:
+        """Odds below `exp(floor)` may count as 0, for engines to which an underflow is an error."""
+        top = self.titled("top", self.chain("max", scores))
+        gaps = [x - top for x in scores]
+        gaps = [self.titled("gap", self.term("if", self.term("<", x, -TIE), x, 0)) for x in gaps]
+        odds = [self.titled("odds", self.term("exp", x, detail=floor)) for x in gaps]
+        total = self.chain("+", odds)
+        return [self.term("/", each, total) for each in odds]
+
+    def clip(self, term: Term, low: float, high: float) -> Term:
+        return self.term("min", self.term("max", term, low), high)
+
+    def maximum(self, left: Term, right: Term) -> Term:
+        return left if left is right else self.chain("max", [left, right])
+
+    def minimum(self, left: Term, right: Term) -> Term:
+        return left if left is right else self.chain("min", [left, right])
+
+    def zeros_like(self, term: Term) -> Term:
+        return self.term("constant", detail=0)
+
+    def needed(self, outputs: Iterable[Term]) -> list[Term]:
+        """The terms that the outputs depend on, each after its operands."""
+        live = set(outputs)
+        for term in reversed(self._terms.values()):
+            if term in live:
+                live.update(term.operands)
+        return [term for term in self._terms.values() if term in live]
+
+    def _bound(self, column: str, op: str, value: Value) -> Term:
+        domain = self.domains[column]
+        if not domain.is_coded:
+            return self.term(op, self.cell(column), value)
+        levels, limit = domain.column.categories, domain.position(value)
+        return self._member(column, [x for x in levels if ORDER[op](domain.position(x), limit)])
+
+    def _member(self, column: str, values: Sequence[Value], negated: bool = False) -> Term:
+        if not values:
+            return self.term("false")
+        return self.term("not in" if negated else "in", self.cell(column), detail=tuple(values))
+
+
+def reading_of(domain: Domain) -> Reading:
+    column = domain.column
+    if column.kind != "category":
+        return column.kind
+    kinds: list[Any] = list({value_key(level)[0] for level in column.categories})
+    return kinds[0] if len(kinds) == 1 else "mixed" if kinds else "any"
+
+
+def missing_codes(cell: Term) -> tuple[Value, ...]:
+    """The values, such as -999, that the model takes for missing in the column of a `cell`."""
+    domain = cell.graph.domains.get(cell.detail[0])  # An input predicate may have none.
+    return domain.missing_codes if domain else ()
+
+
+def tested_values(terms: Iterable[Term]) -> dict[str, list[Value]]:
+    """For each column, the values that these terms look for in it."""
+    tested: dict[str, list[Value]] = {}
+    for term in terms:
+        if term.op in ("in", "not in"):
+            tested.setdefault(term.operands[0].detail[0], []).extend(term.detail)
+    return tested
+
+
+def refuse_mixed(name: str, reading: Reading, target: str) -> None:
+    if reading == "mixed":
+        raise SyllogError(
+            f"column {name!r} has categories of several types, which {target} cannot hold; "
+            "make them all text, or export to Python"
+        )
+
+
+def refuse_characters(text: str, target: str) -> None:
+    if re.search("[\0\ud800-\udfff]", text):
+        raise SyllogError(f"{target} cannot hold a character of {text!r}; export to Python")
+
+
+Step = dict[str, str]
+
+
+def spell(
+    outputs: Sequence[Term],
+    words: Callable[[Term, list[str]], str],
+    prefix: str = "",
+    taken: Iterable[str] = (),
+) -> tuple[list[Step], list[str]]:
+    """Steps of named expressions, each reading only earlier steps, and the outputs' expressions.
+
+    `words` spells one term, given its operands' text. A term gets a name if it has a title, is used
+    twice or lies deep, so the text grows no faster than the graph. Names avoid those `taken`.
+    """
+    graph = outputs[0].graph
+    terms = graph.needed(outputs)
+    uses = Counter([*outputs, *(operand for term in terms for operand in term.operands)])
+    names = {name.lower(): 1 for name in taken}
+    steps: list[Step] = []
+    text: dict[Term, str] = {}
+    depth: dict[Term, int] = {}
+    ready: dict[Term, int] = {}  # The number of steps that come before its text can be used.
+    for term in terms:
+        parts = [
+            f"({text[x]})" if depth[x] and {term.op, x.op} <= INFIX else text[x]
+            for x in term.operands
+        ]
+        text[term] = words(term, parts)
+        depth[term] = 1 + max((depth[x] for x in term.operands), default=-1)
+        ready[term] = max((ready[x] for x in term.operands), default=0)
+        is_shared = uses[term] > 1 and (depth[term] > 1 or len(parts) > 3)
+        if term in graph.titles or is_shared or depth[term] >= DEEPEST:
+            name = _free_name(prefix + graph.titles.get(term, f"part_{len(names)}"), names)
+            if ready[term] == len(steps):
+                steps.append({})
+            steps[ready[term]][name] = text[term]
+            text[term], depth[term], ready[term] = name, 0, ready[term] + 1
+    return steps, [text[term] for term in outputs]
+
+
+def _free_name(title: str, names: dict[str, int]) -> str:
+    """`names` has, for each name in use, the last number that was tried after it."""
+    name = stem = re.sub(r"^(?![a-z])", "x", re.sub(r"[^a-z0-9]+", "_", title.lower()))[:40]
+    while name in names:
+        names[stem] += 1
+        name = f"{stem}_{names[stem]}"
+    names[name] = 1
+    return name

@@ -1,0 +1,1 @@
+"""Running a rule set on the rows of a table."""

@@ -1,0 +1,154 @@
+"""One row of plain values, evaluated without arrays, whose set-up would take most of the time.
+
+Each function here may give None, and the row then takes the way of a table.
+"""
+
+import math
+import operator
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, datetime
+from types import ModuleType
+from typing import Any, cast
+
+import numpy as np
+
+from syllog.rules.domains import MISSING, UNSEEN, Domain
+from syllog.rules.formula import Formula, Leaf, Predicate
+from syllog.rules.literals import plain_value, value_key
+from syllog.rules.logic.gates import Arithmetic, Bounds
+from syllog.rules.logic.intervals import NOISE_ULPS, defined_bounds, formula_bounds
+from syllog.rules.logic.strata import Stratum
+from syllog.rules.lower.terms import Graph, Term
+from syllog.rules.run.crisp import Program
+from syllog.rules.run.ranges import Usual
+
+Reader = Callable[[Any], float | None]
+
+_NUMBERS = frozenset({int, float})
+_LEVELS = frozenset({str, bool, int, float, date, datetime})
+_MOST_TURNS = 8  # Of a cycle.
+_GAIN = NOISE_ULPS * sys.float_info.epsilon
+_OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "max": lambda a, b: a if a > b else b,
+    "min": lambda a, b: a if a < b else b,
+    "rise": lambda old, new: new if new > old + _GAIN else old,
+}
+
+
+def cell_reader(domain: Domain) -> Reader:
+    """From a value to its position, unless the value calls for a warning or an error."""
+    column, codes = domain.column, domain.codes
+    may_be_missing = column.has_missing or not domain.declared
+    missing = (MISSING if domain.is_coded else math.nan) if may_be_missing else None
+    unlisted = UNSEEN if domain.is_open else None
+    usual = Usual.of(column)
+    has_texts = domain.declared and str in map(type, column.categories)
+
+    def number(value: Any) -> float | None:
+        if type(value) in _NUMBERS and abs(value) <= sys.float_info.max:
+            return None if usual.is_far(value) else float(value)
+        return otherwise(value)
+
+    def moment(value: Any) -> float | None:
+        if type(value) not in (date, datetime):
+            return otherwise(value)
+        return None if usual.is_far(position := domain.position(value)) else position
+
+    def level(value: Any) -> float | None:
+        if type(value) not in _LEVELS or value != value:
+            return otherwise(value)
+        if type(value) is int and abs(value) > sys.float_info.max:
+            return None
+        # A number in a column of texts may be a misread code, which the way of a table tells.
+        is_doubtful = has_texts and type(value) is not str
+        return codes.get(value_key(value), None if is_doubtful else unlisted)
+
+    def otherwise(value: Any) -> float | None:
+        if isinstance(value, np.generic) and value.dtype.char in "?bhilqBHILQefdU":
+            return read(value.item())
+        if value is None or (isinstance(value, float | datetime) and value != value):
+            return missing
+        is_timestamp = isinstance(value, datetime) and type(value) is not datetime
+        return read(plain_value(value)) if is_timestamp else None
+
+    plain = {"number": number, "date": moment}.get(column.kind, level)
+
+    def unless_code(value: Any) -> float | None:
+        is_plain = type(value) in _LEVELS and not (type(value) is int and value.bit_length() > 1023)
+        return missing if is_plain and value_key(value) in domain.missing_keys else plain(value)
+
+    read = unless_code if domain.missing_codes else plain
+    return read
+
+
+def truth_reader(domain: Domain) -> Reader:
+    """From the value of an input predicate to its truth."""
+    number = cell_reader(domain)
+
+    def truth(value: Any) -> float | None:
+        found = float(value) if isinstance(value, bool | np.bool_) else number(value)
+        if found is None or found < 0 or found > 1:
+            return None
+        return 0.0 if math.isnan(found) else found
+
+    return truth
+
+
+class RowInference:
+    """Forward inference, recorded once as terms and then run as a program on Python floats.
+
+    With one of `sides`, it works out only the lower bounds.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Leaf],
+        strata: Iterable[Stratum],
+        formulas: Iterable[Formula],
+        sides: int,
+    ) -> None:
+        graph = Graph({})
+        cells = [graph.term("cell", detail=(at,)) for at in range(len(inputs))]
+        known = {leaf: Bounds(cell, cell) for leaf, cell in zip(inputs, cells, strict=True)}
+        gains = [gain for stratum in strata for gain in _record(stratum, known, graph)]
+        xp = cast(ModuleType, graph)
+        ends = [end for x in formulas for end in formula_bounds(x, known, xp)[:sides]]
+
+        program = self._program = Program({})
+        slots = {cell: program.input(str(at)) for at, cell in enumerate(cells)}
+        for term in graph.needed([*ends, *gains]):
+            if term.op == "constant":
+                slots[term] = program.constant(float(term.detail))
+            elif term.op != "cell":
+                slots[term] = program.fold(
+                    _OPERATIONS[term.op], map(slots.__getitem__, term.operands)
+                )
+        self._ends, self._gains = [slots[x] for x in ends], [slots[x] for x in gains]
+
+    def run(self, truths: Iterable[float]) -> list[float] | None:
+        """Each formula's bounds in turn, given each input's truth, unless a cycle still rises."""
+        slots = self._program.run(truths)
+        if any(slots[at] for at in self._gains):
+            return None
+        return [slots[at] for at in self._ends]
+
+
+def _record(stratum: Stratum, known: dict[Leaf, Bounds], graph: Graph) -> list[Term]:
+    """Add the heads' bounds to `known`. Of a cycle, give what each bound gains in the last turn."""
+    arithmetic = Arithmetic(cast(ModuleType, graph))
+    heads = {Predicate(name): rules for name, rules in stratum.rules.items()}
+    if not stratum.cyclic:
+        known.update({x: defined_bounds(rules, known, arithmetic) for x, rules in heads.items()})
+        return []
+    known.update(dict.fromkeys(heads, Bounds(*[graph.term("constant", detail=0)] * 2)))
+    for _ in range(min(len(heads) + 1, _MOST_TURNS)):
+        gains: list[Term] = []
+        for head, rules in heads.items():
+            old, new = known[head], defined_bounds(rules, known, arithmetic)
+            known[head] = Bounds(*(graph.term("rise", *x) for x in zip(old, new, strict=True)))
+            gains += map(operator.sub, known[head], old)
+    return gains

@@ -1,0 +1,142 @@
+"""How some formulas get their truth values: by the fast path where they can, else by bounds."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from syllog.rules.domains import Domain
+from syllog.rules.formula import Formula, Leaf, Or, Predicate, has_weights, leaves
+from syllog.rules.logic.gates import Bounds
+from syllog.rules.logic.intervals import formula_bounds, infer
+from syllog.rules.logic.strata import Stratum, rules_in, strata_for
+from syllog.rules.run.crisp import Program
+from syllog.rules.run.inputs import Evidence, Feed, truth_domain, warn_once
+from syllog.rules.run.one_row import RowInference, cell_reader, truth_reader
+from syllog.rules.statements import Implication, leaves_of
+from syllog.tables import Table
+
+CHUNK_ROWS = 32_768  # A column of this many float64 values stays in the second-level cache.
+CHUNK_BYTES = 16 * 2**20  # A large rule set takes fewer rows at a time, to stay near this.
+
+
+class Plan:
+    """The work that `formulas` need, and no more: unused implications and columns are left out.
+
+    A formula is crisp if its truth is 0 or 1 whatever the data. `slots` has its place in the
+    program, or None for a graded formula. `evidence` names the graded input predicates.
+    """
+
+    def __init__(
+        self,
+        formulas: Sequence[Formula],
+        implications: Iterable[Implication],
+        domains: Mapping[str, Domain],
+    ) -> None:
+        self._domains = domains
+        self._program = Program(domains)
+        self._strata: list[Stratum] = []
+        for stratum in strata_for(formulas, implications):
+            if not self._add_if_crisp(stratum):
+                self._strata.append(stratum)
+        self.slots = [self._program.add(f) if self._is_crisp(f) else None for f in formulas]
+        self._graded = [f for f, slot in zip(formulas, self.slots, strict=True) if slot is None]
+
+        rules = rules_in(self._strata)
+        read = dict.fromkeys([*leaves_of(rules), *(x for f in self._graded for x in leaves(f))])
+        heads = {head for stratum in self._strata for head in stratum.rules}
+        self._crisp_leaves = {x: self._program.add(x) for x in read if self._is_crisp(x)}
+        self.evidence = [
+            name for name in _predicates(x for x in read if x not in self._crisp_leaves)
+            if name not in heads
+        ]  # fmt: skip
+        self._cells = [(name, cell_reader(domains[name])) for name in self._program.inputs]
+        self._cells += [(x, truth_reader(truth_domain(x, domains.get(x)))) for x in self.evidence]
+        self._row_inference: dict[int, RowInference] = {}
+        floats = len(self._cells) + 2 * (len(read) + len(self._graded))
+        self._row_bytes = 2 * len(self._program) + 8 * floats
+
+    def row(self, row: dict[str, Any], sides: int = 1) -> tuple[list[Any], list[float]] | None:
+        """For one row, the program's slots and each graded formula's lower bound.
+
+        With two `sides`, its upper follows each. None sends the row the way of a table.
+        """
+        cells: list[Any] = [read(row[name]) if name in row else None for name, read in self._cells]
+        if not cells or None in cells:
+            return None
+        count = len(self._program.inputs)
+        slots = self._program.run(cells[:count])
+        if not self._graded:
+            return slots, []
+        truths = [float(slots[slot]) for slot in self._crisp_leaves.values()]
+        if sides not in self._row_inference:
+            inputs = [*self._crisp_leaves, *map(Predicate, self.evidence)]
+            self._row_inference[sides] = RowInference(inputs, self._strata, self._graded, sides)
+        ends = self._row_inference[sides].run(truths + cells[count:])
+        return None if ends is None else (slots, ends)
+
+    def row_bounds(self, row: dict[str, Any]) -> list[list[float]] | None:
+        """The lower and upper bound of every formula, if `row` can give them."""
+        if (found := self.row(row, sides=2)) is None:
+            return None
+        slots, ends = found[0], iter(found[1])
+        return [[next(ends), next(ends)] if x is None else [slots[x]] * 2 for x in self.slots]
+
+    def bounds(
+        self, table: Table, spare_floats: int = 0, warn_unknown: bool = True
+    ) -> Iterator[tuple[slice, list[Bounds]]]:
+        """For each run of rows, the bounds of every formula. Those of a crisp one are booleans."""
+        for rows, slots, bounds in self.chunks(table, spare_floats, warn_unknown):
+            graded = iter(bounds)
+            yield rows, [next(graded) if x is None else Bounds(*[slots[x]] * 2) for x in self.slots]
+
+    def chunks(
+        self, table: Table, spare_floats: int = 0, warn_unknown: bool = True
+    ) -> Iterator[tuple[slice, list[Any], list[Bounds]]]:
+        """For each run of rows, the program's slots and the bounds of the graded formulas.
+
+        `spare_floats` is what the caller needs for each row of a chunk.
+        """
+        feeds = [Feed(table, self._domains[name]) for name in self._program.inputs]
+        evidence = {name: Evidence(table, name, self._domains.get(name)) for name in self.evidence}
+        fitting = CHUNK_BYTES // (self._row_bytes + 8 * spare_floats + 1)
+        size = min(CHUNK_ROWS, max(fitting, 256))
+        for start in range(0, table.n_rows, size):
+            rows = slice(start, min(start + size, table.n_rows))
+            slots = self._program.run(feed.read(rows) for feed in feeds)
+            yield rows, slots, self._graded_bounds(slots, evidence, rows)
+            slots.clear()  # Frees this chunk's arrays, whose memory the next then finds in cache.
+        given = [source for name, source in evidence.items() if warn_unknown or name in table]
+        sources: list[Feed | Evidence] = [*feeds, *given]
+        warn_once(surprise for source in sources for surprise in source.surprises())
+
+    def _graded_bounds(
+        self, slots: list[Any], evidence: Mapping[str, Evidence], rows: slice
+    ) -> list[Bounds]:
+        inputs: dict[Leaf, Bounds] = {Predicate(n): e.read(rows) for n, e in evidence.items()}
+        for leaf, slot in self._crisp_leaves.items():
+            truth = slots[slot].astype(np.float64)
+            inputs[leaf] = Bounds(truth, truth)
+        known = infer(self._strata, inputs, np)
+        return [formula_bounds(formula, known, np) for formula in self._graded]
+
+    def _add_if_crisp(self, stratum: Stratum) -> bool:
+        head, rules = next(iter(stratum.rules.items()))
+        if stratum.cyclic or not all(
+            rule.confidence == 1 and not rule.negated and self._is_crisp(rule.body)
+            for rule in rules
+        ):
+            return False
+        self._program.heads[head] = self._program.add(Or(tuple(rule.body for rule in rules)))
+        return True
+
+    def _is_crisp(self, formula: Formula) -> bool:
+        return not has_weights(formula) and all(
+            name in self._program.heads
+            or (name in self._domains and self._domains[name].column.kind == "boolean")
+            for name in _predicates(leaves(formula))
+        )
+
+
+def _predicates(among: Iterable[Leaf]) -> list[str]:
+    return [leaf.name for leaf in among if isinstance(leaf, Predicate)]

@@ -1,0 +1,183 @@
+"""From the rules that hold to scores, probabilities and predictions.
+
+Every row goes through the same additions in the same order, alone or in any batch.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.errors import SyllogError
+from syllog.rules.domains import Domain
+from syllog.rules.formula import name_of
+from syllog.rules.literals import label_key
+from syllog.rules.lower.terms import TIE
+from syllog.rules.run.plan import Plan
+from syllog.rules.statements import Header, Implication, ScoreRule, leaves_of
+from syllog.tables import Table, Value, as_table
+
+Floats = NDArray[np.float64]
+
+GROUP = 8  # Crisp rules to a byte. One look-up by that byte adds all their weights.
+_MOST_CHECKED = 100  # Absent predicates, each of which is compared with every other name.
+
+
+class Scorer:
+    """A rule set's score rules, prepared for evaluation."""
+
+    def __init__(
+        self,
+        header: Header,
+        rules: Sequence[ScoreRule],
+        implications: Sequence[Implication],
+        domains: Mapping[str, Domain],
+    ) -> None:
+        self._header = header
+        self._positive = header.positive_index
+        self._labels = label_array(header.outputs)
+        places = {label_key(output): place for place, output in enumerate(header.outputs)}
+        self._base = [0.0] * len(places)
+        conditions, weights = [], []
+        for rule in rules:
+            by_place = {places[label_key(output)]: weight for output, weight in rule.weights}
+            if rule.condition is None:
+                self._base = [by_place.get(place, 0.0) for place in places.values()]
+            else:
+                conditions.append(rule.condition)
+                weights.append(by_place)
+        self._plan = Plan(conditions, implications, domains)
+        self._read = set(map(name_of, leaves_of([*rules, *implications])))
+        self._heads = {rule.head for rule in implications}
+        paired = list(zip(self._plan.slots, weights, strict=True))
+        self._graded = [by_place for slot, by_place in paired if slot is None]
+        crisp = [(slot, by_place) for slot, by_place in paired if slot is not None]
+        self._groups = [_group(crisp[at : at + GROUP]) for at in range(0, len(crisp), GROUP)]
+
+    def activations(self, X: Any) -> Floats:
+        table = self._table(X)
+        result = np.empty((table.n_rows, len(self._plan.slots)))
+        for rows, bounds in self._plan.bounds(table):
+            _store([lower for lower, _ in bounds], result[rows])
+        return result
+
+    def scores(self, X: Any) -> Floats:
+        n_rows, chunks = self._score_chunks(X)
+        result = np.empty((n_rows, len(self._base)))
+        for rows, scores in chunks:
+            _store(scores, result[rows])
+        return result
+
+    def probabilities(self, X: Any) -> Floats:
+        n_rows, chunks = self._score_chunks(X)
+        result = np.empty((n_rows, len(self._base)))
+        for rows, scores in chunks:
+            _store(softmax(scores), result[rows])
+        return result
+
+    def classify(self, X: Any, with_proba: bool) -> tuple[NDArray[Any], Floats | None]:
+        n_rows, chunks = self._score_chunks(X)
+        labels = np.empty(n_rows, self._labels.dtype)
+        result = np.empty((n_rows, len(self._base))) if with_proba else None
+        for rows, scores in chunks:
+            proba = softmax(scores)
+            if len(proba) == 2:
+                is_positive = proba[self._positive] > self._header.threshold
+                labels[rows] = self._labels.take(is_positive if self._positive else ~is_positive)
+            else:
+                labels[rows] = self._labels.take(proba.argmax(axis=0))
+            if result is not None:
+                _store(proba, result[rows])
+        return labels, result
+
+    def _score_chunks(self, X: Any) -> tuple[int, Iterator[tuple[slice, Floats]]]:
+        """The number of rows, and their scores in chunks shaped (outputs, rows)."""
+        if type(X) is dict and (row := self._plan.row(X)) is not None:
+            return 1, iter([(slice(1), self._score_row(*row))])
+        table = self._table(X)
+        chunks = self._plan.chunks(table, spare_floats=2 * len(self._base))
+        return table.n_rows, ((rows, self._score_chunk(rows, *rest)) for rows, *rest in chunks)
+
+    def _table(self, X: Any) -> Table:
+        """An absent predicate is unknown, unless it is spelled nearly like a head or a column
+        that no rule reads.
+        """
+        table, inputs = as_table(X), self._plan.evidence
+        if absent := [name for name in inputs if name not in table]:
+            others = {x.casefold(): x for x in sorted({*self._heads, *table.names} - self._read)}
+            for name in absent[:_MOST_CHECKED]:
+                for near in get_close_matches(name.casefold(), others, n=1, cutoff=0.8):
+                    raise SyllogError(
+                        f"no column or rule gives the predicate {name!r}; "
+                        f"did you mean {others[near]!r}?"
+                    )
+        return table
+
+    def _score_row(self, slots: list[Any], lowers: list[float]) -> Floats:
+        scores = self._base.copy()
+        for members, tables in self._groups:
+            byte = 0
+            for slot in members:
+                byte += byte + bool(slots[slot])
+            for place, table in tables:
+                scores[place] += table[byte]
+        self._add_graded(scores, lowers)
+        return np.array(scores)[:, None]
+
+    def _score_chunk(self, rows: slice, slots: list[Any], bounds: list[Any]) -> Floats:
+        scores = np.empty((len(self._base), rows.stop - rows.start))
+        scores.T[:] = self._base
+        for members, tables in self._groups:
+            byte = np.zeros(scores.shape[1], np.uint8)
+            for slot in members:
+                byte += byte
+                byte += slots[slot].view(np.uint8)
+            index = byte.astype(np.intp)
+            for place, table in tables:
+                scores[place] += table.take(index, mode="wrap")  # "wrap" skips the bounds check.
+        self._add_graded(scores, [lower for lower, _ in bounds])
+        return scores
+
+    def _add_graded(self, scores: Any, lowers: Sequence[Any]) -> None:
+        for lower, by_place in zip(lowers, self._graded, strict=True):
+            for place, weight in by_place.items():
+                scores[place] += weight * lower
+
+
+def _group(
+    rules: Sequence[tuple[int, dict[int, float]]],
+) -> tuple[list[int], list[tuple[int, Floats]]]:
+    """The rules' slots and, for each output that they score, its sum for every byte."""
+    tables = []
+    for place in {place for _, by_place in rules for place in by_place}:
+        table = np.zeros(1)
+        for _, by_place in rules:
+            table = np.add.outer(table, [0.0, by_place.get(place, 0.0)]).ravel()
+        tables.append((place, table))
+    return [slot for slot, _ in rules], tables
+
+
+def softmax(scores: Floats) -> Floats:
+    """In place, on (classes, rows)."""
+    scores -= scores.max(axis=0)
+    scores *= scores < -TIE
+    np.exp(scores, out=scores)
+    # One class after another: `sum(axis=0)` would add a single row in another order.
+    scores /= sum(scores[1:], scores[0])
+    return scores
+
+
+def _store(chunk: Iterable[Floats], into: Floats) -> None:
+    for place, values in enumerate(chunk):
+        into[:, place] = values
+
+
+def label_array(labels: Sequence[Value]) -> NDArray[Any]:
+    """Numbers and booleans of one type get its dtype. Other labels stay Python objects."""
+    if {type(label) for label in labels} in ({bool}, {int}, {float}):
+        array = np.array(labels)
+        if type(array.item(0)) is type(labels[0]):
+            return array
+    return np.array(labels, dtype=object)

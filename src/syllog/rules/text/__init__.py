@@ -1,0 +1,1 @@
+"""The rule language as text: its parser and its printer."""

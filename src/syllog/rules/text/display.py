@@ -1,0 +1,86 @@
+"""A rule set as a table."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from syllog.rules.literals import format_name, format_number, format_value
+from syllog.rules.statements import Header, Implication, ScoreRule
+from syllog.rules.text.printer import format_coverage, format_formula, format_head, format_weight
+from syllog.tables import Value
+
+_FIELDS = ["condition", "output", "weight", "coverage", "confidence"]
+
+
+def to_frame(rules: Sequence[ScoreRule], implications: Sequence[Implication]) -> Any:
+    """One row for each weight, and one for each implication, whose output is its head."""
+    import pandas as pd
+
+    rows: list[tuple[Any, ...]] = [
+        (_condition(rule), output, weight, rule.coverage, None)
+        for rule in rules
+        for output, weight in rule.weights
+    ]
+    rows += [
+        (format_formula(r.body), format_head(r), None, None, r.confidence) for r in implications
+    ]
+    rows = [(_enclosed(condition), _quoted(output), *rest) for condition, output, *rest in rows]
+    frame = pd.DataFrame(rows, columns=_FIELDS, dtype=object)
+    frame = frame.astype({"condition": str} | dict.fromkeys(_FIELDS[2:], float))
+    return frame if implications else frame.drop(columns="confidence")
+
+
+def to_html(
+    header: Header | None, rules: Sequence[ScoreRule], implications: Sequence[Implication]
+) -> str:
+    """A table of the score rules and one of the implications, with all text escaped."""
+    spell = format_value if header and header.classes else lambda name: format_name(str(name))
+    scores = [
+        (
+            ", ".join(f"{format_weight(weight)} to {spell(name)}" for name, weight in rule.weights),
+            _condition(rule),
+            "" if rule.coverage is None else format_coverage(rule.coverage),
+        )
+        for rule in rules
+    ]
+    heads = [
+        (format_formula(r.body), format_head(r), format_number(r.confidence)) for r in implications
+    ]
+    tables = _table(("add", "if", "coverage"), scores) + _table(("if", "then", "confidence"), heads)
+    if tables and header and header.positive is not None:
+        label, threshold = escape(format_value(header.positive)), format_number(header.threshold)
+        tables += (
+            '<p class="tex2jax_ignore mathjax_ignore">'
+            f"Predicts {label} where its probability is above {threshold}.</p>"
+        )
+    return tables or "<p>No rules.</p>"
+
+
+def _enclosed(condition: str) -> str:
+    """A spreadsheet would run `-5 < x <= 5`. No other condition starts as its formulas do."""
+    return f"({condition})" if condition.startswith("-") else condition
+
+
+def _quoted(output: Value) -> Value:
+    is_formula = isinstance(output, str) and re.match(r"\s*[-+=@].", output, re.DOTALL)
+    return format_value(output) if is_formula else output
+
+
+def _condition(rule: ScoreRule) -> str:
+    return "(base)" if rule.condition is None else format_formula(rule.condition)
+
+
+def _table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    def line(tag: str, cells: Sequence[str]) -> str:
+        inside = (f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells)
+        return f"<tr>{''.join(inside)}</tr>"
+
+    if not rows:
+        return ""
+    body = "".join(line("td", row) for row in rows)
+    # The classes keep notebooks from typesetting what lies between two dollar signs.
+    return (
+        '<table class="tex2jax_ignore mathjax_ignore">'
+        f"<thead>{line('th', titles)}</thead><tbody>{body}</tbody></table>"
+    )

@@ -1,0 +1,188 @@
+"""Formulas, statements and whole rule sets as text that the parser reads back unchanged."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from typing import assert_never
+
+from syllog.rules.formula import (
+    LUKASIEWICZ,
+    And,
+    AtLeast,
+    Between,
+    Compare,
+    Formula,
+    Iff,
+    Implies,
+    InSet,
+    IsMissing,
+    Leaf,
+    Not,
+    Or,
+    Predicate,
+    Weighted,
+    Xor,
+    children,
+    name_of,
+)
+from syllog.rules.literals import escape, format_name, format_number, format_set, format_value
+from syllog.rules.statements import Header, Implication, Margins, ScoreRule
+from syllog.rules.text.header_text import FORMAT, format_columns, format_target
+from syllog.rules.text.making_text import format_making
+from syllog.tables import Value
+
+# How tightly each connective binds. The arrows always print in parentheses.
+_INFIX: dict[type, tuple[str, int]] = {
+    Iff: ("<->", 0),
+    Implies: ("->", 0),
+    Or: ("|", 1),
+    Xor: ("^", 2),
+    And: ("&", 3),
+}
+_ALIGN_UP_TO = 100  # A longer rule does not push the others' coverage out of sight.
+
+
+def format_formula(formula: Formula) -> str:
+    """A formula as it stands after `if` or before a statement's arrow."""
+    return _format(formula, 0)
+
+
+def format_leaf_name(leaf: Leaf) -> str:
+    """What a truth value goes by: a predicate's bare name, or a condition's text."""
+    return leaf.name if isinstance(leaf, Predicate) else format_formula(leaf)
+
+
+def format_weight(weight: float) -> str:
+    """A weight with its sign and all its digits."""
+    return ("+" if weight >= 0 else "") + format_number(weight)
+
+
+def format_coverage(coverage: float) -> str:
+    """A share as a percentage, with all its digits."""
+    return f"{Decimal(f'{Decimal(repr(coverage)):f}e2').normalize():f}%"
+
+
+def format_head(rule: Implication) -> str:
+    return "~" * rule.negated + format_name(rule.head)
+
+
+def format_implication(rule: Implication) -> str:
+    confidence = "" if rule.confidence == 1 else f"{format_number(rule.confidence)} :: "
+    return f"{confidence}{format_formula(rule.body)} -> {format_head(rule)}"
+
+
+def format_rule(rule: ScoreRule | Implication, header: Header | None) -> str:
+    """One statement, without its comments and coverage."""
+    if isinstance(rule, Implication):
+        return format_implication(rule)
+    assert header is not None
+    return next(_score_lines([ScoreRule(rule.weights, rule.condition)], header))
+
+
+def format_header(header: Header) -> list[str]:
+    """Every line of a header: the @target line, how the model was made, and the columns."""
+    return [format_target(header), *format_making(header), *format_columns(header)]
+
+
+def format_file(
+    header: Header | None,
+    score_rules: Sequence[ScoreRule],
+    implications: Sequence[Implication],
+    margins: Margins,
+    checksums: Sequence[str],
+) -> str:
+    """The model file. It has no final line break, so that losing any byte loses its @end."""
+    opening = [*_comments(margins.top), f"@syllog format {FORMAT}"]
+    blocks = [opening]
+    if header is not None:
+        opening.append(format_target(header))
+        blocks.append(list(_score_lines(score_rules, header)))
+    blocks.append([line for rule in implications for line in _implication_lines(rule)])
+    if header is not None:
+        covers = [f"@covers {format_value(' '.join(checksums))}"] if checksums else []
+        blocks.append([*format_header(header)[1:], *covers])
+    blocks.append([*_comments(margins.bottom), "@end"])
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _format(formula: Formula, floor: int) -> str:
+    """In parentheses unless it binds more tightly than `floor`."""
+    if isinstance(formula, Leaf):
+        return _format_leaf(formula)
+    if isinstance(formula, AtLeast):
+        return f"at_least({formula.k}, {', '.join(map(format_formula, formula.operands))})"
+    if isinstance(formula, Not):
+        bare = isinstance(formula.operand, Predicate | Not | AtLeast)
+        return "~" + _format(formula.operand, 0) if bare else f"~({_format(formula.operand, -1)})"
+    if isinstance(formula, Weighted):
+        return _format_weighted(formula, floor)
+    symbol, tightness = _INFIX[type(formula)]
+    text = f" {symbol} ".join(_format(child, tightness) for child in children(formula))
+    return text if tightness > floor else f"({text})"
+
+
+def _format_weighted(chain: Weighted, floor: int) -> str:
+    tightness = _INFIX[And if chain.op == "&" else Or][1]
+    text = f" {chain.op} ".join(
+        _format(operand, tightness)
+        if weight == 1
+        else f"{format_number(weight)} * {_format(operand, _INFIX[And][1])}"
+        for operand, weight in zip(chain.operands, chain.weights, strict=True)
+    )
+    options = f", bias {format_number(chain.bias)}" * (chain.bias != 1)
+    options += f", {chain.logic}" * (chain.logic != LUKASIEWICZ)
+    return text if tightness > floor and not options else f"({text}{options})"
+
+
+def _format_leaf(leaf: Leaf) -> str:
+    name = format_name(name_of(leaf))
+    match leaf:
+        case Compare(_, op, value):
+            return f"{name} {op} {format_value(value)}"
+        case Between(_, low, high, low_closed, high_closed):
+            first, second = "<" + "=" * low_closed, "<" + "=" * high_closed
+            return f"{format_value(low)} {first} {name} {second} {format_value(high)}"
+        case InSet(_, values, negated):
+            return f"{name} {'not ' * negated}in {format_set(values)}"
+        case IsMissing(_, negated):
+            return f"{name} is {'not ' * negated}missing"
+        case Predicate():
+            return name
+    assert_never(leaf)
+
+
+def _score_lines(rules: Sequence[ScoreRule], header: Header) -> Iterator[str]:
+    texts = _aligned_weights(rules, header)
+    width = _width(text for text, rule in zip(texts, rules, strict=True) if rule.condition)
+    texts = [
+        text if rule.condition is None else f"{text:<{width}} if {format_formula(rule.condition)}"
+        for text, rule in zip(texts, rules, strict=True)
+    ]
+    width = _width(texts, _ALIGN_UP_TO)
+    for text, rule in zip(texts, rules, strict=True):
+        yield from _comments(rule.comments)
+        if rule.coverage is None:
+            yield text
+        else:
+            yield f"{text:<{width}}  # covers {format_coverage(rule.coverage)}"
+
+
+def _aligned_weights(rules: Sequence[ScoreRule], header: Header) -> list[str]:
+    width = _width(format_weight(rule.weights[0][1]) for rule in rules)
+
+    def part(position: int, output: Value, weight: float) -> str:
+        name = format_name(header.target) if header.classes is None else format_value(output)
+        return f"{format_weight(weight):<{0 if position else width}} to {name}"
+
+    return [", ".join(part(at, *pair) for at, pair in enumerate(rule.weights)) for rule in rules]
+
+
+def _width(texts: Iterable[str], limit: int = 40) -> int:
+    return max((len(text) for text in texts if len(text) <= limit), default=0)
+
+
+def _implication_lines(rule: Implication) -> list[str]:
+    return [*_comments(rule.comments), format_implication(rule)]
+
+
+def _comments(comments: Iterable[str]) -> list[str]:
+    return [f"# {escape(comment.strip())}".rstrip() for comment in comments]

@@ -1,0 +1,14 @@
+from .history import History as History
+from .loop import Plan as Plan
+from .loop import run_training as run_training
+from .loop import seeded as seeded
+from .processes import Team as Team
+from .processes import choose_device as choose_device
+from .processes import join_team as join_team
+from .supervised import train_model as train_model
+from .tensor_file import blaming as blaming
+from .tensor_file import digest as digest
+from .tensor_file import fill as fill
+from .tensor_file import first_line as first_line
+from .tensor_file import read_file as read_file
+from .tensor_file import write_file as write_file
