@@ -117,7 +117,7 @@ def test_a_range_beyond_the_headers_other_end_is_no_proof_that_nothing_helps():
 
 
 def test_a_model_too_large_to_search_is_refused_and_still_explained(monkeypatch):
-    monkeypatch.setattr("syllog.explain.row_search.MAX_CONDITIONS", 1)
+    monkeypatch.setattr("syllog.explain.counterfactuals.row_search.MAX_CONDITIONS", 1)
     rules = RuleSet.parse('-1 to "y"\n+2 to "y" if a > 1 & b > 1')
     with pytest.raises(SyllogError, match="at most 1 different conditions"):
         rules.counterfactuals({"a": 0, "b": 0})

@@ -239,13 +239,13 @@ def test_a_suggestion_is_never_a_special_code(X_ref):
 
 
 def test_pruning_in_batches_counts_every_row(monkeypatch):
-    monkeypatch.setattr("syllog.explain.impacts._BATCH_CELLS", 7)
+    monkeypatch.setattr("syllog.explain.interventions.impacts._BATCH_CELLS", 7)
     rules, p = RuleSet.parse('-0.1 to "y"\n+1 to "y" if p'), np.linspace(0.005, 0.995, 100)
     [point] = pruning_curve(rules, {"p": p}, [0.5]).itertuples()
     assert (point.active_rules, point.fidelity) == pytest.approx((0.5, 0.6))
 
 
 def test_too_many_rules_to_drop_in_turn_are_refused(monkeypatch):
-    monkeypatch.setattr("syllog.explain.impacts.MAX_RULES", 1)
+    monkeypatch.setattr("syllog.explain.interventions.impacts.MAX_RULES", 1)
     with pytest.raises(SyllogError, match="at most 1 rules"):
         rule_impact_df(RuleSet.parse("+1 to y if x > 1\n+1 to y if x > 2"), {"x": 3})

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from sklearn.preprocessing import StandardScaler
 
 from syllog import SoftLogitAND, SoftLogitANDPosthocExplainer, SyllogError
-from syllog.explain.themes import column_mass, find_themes
+from syllog.explain.networks.themes import column_mass, find_themes
 from tests.nn.trained import NAMES, TASKS, draw, run, run_without, trained
 
 X = draw("binary", 400, seed=8)[0]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean
-from syllog.explain.subject import Floats
+from syllog.explain.interventions.subject import Floats
 from syllog.rules import (
     Header,
     RuleSet,

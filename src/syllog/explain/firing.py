@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.explain.subject import Floats
+from syllog.explain.interventions.subject import Floats
 from syllog.rules import Domain, Formula, Implication, Plan, RuleSet
 from syllog.tables import Table
 

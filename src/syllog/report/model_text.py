@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from syllog.explain import Reads
+from syllog.explain import ColumnTests
 from syllog.review import FEWEST_ROWS, Sample, is_shown
 from syllog.tables import Categories, Column, Numbers, from_micros
 
@@ -17,7 +17,7 @@ def model_text(sample: Sample) -> tuple[str, bool]:
     A file that was written by hand or in format 1 may describe its columns by values of single
     training rows. Then the page leaves the descriptions out.
     """
-    text, reads = str(sample.rules), Reads(sample.rules, sample.table)
+    text, reads = str(sample.rules), ColumnTests(sample.rules, sample.table)
     if not any(
         _may_hold_a_person(reads, x) for x in sample.header.columns if x.name in reads.tests
     ):
@@ -25,7 +25,7 @@ def model_text(sample: Sample) -> tuple[str, bool]:
     return "\n".join(line for line in text.split("\n") if not line.startswith("@column")), False
 
 
-def _may_hold_a_person(reads: Reads, column: Column) -> bool:
+def _may_hold_a_person(reads: ColumnTests, column: Column) -> bool:
     """Whether most of its categories are rare in these rows, or its range ends at a rare value."""
     data = reads.data(column.name)
     if isinstance(data, Categories):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.explain import Reads, value_at
+from syllog.explain import ColumnTests, value_at
 from syllog.report import plain
 from syllog.review.figures.sample import FEWEST_ROWS
 from syllog.rules import DAY, Predicate, shortest_between, value_key, values_of
@@ -50,7 +50,7 @@ def bands_of_values(data: Data, parts: int) -> tuple[list[str], Callable[[Any], 
     return [*map(plain, named), OTHERS, plain(None)], lambda x: _places(as_levels(x), named)
 
 
-def bands_of_rules(reads: Reads, name: str) -> list[Band]:
+def bands_of_rules(reads: ColumnTests, name: str) -> list[Band]:
     """The runs of numbers, or the sets of categories, that the rules cannot tell apart.
 
     Their labels hold only what the model file does. A special code has a band of its own, and
@@ -61,7 +61,7 @@ def bands_of_rules(reads: Reads, name: str) -> list[Band]:
     return [*found, Band([plain(None)], data.missing(), Numbers(np.array([np.nan])))]
 
 
-def _runs(reads: Reads, name: str, data: Numbers) -> list[Band]:
+def _runs(reads: ColumnTests, name: str, data: Numbers) -> list[Band]:
     """The rules' cuts part the line into cells: 2k + 1 is cut k itself, and 2k lies below it."""
     tests = reads.tests[name]
     special = reads.domains[name].column.special if name in reads.domains else ()
@@ -102,7 +102,7 @@ def _span(cuts: Numbers, first: int, last: int) -> list[str]:
     return [*low, *high] or [ANY]
 
 
-def _sets(reads: Reads, name: str, data: Categories) -> list[Band]:
+def _sets(reads: ColumnTests, name: str, data: Categories) -> list[Band]:
     domain = reads.domains.get(name)
     is_truth = Predicate(name) in reads.tests[name] or (domain and domain.column.kind == "boolean")
     named: Sequence[Value] = (False, True) if is_truth or not domain else domain.column.categories
@@ -122,7 +122,7 @@ def _sets(reads: Reads, name: str, data: Categories) -> list[Band]:
     return bands
 
 
-def is_shown(reads: Reads, name: str, categories: Sequence[Value]) -> list[bool]:
+def is_shown(reads: ColumnTests, name: str, categories: Sequence[Value]) -> list[bool]:
     """For each category, whether a rule names it or enough of these rows hold it."""
     data = reads.data(name)
     assert isinstance(data, Categories)
@@ -134,7 +134,7 @@ def is_shown(reads: Reads, name: str, categories: Sequence[Value]) -> list[bool]
     ]
 
 
-def _kinds(reads: Reads, name: str, values: Data) -> Codes:
+def _kinds(reads: ColumnTests, name: str, values: Data) -> Codes:
     """A number for each value, the same where all tests agree. A graded truth counts in fifths."""
     truths = reads.truths(name, values)
     return np.unique(np.ceil(truths * 5), axis=0, return_inverse=True)[1].ravel()

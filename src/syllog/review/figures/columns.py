@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, quietly
-from syllog.explain import Firing, Floats, Reads, with_columns
+from syllog.explain import Firing, Floats, ColumnTests, with_columns
 from syllog.review.figures.bands import bands_of_rules, bands_of_values
 from syllog.review.figures.sample import FEWEST_ROWS, Sample
 from syllog.tables import Categories, Data, Table, as_column, conform, describe
@@ -21,7 +21,7 @@ def column_rows(sample: Sample) -> list[dict[str, Any]]:
     A band's effect is how far the mean score moves when every row is given a value in it. The
     importance is how far a row's own value moves its score, on average.
     """
-    reads, few, found = Reads(sample.rules, sample.table), sample.drawn(EFFECT_ROWS), []
+    reads, few, found = ColumnTests(sample.rules, sample.table), sample.drawn(EFFECT_ROWS), []
     own, zeros = _score(few, few.table), np.zeros(len(few.truth), dtype=int)
     for name in reads.tests:
         bands = bands_of_rules(reads, name)
@@ -83,7 +83,7 @@ def drift(sample: Sample, other: Table) -> dict[str, Any]:
     if not other.n_rows:
         raise SyllogError("the table to compare with has no rows; give it some")
     rules, table = sample.rules, sample.table
-    ours, theirs = Reads(rules, table), Reads(rules, other)
+    ours, theirs = ColumnTests(rules, table), ColumnTests(rules, other)
     predicted = rules.predict(other)
     with quietly():
         fired = Firing.of(rules).coverage(other)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from syllog.errors import SyllogError, quietly
 from syllog.explain.decisions import decide, place_of, weights_of
 from syllog.explain.firing import Firing
-from syllog.explain.reason_wording import ReasonWording
-from syllog.explain.subject import Floats
+from syllog.explain.one_row.reason_wording import ReasonWording
+from syllog.explain.interventions.subject import Floats
 from syllog.explain.words import rule_code
 from syllog.rules import RuleSet
 from syllog.tables import Table, Value, as_table

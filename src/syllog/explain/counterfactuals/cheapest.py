@@ -11,19 +11,19 @@ import numpy as np
 
 from syllog.errors import SyllogError, did_you_mean, quietly, require_counts, warn
 from syllog.explain.decisions import odds, place_of, scored_class, spelled
-from syllog.explain.integer_program import Linear, OutOfTimeError, total
-from syllog.explain.of_tables import beside, categories_of, value_at, with_all_codes
-from syllog.explain.row_search import (
+from syllog.explain.counterfactuals.integer_program import Linear, OutOfTimeError, total
+from syllog.explain.cells import beside, categories_of, value_at, with_all_codes
+from syllog.explain.counterfactuals.row_search import (
     TIME_LIMIT,
     Goal,
-    Inputs,
+    ScoredRow,
     Picks,
     RowSearch,
     check_time_limit,
     decision_goal,
     outcome,
 )
-from syllog.explain.subject import Floats
+from syllog.explain.interventions.subject import Floats
 from syllog.explain.words import format_cell, format_outcome
 from syllog.rules import DAY, RuleSet, format_name, format_set, plain_value, value_key, values_of
 from syllog.tables import Categories, Column, Data, Numbers, Table, Value, to_micros
@@ -95,7 +95,7 @@ def cheapest_changes(
     """
     require_counts(n=n)
     check_time_limit(time_limit)
-    inputs = Inputs(rules, row)
+    inputs = ScoredRow(rules, row)
     goal = _goal(inputs, to, at_least, at_most)
     fixed = [fixed] if isinstance(fixed, str) else fixed
     allowed = _Allowed(inputs, directions or {}, ranges or {}, categories or {}, costs or {})
@@ -136,7 +136,7 @@ def _describe(search: RowSearch, picks: Picks, prices: Mapping[str, Floats]) -> 
     return Counterfactual(changes, before, math.fsum(prices[c][picks[c]] for c in picks), *after)
 
 
-def _goal(inputs: Inputs, to: Value | None, low: float | None, high: float | None) -> Goal:
+def _goal(inputs: ScoredRow, to: Value | None, low: float | None, high: float | None) -> Goal:
     rules = inputs.rules
     place = None if to is None else place_of(to, rules.classes)
     if low is None and high is None:
@@ -177,7 +177,7 @@ def _goal(inputs: Inputs, to: Value | None, low: float | None, high: float | Non
 class _Allowed:
     """What each column may change to, and at what cost."""
 
-    inputs: Inputs
+    inputs: ScoredRow
     directions: Mapping[str, int]
     ranges: Mapping[str, tuple[Limit, Limit]]
     categories: Mapping[str, Sequence[Value]]

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
-from syllog.explain.network_words import Wording
-from syllog.explain.of_tables import TableSubject, number_costs, table_menu
-from syllog.explain.subject import Floats, Mask, Menu, Subject
+from syllog.explain.networks.wording import NetworkWording
+from syllog.explain.cells import TableSubject, number_costs, table_menu
+from syllog.explain.interventions.subject import Floats, Mask, Menu, Subject
 from syllog.nn import N_LANDMARKS, RuleNetwork, class_scores
 from syllog.tables import Numbers, Table, conform, describe
 
@@ -22,7 +22,7 @@ class NetworkSubject(Subject):
         self.n_rules = sum(network.layer_sizes)
         classifies = network.task_type == "classification"
         self.classes = range(max(len(network.head.bias), 2)) if classifies else None
-        self.wording = Wording(network, self.names)
+        self.wording = NetworkWording(network, self.names)
 
     def read(self, X: Any) -> tuple[Any, int]:
         rows = self.network.as_rows(X)
@@ -69,7 +69,7 @@ class EstimatorSubject(TableSubject):
         return self._inner.run(self._encoder.encode(rows), keep, freeze, prune)
 
     def word(self, rules: Sequence[int]) -> list[str]:
-        return Wording(self._inner.network, self._inner.names, self._encoder.phrase).rules(rules)
+        return NetworkWording(self._inner.network, self._inner.names, self._encoder.phrase).rules(rules)
 
     def menu(self, row: Table, X_ref: Any) -> Menu:
         columns = self._encoder.columns

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.explain.firing import Firing, conditions_of
-from syllog.explain.of_tables import as_read, value_at
+from syllog.explain.cells import as_read, value_at
 from syllog.explain.words import format_holding, rule_code
 from syllog.rules import Formula, Not, RuleSet, format_formula, leaves, name_of, needs_order
 from syllog.tables import Column, Numbers, Table

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from syllog.errors import SyllogError
-from syllog.explain.of_rules import RuleSetSubject
-from syllog.explain.subject import Floats, Subject
+from syllog.explain.interventions.rule_set_subject import RuleSetSubject
+from syllog.explain.interventions.subject import Floats, Subject
 from syllog.rules import RuleSet
 
 
@@ -77,7 +77,7 @@ def as_subject(model: Any, feature_names: Sequence[str] | None = None) -> Subjec
     if isinstance(model, RuleSet):
         return RuleSetSubject(model)
     if "syllog.nn" in sys.modules:  # otherwise it is no network, and torch may be absent
-        from syllog.explain.of_networks import EstimatorSubject, NetworkSubject
+        from syllog.explain.interventions.network_subjects import EstimatorSubject, NetworkSubject
         from syllog.nn import RuleNetwork
 
         if isinstance(model, RuleNetwork):

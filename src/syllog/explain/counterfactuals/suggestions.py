@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean, require_counts
-from syllog.explain.impacts import Case
-from syllog.explain.interventions import as_subject
-from syllog.explain.subject import Floats, Menu, Subject
+from syllog.explain.interventions.impacts import RowUnderStudy
+from syllog.explain.interventions.switching import as_subject
+from syllog.explain.interventions.subject import Floats, Menu, Subject
 
 Picks = NDArray[np.intp]
 Gap = Callable[[Floats], Floats]  # from scores to how far each row is from the goal: below 0 is in
@@ -53,7 +53,7 @@ def suggest_rule_counterfactuals(
     require_counts(max_changes=max_changes)
     require_counts(n_suggestions=n_suggestions)
     subject = as_subject(model, feature_names)
-    case = Case(subject, x)
+    case = RowUnderStudy(subject, x)
     gap = _goal(case, target, target_value)
     menu = subject.menu(case.row, X_ref)
     known = [*subject.names, *getattr(case.row, "names", ())]
@@ -88,7 +88,7 @@ def suggest_rule_counterfactuals(
     ]
 
 
-def _goal(case: Case, target: str, value: Any) -> Gap:
+def _goal(case: RowUnderStudy, target: str, value: Any) -> Gap:
     subject, classes = case.subject, case.subject.classes
     usable = TARGETS[3:] if classes is None else TARGETS[:3]
     if target not in usable:

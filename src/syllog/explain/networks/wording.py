@@ -28,7 +28,7 @@ def as_array(tensor: Tensor) -> NDArray[Any]:
     return tensor.detach().cpu().numpy()
 
 
-class Wording:
+class NetworkWording:
     """Words for one network, as its weights are now. `phrase` words a threshold on an input."""
 
     def __init__(

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
-from syllog.explain.explanation import Explanation
+from syllog.explain.one_row.explanation import Explanation
 
 MAX_BARS = 12
 MAX_LABEL = 75

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, merged_warnings, quietly
-from syllog.explain.interventions import as_subject
-from syllog.explain.subject import Floats, Mask, Subject, require_one_row
+from syllog.explain.interventions.switching import as_subject
+from syllog.explain.interventions.subject import Floats, Mask, Subject, require_one_row
 from syllog.fidelity import fidelity
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ MAX_RULES = 5000  # To drop each in turn takes memory for the square of their nu
 _BATCH_CELLS = 2**21  # Rows times rules.
 
 
-class Case:
+class RowUnderStudy:
     """One row under a model, with its decision, to be recomputed with some rules off."""
 
     def __init__(self, subject: Subject, x: Any) -> None:
@@ -62,7 +62,7 @@ def rule_impact_df(
     """
     import pandas as pd
 
-    case = Case(as_subject(model, feature_names), x)
+    case = RowUnderStudy(as_subject(model, feature_names), x)
     without, flips = case.under(case.without_each(case.active), freeze)
     order = np.argsort(-np.abs(case.score - without), kind="stable")
     rules = case.active[order]
@@ -97,7 +97,7 @@ def minimal_sufficient_explanation(
     """
     if tolerance is not None and not tolerance >= 0:
         raise SyllogError(f"tolerance must be 0 or more, not {tolerance!r}")
-    case = Case(as_subject(model, feature_names), x)
+    case = RowUnderStudy(as_subject(model, feature_names), x)
     is_class = case.subject.classes is not None
     first, _ = case.under(
         np.vstack([case.only(case.active[:0]), case.without_each(case.active)]), True

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from syllog.errors import SyllogError, quietly
 from syllog.explain.decisions import decide, header_of, turning_point, weights_of
 from syllog.explain.firing import Firing, conditions_of
-from syllog.explain.integer_program import IntegerProgram, Linear, total
-from syllog.explain.of_tables import as_read, lone_as_row, value_at, with_columns
-from syllog.explain.subject import Floats, require_one_row
+from syllog.explain.counterfactuals.integer_program import IntegerProgram, Linear, total
+from syllog.explain.cells import as_read, lone_as_row, value_at, with_columns
+from syllog.explain.interventions.subject import Floats, require_one_row
 from syllog.rules import (
     Bounds,
     Domain,
@@ -67,7 +67,7 @@ def outcome(rules: RuleSet, row: Table) -> tuple[Any, float | None, int]:
     return rules.classes[decision], float(probabilities[0, decision]), decision
 
 
-class Reads:
+class ColumnTests:
     """The tests on each of a table's columns that a rule set's scores depend on."""
 
     def __init__(self, rules: RuleSet, table: Table) -> None:
@@ -94,7 +94,7 @@ class Reads:
             return Firing(self.tests[name], (), self.domains).truths(table)
 
 
-class Inputs(Reads):
+class ScoredRow(ColumnTests):
     """The same for one row, with its prediction."""
 
     def __init__(self, rules: RuleSet, X: Any) -> None:
@@ -139,7 +139,7 @@ class RowSearch:
     Of the options that the rules cannot tell apart only the first is kept, so put the best first.
     """
 
-    def __init__(self, inputs: Inputs, options: Mapping[str, Data], seconds: float) -> None:
+    def __init__(self, inputs: ScoredRow, options: Mapping[str, Data], seconds: float) -> None:
         self.inputs, self.program = inputs, IntegerProgram(seconds)
         self.options = {name: data for name, data in options.items() if len(data)}
         self.taken: dict[str, dict[int, Linear]] = {}
@@ -223,7 +223,7 @@ class RowSearch:
         return known
 
 
-def decision_goal(inputs: Inputs, to: int | None = None) -> Goal:
+def decision_goal(inputs: ScoredRow, to: int | None = None) -> Goal:
     """To be predicted as the class numbered `to`, or else as anything but what the row is now."""
     rules = inputs.rules
     if rules.classes is None:
@@ -252,7 +252,7 @@ def decision_goal(inputs: Inputs, to: int | None = None) -> Goal:
     return Goal(margins, met)
 
 
-def _moved(inputs: Inputs) -> Goal:
+def _moved(inputs: ScoredRow) -> Goal:
     def margins(search: RowSearch) -> list[Linear]:
         gap = search.scores[0] - inputs.prediction / search.scale
         return [search.program.largest([gap, gap * -1]) - search.clearance]

@@ -12,9 +12,9 @@ import numpy as np
 from syllog.errors import SyllogError, quietly
 from syllog.explain.decisions import header_of, scored_class, turning_point, weights_of
 from syllog.explain.firing import Firing
-from syllog.explain.integer_program import Linear
-from syllog.explain.reasons import MAX_REASONS, ReasonCoder
-from syllog.explain.row_search import TIME_LIMIT, Inputs, RowSearch, check_time_limit, decision_goal
+from syllog.explain.counterfactuals.integer_program import Linear
+from syllog.explain.one_row.reasons import MAX_REASONS, ReasonCoder
+from syllog.explain.counterfactuals.row_search import TIME_LIMIT, ScoredRow, RowSearch, check_time_limit, decision_goal
 from syllog.explain.words import format_holding, format_outcome, rule_code
 from syllog.rules import (
     Formula,
@@ -66,7 +66,7 @@ class Explanation:
         self, rules: RuleSet, row: Any, reference: Any = None, time_limit: float = TIME_LIMIT
     ) -> None:
         check_time_limit(time_limit)
-        self._inputs = inputs = Inputs(rules, row)
+        self._inputs = inputs = ScoredRow(rules, row)
         self._reference, self._time_limit = reference, time_limit
         self.prediction, self.probability = inputs.prediction, inputs.probability
         with quietly():
@@ -107,7 +107,7 @@ class Explanation:
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """A waterfall from the base to the score, also saved if given a .png, .svg or .pdf path."""
-        from syllog.explain.waterfall import waterfall
+        from syllog.explain.one_row.waterfall import waterfall
 
         return waterfall(self, path)
 
@@ -191,7 +191,7 @@ class Explanation:
             return dict(zip(inputs.implications, firing.truths(inputs.row)[0], strict=True))
 
 
-def _scale(inputs: Inputs, scores: Any) -> tuple[str, float | None, Any]:
+def _scale(inputs: ScoredRow, scores: Any) -> tuple[str, float | None, Any]:
     """The score's name, where the decision turns, and each output's sign in the score."""
     header = header_of(inputs.rules)
     if header.classes is None:
@@ -204,7 +204,7 @@ def _scale(inputs: Inputs, scores: Any) -> tuple[str, float | None, Any]:
     return f"log-odds of {names}", boundary, 1.0 * (places == own) - (places == rival)
 
 
-def _every_case(inputs: Inputs, name: str) -> Data:
+def _every_case(inputs: ScoredRow, name: str) -> Data:
     if truth := inputs.truth_column(name):
         return Numbers(np.array([0.0, 1.0, *[np.nan] * truth.has_missing]))
     cases = telling_values(inputs.tests[name], inputs.domains[name])

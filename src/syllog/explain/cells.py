@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.explain.subject import Floats, Menu, Subject
+from syllog.explain.interventions.subject import Floats, Menu, Subject
 from syllog.rules import DAY, Domain
 from syllog.tables import (
     Categories,

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from syllog.errors import quietly
 from syllog.explain.decisions import decide, turning_point, weights_of
 from syllog.explain.firing import Firing, conditions_of
-from syllog.explain.of_tables import (
+from syllog.explain.cells import (
     TableSubject,
     beside,
     categories_of,
@@ -19,7 +19,7 @@ from syllog.explain.of_tables import (
     with_all_codes,
     with_columns,
 )
-from syllog.explain.subject import Floats, Mask, Menu
+from syllog.explain.interventions.subject import Floats, Mask, Menu
 from syllog.rules import (
     And,
     Predicate,
@@ -29,7 +29,6 @@ from syllog.rules import (
     format_implication,
     leaves_of,
     name_of,
-    softmax,
     values_of,
 )
 from syllog.tables import Column, Numbers, Table, as_table, conform, describe
@@ -82,9 +81,7 @@ class RuleSetSubject(TableSubject):
         return np.where(untouched, predicted, scores), activations
 
     def decide(self, scores: Floats) -> NDArray[Any]:
-        if self.classes is None:
-            return scores[:, 0]
-        return decide(self.rules, softmax(scores.T.copy()).T)
+        return self.rules.link.decide_scores(scores)
 
     def word(self, rules: Sequence[int]) -> list[str]:
         texts = [*map(format_formula, self._conditions)]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from syllog.errors import SyllogError
-from syllog.explain.subject import Floats
+from syllog.explain.interventions.subject import Floats
 from syllog.rules import Arithmetic
 
 

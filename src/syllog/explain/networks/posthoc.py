@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, require_counts
-from syllog.explain.impacts import Case
-from syllog.explain.themes import column_mass, find_themes
+from syllog.explain.interventions.impacts import RowUnderStudy
+from syllog.explain.networks.themes import column_mass, find_themes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,11 +68,11 @@ class SoftLogitANDPosthocExplainer:
         self, X_ref_scaled: Any, X_test_scaled: Any = None
     ) -> "SoftLogitANDPosthocExplainer":
         """Find themes and importance on reference rows, the split "train", and any "test" rows."""
-        from syllog.explain.network_words import Wording, as_array
-        from syllog.explain.of_networks import NetworkSubject
+        from syllog.explain.networks.wording import NetworkWording, as_array
+        from syllog.explain.interventions.network_subjects import NetworkSubject
 
         self._subject = NetworkSubject(self.model, self.feature_names)
-        wording = self._subject.wording = Wording(self.model, self.feature_names, self._phrase())
+        wording = self._subject.wording = NetworkWording(self.model, self.feature_names, self._phrase())
         self._weights = as_array(self.model.layers[0].rules.weights())
         activations, importance = self._survey(X_ref_scaled)
         self._importance = {"train": importance}
@@ -96,7 +96,7 @@ class SoftLogitANDPosthocExplainer:
             row = self.x_scaler.transform(
                 row if named is None else pd.DataFrame(row, columns=named)
             )
-        case = Case(self._subject, np.asarray(row))
+        case = RowUnderStudy(self._subject, np.asarray(row))
         every = np.arange(self._subject.n_rules)
         impacts = case.score - case.under(case.without_each(every), freeze=False)[0]
         shown = np.argsort(-np.abs(impacts), kind="stable")[: self.k_rules]
@@ -153,7 +153,7 @@ class SoftLogitANDPosthocExplainer:
 
     def _survey(self, X: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         """The activations on these rows, and the columns' importance."""
-        from syllog.explain.network_words import as_array
+        from syllog.explain.networks.wording import as_array
         from syllog.nn import evaluating
 
         rows = self.model.as_rows(X)
@@ -173,8 +173,8 @@ class SoftLogitANDPosthocExplainer:
         return activations, importance / (importance.sum() or 1)
 
     def _phrase(self) -> Any:
-        """Wording for the network's thresholds in raw units."""
-        from syllog.explain.network_words import as_array
+        """NetworkWording for the network's thresholds in raw units."""
+        from syllog.explain.networks.wording import as_array
         from syllog.nn import comparison
 
         scaled = as_array(self.model.facts[0].thresholds).astype(np.float64)
@@ -189,7 +189,7 @@ class SoftLogitANDPosthocExplainer:
 
 
 def _markdown(
-    case: Case, meta: dict[str, Any], rules: dict[str, Any], themes: dict[str, Any]
+    case: RowUnderStudy, meta: dict[str, Any], rules: dict[str, Any], themes: dict[str, Any]
 ) -> str:
     if case.subject.classes is None:
         title, score = f"{meta['prediction']:.4g}", "the prediction"

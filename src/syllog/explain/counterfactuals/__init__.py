@@ -1,0 +1,1 @@
+"""Changes to a row that give it another prediction."""

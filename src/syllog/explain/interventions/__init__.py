@@ -1,0 +1,1 @@
+"""Running a model again with some of its rules switched off."""

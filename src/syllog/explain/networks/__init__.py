@@ -1,0 +1,1 @@
+"""A network's rules in words."""
