@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 
 from syllog import RuleSet, SyllogError, SyllogWarning
 from syllog.rules import Bounds, limits
-from syllog.rules.logic.unknowns import probability_bounds
+from syllog.rules.links import probability_bounds
 from tests.rules import graded
 
 VALUES = {

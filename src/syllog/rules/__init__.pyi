@@ -25,6 +25,13 @@ from .formula import map_leaves as map_leaves
 from .formula import name_of as name_of
 from .formula import needs_order as needs_order
 from .formula import values_of as values_of
+from .links import IdentityLink as IdentityLink
+from .links import Link as Link
+from .links import LogitLink as LogitLink
+from .links import SoftmaxLink as SoftmaxLink
+from .links import label_array as label_array
+from .links import log_odds as log_odds
+from .links import probability_bounds as probability_bounds
 from .literals import DAY as DAY
 from .literals import escape as escape
 from .literals import format_name as format_name
@@ -52,7 +59,6 @@ from .logic.intervals import rule_bounds as rule_bounds
 from .logic.intervals import turns as turns
 from .logic.strata import Stratum as Stratum
 from .logic.strata import stratify as stratify
-from .logic.unknowns import probability_bounds as probability_bounds
 from .logic.unknowns import score_bounds as score_bounds
 from .logic.unknowns import telling_values as telling_values
 from .lower.lowering import Lowered as Lowered
@@ -81,8 +87,6 @@ from .run.inputs import warn_once as warn_once
 from .run.matrices import bounds_matrix as bounds_matrix
 from .run.matrices import weight_matrix as weight_matrix
 from .run.plan import Plan as Plan
-from .run.scoring import label_array as label_array
-from .run.scoring import softmax as softmax
 from .run.scoring_files import columns_for as columns_for
 from .run.scoring_files import read_for as read_for
 from .run.scoring_files import reading_for as reading_for

@@ -17,6 +17,7 @@ from syllog.errors import SyllogError
 from syllog.rules import limits
 from syllog.rules.domains import Domain, find_domains
 from syllog.rules.formula import Predicate, map_chains, name_of
+from syllog.rules.links import Floats, Link
 from syllog.rules.logic.audit import Audit
 from syllog.rules.logic.evidence import EvidenceReader
 from syllog.rules.logic.gates import Bounds
@@ -24,7 +25,7 @@ from syllog.rules.logic.unknowns import prediction_bounds
 from syllog.rules.normalise.canonical import canonicalise
 from syllog.rules.normalise.checks import check_reading
 from syllog.rules.run.plan import Plan
-from syllog.rules.run.scoring import Floats, Scorer
+from syllog.rules.run.scoring import Scorer
 from syllog.rules.statements import (
     Header,
     Implication,
@@ -104,6 +105,11 @@ class RuleSet:
         return self._header
 
     @property
+    def link(self) -> Link:
+        """The way from scores to a prediction. Rules that predict nothing raise an error."""
+        return self._scorer.link
+
+    @property
     def classes(self) -> tuple[Value, ...] | None:
         """The labels, in the order of the probability columns. None unless it classifies."""
         return self._header.classes if self._header else None
@@ -157,21 +163,17 @@ class RuleSet:
 
     def predict(self, X: Any) -> NDArray[Any]:
         """A class label or a number for each row."""
-        if self.classes is None:
-            return self.scores(X)[:, 0]
-        return self._scorer.classify(X, with_proba=False)[0]
+        return self._scorer.predict(X, with_values=False)[0]
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes`, shaped (rows, classes)."""
         if self._header and self.classes is None:
             raise SyllogError("these rules predict a number and have no classes; use predict")
-        return self._scorer.probabilities(X)
+        return self._scorer.values(X)
 
     def predict_with_proba(self, X: Any) -> tuple[NDArray[Any], Floats | None]:
         """`predict` and, unless this is regression, `predict_proba`, in one evaluation."""
-        if self.classes is None:
-            return self.predict(X), None
-        return self._scorer.classify(X, with_proba=True)
+        return self._scorer.predict(X, with_values=self.classes is not None)
 
     def predicate_bounds(self, X: Any) -> dict[str, Bounds]:
         """The (lower, upper) truth of each head for each row, by forward inference.
@@ -195,8 +197,8 @@ class RuleSet:
         Each is shaped like `predict_proba`, or like `predict` for regression. They always hold, and
         are exact up to `limits.MAX_COMBINATIONS` combinations of values that the rules tell apart.
         """
-        self._scorer  # noqa: B018  Rules that predict nothing are an error.
-        return prediction_bounds(self, self.domains, as_table(X), unknown)
+        found = prediction_bounds(self, self._scorer.values, as_table(X), unknown)
+        return found if self.classes else Bounds(found.lower[:, 0], found.upper[:, 0])
 
     def audit(self, evidence: Mapping[str, Any]) -> Audit:
         """What follows, forwards and backwards, from evidence on one case, and by which rules.

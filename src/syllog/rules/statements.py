@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from syllog.errors import SyllogError
 from syllog.rules.formula import Formula, Leaf, Predicate, leaves
+from syllog.rules.links import IdentityLink, Link, LogitLink, SoftmaxLink
 from syllog.rules.literals import format_set, format_value, label_key, plain_value
 
 if TYPE_CHECKING:
@@ -110,6 +111,15 @@ class Header:
     ordered: tuple[tuple[str, tuple[Value, ...]], ...] = ()
     special: tuple[tuple[str, tuple[float, ...]], ...] = ()
     min_coverage: float = 0.0
+
+    @property
+    def link(self) -> Link:
+        """The way from this model's scores to its prediction."""
+        if self.classes is None:
+            return IdentityLink()
+        if len(self.classes) == 2:
+            return LogitLink(self.classes, self.positive_index, self.threshold)
+        return SoftmaxLink(self.classes)
 
     @property
     def positive_index(self) -> int:

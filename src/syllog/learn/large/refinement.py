@@ -163,7 +163,7 @@ def _buckets(rules: RuleSet, cuts: list[_Cut], sample: Examples, population: Pop
     its weight, and the loss that its rows would add by changing sides."""
     graph, engine = Graph(rules.domains), population.engine
     outputs = score_terms(rules, graph)
-    outputs = graph.softmax(outputs) if rules.classes else outputs
+    outputs = rules.link.value_terms(graph, outputs)
     near = [_near(graph, _parts(rules.score_rules[cut.rule]), cut) for cut in cuts]
     cells = [graph.cell(cut.column.name) for cut in cuts]
     places, first, second = range(len(outputs)), len(outputs), len(outputs) + len(cuts)

@@ -18,7 +18,7 @@ from syllog.rules.logic.evidence import Interval, Stated
 from syllog.rules.logic.gates import Arithmetic, Bounds
 from syllog.rules.logic.intervals import formula_bounds, head_bounds, rule_bounds
 from syllog.rules.logic.strata import stratify
-from syllog.rules.logic.unknowns import output_bounds, score_bounds
+from syllog.rules.logic.unknowns import score_bounds
 from syllog.rules.run.matrices import weight_matrix
 from syllog.rules.statements import Header, Implication, ScoreRule, Statement, inputs_of
 from syllog.rules.text.printer import format_implication, format_leaf_name, format_rule
@@ -230,7 +230,7 @@ def _scoring(
     lower, upper = np.reshape([*truths.values()], (1, -1, 2)).transpose(2, 0, 1)
     weights = weight_matrix(header, [base, *truths])
     # A rule scores its lower bound even where that contradicts its upper.
-    found = output_bounds(score_bounds(Bounds(lower, np.maximum(lower, upper)), weights), header)
+    found = header.link.bounds(score_bounds(Bounds(lower, np.maximum(lower, upper)), weights))
     pairs = map(_plain, map(Bounds, *(side.ravel() for side in found)))
     return (
         {format_rule(rule, header): truth for rule, truth in truths.items()},

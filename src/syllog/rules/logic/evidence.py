@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from syllog.errors import SyllogError, did_you_mean, quietly
+from syllog.files import MARKER
 from syllog.rules.domains import Domain
 from syllog.rules.formula import IsMissing, Leaf, Predicate, name_of, values_of
 from syllog.rules.literals import value_key
 from syllog.rules.run.matrices import bounds_matrix
 from syllog.rules.run.plan import Plan
 from syllog.rules.statements import Implication, Statement, inputs_of
-from syllog.tables import MARKER, Column, Numbers, Table, as_column, as_table, conform
+from syllog.tables import Column, Numbers, Table, as_column, as_table, conform
 
 Interval = tuple[float, float]
 Stated = tuple[tuple[Leaf, Interval], ...]

@@ -10,14 +10,14 @@ from typing import Any
 import pyarrow as pa
 
 from syllog.errors import SyllogError, did_you_mean, quietly, warn
-from syllog.files import Cells, read_cells
+from syllog.files import FALSE, MARKER, TRUE, Cells, is_gap, read_cells
 from syllog.rules.domains import Domain
 from syllog.rules.logic.audit import Audit
 from syllog.rules.logic.evidence import RANGE, EvidenceReader
 from syllog.rules.ruleset import RuleSet
 from syllog.rules.run.scoring_files import reading_for
 from syllog.rules.run.stored_reading import follow_file
-from syllog.tables import FALSE, MARKER, TRUE, Column, find_column, is_gap, is_text_type
+from syllog.tables import Column, find_column, is_text_type
 
 _PERCENTAGES = r"[\d.,]+ ?%( *(to|\.\.) *[\d.,]+ ?%)?"
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from types import ModuleType
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,14 +13,14 @@ from syllog.errors import SyllogError, did_you_mean, quietly
 from syllog.rules import limits
 from syllog.rules.domains import MISSING, UNSEEN, Domain
 from syllog.rules.formula import Leaf, Predicate, name_of, values_of
+from syllog.rules.links import Floats
 from syllog.rules.logic.gates import NOISE, Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
 from syllog.rules.logic.strata import rules_in, strata_for
 from syllog.rules.run.crisp import Program
 from syllog.rules.run.matrices import weight_matrix
 from syllog.rules.run.plan import CHUNK_BYTES, Plan
-from syllog.rules.run.scoring import Floats
-from syllog.rules.statements import Header, formula_of, inputs_of
+from syllog.rules.statements import formula_of, inputs_of
 from syllog.tables import Categories, Data, Numbers, Table
 
 if TYPE_CHECKING:
@@ -29,46 +28,23 @@ if TYPE_CHECKING:
 
 
 def prediction_bounds(
-    rules: RuleSet, domains: Mapping[str, Domain], table: Table, unknown: Iterable[str]
+    rules: RuleSet, predict: Callable[[Table], Floats], table: Table, unknown: Iterable[str]
 ) -> Bounds:
-    """See `RuleSet.predict_bounds`."""
+    """Bounds on what `predict` gives: the link's values, shaped (rows, outputs)."""
     tests = _tests_by_column(rules, table, unknown)
     cases, count = {}, 1
     for name, own in tests.items():
-        data = telling_values(own, domains.get(name), most=limits.MAX_COMBINATIONS // count)
+        data = telling_values(own, rules.domains.get(name), most=limits.MAX_COMBINATIONS // count)
         if data is None:
-            return _by_intervals(rules, domains, table, set(tests))
+            return _by_intervals(rules, table, set(tests))
         cases[name], count = data, count * len(data)
-    return _by_enumeration(rules, table, cases)
+    return _by_enumeration(predict, table, cases)
 
 
 def score_bounds(truths: Bounds, weights: Any) -> Bounds:
     """The scores' bounds, for truths shaped (rows, rules) and weights with the base first."""
     gains, losses = weights[1:] * (weights[1:] > 0), weights[1:] * (weights[1:] < 0)
     return Bounds(*(weights[0] + a @ gains + b @ losses for a, b in (truths, truths[::-1])))
-
-
-def output_bounds(scores: Bounds, header: Header) -> Bounds:
-    """Bounds shaped like `predict_proba`, or like `predict` for regression."""
-    if header.classes is None:
-        return Bounds(scores.lower[:, 0], scores.upper[:, 0])
-    lower, upper = probability_bounds(scores, np)
-    return Bounds(np.clip(lower - NOISE, 0, 1), np.clip(upper + NOISE, 0, 1))
-
-
-def probability_bounds(scores: Bounds, xp: ModuleType) -> Bounds:
-    """A class is least probable where its score is lowest and all the others' are highest."""
-
-    def against(own: Any, others: Any) -> Any:
-        # The rivals' odds are summed relative to the strongest, so that none is lost to rounding.
-        top = xp.amax(others, 1)[:, None]
-        leads = (others == top) & ((others == top).cumsum(1) == 1)
-        rest = xp.where(leads, -xp.inf, others)
-        second, odds = xp.amax(rest, 1)[:, None], xp.exp(others - top)
-        rivals = xp.where(leads, xp.exp(rest - second).sum(1)[:, None], odds.sum(1)[:, None] - odds)
-        return 1 / (1 + rivals * xp.exp(xp.clip(xp.where(leads, second, top) - own, None, 80)))
-
-    return Bounds(against(*scores), against(*scores[::-1]))
 
 
 def _tests_by_column(rules: RuleSet, table: Table, unknown: Iterable[str]) -> dict[str, list[Leaf]]:
@@ -124,9 +100,10 @@ def telling_values(
     return Categories(np.where(points == UNSEEN, len(levels) - 1, points), levels)
 
 
-def _by_enumeration(rules: RuleSet, table: Table, cases: Mapping[str, Data]) -> Bounds:
+def _by_enumeration(
+    predict: Callable[[Table], Floats], table: Table, cases: Mapping[str, Data]
+) -> Bounds:
     """Predict every row with every combination of the cases."""
-    predict = rules.predict_proba if rules.classes else rules.predict
     shape = tuple(map(len, cases.values()))
     count = math.prod(shape)
     picks = dict(zip(cases, np.indices(shape).reshape(len(shape), count), strict=True))
@@ -142,7 +119,7 @@ def _by_enumeration(rules: RuleSet, table: Table, cases: Mapping[str, Data]) -> 
 
     every = np.arange(table.n_rows)
     lower = filled(every, np.zeros_like(every))  # Warns of the known columns, with true counts.
-    upper, step = lower.copy(), max(CHUNK_BYTES // (8 * count * (len(rules.classes or ()) + 16)), 1)
+    upper, step = lower.copy(), max(CHUNK_BYTES // (8 * count * (lower.shape[1] + 16)), 1)
     with quietly():
         for start in range(0, table.n_rows, step):
             rows = every[start : start + step]
@@ -152,9 +129,7 @@ def _by_enumeration(rules: RuleSet, table: Table, cases: Mapping[str, Data]) -> 
     return Bounds(lower, upper)
 
 
-def _by_intervals(
-    rules: RuleSet, domains: Mapping[str, Domain], table: Table, unknown: set[str]
-) -> Bounds:
+def _by_intervals(rules: RuleSet, table: Table, unknown: set[str]) -> Bounds:
     """Let each condition on an unknown column be true or false whatever the others are."""
     assert rules.header is not None
     conditions = [formula for formula in map(formula_of, rules.score_rules) if formula]
@@ -175,11 +150,11 @@ def _by_intervals(
 
     weights = weight_matrix(rules.header, [rules.base, *rules.score_rules])
     slack = NOISE * np.abs(weights).sum(axis=0)  # Prediction adds in another order.
-    result = np.empty((2, table.n_rows, *weights.shape[1:] * bool(rules.classes)))
+    result = np.empty((2, table.n_rows, weights.shape[1]))
     spare = 2 * (len(inputs) + len(needed) + len(conditions)) + 8 * weights.shape[1]
-    for rows, bounds in Plan(fixed, (), domains).bounds(table, spare):
+    for rows, bounds in Plan(fixed, (), rules.domains).bounds(table, spare):
         truths = [Bounds(*np.array(both, np.float64)) for both in bounds]
         ends = (activations(truths, rows.stop - rows.start, free) for free in ((0, 1), (1, 0)))
         lower, upper = score_bounds(Bounds(*ends), weights)
-        result[:, rows] = output_bounds(Bounds(lower - slack, upper + slack), rules.header)
+        result[:, rows] = rules.link.bounds(Bounds(lower - slack, upper + slack))
     return Bounds(*result)

@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import cast
 
 from syllog.errors import SyllogError
+from syllog.files import output_labels, output_names
 from syllog.rules.formula import Formula, Leaf, Or, Predicate
 from syllog.rules.literals import Key, label_key
 from syllog.rules.logic.gates import Bounds
@@ -16,8 +17,7 @@ from syllog.rules.lower.terms import Graph, Reading, Term
 from syllog.rules.ruleset import RuleSet
 from syllog.rules.run.plan import Plan
 from syllog.rules.run.scoring import GROUP
-from syllog.rules.statements import Header, leaves_of
-from syllog.tables import output_labels, output_names
+from syllog.rules.statements import leaves_of
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,8 @@ def lower_rules(rules: RuleSet, mixed_labels: bool = False) -> Lowered:
     if rules.header is None:
         raise SyllogError("there is no score rule, so nothing to export; add one")
     graph = Graph(rules.domains)
-    outputs = score_terms(rules, graph)
-    if rules.classes is not None:
-        outputs = _decide(rules.header, outputs, graph, mixed_labels)
+    labels = rules.header.outputs if mixed_labels else output_labels(rules.header.outputs)
+    outputs = rules.link.output_terms(graph, score_terms(rules, graph), labels)
     named = dict(zip(output_names(rules.classes), outputs, strict=True))
     return Lowered(named, graph.needed(outputs))
 
@@ -104,17 +103,3 @@ def truth_terms(rules: RuleSet, graph: Graph) -> dict[Formula | None, tuple[Term
         x: (graph.test(x), True) if x in crisp else (formula_bounds(x, known, xp).lower, False)
         for x in conditions
     }
-
-
-def _decide(header: Header, scores: list[Term], graph: Graph, mixed_labels: bool) -> list[Term]:
-    labels = header.outputs if mixed_labels else output_labels(header.outputs)
-    # Of two classes, even the least float beats a threshold of 0.
-    shares = graph.softmax(scores, floor=-745 if len(labels) == 2 else -700)
-    shares = [graph.titled(f"p {label}", x) for label, x in zip(labels, shares, strict=True)]
-    if len(labels) == 2:
-        at = header.positive_index
-        above = graph.term(">", shares[at], header.threshold)
-        return [graph.term("first", above, detail=(labels[at], labels[1 - at])), *shares]
-    best = graph.titled("best", graph.chain("max", shares))
-    wins = [graph.term(">=", share, best) for share in shares[:-1]]
-    return [graph.term("first", *wins, detail=labels), *shares]

@@ -38,9 +38,6 @@ Reading = Literal["number", "date", "boolean", "truth", "text", "mixed", "any"]
 INFIX = frozenset({"+", "-", "*", "/", "and", "or", "==", "!=", *ORDER})
 # Parsers refuse long chains and deep nests: SQLite's takes 100 levels and 1,000 operands in all.
 WIDEST, DEEPEST = 50, 10
-# Scores this close are equal. In floats 0.1 + 0.2 is above 0.3, by so little that each engine's
-# last digit of `exp` would decide the class.
-TIE = 1e-13
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,15 +147,6 @@ class Graph:
             case Weighted():
                 raise TypeError("a weighted connective is not crisp")
         assert_never(formula)
-
-    def softmax(self, scores: Sequence[Term], floor: float = -700) -> list[Term]:
-        """Odds below `exp(floor)` may count as 0, for engines to which an underflow is an error."""
-        top = self.titled("top", self.chain("max", scores))
-        gaps = [x - top for x in scores]
-        gaps = [self.titled("gap", self.term("if", self.term("<", x, -TIE), x, 0)) for x in gaps]
-        odds = [self.titled("odds", self.term("exp", x, detail=floor)) for x in gaps]
-        total = self.chain("+", odds)
-        return [self.term("/", each, total) for each in odds]
 
     def clip(self, term: Term, low: float, high: float) -> Term:
         return self.term("min", self.term("max", term, low), high)

@@ -13,13 +13,11 @@ from numpy.typing import NDArray
 from syllog.errors import SyllogError
 from syllog.rules.domains import Domain
 from syllog.rules.formula import name_of
+from syllog.rules.links import Floats
 from syllog.rules.literals import label_key
-from syllog.rules.lower.terms import TIE
 from syllog.rules.run.plan import Plan
 from syllog.rules.statements import Header, Implication, ScoreRule, leaves_of
-from syllog.tables import Table, Value, as_table
-
-Floats = NDArray[np.float64]
+from syllog.tables import Table, as_table
 
 GROUP = 8  # Crisp rules to a byte. One look-up by that byte adds all their weights.
 _MOST_CHECKED = 100  # Absent predicates, each of which is compared with every other name.
@@ -35,11 +33,10 @@ class Scorer:
         implications: Sequence[Implication],
         domains: Mapping[str, Domain],
     ) -> None:
-        self._header = header
-        self._positive = header.positive_index
-        self._labels = label_array(header.outputs)
+        self.link = header.link
         places = {label_key(output): place for place, output in enumerate(header.outputs)}
         self._base = [0.0] * len(places)
+        self._dtype = self.link.predict(np.zeros((0, len(places)))).dtype
         conditions, weights = [], []
         for rule in rules:
             by_place = {places[label_key(output)]: weight for output, weight in rule.weights}
@@ -70,27 +67,23 @@ class Scorer:
             _store(scores, result[rows])
         return result
 
-    def probabilities(self, X: Any) -> Floats:
+    def values(self, X: Any) -> Floats:
         n_rows, chunks = self._score_chunks(X)
         result = np.empty((n_rows, len(self._base)))
         for rows, scores in chunks:
-            _store(softmax(scores), result[rows])
+            _store(self.link.value(scores.T).T, result[rows])
         return result
 
-    def classify(self, X: Any, with_proba: bool) -> tuple[NDArray[Any], Floats | None]:
+    def predict(self, X: Any, with_values: bool) -> tuple[NDArray[Any], Floats | None]:
         n_rows, chunks = self._score_chunks(X)
-        labels = np.empty(n_rows, self._labels.dtype)
-        result = np.empty((n_rows, len(self._base))) if with_proba else None
+        predictions = np.empty(n_rows, self._dtype)
+        result = np.empty((n_rows, len(self._base))) if with_values else None
         for rows, scores in chunks:
-            proba = softmax(scores)
-            if len(proba) == 2:
-                is_positive = proba[self._positive] > self._header.threshold
-                labels[rows] = self._labels.take(is_positive if self._positive else ~is_positive)
-            else:
-                labels[rows] = self._labels.take(proba.argmax(axis=0))
+            values = self.link.value(scores.T)
+            predictions[rows] = self.link.predict(values)
             if result is not None:
-                _store(proba, result[rows])
-        return labels, result
+                _store(values.T, result[rows])
+        return predictions, result
 
     def _score_chunks(self, X: Any) -> tuple[int, Iterator[tuple[slice, Floats]]]:
         """The number of rows, and their scores in chunks shaped (outputs, rows)."""
@@ -159,25 +152,6 @@ def _group(
     return [slot for slot, _ in rules], tables
 
 
-def softmax(scores: Floats) -> Floats:
-    """In place, on (classes, rows)."""
-    scores -= scores.max(axis=0)
-    scores *= scores < -TIE
-    np.exp(scores, out=scores)
-    # One class after another: `sum(axis=0)` would add a single row in another order.
-    scores /= sum(scores[1:], scores[0])
-    return scores
-
-
 def _store(chunk: Iterable[Floats], into: Floats) -> None:
     for place, values in enumerate(chunk):
         into[:, place] = values
-
-
-def label_array(labels: Sequence[Value]) -> NDArray[Any]:
-    """Numbers and booleans of one type get its dtype. Other labels stay Python objects."""
-    if {type(label) for label in labels} in ({bool}, {int}, {float}):
-        array = np.array(labels)
-        if type(array.item(0)) is type(labels[0]):
-            return array
-    return np.array(labels, dtype=object)

@@ -1,0 +1,201 @@
+"""Links: the way from a row's scores to its prediction.
+
+A link has two stages. `value` turns scores into the predicted number or the probabilities of the
+classes, and `decide` turns those values into one answer. Every array here has a row for each row
+of data, and a column for each of the header's `outputs`.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.rules.logic.gates import NOISE, Bounds
+
+if TYPE_CHECKING:
+    from syllog.rules.lower.terms import Graph, Term
+    from syllog.tables import Value
+
+Floats = NDArray[np.float64]
+
+# Scores this close are equal. In floats 0.1 + 0.2 is above 0.3, by so little that each engine's
+# last digit of `exp` would decide the class.
+TIE = 1e-13
+
+
+class Link(ABC):
+    """The way from scores to a prediction. `Header.link` and `RuleSet.link` give a model's.
+
+    The methods that are not abstract suit a link that predicts a number which rises with the score.
+    """
+
+    @abstractmethod
+    def value(self, scores: Floats) -> Floats:
+        """The predicted number or the probabilities, in the shape of the scores, which stay."""
+
+    @abstractmethod
+    def inverse(self, values: Floats) -> Floats:
+        """Scores that have these values."""
+
+    @abstractmethod
+    def value_terms(self, graph: Graph, scores: Sequence[Term]) -> list[Term]:
+        """`value` as terms of the graph, for SQL and the exports."""
+
+    def decide(self, values: Floats) -> NDArray[Any]:
+        """For each row of values, the predicted number, or the place of the predicted class."""
+        return values[:, 0]
+
+    def decide_scores(self, scores: Floats) -> NDArray[Any]:
+        """`decide` on the values of these scores."""
+        return self.decide(self.value(scores))
+
+    def predict(self, values: Floats) -> NDArray[Any]:
+        """For each row of values, the predicted number, or the label of the predicted class."""
+        return self.decide(values)
+
+    def bounds(self, scores: Bounds) -> Bounds:
+        """The least and the greatest values that scores within these bounds can have."""
+        return Bounds(*map(self.value, scores))
+
+    def turning_point(self, place: int = 1) -> float:
+        """The lead in score over its best rival above which the class in this place is chosen."""
+        return 0.0
+
+    def output_terms(
+        self, graph: Graph, scores: Sequence[Term], labels: Sequence[Value]
+    ) -> list[Term]:
+        """The columns of an export: the prediction and then, for `labels`, their probabilities."""
+        return self.value_terms(graph, scores)
+
+
+@dataclass(frozen=True)
+class IdentityLink(Link):
+    """The score is the predicted number."""
+
+    def value(self, scores: Floats) -> Floats:
+        return scores
+
+    def inverse(self, values: Floats) -> Floats:
+        return values
+
+    def value_terms(self, graph: Graph, scores: Sequence[Term]) -> list[Term]:
+        return list(scores)
+
+
+@dataclass(frozen=True)
+class SoftmaxLink(Link):
+    """Each class has a score, and the most probable class is predicted. Of equals, the first."""
+
+    classes: tuple[Value, ...]
+
+    def value(self, scores: Floats) -> Floats:
+        odds = scores.T - scores.T.max(axis=0)
+        odds *= odds < -TIE
+        np.exp(odds, out=odds)
+        # One class after another: `sum(axis=0)` would add a single row in another order.
+        odds /= sum(odds[1:], odds[0])
+        return odds.T
+
+    def inverse(self, values: Floats) -> Floats:
+        """The logarithms. Adding one number to all the scores of a row gives the same values."""
+        return np.log(values)
+
+    def decide(self, values: Floats) -> NDArray[Any]:
+        return values.argmax(axis=1)
+
+    def predict(self, values: Floats) -> NDArray[Any]:
+        return self._labels.take(self.decide(values))
+
+    def bounds(self, scores: Bounds) -> Bounds:
+        lower, upper = probability_bounds(scores, np)
+        return Bounds(np.clip(lower - NOISE, 0, 1), np.clip(upper + NOISE, 0, 1))
+
+    def value_terms(self, graph: Graph, scores: Sequence[Term], floor: float = -700) -> list[Term]:
+        """Odds below `exp(floor)` may count as 0, for engines to which an underflow is an error."""
+        top = graph.titled("top", graph.chain("max", scores))
+        gaps = [x - top for x in scores]
+        gaps = [graph.titled("gap", graph.term("if", graph.term("<", x, -TIE), x, 0)) for x in gaps]
+        odds = [graph.titled("odds", graph.term("exp", x, detail=floor)) for x in gaps]
+        total = graph.chain("+", odds)
+        return [graph.term("/", each, total) for each in odds]
+
+    def output_terms(
+        self, graph: Graph, scores: Sequence[Term], labels: Sequence[Value]
+    ) -> list[Term]:
+        shares = _titled_shares(graph, labels, self.value_terms(graph, scores))
+        best = graph.titled("best", graph.chain("max", shares))
+        wins = [graph.term(">=", share, best) for share in shares[:-1]]
+        return [graph.term("first", *wins, detail=labels), *shares]
+
+    @cached_property
+    def _labels(self) -> NDArray[Any]:
+        return label_array(self.classes)
+
+
+@dataclass(frozen=True)
+class LogitLink(SoftmaxLink):
+    """Two classes. The one in place `positive` is predicted above the probability `threshold`."""
+
+    positive: int = 1
+    threshold: float = 0.5
+
+    def decide(self, values: Floats) -> NDArray[Any]:
+        is_positive = values[:, self.positive] > self.threshold
+        return (is_positive if self.positive else ~is_positive).view(np.uint8)
+
+    def turning_point(self, place: int = 1) -> float:
+        return log_odds(self.threshold) * (1 if place == self.positive else -1) + 0.0
+
+    def output_terms(
+        self, graph: Graph, scores: Sequence[Term], labels: Sequence[Value]
+    ) -> list[Term]:
+        # Even the least float, exp(-745), beats a threshold of 0.
+        shares = _titled_shares(graph, labels, self.value_terms(graph, scores, floor=-745))
+        above = graph.term(">", shares[self.positive], self.threshold)
+        in_turn = labels[self.positive], labels[1 - self.positive]
+        return [graph.term("first", above, detail=in_turn), *shares]
+
+
+def _titled_shares(graph: Graph, labels: Sequence[Value], shares: Sequence[Term]) -> list[Term]:
+    return [graph.titled(f"p {label}", x) for label, x in zip(labels, shares, strict=True)]
+
+
+def log_odds(probability: float) -> float:
+    """The log-odds, as far as float64 probabilities reach, so that 0 and 1 have finite ones."""
+    return math.log(max(probability, 5e-324)) - math.log(max(1 - probability, 2**-54))
+
+
+def probability_bounds(scores: Bounds, xp: ModuleType) -> Bounds:
+    """Bounds on a softmax, in the arrays of `xp`, which is `numpy` or `torch`.
+
+    A class is least probable where its own score is lowest and all the others are highest.
+    """
+
+    def against(own: Any, others: Any) -> Any:
+        # The rivals' odds are summed relative to the strongest, so that none is lost to rounding.
+        top = xp.amax(others, 1)[:, None]
+        leads = (others == top) & ((others == top).cumsum(1) == 1)
+        rest = xp.where(leads, -xp.inf, others)
+        second, odds = xp.amax(rest, 1)[:, None], xp.exp(others - top)
+        rivals = xp.where(leads, xp.exp(rest - second).sum(1)[:, None], odds.sum(1)[:, None] - odds)
+        # exp(80) still fits in a float32.
+        return 1 / (1 + rivals * xp.exp(xp.clip(xp.where(leads, second, top) - own, None, 80)))
+
+    return Bounds(against(*scores), against(*scores[::-1]))
+
+
+def label_array(labels: Sequence[Value]) -> NDArray[Any]:
+    """Numbers and booleans of one type get its dtype. Other labels stay Python objects."""
+    if {type(label) for label in labels} in ({bool}, {int}, {float}):
+        array = np.array(labels)
+        if type(array.item(0)) is type(labels[0]):
+            return array
+    return np.array(labels, dtype=object)
