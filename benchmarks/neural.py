@@ -20,7 +20,7 @@ from benchmarks.datasets import PLANTED_RULES, load_datasets, planted_logit
 from benchmarks.measure import score
 from benchmarks.neural_task import SPLITS, Task, cached, quick_start
 from benchmarks.reporting import show_header, show_row, timed
-from syllog.nn.zoo import MODELS
+from syllog.nn.models import MODELS
 
 TRUE_COLUMNS = {column for _, conditions in PLANTED_RULES for column, _, _ in conditions}
 FORCING_MARGIN = 0.5

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from syllog import RuleSet, SyllogWarning
+from syllog.files import output_names
 from syllog.rules import (
     And,
     AtLeast,
@@ -28,7 +29,7 @@ from syllog.rules import (
     Weighted,
     Xor,
 )
-from syllog.tables import Column, output_names
+from syllog.tables import Column
 
 TEXTS = [
     *("select", "order", "a b", "it's", 'say "no"', "`", "back\\slash", "end\\", "\\'", "%s", "?"),

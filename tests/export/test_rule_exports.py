@@ -18,8 +18,8 @@ from syllog import RuleSet, SyllogError
 from syllog.cli import main
 from syllog.export import onnx_inputs, to_onnx, to_python, to_sql
 from syllog.export.check import compare, onnx_runner, onnx_session, python_runner, sql_runner
+from syllog.files import output_names
 from syllog.rules.lower.sql import Sql
-from syllog.tables import output_names
 from tests.export.cases import CASES, tied_case
 
 LOANS = RuleSet.parse("""

@@ -16,9 +16,9 @@ import pytest
 from syllog import RuleSet, SyllogError, read_table
 from syllog.cli import main
 from syllog.errors import merged_warnings
-from syllog.files import read_batches, read_cells
+from syllog.files import read_batches, read_cells, size_limits
 from syllog.files.formats import delimited, parquet
-from syllog.tables import Column, as_column, limits
+from syllog.tables import Column, as_column
 
 NUMBER, DATE = Column("x", "number"), Column("x", "date")
 RULES = '@column c: category {"a", "b"}\n-1 to "bad"\n+2 to "bad" if x > 1.5 & c != "a"'
@@ -156,7 +156,7 @@ def test_a_pipe(folder):
 
 
 def test_packed_files_have_a_cap(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "FREE_BYTES", 2**20)
+    monkeypatch.setattr(size_limits, "FREE_BYTES", 2**20)
     content = b"x\n" + b"1\n" * 2**21
     with zipfile.ZipFile(book := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", content)

@@ -11,9 +11,9 @@ import pyarrow.parquet
 import pytest
 
 from syllog import SyllogError, SyllogWarning, read_table
-from syllog.files import read_batches
+from syllog.files import read_batches, size_limits
 from syllog.files.formats import delimited
-from syllog.tables import Column, limits
+from syllog.tables import Column
 
 HEADER = ["shop", "sales", "staff"]
 ROWS = [[f"s{row % 3}", row * 1.5, row % 7] for row in range(1, 31)]
@@ -160,7 +160,7 @@ def with_shared_text(length, count):
     ids=["columns", "short rows", "stray cell", "shared text", "parquet"],
 )
 def test_limits(read, monkeypatch, make, message):
-    monkeypatch.setattr(limits, "FREE_BYTES", 2**20)
+    monkeypatch.setattr(size_limits, "FREE_BYTES", 2**20)
     with pytest.raises(SyllogError, match=message):
         read(make())
 

@@ -435,7 +435,7 @@ def test_cells_come_back_as_the_csv_module_wrote_them(tmp_path_factory, pairs, s
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 @pytest.mark.parametrize("block", [30, 32, 34, 36])
 def test_the_encoding_is_found_wherever_a_block_ends(tmp_path, monkeypatch, encoding, block):
-    monkeypatch.setattr("syllog.files.parts._BLOCK_BYTES", block)
+    monkeypatch.setattr("syllog.files.paths._BLOCK_BYTES", block)
     words = ["plain"] * 7 + ["éèêë€àç"] * 20
     (tmp_path / "a.csv").write_text("a,b\n" + "".join(f"{word},1\n" for word in words), encoding)
     assert read_table(tmp_path / "a.csv")["a"].tolist() == words

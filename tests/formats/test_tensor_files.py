@@ -19,7 +19,7 @@ from safetensors.torch import load_file, save_file
 from syllog import NeuralRuleClassifier, SyllogError, nn
 from syllog.induce.statistics import Examples
 from syllog.induce.weights import load_inducer, save_inducer
-from syllog.training import Plan, run_training
+from syllog.training import TrainingPlan, run_training
 from syllog.training import tensor_file as files
 from syllog.vision import ImageClassifier
 
@@ -43,7 +43,7 @@ def resume(path, epochs=4):
         [torch.optim.AdamW(model.parameters(), lr=0.1, fused=True)],
         lambda epoch: x.split(3),
         lambda rows: (model(rows) - rows[:, :1]).square().mean(),
-        Plan(epochs, checkpoint=path, settings={"rate": 0.1}),
+        TrainingPlan(epochs, checkpoint=path, settings={"rate": 0.1}),
         validate=lambda: model(x).abs().mean(),
     )
     return [*history.train_loss, *model.weight[0].tolist()]
@@ -93,11 +93,11 @@ def outputs(path):
 
 def rewrite(path, tensors, contents):
     """With the right checksum, as someone would who edits a file on purpose."""
-    files.write_file(path, SAVED[path.stem][0], tensors, json.dumps(contents))
+    files.write_tensors(path, SAVED[path.stem][0], tensors, json.dumps(contents))
 
 
 def read(path):
-    tensors, text = files.read_file(path, SAVED[path.stem][0])
+    tensors, text = files.read_tensors(path, SAVED[path.stem][0])
     return tensors, json.loads(text)
 
 
@@ -191,7 +191,7 @@ def part(name, *args):
     ],
 )
 def test_a_small_file_cannot_ask_for_much(made, message, tmp_path):
-    files.write_file(tmp_path / "m", "network", {}, json.dumps({"part": made, "extra": None}))
+    files.write_tensors(tmp_path / "m", "network", {}, json.dumps({"part": made, "extra": None}))
     with pytest.raises(SyllogError, match=message):
         nn.Part.load(tmp_path / "m")
 

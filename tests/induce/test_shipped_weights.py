@@ -11,12 +11,12 @@ from benchmarks.induction.tasks import Setting
 from syllog.induce.estimator import shipped_inducer
 from syllog.induce.pretraining import Recipe, validation_error
 from syllog.induce.weights import SHIPPED
-from syllog.training.tensor_file import read_file
+from syllog.training.tensor_file import read_tensors
 
 
 def test_they_are_small_and_come_from_the_default_recipe():
     assert SHIPPED.stat().st_size < 2_000_000
-    assert json.loads(read_file(SHIPPED, "inducer")[1])["recipe"] == {
+    assert json.loads(read_tensors(SHIPPED, "inducer")[1])["recipe"] == {
         **asdict(Recipe()),
         "processes": 1,
     }

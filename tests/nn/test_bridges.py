@@ -13,7 +13,7 @@ from syllog import NeuralRuleClassifier, NeuralRuleRegressor, RuleSet, SyllogErr
 from syllog.cli.app import app
 from syllog.explain import rule_impact_df, suggest_rule_counterfactuals
 from syllog.nn import JLNNLayer, SoftRuleSet
-from syllog.nn.zoo import MODELS
+from syllog.nn.models import MODELS
 from syllog.training import train_model
 from tests.nn.trained import NAMES, SIZES, TASKS, draw, run, trained
 

@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from syllog import NeuralRuleClassifier, NeuralRuleRegressor, SyllogError
 from syllog.explain import rule_impact_df
-from syllog.nn.encoding import REACH, Encoder
+from syllog.nn.table_encoder import REACH, Encoder
 from syllog.tables import as_table
 from tests.nn.test_bridges import customers
 

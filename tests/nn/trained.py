@@ -7,7 +7,7 @@ import torch
 from torch.utils.data import DataLoader, TensorDataset
 
 from syllog.nn import NousNet
-from syllog.nn.zoo import MODELS
+from syllog.nn.models import MODELS
 from syllog.training import train_model
 
 NAMES = ["age", "debt", "owner", "visits", "noise"]

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from syllog import SyllogError
-from syllog.training import Plan, choose_device, run_training
+from syllog.training import TrainingPlan, choose_device, run_training
 
 X = torch.linspace(-1, 1, 24).reshape(12, 2)
 Y = X @ torch.tensor([[2.0], [-1.0]]) + 0.5
@@ -44,7 +44,7 @@ def test_equals_a_plain_loop_with_clipping_and_a_schedule():
         [torch.optim.SGD(ours.parameters(), lr=0.3)],
         lambda epoch: [slice(0, 6), slice(6, 12)],
         lambda rows: (ours(X[rows]) - Y[rows]).square().mean(),
-        Plan(epochs=3, max_grad_norm=0.5, schedule=lambda step: 1 / (step + 1)),
+        TrainingPlan(epochs=3, max_grad_norm=0.5, schedule=lambda step: 1 / (step + 1)),
     )
     losses = []
     for step in range(6):
@@ -69,7 +69,7 @@ def test_stops_early_and_restores_the_best_weights():
         seen.append(copy.deepcopy(model.state_dict()))
         return next(scores)
 
-    history = train(model, Plan(epochs=9, patience=2, min_delta=0.1), validate=validate)
+    history = train(model, TrainingPlan(epochs=9, patience=2, min_delta=0.1), validate=validate)
     assert (history.epochs, history.best_epoch, history.best_loss) == (4, 1, 1.0)
     assert same_weights(model.state_dict(), seen[1])
     assert not same_weights(model.state_dict(), seen[3])
@@ -77,7 +77,7 @@ def test_stops_early_and_restores_the_best_weights():
 
 @pytest.mark.parametrize("killed_after", [1, 3])
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, killed_after):
-    plan = Plan(epochs=5, seed=3, schedule=lambda step: 0.9**step)
+    plan = TrainingPlan(epochs=5, seed=3, schedule=lambda step: 0.9**step)
 
     def run(plan, **hooks):
         model = network()
@@ -102,12 +102,12 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, killed_after):
 def test_a_seed_leaves_the_callers_random_state_alone():
     model = network()
     before = torch.get_rng_state()
-    train(model, Plan(epochs=1, seed=1))
+    train(model, TrainingPlan(epochs=1, seed=1))
     assert torch.equal(torch.get_rng_state(), before)
 
 
 def test_another_runs_checkpoint_is_refused_and_kept(tmp_path):
-    plan = Plan(epochs=1, checkpoint=tmp_path / "run", settings={"rate": 1})
+    plan = TrainingPlan(epochs=1, checkpoint=tmp_path / "run", settings={"rate": 1})
     train(network(), plan)
     saved = plan.checkpoint.read_bytes()
     with pytest.raises(SyllogError, match="rate = 1, not 2"):
@@ -121,7 +121,7 @@ def test_another_runs_checkpoint_is_refused_and_kept(tmp_path):
 def test_a_nan_loss_is_an_error_before_it_reaches_the_weights():
     model = network()
     with pytest.raises(SyllogError, match="the loss became nan after 0 training steps"):
-        train(model, Plan(epochs=1), scale=float("nan"))
+        train(model, TrainingPlan(epochs=1), scale=float("nan"))
     assert all(parameter.isfinite().all() for parameter in model.parameters())
 
 
@@ -129,7 +129,7 @@ def test_an_empty_epoch_is_an_error():
     model = network()
     optimizer = torch.optim.SGD(model.parameters())
     with pytest.raises(SyllogError, match="no batches"):
-        run_training(model, [optimizer], lambda epoch: [], model, Plan(epochs=1))
+        run_training(model, [optimizer], lambda epoch: [], model, TrainingPlan(epochs=1))
 
 
 @pytest.mark.parametrize(("name", "message"), [("gpu", "unknown device"), ("cuda:99", "no CUDA")])

@@ -8,8 +8,8 @@ from sqlglot.errors import ErrorLevel, SqlglotError
 
 from syllog.errors import SyllogError, did_you_mean
 from syllog.export.sql_cells import ExportSql, PortableSql
+from syllog.files import free_names
 from syllog.rules import PREFIX, Lowered, RuleSet, Sql, Step, aliased, lower_rules, with_steps
-from syllog.tables import free_names
 
 TESTED = ("duckdb", "postgres", "spark", "sqlite")
 MAX_STEPS = 300  # Past this, engines take minutes to plan the query, or refuse it.

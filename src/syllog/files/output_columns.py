@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from itertools import count
 
 from syllog.errors import warn
-from syllog.tables.names import fold
-from syllog.tables.values import Value
+from syllog.tables import Value, fold
 
 
 def output_names(classes: Sequence[Value] | None) -> list[str]:

@@ -14,7 +14,7 @@ from typing import IO, Literal, cast
 from urllib.parse import unquote
 
 from syllog.errors import SyllogError
-from syllog.tables import check_unpacked
+from syllog.files.size_limits import check_unpacked
 
 _BLOCK_BYTES = 2**20
 # These keep the files of deleted or unfinished rows, and only their log says which files count.

@@ -16,8 +16,8 @@ from syllog.files.cells.parse import TextColumn, parse_column
 from syllog.files.cells.strings import unpad
 from syllog.files.formats.parquet import check_whole
 from syllog.files.options import ReadOptions, check_options
-from syllog.files.parts import find_parts, format_of, rereadable
-from syllog.files.source import Source, name_of
+from syllog.files.paths import find_parts, format_of, rereadable
+from syllog.files.source import Source, column_name
 from syllog.tables import (
     Column,
     decimals_as_floats,
@@ -63,7 +63,7 @@ class Cells:
 
     def to_frame(self, model_only: bool = False) -> pd.DataFrame:
         """The typed table. With `model_only`, no other column is parsed, so none can fail."""
-        known = {name_of(column): column for column in self.columns}
+        known = {column_name(column): column for column in self.columns}
         names = self.names
         as_text = {find_column(names, name) for name in self.conventions.options["text"] or ()}
         for name, column in known.items():
@@ -82,7 +82,7 @@ class Cells:
     @cached_property
     def names(self) -> list[str]:
         """The file's names without padding, and in the model's spelling where it has one."""
-        wanted = dict.fromkeys(map(name_of, self.columns))
+        wanted = dict.fromkeys(map(column_name, self.columns))
         raw = self.table.column_names
         unpadded = unpad(pa.array(raw, pa.string())).to_pylist()
         names = [

@@ -2,19 +2,11 @@
 
 from syllog.errors import SyllogError
 
-MAX_COLUMNS = 50_000
 MAX_ROW_CHARACTERS = 2**24
 # Real tables pack 3 to 30 times. Any file may unpack to the first figure.
 FREE_BYTES, MOST_PACKING = 2**28, 200
 # Empty cells take memory but no room in a file. Any table may span the first figure.
 FREE_CELLS, MOST_SPARSITY = 2**22, 50
-
-
-def check_columns(count: int) -> None:
-    if count > MAX_COLUMNS:
-        raise SyllogError(
-            f"the table has {count:,} columns and the limit is {MAX_COLUMNS:,}; give fewer of them"
-        )
 
 
 def check_unpacked(unpacked: int, packed: int) -> None:

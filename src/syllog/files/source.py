@@ -10,7 +10,7 @@ from syllog.files.formats.delimited import Delimited
 from syllog.files.formats.parquet import read_parquet, read_schema
 from syllog.files.layout.grid import find_table
 from syllog.files.options import ReadOptions
-from syllog.files.parts import blocks_of, find_parts, format_of, partition_of
+from syllog.files.paths import blocks_of, find_parts, format_of, partition_of
 from syllog.tables import Column
 
 
@@ -19,7 +19,7 @@ class Source:
 
     def __init__(self, path: Path, options: ReadOptions, columns: Sequence[Column | str]) -> None:
         self.separator: str | None = None
-        self._path, self._options, self._wanted = path, options, [*map(name_of, columns)]
+        self._path, self._options, self._wanted = path, options, [*map(column_name, columns)]
         # A row of empty cells can be a case if training had gaps in every column.
         self._keep_empty = bool(columns) and all(
             isinstance(column, Column) and column.has_missing for column in columns
@@ -61,7 +61,7 @@ class Source:
         return find_table(grids, self._wanted, has_header, self._keep_empty)
 
 
-def name_of(column: Column | str) -> str:
+def column_name(column: Column | str) -> str:
     return column if isinstance(column, str) else column.name
 
 

@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
 from syllog.files.cells.strings import matches, replace
-from syllog.tables import Value, free_names, is_text_type, output_labels, output_names
+from syllog.files.output_columns import free_names, output_labels, output_names
+from syllog.tables import Value, is_text_type
 
 Batches = Iterable[tuple[pa.Table, Mapping[str, pa.Array]]]
 

@@ -16,7 +16,7 @@ from syllog.induce.losses import WEIGHTS, crisp_prediction, episode_losses
 from syllog.induce.network import Architecture, Inducer
 from syllog.induce.statistics import Examples
 from syllog.induce.weights import save_inducer
-from syllog.training import History, Plan, choose_device, join_team, run_training, seeded
+from syllog.training import History, TrainingPlan, choose_device, join_team, run_training, seeded
 
 _TRAINING, _VALIDATION = 0, 1  # separate streams of random numbers
 
@@ -88,7 +88,7 @@ def pretrain(
 
     with join_team(place) as team:
         settings = {**asdict(recipe), "processes": team.size}
-        plan = Plan(
+        plan = TrainingPlan(
             epochs=math.ceil(recipe.steps / recipe.checkpoint_steps),
             max_grad_norm=2.0,
             schedule=recipe.rate_factor,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from syllog.induce.network import Architecture, Inducer
-from syllog.training import blaming, fill, read_file, seeded, write_file
+from syllog.training import assign_weights, blaming, read_tensors, seeded, write_tensors
 
 SHIPPED = Path(__file__).with_name("inducer.safetensors")
 
@@ -16,14 +16,14 @@ SHIPPED = Path(__file__).with_name("inducer.safetensors")
 def save_inducer(inducer: Inducer, path: Path, recipe: Mapping[str, Any]) -> None:
     """Write the weights, with the `recipe` that made them."""
     contents = json.dumps({"architecture": asdict(inducer.architecture), "recipe": recipe})
-    write_file(path, "inducer", inducer.state_dict(), contents)
+    write_tensors(path, "inducer", inducer.state_dict(), contents)
 
 
 def load_inducer(path: str | os.PathLike[str] = SHIPPED) -> Inducer:
     """The frozen inducer in `path`, on the CPU."""
-    tensors, contents = read_file(path, "inducer")
+    tensors, contents = read_tensors(path, "inducer")
     with blaming(path):
         with seeded(0):  # any architecture is small, and the meta device takes a second to start
             inducer = Inducer(Architecture(**json.loads(contents)["architecture"]))
-        fill(inducer, tensors)
+        assign_weights(inducer, tensors)
     return inducer.float().requires_grad_(False).eval()

@@ -29,8 +29,7 @@ from syllog.rules import (
     rises,
     rule_bounds,
     stratify,
-    turns,
-)
+    )
 
 
 @dataclass(frozen=True)
@@ -279,7 +278,7 @@ class _Cycle(nn.Module):
     def forward(self, state: Tensor, numbers: Tensor) -> Tensor:
         rows = self.fed_back.rows[:, 0]
         old = state.new_zeros(len(rows), state.shape[1])
-        for _ in turns(self._stratum):
+        for _ in self._stratum.turns():
             state = self.gates(_write(state, rows, old), numbers)
             new = self.found.read(state)
             if not (rose := rises(old, new, torch)).any():

@@ -29,11 +29,11 @@ from syllog.learn import (
     to_seed,
 )
 from syllog.nn.distil import DistilledRules, distil
-from syllog.nn.encoding import Encoder
 from syllog.nn.fitting import Schedule, fit_network
+from syllog.nn.models import MODELS, choose
 from syllog.nn.network import class_scores
 from syllog.nn.part import load_part, save_part, wrong_class
-from syllog.nn.zoo import MODELS, choose
+from syllog.nn.table_encoder import Encoder
 from syllog.rules import Header, plain_value
 from syllog.tables import Numbers, Table, Value
 from syllog.training import History, blaming

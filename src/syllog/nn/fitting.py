@@ -13,9 +13,9 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from syllog.errors import SyllogError, require_counts, require_positive
 from syllog.learn import Examples, assign_folds
-from syllog.nn.encoding import Encoder
 from syllog.nn.network import CHUNK_ROWS, RuleNetwork
-from syllog.training import History, Plan, choose_device, run_training, seeded
+from syllog.nn.table_encoder import Encoder
+from syllog.training import History, TrainingPlan, choose_device, run_training, seeded
 
 FOLDS = 8  # one of them is held out
 FEWEST_STEPS = 16  # in an epoch, so that patience means as much on a small table
@@ -75,7 +75,9 @@ def fit_network(
         [torch.optim.AdamW(network.parameters(), schedule.learning_rate, fused=True)],
         lambda epoch: train[torch.randperm(len(train))[:n_rows]].tensor_split(n_steps),
         lambda rows: loss(network, rows) / len(rows) + network.penalty(),
-        Plan(schedule.epochs, 1.0, patience=schedule.patience, min_delta=1e-4, seed=schedule.seed),
+        TrainingPlan(
+            schedule.epochs, 1.0, patience=schedule.patience, min_delta=1e-4, seed=schedule.seed
+        ),
         validate=validate,
         after_step=lambda: average.update_parameters(network),
     )

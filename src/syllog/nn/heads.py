@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from syllog.errors import require_counts
 from syllog.nn.part import Part
-from syllog.nn.rules import LogitAndRules
+from syllog.nn.rule_kinds import LogitAndRules
 
 
 class Head(Part):

@@ -13,12 +13,11 @@ from syllog.nn.circuit import Circuit, Number, clip_inward
 from syllog.nn.part import Part, require_trainable
 from syllog.rules import (
     Implication,
-    Plan,
+    Evaluator,
     RuleSet,
     ScoreRule,
     Statement,
     Weighted,
-    bounds_matrix,
     find_domains,
     format_leaf_name,
     format_rule,
@@ -28,8 +27,7 @@ from syllog.rules import (
     map_chains,
     map_formula,
     round_weight,
-    weight_matrix,
-)
+    )
 from syllog.tables import as_table
 
 
@@ -105,8 +103,8 @@ class JLNNLayer(Part):
 
     def encode(self, X: Any) -> Tensor:
         """The bounds of `inputs` in the rows of a table, shaped (rows, inputs, 2)."""
-        plan = Plan(self._leaves, (), find_domains(self._statements, self._rules.header))
-        return torch.from_numpy(bounds_matrix(plan, as_table(X))).permute(1, 2, 0).to(self.numbers)
+        plan = Evaluator(self._leaves, (), find_domains(self._statements, self._rules.header))
+        return torch.from_numpy(plan.bounds(as_table(X))).permute(1, 2, 0).to(self.numbers)
 
     def to_rules(self) -> RuleSet:
         """The rules with the present weights. Those that moved are rounded for reading."""
@@ -173,9 +171,9 @@ def _score_weights(rules: RuleSet) -> tuple[np.ndarray, np.ndarray]:
     if rules.header is None:
         return np.empty(0), np.empty((2, 0), np.int64)
     marks = [ScoreRule(tuple((output, 1) for output, _ in r.weights)) for r in rules.score_rules]
-    written = weight_matrix(rules.header, [None, *marks])
+    written = rules.header.weight_matrix([None, *marks])
     written[0] = 1
-    weights = weight_matrix(rules.header, [rules.base, *rules.score_rules])
+    weights = rules.weights
     return weights[written == 1], np.array(written.nonzero(), np.int64)
 
 

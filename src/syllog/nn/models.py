@@ -22,7 +22,7 @@ from syllog.nn.heads import (
 )
 from syllog.nn.network import RuleLayer, RuleNetwork
 from syllog.nn.part import MAX_LAYERS, Part
-from syllog.nn.rules import LogitAndRules, PairRules, Rules, SoftRules
+from syllog.nn.rule_kinds import LogitAndRules, PairRules, Rules, SoftRules
 from syllog.nn.selection import SoftFactSelection, SoftmaxSelection, SparseSelection
 
 T = TypeVar("T")

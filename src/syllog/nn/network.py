@@ -13,7 +13,7 @@ from syllog.nn.facts import Calibrators, ThresholdFacts
 from syllog.nn.heads import Head, MixtureHead
 from syllog.nn.landmarks import N_LANDMARKS, landmark_matrix
 from syllog.nn.part import MAX_LAYERS, Part, evaluating
-from syllog.nn.rules import Rules
+from syllog.nn.rule_kinds import Rules
 
 if TYPE_CHECKING:
     from syllog.nn.distil import DistilledRules
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 CHUNK_ROWS = 1024  # evaluated at a time, which bounds memory and stays in cache
 
 
-class Trace(NamedTuple):
+class ForwardPass(NamedTuple):
     """One pass: (rows, outputs) scores, (rows, rules) activations, and each layer's gate values."""
 
     scores: Tensor
@@ -93,7 +93,7 @@ class RuleNetwork(Part):
         keep: Tensor | None = None,
         gates: Sequence[Tensor | None] | None = None,
         prune: float = 0.0,
-    ) -> Trace:
+    ) -> ForwardPass:
         """A forward pass under an intervention.
 
         Args:
@@ -121,7 +121,7 @@ class RuleNetwork(Part):
             used.append(gate)
         activations = torch.cat(outputs, dim=1) if len(outputs) > 1 else truth
         context = (facts,) if isinstance(self.head, MixtureHead) else ()
-        return Trace(self.head(activations, *context), activations, used)
+        return ForwardPass(self.head(activations, *context), activations, used)
 
     def penalty(self) -> Tensor:
         """The L0 penalties of all parts, to add to the training loss."""

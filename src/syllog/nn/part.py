@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from syllog.errors import SyllogError, require_counts
 from syllog.rules import RuleSet
-from syllog.training import blaming, fill, read_file, write_file
+from syllog.training import assign_weights, blaming, read_tensors, write_tensors
 
 # Adam moves all parameters at about one speed, but a selection's logits have far to go before one
 # fact stands out of hundreds. They are stored divided by this, so that they move this much faster.
@@ -81,12 +81,12 @@ def save_part(path: str | os.PathLike[str], kind: str, part: Part, extra: Any = 
             f"cannot save {path}: the module's parts have changed since it was made; "
             "make a new one from them"
         ) from error
-    write_file(path, kind, tensors, contents)
+    write_tensors(path, kind, tensors, contents)
 
 
 def load_part(path: str | os.PathLike[str], kind: str) -> tuple[Part, Any]:
     """The part and the extra values that `save_part` wrote."""
-    tensors, contents = read_file(path, kind)
+    tensors, contents = read_tensors(path, kind)
     with blaming(path), torch.no_grad():
         part, extra = _assemble(contents, tensors)
         if not part.eval()._try_out().isfinite().all():
@@ -163,5 +163,5 @@ def _assemble(contents: str, tensors: Mapping[str, Tensor]) -> tuple[Part, Any]:
 
     with torch.device("meta"):
         found = json.loads(contents, object_hook=revive)
-    fill(found["part"], tensors)
+    assign_weights(found["part"], tensors)
     return found["part"], found["extra"]

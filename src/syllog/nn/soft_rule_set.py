@@ -21,11 +21,10 @@ from syllog.rules import (
     Formula,
     Implication,
     Leaf,
-    Plan,
+    Evaluator,
     RuleSet,
     ScoreRule,
     Statement,
-    bounds_matrix,
     formula_bounds,
     infer,
     inputs_of,
@@ -34,8 +33,7 @@ from syllog.rules import (
     round_weight,
     stratify,
     warn_once,
-    weight_matrix,
-)
+    )
 from syllog.tables import Column, as_table, from_micros
 
 
@@ -108,7 +106,7 @@ class SoftRuleSet(Part):
         cut_columns = {cut.test.column for cut in self._cuts}
         self._columns = [name for name in self._domains if name in cut_columns]
 
-        weights = weight_matrix(rules.header, [rules.base, *rules.score_rules])
+        weights = rules.weights
         self._unit = 1.0 if rules.classes else float(np.abs(weights[1:]).max(initial=0)) or 1.0
         doubles = {
             "start": weights.tolist(),
@@ -129,7 +127,7 @@ class SoftRuleSet(Part):
         feeds = [Feed(table, self._domains[name]) for name in self._columns]
         numbers = [feed.read(slice(None)) for feed in feeds]
         warn_once(surprise for feed in feeds for surprise in feed.surprises())
-        lower, upper = bounds_matrix(Plan(self._fixed, (), self._domains), table)
+        lower, upper = Evaluator(self._fixed, (), self._domains).bounds(table)
         return torch.from_numpy(np.column_stack([*numbers, lower, upper]))
 
     def weights(self) -> Tensor:
@@ -177,8 +175,8 @@ class SoftRuleSet(Part):
         scoring = scoring if self.rules.base else [ScoreRule(()), *scoring]
         coverages = [rule.coverage if statements == self._statements else None for rule in scoring]
         if X is not None:
-            plan = Plan([r.condition for r in scoring if r.condition], implications, self._domains)
-            coverages[1:] = map(round_weight, bounds_matrix(plan, as_table(X))[0].mean(axis=0))
+            plan = Evaluator([r.condition for r in scoring if r.condition], implications, self._domains)
+            coverages[1:] = map(round_weight, plan.bounds(as_table(X))[0].mean(axis=0))
         rules = [
             replace(rule, weights=pairs, coverage=coverage)
             for rule, pairs, coverage in zip(scoring, self._pairs(), coverages, strict=True)

@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
+from syllog.files import FALSE, MARKER, TRUE, is_gap
 from syllog.learn import MAX_CLASSES
-from syllog.tables import FALSE, MARKER, TRUE, is_gap
 
 FEW_NUMBERS = 10  # a target with no more whole numbers than this is taken as classes
 ROWS_PER_CODE = 5  # on average; fewer rows tell nothing of a value

@@ -16,6 +16,8 @@ _RESHAPE = (
     "or give one row as a dict"
 )
 
+MAX_COLUMNS = 50_000
+
 
 class Table:
     """Named columns of equal length, each converted when it is first asked for.
@@ -162,3 +164,11 @@ def _from_records(rows: Sequence[Mapping[Any, Any]]) -> Table:
     return Table(
         keys, len(rows), lambda at: as_column([row.get(keys[at]) for row in rows], str(keys[at]))
     )
+
+
+def check_columns(count: int) -> None:
+    """Refuse a table that is too wide, before memory is spent on its columns."""
+    if count > MAX_COLUMNS:
+        raise SyllogError(
+            f"the table has {count:,} columns and the limit is {MAX_COLUMNS:,}; give fewer of them"
+        )

@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 
 from syllog.errors import SyllogError
 from syllog.training.history import History
-from syllog.training.tensor_file import blaming, read_file, write_file
+from syllog.training.tensor_file import blaming, read_tensors, write_tensors
 
 
 @dataclass
@@ -37,11 +37,11 @@ class RunState:
             for name, tensor in members.items()
         }
         contents = json.dumps({"settings": settings, "history": asdict(self.history)})
-        write_file(path, "checkpoint", tensors, contents)
+        write_tensors(path, "checkpoint", tensors, contents)
 
     def restore(self, path: Path, settings: Mapping[str, Any]) -> None:
         """Continue from `path`, which a run with the same `settings` must have written."""
-        tensors, text = read_file(path, "checkpoint")
+        tensors, text = read_tensors(path, "checkpoint")
         with blaming(path):
             contents = json.loads(text)
             saved = {**contents["settings"]}

@@ -27,7 +27,7 @@ _GENERATOR_LOCK = threading.RLock()
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     """How long to train, and what to do along the way.
 
     Attributes:
@@ -60,7 +60,7 @@ def run_training(
     optimizers: Sequence[Optimizer],
     batches: Callable[[int], Iterable[Batch]],
     loss: Callable[[Batch], Tensor],
-    plan: Plan,
+    plan: TrainingPlan,
     *,
     validate: Callable[[], float] | None = None,
     after_step: Callable[[], None] | None = None,
@@ -107,7 +107,7 @@ class _Stepper:
     def __init__(
         self,
         optimizers: Sequence[Optimizer],
-        plan: Plan,
+        plan: TrainingPlan,
         team: Team,
         after_step: Callable[[], None] | None,
     ) -> None:
@@ -161,7 +161,7 @@ class _Stepper:
             nn.utils.clip_grads_with_norm_(self.parameters, limit, norm, foreach=True)
 
 
-def _start(state: RunState, plan: Plan, team: Team) -> None:
+def _start(state: RunState, plan: TrainingPlan, team: Team) -> None:
     if plan.checkpoint is not None and plan.checkpoint.exists():
         state.restore(plan.checkpoint, plan.settings)
     leaders_steps = torch.tensor(state.history.steps, device=next(state.model.parameters()).device)
@@ -172,7 +172,7 @@ def _start(state: RunState, plan: Plan, team: Team) -> None:
         )
 
 
-def _finished(history: History, plan: Plan) -> bool:
+def _finished(history: History, plan: TrainingPlan) -> bool:
     stalled = plan.patience is not None and history.epochs_since_best >= max(plan.patience, 1)
     return stalled or history.epochs >= plan.epochs
 
@@ -235,7 +235,7 @@ def _epoch_seed(seed: int | None, epoch: int, rank: int, device: torch.device) -
 
 
 @contextmanager
-def _progress(plan: Plan, team: Team) -> Iterator[Callable[[float], None]]:
+def _progress(plan: TrainingPlan, team: Team) -> Iterator[Callable[[float], None]]:
     if plan.description is None or not team.leads:
         yield lambda done: None
         return

@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader, TensorDataset, default_collate
 
 from syllog.errors import SyllogError
 from syllog.training.history import History
-from syllog.training.loop import Plan, run_training
+from syllog.training.loop import TrainingPlan, run_training
 from syllog.training.processes import choose_device
 
 Batch = Sequence[Tensor]
@@ -83,7 +83,7 @@ def train_model(
             wants_history = len(inspect.signature(after_epoch_hook).parameters) > 2
             after_epoch_hook(model, history.epochs - 1, *[history] * wants_history)
 
-    plan = Plan(
+    plan = TrainingPlan(
         epochs, clip_grad_max_norm, patience=patience, description="Training" if verbose else None
     )
     return run_training(

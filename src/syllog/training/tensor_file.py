@@ -22,7 +22,7 @@ _TOO_LARGE = f"a file of weights holds at most {MAX_FILE_BYTES // 2**20:,} MiB"
 _MISFITS = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
 
 
-def write_file(
+def write_tensors(
     path: str | os.PathLike[str], kind: str, tensors: Mapping[str, Tensor], contents: str
 ) -> None:
     """Write the tensors and the JSON `contents`. If that fails, an older file stays whole."""
@@ -35,8 +35,8 @@ def write_file(
         scratch.write_bytes(data)
 
 
-def read_file(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Tensor], str]:
-    """What `write_file` wrote for this `kind`. Use it within `blaming(path)`."""
+def read_tensors(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Tensor], str]:
+    """What `write_tensors` wrote for this `kind`. Use it within `blaming(path)`."""
     if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises for some names
         raise SyllogError(f"cannot read {path}: there is no such file")
     if Path(path).stat().st_size > MAX_FILE_BYTES:
@@ -66,7 +66,7 @@ def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise SyllogError(f"{path} is damaged{cause}: copy it or make it again") from error
 
 
-def fill(module: nn.Module, tensors: Mapping[str, Tensor]) -> None:
+def assign_weights(module: nn.Module, tensors: Mapping[str, Tensor]) -> None:
     """Check these weights, and make them the module's, which may be on the meta device."""
     floats = {tensor.dtype for tensor in tensors.values() if tensor.is_floating_point()}
     for name, own in module.state_dict().items():

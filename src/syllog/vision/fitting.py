@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from syllog.errors import require_counts
-from syllog.training import History, Plan, choose_device, run_training
+from syllog.training import History, TrainingPlan, choose_device, run_training
 from syllog.vision.images import Images, batch_size
 from syllog.vision.pretrained import Pretrained
 from syllog.vision.vit import ViT
@@ -119,7 +119,7 @@ def fit(
         with torch.no_grad():
             finish_epoch(epoch)
 
-    plan = Plan(
+    plan = TrainingPlan(
         examples.epochs,
         schedule=lambda step: min((step + 1) / (0.05 * steps), (1 - step / steps) / 0.95, 1),
         seed=recipe.seed,

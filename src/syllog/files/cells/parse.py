@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from syllog.errors import Notice, SyllogError, quietly, warn
 from syllog.files.cells.conventions import Conventions
 from syllog.files.cells.dates import ORDERS, Dates, looks_like_date
+from syllog.files.cells.markers import FALSE, LOOSE_MARKER, MARKER, NO_VALUE, TRUE
 from syllog.files.cells.numerals import (
     CODE,
     PLAIN,
@@ -29,7 +30,7 @@ from syllog.files.cells.numerals import (
 )
 from syllog.files.cells.shortcuts import read_plain
 from syllog.files.cells.strings import Mask, is_among, matches, to_numpy, unpad
-from syllog.tables import FALSE, LOOSE_MARKER, MARKER, NO_VALUE, TRUE, Column, category_key, shorten
+from syllog.tables import Column, category_key, shorten
 
 # What a model's boolean column takes.
 _TRUE = [*TRUE, "t", "yes", "y", "1", "1.0", "1,0"]

@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from syllog.files.cells.conventions import Conventions
+from syllog.files.cells.markers import MARKER, NO_VALUE
 from syllog.files.cells.numerals import CODE, EITHER_MARK, PLAIN, narrow
 from syllog.files.cells.strings import matches, to_numpy
-from syllog.tables import MARKER, NO_VALUE, Column
+from syllog.tables import Column
 
 _HEAD_ROWS = 1000
 _NUMBER = rf"{PLAIN}|^-?\d+,\d+$"

@@ -20,9 +20,10 @@ import pyarrow.csv
 from syllog.errors import SyllogError
 from syllog.files.formats.encoding import find_encoding
 from syllog.files.options import SEPARATORS, ReadOptions
-from syllog.files.parts import open_bytes, reading, telling_bytes
+from syllog.files.paths import open_bytes, reading, telling_bytes
+from syllog.files.size_limits import MAX_ROW_CHARACTERS, check_span
 from syllog.process_state import SharedSetting
-from syllog.tables import MAX_ROW_CHARACTERS, check_columns, check_span
+from syllog.tables import check_columns
 
 BLOCK_CHARACTERS = 1 << 23
 _SAMPLE_CHARACTERS = 1 << 20

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from syllog.errors import SyllogError
-from syllog.files.parts import blocks_of, find_parts, format_of, is_gzip
-from syllog.tables import check_columns, check_unpacked
+from syllog.files.paths import blocks_of, find_parts, format_of, is_gzip
+from syllog.files.size_limits import check_unpacked
+from syllog.tables import check_columns
 
 BATCH_CELLS = 2**22
 

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from syllog.tables import check_span, check_unpacked
+from syllog.files.size_limits import check_span, check_unpacked
 
 _BLOCK_BYTES = 2**22
 _FILLED = re.compile(rb' r="([A-Z]{1,3}\d{1,9})"[^>]*+(?<!/)>')

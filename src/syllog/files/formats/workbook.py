@@ -19,7 +19,8 @@ from syllog.files.cells.strings import matches, replace
 from syllog.files.formats.sheets import Survey, survey
 from syllog.files.layout.headers import count_names
 from syllog.files.options import ReadOptions
-from syllog.tables import check_unpacked, fold
+from syllog.files.size_limits import check_unpacked
+from syllog.tables import fold
 
 _DAMAGE = (
     *(fastexcel.FastExcelError, ElementTree.ParseError, zipfile.BadZipFile, zlib.error),

@@ -11,10 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from syllog.files.cells.markers import is_gap
 from syllog.files.cells.numerals import Numerals
 from syllog.files.cells.strings import unpad
 from syllog.files.layout.headers import FIGURE, Row, are_figures
-from syllog.tables import fold, is_gap
+from syllog.tables import fold
 
 _TOTAL = re.compile(
     r"(grand |overall )?(totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|somme):?( \(.*\))?"

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from syllog.tables import FALSE, TRUE, fold, is_gap
+from syllog.files.cells.markers import FALSE, TRUE, is_gap
+from syllog.tables import fold
 
 Row = Sequence[str]
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean, warn
+from syllog.files import MARKER
 from syllog.learn.losses import Floats
 from syllog.learn.prepare.binning import by_frequency
 from syllog.learn.prepare.counts import are_counts, as_rows
@@ -17,7 +18,6 @@ from syllog.learn.prepare.folds import group_codes
 from syllog.learn.prepare.identifiers import find_entity, find_identifiers
 from syllog.rules import Header, label_key
 from syllog.tables import (
-    MARKER,
     Categories,
     Column,
     Numbers,

@@ -14,12 +14,11 @@ import numpy as np
 from syllog.errors import SyllogError, did_you_mean, quietly
 from syllog.files import MARKER
 from syllog.rules.domains import Domain
-from syllog.rules.formula import IsMissing, Leaf, Predicate, name_of, values_of
+from syllog.rules.formula import IsMissing, Leaf, Predicate, leaf_name
 from syllog.rules.literals import value_key
-from syllog.rules.run.matrices import bounds_matrix
-from syllog.rules.run.plan import Plan
+from syllog.rules.run.evaluator import Evaluator
 from syllog.rules.statements import Implication, Statement, inputs_of
-from syllog.tables import Column, Numbers, Table, as_column, as_table, conform
+from syllog.tables import Column, Numbers, Table, as_column, conform
 
 Interval = tuple[float, float]
 Stated = tuple[tuple[Leaf, Interval], ...]
@@ -61,10 +60,10 @@ class EvidenceReader:
     def __init__(self, statements: Sequence[Statement], domains: Mapping[str, Domain]) -> None:
         heads = (Predicate(rule.head) for rule in statements if isinstance(rule, Implication))
         self._leaves = list(dict.fromkeys([*inputs_of(statements), *heads]))
-        self._names = set(map(name_of, self._leaves))
+        self._names = set(map(leaf_name, self._leaves))
         self._domains = domains
         self._with_gaps = {name for name, domain in domains.items() if domain.column.has_missing}
-        self._plan = lru_cache(64)(lambda tests: Plan(tests, (), domains))
+        self._evaluator = lru_cache(64)(lambda tests: Evaluator(tests, (), domains))
 
     def __call__(self, evidence: Mapping[str, Any]) -> Stated:
         if not hasattr(evidence, "items"):
@@ -76,7 +75,7 @@ class EvidenceReader:
             if name not in self._names:
                 hint = did_you_mean(name, self._names) or "; leave it out"
                 raise SyllogError(f"the rules have no predicate or column {name!r}{hint}")
-        given = [leaf for leaf in self._leaves if name_of(leaf) in evidence]
+        given = [leaf for leaf in self._leaves if leaf_name(leaf) in evidence]
         truths: dict[Leaf, Interval | None] = {
             x: self._truth(x, evidence[x.name]) for x in given if isinstance(x, Predicate)
         }
@@ -109,27 +108,21 @@ class EvidenceReader:
         self, tests: tuple[Leaf, ...], domain: Domain, ends: Interval
     ) -> list[Interval]:
         """Each test's least and greatest truth, which can change only at a value that it names."""
-        cuts = np.array([domain.position(value) for test in tests for value in values_of(test)])
-        with np.errstate(over="ignore", under="ignore"):
-            around = [np.nextafter(cuts, side) for side in (-np.inf, np.inf)]
-        points = np.concat([ends, cuts, *around]).clip(*ends)
+        points = np.concat([ends, domain.near_cuts(tests)]).clip(*ends)
         data = Numbers(points, is_date=domain.column.kind == "date")
         with quietly():
             table = Table([domain.column.name], len(points), lambda _: data)
-            found = bounds_matrix(self._plan(tests), table)[0]
+            found = self._evaluator(tests).bounds(table)[0]
         return list(zip(found.min(axis=0).tolist(), found.max(axis=0).tolist(), strict=True))
 
     def _test(self, tests: tuple[Leaf, ...], evidence: dict[str, Any]) -> list[float]:
         if not tests:
             return []
-        plan = self._plan(tests)
-        if (found := plan.row(evidence)) is not None:
-            return [float(found[0][slot]) for slot in plan.slots if slot is not None]
-        row = {name: evidence[name] for name in map(name_of, tests)}
+        row = {name: evidence[name] for name in map(leaf_name, tests)}
         for name, value in row.items():
             if np.ndim(value):
                 raise SyllogError(f"the column {name!r} takes one value; leave it out if unknown")
-        return bounds_matrix(plan, as_table(row))[0, 0].tolist()
+        return self._evaluator(tests).bounds(row)[0, 0].tolist()
 
 
 def _exactly(truth: float) -> Interval:

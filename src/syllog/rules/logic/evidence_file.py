@@ -15,8 +15,7 @@ from syllog.rules.domains import Domain
 from syllog.rules.logic.audit import Audit
 from syllog.rules.logic.evidence import RANGE, EvidenceReader
 from syllog.rules.ruleset import RuleSet
-from syllog.rules.run.scoring_files import reading_for
-from syllog.rules.run.stored_reading import follow_file
+from syllog.rules.run.reading import follow_file, reading_for
 from syllog.tables import Column, find_column, is_text_type
 
 _PERCENTAGES = r"[\d.,]+ ?%( *(to|\.\.) *[\d.,]+ ?%)?"
