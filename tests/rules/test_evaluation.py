@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from syllog import SyllogError, SyllogWarning
 from syllog.rules import Implication, RuleSet
-from syllog.rules.run import plan
+from syllog.rules.run import evaluator
 from tests.rules import graded, naive
 from tests.rules.strategies import cases, quick
 
@@ -52,11 +52,13 @@ def test_scores_and_bounds_match_the_naive_evaluator(case):
 @given(cases())
 def test_the_fast_path_matches_the_interval_path(case):
     fast = RuleSet(case.statements, case.header).activations(case.rows)
-    is_crisp = plan.Plan._is_crisp
+    is_crisp = evaluator.Evaluator.is_crisp
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plan.Plan, "_add_if_crisp", lambda *_: False)
+        patch.setattr(evaluator.Evaluator, "_add_if_crisp", lambda *_: False)
         patch.setattr(
-            plan.Plan, "_is_crisp", lambda self, f: isinstance(f, plan.Leaf) and is_crisp(self, f)
+            evaluator.Evaluator,
+            "is_crisp",
+            lambda self, f: isinstance(f, evaluator.Leaf) and is_crisp(self, f),
         )
         assert np.array_equal(RuleSet(case.statements, case.header).activations(case.rows), fast)
 
@@ -136,7 +138,7 @@ def test_results_do_not_depend_on_the_batch(n_classes, monkeypatch):
     singles = [rules.predict_proba(row) for row in frame.to_dict("records")]
     assert np.array_equal(np.vstack(singles), proba)
     for size in (1, 7):
-        monkeypatch.setattr(plan, "CHUNK_ROWS", size)
+        monkeypatch.setattr(evaluator, "CHUNK_ROWS", size)
         assert np.array_equal(rules.predict_proba(frame), proba)
 
 
@@ -162,7 +164,7 @@ def test_one_row_of_any_kind_of_model_needs_no_table(monkeypatch):
     row = {"x": np.float32(0.1), "p": 0.75, "day": pd.Timestamp("2024-01-02"), "c": np.str_("k")}
     with pytest.raises(SyllogError, match=r"'flag' holds 2 where"):
         rules.predict(row | {"flag": 2})
-    monkeypatch.delattr(plan.Plan, "chunks")
+    monkeypatch.delattr(evaluator.Evaluator, "chunks")
     assert rules.predict(row | {"flag": np.True_}).tolist() == [2]
     assert rules.predict(row | {"flag": True, "day": pd.NaT}).tolist() == [0]
     assert rules.predicate_bounds(row | {"flag": True})["a"] == (0.5, 0.75)
@@ -230,7 +232,7 @@ def test_a_wrong_column_is_named(row, message):
 
 
 def test_one_warning_gives_each_column_and_count(monkeypatch):
-    monkeypatch.setattr(plan, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(evaluator, "CHUNK_ROWS", 2)
     data = {"age": [None, 1, 2], "income": [None] * 3, "job": ["vet", "cook", "vet"]}
     with pytest.warns(SyllogWarning) as caught:
         MODEL.predict_with_proba(data)

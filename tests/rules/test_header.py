@@ -13,7 +13,7 @@ from syllog import RuleSet
 from syllog.errors import SyllogError, SyllogWarning
 from syllog.export import to_python
 from syllog.rules import Compare, Header, ScoreRule
-from syllog.rules.run.scoring_files import read_for, reading_for
+from syllog.rules.run.reading import read_for, reading_for
 from syllog.tables import as_column, describe
 
 ROWS = {"x": [0, 1, 2]}  # "bad" has the probabilities 0.27, 0.5 and 0.73.

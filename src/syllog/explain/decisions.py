@@ -1,6 +1,5 @@
 """A rule set's classes and decisions, and the true outcomes and weights to hold them against."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean
-from syllog.explain.interventions.subject import Floats
+from syllog.explain.cells import Floats
 from syllog.rules import (
     Header,
     RuleSet,
@@ -16,7 +15,6 @@ from syllog.rules import (
     format_value,
     label_key,
     plain_value,
-    weight_matrix,
 )
 from syllog.tables import Categories, Column, Data, Kind, Value, as_column, conform, fold
 
@@ -36,36 +34,10 @@ def header_of(rules: RuleSet) -> Header:
     return rules.header
 
 
-def weights_of(rules: RuleSet) -> Floats:
-    """The weights, shaped (1 + score rules, outputs), with the base first."""
-    return weight_matrix(header_of(rules), [rules.base, *rules.score_rules])
-
-
-def decide(rules: RuleSet, probabilities: Floats) -> NDArray[Any]:
-    """The place in `classes` of what `predict` gives for these probabilities."""
-    if probabilities.shape[1] == 2:
-        header = header_of(rules)
-        is_positive = probabilities[:, header.positive_index] > header.threshold
-        return (is_positive if header.positive_index else ~is_positive).view(np.uint8)
-    return probabilities.argmax(axis=1)
-
-
-def odds(probability: float) -> float:
-    """The log-odds, as far as float64 probabilities reach."""
-    return math.log(max(probability, 5e-324)) - math.log(max(1 - probability, 2**-54))
-
-
-def turning_point(rules: RuleSet, place: int = 1) -> float:
-    """Of two classes, the log-odds of the one in this place at which the decision turns."""
-    header = header_of(rules)
-    if len(header.classes or ()) != 2:
-        return 0.0
-    return odds(header.threshold) * (1 if place == header.positive_index else -1) + 0.0
-
-
 def scored_class(rules: RuleSet) -> int:
-    """Of two classes, the one that the rules add to; the positive one if they add to both."""
-    sizes, positive = np.abs(weights_of(rules)).sum(axis=0), header_of(rules).positive_index
+    """The output that the rules add to. If they add to both of two, it is the positive class."""
+    sizes = np.abs(rules.weights).sum(axis=0)
+    positive = header_of(rules).positive_index if rules.classes else 0
     return positive if sizes[positive] or not sizes.any() else 1 - positive
 
 

@@ -16,7 +16,6 @@ from syllog.rules import (
     RuleSet,
     Term,
     lower_rules,
-    missing_codes,
     refuse_characters,
     refuse_mixed,
     value_key,
@@ -83,7 +82,7 @@ def onnx_inputs(rules: RuleSet, X: Any, missing_text: str = "") -> dict[str, NDA
         data = table[name]
         if isinstance(data, Categories) and reading != "text":
             # A float64 input cannot hold a missing code that is text, such as "?".
-            words = {code for code in missing_codes(cell) if isinstance(code, str)}
+            words = {code for code in cell.missing_codes if isinstance(code, str)}
             gaps = [at for at, level in enumerate(data.levels) if level in words]
             data = replace(data, codes=np.where(np.isin(data.codes, gaps), -1, data.codes))
         if reading == "any":
@@ -105,7 +104,7 @@ def onnx_inputs(rules: RuleSet, X: Any, missing_text: str = "") -> dict[str, NDA
 
 def _check_truths(cell: Term, values: NDArray[Any]) -> None:
     """ONNX has no operator that raises an error, so this is checked on the way in."""
-    if outside := set(values[(values < 0) | (values > 1)].tolist()) - set(missing_codes(cell)):
+    if outside := set(values[(values < 0) | (values > 1)].tolist()) - set(cell.missing_codes):
         raise SyllogError(
             f"column {cell.detail[0]!r} holds {min(outside):g} where the rules need a truth value "
             "from 0 to 1; compare the column with a number instead"
@@ -161,7 +160,7 @@ class _Nodes:
     def _cell(self, cell: Term) -> str:
         """The input, in which the model's missing codes have become missing."""
         name, is_text = str(cell.detail[0]), cell.detail[1] == "text"
-        codes = [code for code in missing_codes(cell) if isinstance(code, str) == is_text]
+        codes = [code for code in cell.missing_codes if isinstance(code, str) == is_text]
         if not codes:
             return name
         gap = np.array(self._missing_text, dtype=object) if is_text else np.array(np.nan)

@@ -10,7 +10,7 @@ from textwrap import indent
 
 from syllog.export import python_parts
 from syllog.export.text import rules_text
-from syllog.rules import RuleSet, Term, escape, lower_rules, missing_codes, spell
+from syllog.rules import RuleSet, Term, escape, lower_rules, spell
 from syllog.tables import Value
 
 _READERS = {"number": "numbers", "date": "dates", "boolean": "truths", "truth": "truths"}
@@ -62,7 +62,7 @@ def _words(term: Term, parts: list[str]) -> str:
     match term.op:
         case "cell":
             name, reading = term.detail
-            gaps = f", missing={_list(codes)}" if (codes := missing_codes(term)) else ""
+            gaps = f", missing={_list(codes)}" if (codes := term.missing_codes) else ""
             return f"{_READERS.get(reading, 'categories')}(X, {name!r}{gaps})"
         case "constant" if isinstance(term.detail, date):
             return f"micros({_literal(term.detail)})"

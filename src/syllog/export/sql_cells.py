@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from syllog.rules import Reading, Sql, Step, Term, missing_codes, refuse_mixed, tested_values
+from syllog.rules import Reading, Sql, Step, Term, refuse_mixed
 
 _TRUE, _FALSE = ("true", "t", "yes", "y", "on"), ("false", "f", "no", "n", "off")
 _INTEGER = re.compile(r"\s*([-+]?\d{1,40})(\.0*)?\s*")
@@ -61,17 +61,20 @@ class ExportSql(Sql):
     def spell(
         self, outputs: Sequence[Term], taken: Iterable[str] = ()
     ) -> tuple[list[Step], list[str]]:
-        self._tested = tested_values(outputs[0].graph.needed(outputs))
+        self._tested = defaultdict(list)  # For each column, the values that the rules look for.
+        for term in outputs[0].graph.needed(outputs):
+            if term.op in ("in", "not in"):
+                self._tested[term.operands[0].detail[0]].extend(term.detail)
         return super().spell(outputs, taken)
 
     def _read(self, cell: Term) -> str:
         name, reading = cell.detail
         refuse_mixed(name, reading, "SQL")
-        codes = missing_codes(cell)
+        codes = cell.missing_codes
         words = [code for code in codes if isinstance(code, str)]
         if reading == "text":
             categories = cell.graph.domains[name].column.categories
-            needed = [*map(str, self._tested.get(name, ())), *words]
+            needed = [*map(str, self._tested[name]), *words]
             value = self._category(name, needed, [*map(str, categories), *needed])
             return self._exactly(self._unless(value, words))
         value = self._unless(

@@ -23,8 +23,8 @@ from syllog.rules import (
     Statement,
     format_formula,
     inputs_of,
+    leaf_name,
     leaves_of,
-    name_of,
     values_of,
 )
 from syllog.tables import Categories, Column, Numbers, Table, Value
@@ -116,7 +116,7 @@ class Start:
 
     def header(self, statements: Sequence[Statement]) -> Header:
         """The header of the fitted model that has these statements."""
-        used = {name_of(leaf) for leaf in inputs_of(statements)}
+        used = {leaf_name(leaf) for leaf in inputs_of(statements)}
         names = [name for name in self._examples.table.names if name in used]
         columns = tuple(self._column(name, statements) for name in names)
         return self._space.recorded_in(replace(self._header, columns=columns))
@@ -135,7 +135,7 @@ class Start:
 
 def values_named(statements: Sequence[Statement], name: str) -> list[Value]:
     """The values that the statements' conditions on this column mention."""
-    leaves = [leaf for leaf in leaves_of(statements) if name_of(leaf) == name]
+    leaves = [leaf for leaf in leaves_of(statements) if leaf_name(leaf) == name]
     return [value for leaf in leaves for value in values_of(leaf)]
 
 
@@ -207,7 +207,7 @@ def _scored(rules: RuleSet, examples: Examples, labels: Sequence[Value]) -> Rule
     header, outputs = rules.header, examples.classes or (examples.target,)
     kept: Sequence[ScoreRule] = rules.score_rules
     if not kept:
-        read = {name_of(leaf) for leaf in leaves_of(rules.implications)}
+        read = {leaf_name(leaf) for leaf in leaves_of(rules.implications)}
         heads = dict.fromkeys(rule.head for rule in rules.implications if rule.head not in read)
         kept = [ScoreRule(tuple((label, 1.0) for label in labels), Predicate(h)) for h in heads]
     elif examples.classes is None and rules.classes is None:

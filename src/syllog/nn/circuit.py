@@ -29,7 +29,7 @@ from syllog.rules import (
     rises,
     rule_bounds,
     stratify,
-    )
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ class _Wire:
 
 @dataclass(frozen=True)
 class _Join:
+    """One noted operation: the row of the state that it writes, and the wires that it reads."""
+
     row: int
     wires: Sequence[_Wire]
     numbers: Sequence[Number | float]  # The weights, and then the bias.
@@ -114,6 +116,8 @@ class _InwardClip(torch.autograd.Function):
 
 
 class _Trainable(Arithmetic):
+    """The rule set's arithmetic, with a clip that lets a gradient through."""
+
     def clip(self, truth: Tensor) -> Tensor:
         return clip_inward(truth)
 
@@ -212,6 +216,8 @@ class _Wires(nn.Module):
 
 
 class _Reader(_Wires):
+    """Reads some bounds out of the state."""
+
     def __init__(self, bounds: Sequence[Bounds]) -> None:
         super().__init__([[wire] for pair in bounds for wire in pair], 1)
 
@@ -259,6 +265,8 @@ class _Gates(_Wires):
 
 
 class _Stage(nn.Sequential):
+    """Groups of gates that run one after another."""
+
     def forward(self, state: Tensor, numbers: Tensor) -> Tensor:  # type: ignore[override]
         for gates in self:
             state = gates(state, numbers)

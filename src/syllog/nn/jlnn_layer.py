@@ -27,23 +27,38 @@ from syllog.rules import (
     map_chains,
     map_formula,
     round_weight,
-    )
+)
 from syllog.tables import as_table
 
 
 class JLNNLayer(Part):
-    """Forward inference over truth bounds, as batched tensor work.
+    """Written rules as a layer, which infers truth bounds for a batch and whose weights train.
 
-    Operand weights, biases, confidences and score weights all train. Each is held to its range
-    when it is used, so they stay valid under any optimiser.
+    Operand weights, biases, confidences and score weights all train. Each is held to its range when
+    it is used, so they stay valid under any optimiser.
 
-    Args:
-        rules: A rule set, its text, or a list of its lines.
+    Parameters
+    ----------
+    rules
+        A rule set, its text, or a list of its lines.
 
-    Attributes:
-        inputs: The names of the input predicates and conditions, in the order that it reads them.
-        rule_texts: The rules as they were given, in the order of the audit.
-        heads: The names of the heads, in the order that `infer` gives them.
+    Attributes
+    ----------
+    inputs
+        The names of the input predicates and conditions, in the order that it reads them.
+    rule_texts
+        The rules as they were given, in the order of the audit.
+    heads
+        The names of the heads, in the order that `infer` gives them.
+
+    Examples
+    --------
+    >>> layer = JLNNLayer("cough & fever -> flu")
+    >>> layer.inputs, layer.heads
+    (('cough', 'fever'), ('flu',))
+    >>> audit, heads = layer.infer(torch.tensor([[1.0, 0.75]]))
+    >>> heads[0, 0, 0].item()  # The lower bound of flu.
+    0.75
     """
 
     _places: Tensor
@@ -77,32 +92,63 @@ class JLNNLayer(Part):
         self.register_buffer("_places", torch.from_numpy(places), persistent=False)
 
     def forward(self, truths: Tensor) -> Tensor:
-        """The audit: the bounds of each score rule, then of each implication: (batch, rules, 2).
+        """The audit: the bounds of each score rule and then of each implication.
 
-        `truths` holds bounds shaped (batch, inputs, 2), or exact values shaped (batch, inputs).
-        An implication's bounds are its support and the most that its body can be.
+        Parameters
+        ----------
+        truths
+            Bounds shaped (batch, inputs, 2), or exact truth values shaped (batch, inputs), in the
+            order of `inputs`.
+
+        Returns
+        -------
+        Tensor
+            Shaped (batch, rules, 2). An implication's bounds are its support and the most that its
+            body can be.
         """
         return self._circuit.of_statements(self._run(truths))
 
     def infer(self, truths: Tensor) -> tuple[Tensor, Tensor]:
-        """The audit, and the bounds of `heads`, shaped (batch, heads, 2)."""
+        """The audit, and the bounds of `heads`, which are shaped (batch, heads, 2).
+
+        Parameters
+        ----------
+        truths
+            Bounds shaped (batch, inputs, 2), or exact truth values shaped (batch, inputs), in the
+            order of `inputs`.
+        """
         state = self._run(truths)
         return self._circuit.of_statements(state), self._circuit.of_heads(state)
 
     def logits(self, audit: Tensor) -> Tensor:
-        """The base plus each score rule's weights times its lower bound: (batch, outputs)."""
+        """The base plus each score rule's weights times its lower bound, shaped (batch, outputs).
+
+        Parameters
+        ----------
+        audit
+            What calling the layer gave.
+        """
         weights = self.weights()
         return weights[0] + audit[:, : len(weights) - 1, 0] @ weights[1:]
 
     def weights(self) -> Tensor:
-        """(1 + score rules, outputs), the base first. A rule keeps to the outputs that it named."""
+        """The score weights, shaped (1 + score rules, outputs), with the base first.
+
+        A rule's weight stays 0 for an output that it did not name.
+        """
         if self._rules.header is None:
             raise SyllogError('there is no score rule; add one such as `+1 to "yes" if ...`')
         shape = 1 + len(self._rules.score_rules), len(self._rules.header.outputs)
         return self.score_weights.new_zeros(shape).index_put((*self._places,), self.score_weights)
 
     def encode(self, X: Any) -> Tensor:
-        """The bounds of `inputs` in the rows of a table, shaped (rows, inputs, 2)."""
+        """The bounds of `inputs` in the rows of a table, shaped (rows, inputs, 2).
+
+        Parameters
+        ----------
+        X
+            A table with the columns and predicates that the rules read.
+        """
         plan = Evaluator(self._leaves, (), find_domains(self._statements, self._rules.header))
         return torch.from_numpy(plan.bounds(as_table(X))).permute(1, 2, 0).to(self.numbers)
 
@@ -147,7 +193,20 @@ class JLNNLayer(Part):
 
 
 def contradiction_loss(bounds: Tensor) -> Tensor:
-    """The batch's mean of the sum of max(0, L - U), for bounds shaped (batch, count, 2)."""
+    """A penalty on lower bounds that exceed their upper bounds, to add to the training loss.
+
+    It is the batch's mean of each row's sum of `max(0, lower - upper)`.
+
+    Parameters
+    ----------
+    bounds
+        Lower and upper bounds, shaped (batch, count, 2).
+
+    Examples
+    --------
+    >>> contradiction_loss(torch.tensor([[[0.75, 0.5], [0.0, 1.0]]]))
+    tensor(0.2500)
+    """
     return (bounds[..., 0] - bounds[..., 1]).relu().sum(1).mean()
 
 
@@ -178,4 +237,5 @@ def _score_weights(rules: RuleSet) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _short(new: float, old: float) -> float:
+    """A weight as it was written if training did not move it, and else rounded for reading."""
     return old if np.float32(new) == np.float32(old) else round_weight(new)

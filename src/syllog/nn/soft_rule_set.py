@@ -17,11 +17,11 @@ from syllog.rules import (
     Between,
     Bounds,
     Compare,
+    Evaluator,
     Feed,
     Formula,
     Implication,
     Leaf,
-    Evaluator,
     RuleSet,
     ScoreRule,
     Statement,
@@ -33,7 +33,7 @@ from syllog.rules import (
     round_weight,
     stratify,
     warn_once,
-    )
+)
 from syllog.tables import Column, as_table, from_micros
 
 
@@ -58,6 +58,7 @@ class _Cut(NamedTuple):
         return cls(test, position, scale, step)
 
     def moved(self, shift: float, is_date: bool) -> Compare:
+        """The condition with its threshold moved by `shift` times the scale, and rounded."""
         if not shift:
             return self.test
         position = self.centre + shift * self.scale
@@ -71,15 +72,30 @@ class _Cut(NamedTuple):
 
 
 class SoftRuleSet(Part):
-    """Each `x > t` on a number or date becomes `sigmoid((x - t) / (temperature * spread))`.
+    """A rule set as a module whose thresholds and weights train. `rules.to_torch()` makes one.
 
-    The connectives and implications are the rule set's own, so a conjunction is never truer than
-    its least true part, and as `temperature` nears 0 the module gives the rule set's scores.
-    Conditions that are written alike share one threshold. The parameters are changes from the
-    given rules, on comparable scales, so one learning rate (such as 0.01) suits them all.
+    Each `x > t` on a number or date becomes `sigmoid((x - t) / (temperature * spread))`. The
+    connectives and implications are the rule set's own, so a conjunction is never truer than its
+    least true part. Conditions that are written alike share one threshold. The parameters are
+    changes from the given rules, on comparable scales, so one learning rate (such as 0.01) suits
+    them all.
 
-    Calling it on a table, or on a tensor from `encode`, gives (rows, classes) logits, or (rows,)
-    for regression and for two classes, where it is the logit of the second.
+    Calling it on a table, or on a tensor from `encode`, gives (rows, classes) logits. For
+    regression it gives (rows,) numbers, and for two classes the (rows,) logits of the second.
+
+    Parameters
+    ----------
+    rules
+        A rule set with at least one score rule.
+    temperature
+        The width of each sigmoid, as a share of its column's spread. As it nears 0, the module
+        gives the rule set's own scores.
+
+    Examples
+    --------
+    >>> soft = SoftRuleSet(RuleSet.parse("+2 to price if area > 50"))
+    >>> soft({"area": [10, 50, 90]}).round(decimals=2).tolist()
+    [0.0, 1.0, 2.0]
     """
 
     start: Tensor
@@ -122,7 +138,13 @@ class SoftRuleSet(Part):
         self.weight_shifts = nn.Parameter(torch.zeros_like(self.start))
 
     def encode(self, X: Any) -> Tensor:
-        """A raw table as the tensor that the module reads, to put in a `DataLoader`."""
+        """A raw table as the tensor that the module reads, to put in a `DataLoader`.
+
+        Parameters
+        ----------
+        X
+            A table with the columns that the rules read.
+        """
         table = as_table(X)
         feeds = [Feed(table, self._domains[name]) for name in self._columns]
         numbers = [feed.read(slice(None)) for feed in feeds]
@@ -131,13 +153,22 @@ class SoftRuleSet(Part):
         return torch.from_numpy(np.column_stack([*numbers, lower, upper]))
 
     def weights(self) -> Tensor:
-        """(1 + rules, outputs), the base first. A rule keeps to the outputs that it scored."""
+        """The score weights, shaped (1 + rules, outputs), with the base first.
+
+        A rule's weight stays 0 for an output that it did not score.
+        """
         free = self.start != 0
         free[0] = free.any(dim=0)
         return self.start + self._unit * self.weight_shifts * free
 
     def activations(self, X: Any) -> Tensor:
-        """How far each score rule holds, shaped (rows, score rules)."""
+        """How far each score rule holds, shaped (rows, score rules).
+
+        Parameters
+        ----------
+        X
+            A raw table, or the tensor that `encode` made of one.
+        """
         x = (X if isinstance(X, Tensor) else self.encode(X)).to(self.start)
         sizes = [len(self._columns), len(self._fixed), len(self._fixed)]
         if x.ndim != 2 or x.shape[1] != sum(sizes):
@@ -164,7 +195,14 @@ class SoftRuleSet(Part):
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores.squeeze(1)
 
     def to_rules(self, X: Any = None) -> RuleSet:
-        """The crisp rules, with what moved rounded for reading. `X` renews their coverage."""
+        """The crisp rules with the present thresholds and weights, rounded where they moved.
+
+        Parameters
+        ----------
+        X
+            A table on which to measure each rule's coverage anew. Without one, coverages are
+            dropped once a threshold has moved.
+        """
         moved: dict[Leaf, Formula] = {
             cut.test: cut.moved(shift, self._domains[cut.test.column].column.kind == "date")
             for cut, shift in zip(self._cuts, self.threshold_shifts.tolist(), strict=True)
@@ -175,7 +213,9 @@ class SoftRuleSet(Part):
         scoring = scoring if self.rules.base else [ScoreRule(()), *scoring]
         coverages = [rule.coverage if statements == self._statements else None for rule in scoring]
         if X is not None:
-            plan = Evaluator([r.condition for r in scoring if r.condition], implications, self._domains)
+            plan = Evaluator(
+                [r.condition for r in scoring if r.condition], implications, self._domains
+            )
             coverages[1:] = map(round_weight, plan.bounds(as_table(X))[0].mean(axis=0))
         rules = [
             replace(rule, weights=pairs, coverage=coverage)
@@ -191,6 +231,7 @@ class SoftRuleSet(Part):
         return self(torch.zeros(1, len(self._columns) + 2 * len(self._fixed)))
 
     def _pairs(self) -> list[tuple[Any, ...]]:
+        """Each rule's (output, weight) pairs, the base first, rounded where training moved them."""
         return [
             tuple(
                 (output, new if new == old else _rounded(new, self._unit))
@@ -201,6 +242,7 @@ class SoftRuleSet(Part):
         ]
 
     def _cut(self, leaf: Leaf) -> _Cut | None:
+        """The leaf as a threshold that trains, or None if it is no order on numbers or dates."""
         if not isinstance(leaf, Compare) or leaf.op in ("==", "!="):
             return None
         domain = self._domains[leaf.column]
@@ -210,6 +252,7 @@ class SoftRuleSet(Part):
 
 
 def _split_range(leaf: Leaf) -> Formula:
+    """A range as two comparisons, so that each end trains by itself."""
     if not isinstance(leaf, Between):
         return leaf
     above = Compare(leaf.column, ">=" if leaf.low_closed else ">", leaf.low)
@@ -221,7 +264,7 @@ def _mapped(statement: Statement, change: Callable[[Leaf], Formula]) -> Statemen
 
 
 def _rounded(value: float, scale: float) -> float:
-    """To about a thousandth of `scale`."""
+    """The value, rounded to about a thousandth of `scale`."""
     return round(value, _decimals(scale)) + 0.0
 
 

@@ -7,17 +7,23 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean
-from syllog.rules.formula import Leaf, Predicate, name_of, needs_order, values_of
+from syllog.rules.formula import Leaf, Predicate, leaf_name, needs_order, values_of
 from syllog.rules.literals import Key, format_value, shortest_value, value_key
 from syllog.rules.statements import Header, Statement, at_line, leaves_of
 from syllog.tables import Categories, Column, Data, Value
 
 # The positions of a category that is missing, and of one that the domain does not list.
 MISSING, UNSEEN = -1, -2
+
+# How an export reads a column. A "truth" is a boolean or a number from 0 to 1, "mixed" categories
+# are of several types, and of "any" the rules only ask whether it is missing.
+Reading = Literal["number", "date", "boolean", "truth", "text", "mixed", "any"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,22 @@ class Domain:
         levels = (False, True) if self.column.kind == "boolean" else self.column.categories
         keys = dict.fromkeys(map(value_key, levels))
         return {key: code for code, key in enumerate(keys)}
+
+    @cached_property
+    def reading(self) -> Reading:
+        if self.column.kind != "category":
+            return self.column.kind
+        kinds: list[Any] = list({kind for kind, _ in self.codes})
+        return kinds[0] if len(kinds) == 1 else "mixed" if kinds else "any"
+
+    def near_cuts(self, tests: Iterable[Leaf]) -> NDArray[np.float64]:
+        """Each position that the tests name, and the floats on either side of it.
+
+        A test's truth changes only at a value that it names, so these show all that it can do.
+        """
+        cuts = np.array([self.position(value) for test in tests for value in values_of(test)])
+        with np.errstate(over="ignore", under="ignore"):
+            return np.concat([cuts, np.nextafter(cuts, -np.inf), np.nextafter(cuts, np.inf)])
 
     def position(self, value: Value) -> float:
         key = value_key(value)
@@ -83,8 +105,8 @@ def find_domains(statements: Sequence[Statement], header: Header | None) -> dict
     for statement in statements:
         with at_line(statement.line):
             for leaf in leaves_of([statement]):
-                if name_of(leaf) in domains:
-                    _check(leaf, domains[name_of(leaf)])
+                if leaf_name(leaf) in domains:
+                    _check(leaf, domains[leaf_name(leaf)])
     if header is not None and (markers := _missing_markers(header)):
         return {name: _with_codes(domain, markers) for name, domain in domains.items()}
     return domains

@@ -163,7 +163,7 @@ def has_weights(formula: Formula) -> bool:
     return isinstance(formula, Weighted) or any(map(has_weights, children(formula)))
 
 
-def name_of(leaf: Leaf) -> str:
+def leaf_name(leaf: Leaf) -> str:
     """The column that a condition tests, or a predicate's name."""
     return leaf.name if isinstance(leaf, Predicate) else leaf.column
 

@@ -9,14 +9,13 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
 from syllog.rules import limits
 from syllog.rules.domains import Domain, find_domains
-from syllog.rules.formula import Predicate, map_chains, name_of
+from syllog.rules.formula import Formula, Predicate, leaf_name, map_chains
 from syllog.rules.links import Floats, Link
 from syllog.rules.logic.audit import Audit
 from syllog.rules.logic.evidence import EvidenceReader
@@ -24,7 +23,7 @@ from syllog.rules.logic.gates import Bounds
 from syllog.rules.logic.unknowns import prediction_bounds
 from syllog.rules.normalise.canonical import canonicalise
 from syllog.rules.normalise.checks import check_reading
-from syllog.rules.run.plan import Plan
+from syllog.rules.run.evaluator import Evaluator
 from syllog.rules.run.scoring import Scorer
 from syllog.rules.statements import (
     Header,
@@ -107,7 +106,7 @@ class RuleSet:
     @property
     def link(self) -> Link:
         """The way from scores to a prediction. Rules that predict nothing raise an error."""
-        return self._scorer.link
+        return self._scoring_header.link
 
     @property
     def classes(self) -> tuple[Value, ...] | None:
@@ -130,6 +129,21 @@ class RuleSet:
         return tuple(rule for rule in self._rules if rule.condition is not None)
 
     @property
+    def conditions(self) -> list[Formula]:
+        """The condition of each of `score_rules`."""
+        return [rule.condition for rule in self._rules if rule.condition is not None]
+
+    @property
+    def weights(self) -> Floats:
+        """The weights, shaped (1 + score rules, outputs), with the base first."""
+        return self._scoring_header.weight_matrix([self.base, *self.score_rules])
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        """What gives the truth of `conditions` on rows."""
+        return Evaluator(self.conditions, self._implications, self.domains)
+
+    @property
     def implications(self) -> tuple[Implication, ...]:
         return self._implications
 
@@ -141,7 +155,7 @@ class RuleSet:
     @cached_property
     def columns_used(self) -> tuple[str, ...]:
         """The columns and input predicates that the statements read, in order of appearance."""
-        return tuple(dict.fromkeys(map(name_of, inputs_of(self.statements))))
+        return tuple(dict.fromkeys(map(leaf_name, inputs_of(self.statements))))
 
     @cached_property
     def domains(self) -> Mapping[str, Domain]:
@@ -180,16 +194,9 @@ class RuleSet:
 
         An input predicate with no column in `X` is unknown.
         """
-        heads, plan = self._heads
-        if type(X) is dict and (row := plan.row_bounds(X)) is not None:
-            found = np.array(row, np.float64)[..., None]
-        else:
-            table = as_table(X)
-            found = np.empty((len(heads), 2, table.n_rows))
-            for rows, bounds in plan.bounds(table, warn_unknown=False):
-                for at, both in enumerate(bounds):
-                    found[at, 0, rows], found[at, 1, rows] = both
-        return {head: Bounds(found[at, 0], found[at, 1]) for at, head in enumerate(heads)}
+        heads, evaluator = self._heads
+        found = evaluator.bounds(X, warn_unknown=False)
+        return {head: Bounds(found[0, :, at], found[1, :, at]) for at, head in enumerate(heads)}
 
     def predict_bounds(self, X: Any, unknown: Iterable[str] = ()) -> Bounds:
         """The least and the greatest prediction over every value of the `unknown` columns.
@@ -324,9 +331,9 @@ class RuleSet:
         return tuple(line for line in str(self).split("\n") if not line.startswith("#"))
 
     @cached_property
-    def _heads(self) -> tuple[list[str], Plan]:
+    def _heads(self) -> tuple[list[str], Evaluator]:
         heads = list(dict.fromkeys(rule.head for rule in self._implications))
-        return heads, Plan([*map(Predicate, heads)], self._implications, self.domains)
+        return heads, Evaluator([*map(Predicate, heads)], self._implications, self.domains)
 
     @cached_property
     def _read_evidence(self) -> EvidenceReader:
@@ -334,9 +341,13 @@ class RuleSet:
 
     @cached_property
     def _scorer(self) -> Scorer:
+        return Scorer(self, self._scoring_header)
+
+    @property
+    def _scoring_header(self) -> Header:
         if self._header is None:
             raise SyllogError(
                 "there is no score rule, so nothing to predict; "
                 'add one such as `+1 to "yes" if ...`, or use predicate_bounds'
             )
-        return Scorer(self._header, self._rules, self._implications, self.domains)
+        return self._header

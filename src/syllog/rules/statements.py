@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from syllog.errors import SyllogError
 from syllog.rules.formula import Formula, Leaf, Predicate, leaves
 from syllog.rules.links import IdentityLink, Link, LogitLink, SoftmaxLink
@@ -136,6 +139,15 @@ class Header:
                 f"which has {known}"
             )
         return keys.index(key)
+
+    def weight_matrix(self, rules: Sequence[ScoreRule | None]) -> NDArray[np.float64]:
+        """The weights as (rules, outputs). None stands for an absent base, and gives zeros."""
+        places = {label_key(output): place for place, output in enumerate(self.outputs)}
+        matrix = np.zeros((len(rules), len(places)))
+        for row, rule in zip(matrix, rules, strict=True):
+            for output, weight in rule.weights if rule else ():
+                row[places[label_key(output)]] = weight
+        return matrix
 
     def with_threshold(self, threshold: float, positive: Value | None = None) -> Header:
         """The header that predicts `positive`, or else the second class, above this threshold.

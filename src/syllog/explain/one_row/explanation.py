@@ -9,12 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from syllog.rules import Evaluator
 from syllog.errors import SyllogError, quietly
-from syllog.explain.decisions import header_of, scored_class, turning_point, weights_of
-from syllog.explain.firing import Firing
 from syllog.explain.counterfactuals.integer_program import Linear
+from syllog.explain.counterfactuals.row_search import TIME_LIMIT, RowSearch, check_time_limit
+from syllog.explain.counterfactuals.goals import decision_goal
+from syllog.explain.scored_row import ScoredRow
+    TIME_LIMIT,
+    RowSearch,
+    ScoredRow,
+    check_time_limit,
+    decision_goal,
+)
+from syllog.explain.decisions import header_of, scored_class
 from syllog.explain.one_row.reasons import MAX_REASONS, ReasonCoder
-from syllog.explain.counterfactuals.row_search import TIME_LIMIT, ScoredRow, RowSearch, check_time_limit, decision_goal
 from syllog.explain.words import format_holding, format_outcome, rule_code
 from syllog.rules import (
     Formula,
@@ -24,8 +32,8 @@ from syllog.rules import (
     format_implication,
     format_name,
     format_value,
+    leaf_name,
     leaves,
-    name_of,
     stratify,
     telling_values,
 )
@@ -66,13 +74,13 @@ class Explanation:
         self, rules: RuleSet, row: Any, reference: Any = None, time_limit: float = TIME_LIMIT
     ) -> None:
         check_time_limit(time_limit)
-        self._inputs = inputs = ScoredRow(rules, row)
+        self._scored = scored = ScoredRow(rules, row)
         self._reference, self._time_limit = reference, time_limit
-        self.prediction, self.probability = inputs.prediction, inputs.probability
+        self.prediction, self.probability = scored.prediction, scored.probability
         with quietly():
-            scores, truths = rules.scores(inputs.row)[0], rules.activations(inputs.row)[0]
-        self.scale, self.boundary, signs = _scale(inputs, scores)
-        self.base, *weights = (weights_of(rules) @ signs).tolist()
+            truths = rules.activations(scored.row)[0]
+        self.scale, self.boundary, signs = _scale(scored)
+        self.base, *weights = (rules.weights @ signs).tolist()
         fired = [
             self._contribution(at, rule.condition, weights[at], truth)
             for at, (rule, truth) in enumerate(zip(rules.score_rules, truths.tolist(), strict=True))
@@ -84,7 +92,7 @@ class Explanation:
     @cached_property
     def reasons(self) -> dict[str, float]:
         """What pushes the row from the average toward its prediction, and how far."""
-        rules, row = self._inputs.rules, self._inputs.row
+        rules, row = self._scored.rules, self._scored.row
         coder = ReasonCoder(rules, MAX_REASONS, reference=self._reference)
         with quietly():
             codes = [int(code[0]) for code in coder.columns(row).values() if code[0] >= 0]
@@ -94,16 +102,15 @@ class Explanation:
     @cached_property
     def settled_by(self) -> dict[str, Value | None]:
         """Values that give the prediction whatever the others are, with none to spare."""
-        inputs = self._inputs
-        inputs.check_searchable()
-        options = {name: _every_case(inputs, name) for name in inputs.tests}
-        search, goal = RowSearch(inputs, options, self._time_limit), decision_goal(inputs)
-        kept = list(inputs.tests)
-        for name in reversed(inputs.tests):  # Those of the weakest rules are let go first.
+        scored = self._scored
+        options = {name: _every_case(scored, name) for name in scored.tests}
+        search, goal = RowSearch(scored, options, self._time_limit), decision_goal(scored)
+        kept = list(scored.tests)
+        for name in reversed(scored.tests):  # Those of the weakest rules are let go first.
             held = [search.changed(other) * -1 for other in kept if other != name]
             if search.find(goal, Linear.of(0), held) is None:
                 kept.remove(name)
-        return {name: inputs.value(name) for name in kept}
+        return {name: scored.value(name) for name in kept}
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """A waterfall from the base to the score, also saved if given a .png, .svg or .pdf path."""
@@ -113,13 +120,13 @@ class Explanation:
 
     @property
     def headline(self) -> str:
-        target = format_name(header_of(self._inputs.rules).target)
+        target = format_name(header_of(self._scored.rules).target)
         return f"{target}: {format_outcome(self.prediction, self.probability)}"
 
     @property
     def decision_rule(self) -> str:
         """Of two classes, the positive one and its threshold, in words. Otherwise empty."""
-        header = header_of(self._inputs.rules)
+        header = header_of(self._scored.rules)
         if header.classes is None or len(header.classes) != 2:
             return ""
         positive = format_value(header.classes[header.positive_index])
@@ -127,7 +134,7 @@ class Explanation:
 
     def describe(self, values: dict[str, Value | None]) -> str:
         """Some of the row's values in words, with a special code called one."""
-        domains = self._inputs.domains
+        domains = self._scored.domains
         return ", ".join(
             format_holding(name, value, domains[name].column.special if name in domains else ())
             for name, value in values.items()
@@ -139,7 +146,7 @@ class Explanation:
     def _sum(self) -> Iterator[str]:
         yield f"{self.base:>+12.10g}  base"
         for part in self.contributions:
-            truth = f"  (truth {part.truth:.4g})" * (part.truth != 1)
+            truth = "" if part.truth == 1 else f"  (truth {part.truth:.4g})"
             yield f"{part.amount:>+12.10g}  {part.code}: {part.condition}{truth}"
             yield from (f"{'':16}by {implication}" for implication in part.through)
             if part.values:
@@ -155,7 +162,8 @@ class Explanation:
         except SyllogError as error:
             yield f"\nNo reasons: {error}."
         else:
-            yield from ["\nMain reasons, by their push from the average row:"] * bool(shown)
+            if shown:
+                yield "\nMain reasons, by their push from the average row:"
             yield from (f"{push:>12.4g}  {text}" for text, push in shown)
 
     def _settled(self) -> Iterator[str]:
@@ -169,15 +177,15 @@ class Explanation:
     def _contribution(
         self, at: int, condition: Formula, weight: float, truth: float
     ) -> Contribution:
-        inputs, implications = self._inputs, self._inputs.rules.implications
+        scored, implications = self._scored, self._scored.rules.implications
         heads = [leaf.name for leaf in leaves(condition) if isinstance(leaf, Predicate)]
         strata = stratify(implications, heads) if heads else []
         behind = [rule for stratum in strata for own in stratum.rules.values() for rule in own]
         fired = [rule for rule in behind if self._fired.get(rule)]
         # A condition can also hold because an implication does not, and then all of them speak.
         formulas = [condition, *(rule.body for rule in fired or behind)]
-        names = (name_of(leaf) for formula in formulas for leaf in leaves(formula))
-        values = {name: inputs.value(name) for name in names if name in inputs.tests}
+        names = (leaf_name(leaf) for formula in formulas for leaf in leaves(formula))
+        values = {name: scored.value(name) for name in names if name in scored.tests}
         through = tuple(map(format_implication, fired))
         text = format_formula(condition)
         return Contribution(rule_code(at), text, weight * truth, truth, values, through)
@@ -185,28 +193,28 @@ class Explanation:
     @cached_property
     def _fired(self) -> dict[Any, float]:
         """How true the body is of each implication that the scores depend on."""
-        inputs = self._inputs
-        firing = Firing([r.body for r in inputs.implications], inputs.implications, inputs.domains)
+        scored = self._scored
+        evaluator = Evaluator([r.body for r in scored.implications], scored.implications, scored.domains)
         with quietly():
-            return dict(zip(inputs.implications, firing.truths(inputs.row)[0], strict=True))
+            return dict(zip(scored.implications, evaluator.truths(scored.row)[0], strict=True))
 
 
-def _scale(inputs: ScoredRow, scores: Any) -> tuple[str, float | None, Any]:
+def _scale(scored: ScoredRow) -> tuple[str, float | None, Any]:
     """The score's name, where the decision turns, and each output's sign in the score."""
-    header = header_of(inputs.rules)
+    header, scores = header_of(scored.rules), scored.scores
     if header.classes is None:
         return format_name(header.target), None, np.ones(1)
     places = np.arange(len(scores))
-    own = scored_class(inputs.rules) if len(scores) == 2 else inputs.decision
+    own = scored_class(scored.rules) if len(scores) == 2 else scored.decision
     rival = int(np.where(places == own, -np.inf, scores).argmax())
     names = " against ".join(format_value(header.classes[at]) for at in (own, rival))
-    boundary = turning_point(inputs.rules, own)
+    boundary = scored.link.turning_point(own)
     return f"log-odds of {names}", boundary, 1.0 * (places == own) - (places == rival)
 
 
-def _every_case(inputs: ScoredRow, name: str) -> Data:
-    if truth := inputs.truth_column(name):
-        return Numbers(np.array([0.0, 1.0, *[np.nan] * truth.has_missing]))
-    cases = telling_values(inputs.tests[name], inputs.domains[name])
+def _every_case(scored: ScoredRow, name: str) -> Data:
+    if truth := scored.truth_column(name):
+        return Numbers(np.array([0.0, 1.0, np.nan] if truth.has_missing else [0.0, 1.0]))
+    cases = telling_values(scored.tests[name], scored.domains[name])
     assert cases is not None
     return cases

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.explain.firing import Firing, conditions_of
 from syllog.explain.cells import as_read, value_at
 from syllog.explain.words import format_holding, rule_code
-from syllog.rules import Formula, Not, RuleSet, format_formula, leaves, name_of, needs_order
+from syllog.rules import Formula, Not, RuleSet, format_formula, leaf_name, leaves, needs_order
 from syllog.tables import Column, Numbers, Table
 
 
@@ -24,15 +23,15 @@ class ReasonWording:
         rule_of: For each code, the place of its rule among the score rules.
     """
 
-    def __init__(self, rules: RuleSet, firing: Firing) -> None:
+    def __init__(self, rules: RuleSet) -> None:
         self._domains = rules.domains
         self.texts: list[str] = []
         self.rule_of: list[int] = []
         # Each of these gives the code that replaces "not met". The next code replaces "met".
         self._partly: dict[int, int] = {}
         self._special: dict[Column, list[tuple[int, float, int]]] = {}
-        conditions = conditions_of(rules)
-        is_crisp = [slot is not None for slot in firing.plan.slots]
+        conditions = rules.conditions
+        is_crisp = [slot is not None for slot in rules.evaluator.slots]
         for at, condition in enumerate(conditions):
             self._add(at, *_plain(condition, is_crisp[at]))
         for at, condition in enumerate(conditions):
@@ -85,7 +84,7 @@ def _with_code(condition: Formula, column: Column, value: float) -> tuple[str, s
     """The same two reasons for a row that holds a special code."""
     code = value_at(Numbers(np.array([value])), 0)
     holding = format_holding(column.name, code, column.special)
-    if all(name_of(leaf) == column.name for leaf in leaves(condition)):
+    if all(leaf_name(leaf) == column.name for leaf in leaves(condition)):
         return f" not met, since {holding}", f": {holding}"
     text = f"{format_formula(condition)} ({holding})"
     return f" not met: {text}", f": {text}"
@@ -93,6 +92,6 @@ def _with_code(condition: Formula, column: Column, value: float) -> tuple[str, s
 
 def _compared_as_amounts(condition: Formula, rules: RuleSet) -> Iterator[Column]:
     """The columns with special codes that the condition holds against a threshold."""
-    for name in dict.fromkeys(name_of(leaf) for leaf in leaves(condition) if needs_order(leaf)):
+    for name in dict.fromkeys(leaf_name(leaf) for leaf in leaves(condition) if needs_order(leaf)):
         if (column := rules.domains[name].column).special and column.kind == "number":
             yield column

@@ -20,7 +20,7 @@ import pyarrow as pa
 from syllog.errors import SyllogError
 from syllog.files import is_parquet
 from syllog.learn.large.parquet import parquet_relation
-from syllog.rules import Reading, Sql, Term, label_key, missing_codes
+from syllog.rules import Reading, Sql, Term, label_key
 from syllog.tables import (
     Categories,
     Data,
@@ -144,7 +144,7 @@ class InMemory(Engine):
         return self._table.take(self.draw(share, seed, "place").column(0).to_numpy()), []
 
     def _read(self, cell: Term) -> str:
-        name, codes = cell.detail[0], missing_codes(cell)
+        name, codes = cell.detail[0], cell.missing_codes
         if isinstance(self._table[name], Numbers):
             codes = tuple(code for code in codes if not isinstance(code, str))
         return self._unless(self.cell(*cell.detail), self._codes(name, codes) if codes else ())

@@ -19,7 +19,6 @@ from syllog.rules.logic.gates import Arithmetic, Bounds
 from syllog.rules.logic.intervals import formula_bounds, head_bounds, rule_bounds
 from syllog.rules.logic.strata import stratify
 from syllog.rules.logic.unknowns import score_bounds
-from syllog.rules.run.matrices import weight_matrix
 from syllog.rules.statements import Header, Implication, ScoreRule, Statement, inputs_of
 from syllog.rules.text.printer import format_implication, format_leaf_name, format_rule
 
@@ -228,7 +227,7 @@ def _scoring(
     truths = {r: _plain(formula_bounds(r.condition, known, np)) for r in scoring if r.condition}
     base = next((rule for rule in scoring if rule.condition is None), None)
     lower, upper = np.reshape([*truths.values()], (1, -1, 2)).transpose(2, 0, 1)
-    weights = weight_matrix(header, [base, *truths])
+    weights = header.weight_matrix([base, *truths])
     # A rule scores its lower bound even where that contradicts its upper.
     found = header.link.bounds(score_bounds(Bounds(lower, np.maximum(lower, upper)), weights))
     pairs = map(_plain, map(Bounds, *(side.ravel() for side in found)))

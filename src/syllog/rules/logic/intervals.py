@@ -10,8 +10,6 @@ from heapq import heappop, heappush
 from types import ModuleType
 from typing import Any
 
-from syllog.errors import SyllogError
-from syllog.rules import limits
 from syllog.rules.formula import Formula, Iff, Leaf, Not, Predicate, Xor, children
 from syllog.rules.logic.gates import EITHER, EXCEEDS, Arithmetic, Bounds, Gate
 from syllog.rules.logic.strata import Stratum
@@ -100,15 +98,6 @@ def rises(old: Any, new: Any, xp: ModuleType) -> Any:
     return new > old + NOISE_ULPS * xp.finfo(old.dtype).eps
 
 
-def turns(stratum: Stratum) -> Iterable[int]:
-    """The turns that a cycle may take. Using them all up is an error."""
-    yield from range(limits.MAX_SWEEPS + len(stratum.rules))
-    raise SyllogError(
-        f"the cycle through {next(iter(stratum.rules))!r} still rises after "
-        f"{limits.MAX_SWEEPS:,} turns; split each | in it into separate implications"
-    )
-
-
 def _settle(
     stratum: Stratum, known: dict[Leaf, Bounds], bounds_of: HeadBounds, xp: ModuleType
 ) -> None:
@@ -118,7 +107,7 @@ def _settle(
     known.update({Predicate(head): Bounds(zero, zero) for head in stratum.rules})
     # A heap of (turn, head), so that each turn visits in order only the heads that may rise.
     due, stale = [(0, head) for head in stratum.rules], set(stratum.rules)
-    for turn in turns(stratum):
+    for turn in stratum.turns():
         while due and due[0][0] == turn:
             _, head = heappop(due)
             stale.remove(head)

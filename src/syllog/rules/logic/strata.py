@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from syllog.errors import SyllogError
+from syllog.rules import limits
 from syllog.rules.formula import Formula, Iff, Implies, Not, Predicate, Xor, children, leaves
 from syllog.rules.statements import Implication, at_line
 
@@ -24,6 +25,14 @@ class Stratum:
     @cached_property
     def cyclic(self) -> bool:
         return any(self.readers.values())
+
+    def turns(self) -> Iterable[int]:
+        """The turns that a cycle may take. Using them all up is an error."""
+        yield from range(limits.MAX_SWEEPS + len(self.rules))
+        raise SyllogError(
+            f"the cycle through {next(iter(self.rules))!r} still rises after "
+            f"{limits.MAX_SWEEPS:,} turns; split each | in it into separate implications"
+        )
 
 
 def stratify(

@@ -12,15 +12,15 @@ import numpy as np
 from syllog.errors import SyllogError, did_you_mean, quietly
 from syllog.rules import limits
 from syllog.rules.domains import MISSING, UNSEEN, Domain
-from syllog.rules.formula import Leaf, Predicate, name_of, values_of
+from syllog.rules.formula import Leaf, Predicate, leaf_name
 from syllog.rules.links import Floats
 from syllog.rules.logic.gates import NOISE, Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
 from syllog.rules.logic.strata import rules_in, strata_for
-from syllog.rules.run.crisp import Program
-from syllog.rules.run.matrices import weight_matrix
-from syllog.rules.run.plan import CHUNK_BYTES, Plan
-from syllog.rules.statements import formula_of, inputs_of
+from syllog.rules.lower.terms import Graph
+from syllog.rules.run.evaluator import CHUNK_BYTES, Evaluator
+from syllog.rules.run.program import Program
+from syllog.rules.statements import inputs_of
 from syllog.tables import Categories, Data, Numbers, Table
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def _tests_by_column(rules: RuleSet, table: Table, unknown: Iterable[str]) -> di
     names = [unknown] if isinstance(unknown, str) else list(unknown)
     tests = defaultdict(list)
     for leaf in inputs_of(rules.statements):
-        tests[name_of(leaf)].append(leaf)
+        tests[leaf_name(leaf)].append(leaf)
     for name in names:
         if name not in tests and name not in table:
             hint = did_you_mean(name, [*tests, *table.names]) or "; leave it out of `unknown`"
@@ -76,17 +76,14 @@ def telling_values(
         unseen = domain.is_open
         points = np.array([*domain.codes.values(), *[UNSEEN] * unseen, *[MISSING] * may_be_missing])
     else:
-        cuts = np.array([domain.position(value) for test in tests for value in values_of(test)])
-        with np.errstate(over="ignore", under="ignore"):
-            around = [np.nextafter(cuts, side) for side in (-np.inf, np.inf)]
-        points = np.concat([cuts, *around, [0.0], [np.nan] * may_be_missing])
+        points = np.concat([domain.near_cuts(tests), [0.0], [np.nan] * may_be_missing])
         # A code for a missing value cannot stand for the numbers around it.
         points = points[~np.isin(points, [x for kind, x in domain.missing_keys if kind != "text"])]
     ways = np.zeros(len(points), np.intp)  # Numbered, and split further by each test.
     for test in tests:
-        program = Program({column.name: domain})
-        slot = program.add(test)
-        ways = 2 * ways + program.run([points])[slot]
+        graph = Graph({column.name: domain})
+        program = Program(graph, [term := graph.test(test)])
+        ways = 2 * ways + program.run([points])[program.slots[term]]
         numbers = np.cumsum(np.bincount(ways) > 0)
         if numbers[-1] > most:
             return None
@@ -131,12 +128,11 @@ def _by_enumeration(
 
 def _by_intervals(rules: RuleSet, table: Table, unknown: set[str]) -> Bounds:
     """Let each condition on an unknown column be true or false whatever the others are."""
-    assert rules.header is not None
-    conditions = [formula for formula in map(formula_of, rules.score_rules) if formula]
+    conditions, weights = rules.conditions, rules.weights
     strata = strata_for(conditions, rules.implications)
     needed = rules_in(strata)
     inputs = inputs_of([*rules.score_rules, *needed])
-    fixed = [leaf for leaf in inputs if name_of(leaf) not in unknown]
+    fixed = [leaf for leaf in inputs if leaf_name(leaf) not in unknown]
 
     # A rule scores its lower bound, which only rises as its inputs narrow. So it is least where
     # they are [0, 1], and no value can raise it above what it is where they are [1, 0].
@@ -148,11 +144,10 @@ def _by_intervals(rules: RuleSet, table: Table, unknown: set[str]) -> Bounds:
             found[at] = formula_bounds(condition, known, np).lower
         return found.T
 
-    weights = weight_matrix(rules.header, [rules.base, *rules.score_rules])
     slack = NOISE * np.abs(weights).sum(axis=0)  # Prediction adds in another order.
     result = np.empty((2, table.n_rows, weights.shape[1]))
     spare = 2 * (len(inputs) + len(needed) + len(conditions)) + 8 * weights.shape[1]
-    for rows, bounds in Plan(fixed, (), rules.domains).bounds(table, spare):
+    for rows, bounds in Evaluator(fixed, (), rules.domains).bound_chunks(table, spare):
         truths = [Bounds(*np.array(both, np.float64)) for both in bounds]
         ends = (activations(truths, rows.stop - rows.start, free) for free in ((0, 1), (1, 0)))
         lower, upper = score_bounds(Bounds(*ends), weights)

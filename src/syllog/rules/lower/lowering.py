@@ -8,14 +8,14 @@ from typing import cast
 
 from syllog.errors import SyllogError
 from syllog.files import output_labels, output_names
-from syllog.rules.formula import Formula, Leaf, Or, Predicate
+from syllog.rules.domains import Reading
+from syllog.rules.formula import Formula, Leaf, Predicate
 from syllog.rules.literals import Key, label_key
 from syllog.rules.logic.gates import Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
 from syllog.rules.logic.strata import rules_in, strata_for
-from syllog.rules.lower.terms import Graph, Reading, Term
+from syllog.rules.lower.terms import Graph, Term
 from syllog.rules.ruleset import RuleSet
-from syllog.rules.run.plan import Plan
 from syllog.rules.run.scoring import GROUP
 from syllog.rules.statements import leaves_of
 
@@ -74,7 +74,7 @@ def score_terms(rules: RuleSet, graph: Graph) -> list[Term]:
 
 def truth_terms(rules: RuleSet, graph: Graph) -> dict[Formula | None, tuple[Term, bool]]:
     """For each score rule's condition: a test and True if it is crisp, else its lower bound."""
-    conditions = [rule.condition for rule in rules.score_rules if rule.condition is not None]
+    conditions = rules.conditions
     strata = strata_for(conditions, rules.implications)
     for stratum in strata:
         if stratum.cyclic:
@@ -84,12 +84,10 @@ def truth_terms(rules: RuleSet, graph: Graph) -> dict[Formula | None, tuple[Term
             )
     defining = {head: own for stratum in strata for head, own in stratum.rules.items()}
     read = list(dict.fromkeys(leaves_of([*rules.score_rules, *rules_in(strata)])))
-    formulas = [*conditions, *read]
-    slots = Plan(formulas, rules.implications, graph.domains).slots
-    crisp = {formula for formula, slot in zip(formulas, slots, strict=True) if slot is not None}
+    crisp = set(filter(rules.evaluator.is_crisp, [*conditions, *read]))
     for head, own in defining.items():
         if Predicate(head) in crisp:
-            graph.heads[head] = graph.titled(head, graph.test(Or(tuple(x.body for x in own))))
+            graph.define(head, (rule.body for rule in own))
     known: dict[Leaf, Bounds] = {}
     for leaf in read:
         if leaf in crisp:

@@ -12,12 +12,11 @@ from fractions import Fraction
 from sqlglot import exp
 
 from syllog.errors import SyllogError
+from syllog.rules.domains import Reading
 from syllog.rules.literals import value_key
 from syllog.rules.lower.terms import (
-    Reading,
     Step,
     Term,
-    missing_codes,
     refuse_characters,
     refuse_mixed,
     spell,
@@ -144,7 +143,7 @@ class Sql:
     def _read(self, cell: Term) -> str:
         """The column of a `cell` term, with NULL for the model's missing codes."""
         is_text = cell.detail[1] == "text"
-        codes = [code for code in missing_codes(cell) if isinstance(code, str) == is_text]
+        codes = [code for code in cell.missing_codes if isinstance(code, str) == is_text]
         return self._unless(self.cell(*cell.detail), codes)
 
     def _unless(self, value: str, codes: Iterable[Value]) -> str:

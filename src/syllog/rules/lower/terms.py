@@ -1,15 +1,16 @@
-"""Formulas as plain operations on columns, which SQL, NumPy and ONNX can each spell."""
+"""Formulas as plain operations on columns, which prediction runs and each export spells."""
 
 from __future__ import annotations
 
+import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, assert_never
+from typing import Any, assert_never
 
 from syllog.errors import SyllogError
-from syllog.rules.domains import Domain
+from syllog.rules.domains import Domain, Reading
 from syllog.rules.formula import (
     And,
     AtLeast,
@@ -27,14 +28,9 @@ from syllog.rules.formula import (
     Xor,
     children,
 )
-from syllog.rules.literals import value_key
-from syllog.rules.run.crisp import ORDER
 from syllog.tables import Value
 
-# How a column is read. A "truth" is a boolean or a number from 0 to 1, "mixed" categories are of
-# several types, and of "any" the rules only ask whether it is missing.
-Reading = Literal["number", "date", "boolean", "truth", "text", "mixed", "any"]
-
+ORDER = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 INFIX = frozenset({"+", "-", "*", "/", "and", "or", "==", "!=", *ORDER})
 # Parsers refuse long chains and deep nests: SQLite's takes 100 levels and 1,000 operands in all.
 WIDEST, DEEPEST = 50, 10
@@ -44,16 +40,22 @@ WIDEST, DEEPEST = 50, 10
 class Term:
     """A value for each row. Besides `INFIX`, which work from left to right, `op` is one of:
 
-    cell (`detail` is its name and `Reading`), constant, false, missing, not, max, min, exp,
-    in and not in (of the values in `detail`), if (test, then, else), and first: the label in
-    `detail` of the first operand that holds, or the last label. A cell that holds one of its
-    `missing_codes` is missing.
+    cell (`detail` is its name and `Reading`), constant, false (of the column in `detail`),
+    missing, not, max, min, exp, in and not in (of the values in `detail`), if (test, then, else),
+    and first: the label in `detail` of the first operand that holds, or the last label. A cell
+    that holds one of its `missing_codes` is missing.
     """
 
     graph: Graph
     op: str
     operands: tuple[Term, ...]
     detail: Any
+
+    @property
+    def missing_codes(self) -> tuple[Value, ...]:
+        """The values, such as -999, that the model takes for missing in the column of a cell."""
+        domain = self.graph.domains.get(self.detail[0])  # An input predicate may have none.
+        return domain.missing_codes if domain else ()
 
     def __add__(self, other: Term | float) -> Term:
         return self.graph.chain("+", [self, other]) if self.graph.matters(other) else self
@@ -108,14 +110,22 @@ class Graph:
         return (addend.detail if isinstance(addend, Term) else addend) != 0
 
     def cell(self, name: str, reading: Reading | None = None) -> Term:
-        detail = (name, reading or reading_of(self.domains[name]))
+        detail = (name, reading or self.domains[name].reading)
         return self.titled(name, self.term("cell", detail=detail))
 
     def truth(self, test: Term) -> Term:
         return self.term("if", test, 1, 0)
 
+    def define(self, head: str, bodies: Iterable[Formula]) -> None:
+        """Let a crisp head hold wherever one of these formulas does."""
+        self.heads[head] = self.titled(head, self.test(Or(tuple(bodies))))
+
     def test(self, formula: Formula) -> Term:
-        """Whether a crisp formula holds. Its predicates are `heads` or boolean columns."""
+        """Whether a crisp formula holds. Its predicates are `heads` or boolean columns.
+
+        This is the one place that says what each kind of condition means. Prediction runs these
+        terms, and every export spells them.
+        """
         operands = [self.test(child) for child in children(formula)]
         match formula:
             case Predicate(name):
@@ -177,31 +187,8 @@ class Graph:
 
     def _member(self, column: str, values: Sequence[Value], negated: bool = False) -> Term:
         if not values:
-            return self.term("false")
+            return self.term("false", detail=column)
         return self.term("not in" if negated else "in", self.cell(column), detail=tuple(values))
-
-
-def reading_of(domain: Domain) -> Reading:
-    column = domain.column
-    if column.kind != "category":
-        return column.kind
-    kinds: list[Any] = list({value_key(level)[0] for level in column.categories})
-    return kinds[0] if len(kinds) == 1 else "mixed" if kinds else "any"
-
-
-def missing_codes(cell: Term) -> tuple[Value, ...]:
-    """The values, such as -999, that the model takes for missing in the column of a `cell`."""
-    domain = cell.graph.domains.get(cell.detail[0])  # An input predicate may have none.
-    return domain.missing_codes if domain else ()
-
-
-def tested_values(terms: Iterable[Term]) -> dict[str, list[Value]]:
-    """For each column, the values that these terms look for in it."""
-    tested: dict[str, list[Value]] = {}
-    for term in terms:
-        if term.op in ("in", "not in"):
-            tested.setdefault(term.operands[0].detail[0], []).extend(term.detail)
-    return tested
 
 
 def refuse_mixed(name: str, reading: Reading, target: str) -> None:

@@ -11,7 +11,7 @@ from typing import TypeVar
 from syllog.errors import SyllogError
 from syllog.rules import limits
 from syllog.rules.domains import Domain, find_domains
-from syllog.rules.formula import name_of
+from syllog.rules.formula import leaf_name
 from syllog.rules.literals import label_key
 from syllog.rules.logic.strata import stratify
 from syllog.rules.normalise.checks import check_header, check_statement, check_weight, infer_header
@@ -52,7 +52,7 @@ def canonicalise(
     rules = [_merge_score_rules(same) for same in _duplicates(ScoreRule, simple)]
     if header is not None:
         rules.sort(key=partial(_rank, n_outputs=len(header.outputs)))
-        used = {name_of(leaf) for leaf in leaves_of(simple)}
+        used = {leaf_name(leaf) for leaf in leaves_of(simple)}
         header = _keep_columns(header, used)
     return rules, implications, header
 
@@ -88,7 +88,7 @@ def _check(statements: Iterable[Statement], header: Header | None) -> list[State
         conditions += sum(1 for _ in leaves_of(checked[-1:]))
         if conditions > limits.MAX_ALL_CONDITIONS:
             raise SyllogError(limits.TOO_LONG)
-    if len(set(map(name_of, inputs_of(checked)))) > limits.MAX_COLUMNS:
+    if len(set(map(leaf_name, inputs_of(checked)))) > limits.MAX_COLUMNS:
         raise SyllogError(limits.TOO_MANY_COLUMNS)
     return checked
 

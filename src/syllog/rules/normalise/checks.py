@@ -24,8 +24,8 @@ from syllog.rules.formula import (
     Predicate,
     Weighted,
     children,
+    leaf_name,
     map_leaves,
-    name_of,
     values_of,
 )
 from syllog.rules.literals import (
@@ -254,7 +254,7 @@ def _check_weighted(node: Weighted) -> None:
 
 
 def _plain_leaf(leaf: Leaf) -> Leaf:
-    name = _name(name_of(leaf))
+    name = _name(leaf_name(leaf))
     values = [shortest_value(plain_value(value)) for value in values_of(leaf)]
     match leaf:
         case Compare(_, op):

@@ -23,8 +23,8 @@ from syllog.rules.formula import (
     Weighted,
     children,
     has_weights,
+    leaf_name,
     leaves,
-    name_of,
     with_children,
 )
 from syllog.rules.literals import value_key
@@ -88,7 +88,7 @@ def _merge_columns(
     """Merge the operands that test one and the same column, at the place of the first."""
     groups: dict[str | int, list[Formula]] = defaultdict(list)
     for place, operand in enumerate(operands):
-        columns = {name_of(leaf) for leaf in leaves(operand)}
+        columns = {leaf_name(leaf) for leaf in leaves(operand)}
         groups[columns.pop() if len(columns) == 1 and _is_crisp(operand) else place].append(operand)
     places = {id(operand): place for place, operand in reversed(list(enumerate(operands)))}
     placed = []

@@ -17,10 +17,10 @@ from syllog.rules.domains import MISSING, UNSEEN, Domain
 from syllog.rules.formula import Formula, Leaf, Predicate
 from syllog.rules.literals import plain_value, value_key
 from syllog.rules.logic.gates import Arithmetic, Bounds
-from syllog.rules.logic.intervals import NOISE_ULPS, defined_bounds, formula_bounds
+from syllog.rules.logic.intervals import defined_bounds, formula_bounds
 from syllog.rules.logic.strata import Stratum
 from syllog.rules.lower.terms import Graph, Term
-from syllog.rules.run.crisp import Program
+from syllog.rules.run.program import Program
 from syllog.rules.run.ranges import Usual
 
 Reader = Callable[[Any], float | None]
@@ -28,15 +28,6 @@ Reader = Callable[[Any], float | None]
 _NUMBERS = frozenset({int, float})
 _LEVELS = frozenset({str, bool, int, float, date, datetime})
 _MOST_TURNS = 8  # Of a cycle.
-_GAIN = NOISE_ULPS * sys.float_info.epsilon
-_OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "max": lambda a, b: a if a > b else b,
-    "min": lambda a, b: a if a < b else b,
-    "rise": lambda old, new: new if new > old + _GAIN else old,
-}
 
 
 def cell_reader(domain: Domain) -> Reader:
@@ -112,22 +103,15 @@ class RowInference:
         sides: int,
     ) -> None:
         graph = Graph({})
-        cells = [graph.term("cell", detail=(at,)) for at in range(len(inputs))]
+        cells = [graph.term("cell", detail=(str(at),)) for at in range(len(inputs))]
         known = {leaf: Bounds(cell, cell) for leaf, cell in zip(inputs, cells, strict=True)}
         gains = [gain for stratum in strata for gain in _record(stratum, known, graph)]
         xp = cast(ModuleType, graph)
         ends = [end for x in formulas for end in formula_bounds(x, known, xp)[:sides]]
 
-        program = self._program = Program({})
-        slots = {cell: program.input(str(at)) for at, cell in enumerate(cells)}
-        for term in graph.needed([*ends, *gains]):
-            if term.op == "constant":
-                slots[term] = program.constant(float(term.detail))
-            elif term.op != "cell":
-                slots[term] = program.fold(
-                    _OPERATIONS[term.op], map(slots.__getitem__, term.operands)
-                )
-        self._ends, self._gains = [slots[x] for x in ends], [slots[x] for x in gains]
+        self._program = Program(graph, [*cells, *ends, *gains])
+        self._ends = [self._program.slots[x] for x in ends]
+        self._gains = [self._program.slots[x] for x in gains]
 
     def run(self, truths: Iterable[float]) -> list[float] | None:
         """Each formula's bounds in turn, given each input's truth, unless a cycle still rises."""

@@ -3,21 +3,24 @@
 Every row goes through the same additions in the same order, alone or in any batch.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
-from syllog.rules.domains import Domain
-from syllog.rules.formula import name_of
+from syllog.rules.formula import leaf_name
 from syllog.rules.links import Floats
 from syllog.rules.literals import label_key
-from syllog.rules.run.plan import Plan
-from syllog.rules.statements import Header, Implication, ScoreRule, leaves_of
+from syllog.rules.statements import Header, leaves_of
 from syllog.tables import Table, as_table
+
+if TYPE_CHECKING:
+    from syllog.rules.ruleset import RuleSet
 
 GROUP = 8  # Crisp rules to a byte. One look-up by that byte adds all their weights.
 _MOST_CHECKED = 100  # Absent predicates, each of which is compared with every other name.
@@ -26,53 +29,34 @@ _MOST_CHECKED = 100  # Absent predicates, each of which is compared with every o
 class Scorer:
     """A rule set's score rules, prepared for evaluation."""
 
-    def __init__(
-        self,
-        header: Header,
-        rules: Sequence[ScoreRule],
-        implications: Sequence[Implication],
-        domains: Mapping[str, Domain],
-    ) -> None:
+    def __init__(self, rules: RuleSet, header: Header) -> None:
         self.link = header.link
         places = {label_key(output): place for place, output in enumerate(header.outputs)}
-        self._base = [0.0] * len(places)
+        self._base: list[float] = header.weight_matrix([rules.base])[0].tolist()
         self._dtype = self.link.predict(np.zeros((0, len(places)))).dtype
-        conditions, weights = [], []
-        for rule in rules:
-            by_place = {places[label_key(output)]: weight for output, weight in rule.weights}
-            if rule.condition is None:
-                self._base = [by_place.get(place, 0.0) for place in places.values()]
-            else:
-                conditions.append(rule.condition)
-                weights.append(by_place)
-        self._plan = Plan(conditions, implications, domains)
-        self._read = set(map(name_of, leaves_of([*rules, *implications])))
-        self._heads = {rule.head for rule in implications}
-        paired = list(zip(self._plan.slots, weights, strict=True))
+        # Not a matrix, which for many classes would be mostly zeros.
+        weights = [{places[label_key(x)]: w for x, w in rule.weights} for rule in rules.score_rules]
+        self._evaluator = rules.evaluator
+        self._read = set(map(leaf_name, leaves_of(rules.statements)))
+        self._heads = {rule.head for rule in rules.implications}
+        paired = list(zip(self._evaluator.slots, weights, strict=True))
         self._graded = [by_place for slot, by_place in paired if slot is None]
         crisp = [(slot, by_place) for slot, by_place in paired if slot is not None]
         self._groups = [_group(crisp[at : at + GROUP]) for at in range(0, len(crisp), GROUP)]
 
     def activations(self, X: Any) -> Floats:
-        table = self._table(X)
-        result = np.empty((table.n_rows, len(self._plan.slots)))
-        for rows, bounds in self._plan.bounds(table):
-            _store([lower for lower, _ in bounds], result[rows])
-        return result
+        return np.ascontiguousarray(self._evaluator.truths(self._table(X)), np.float64)
 
-    def scores(self, X: Any) -> Floats:
+    def scores(self, X: Any, change: Callable[[Floats], Floats] = np.asarray) -> Floats:
+        """The scores as (rows, outputs). `change` gets each chunk while that is in the cache."""
         n_rows, chunks = self._score_chunks(X)
         result = np.empty((n_rows, len(self._base)))
         for rows, scores in chunks:
-            _store(scores, result[rows])
+            _store(change(scores.T).T, result[rows])
         return result
 
     def values(self, X: Any) -> Floats:
-        n_rows, chunks = self._score_chunks(X)
-        result = np.empty((n_rows, len(self._base)))
-        for rows, scores in chunks:
-            _store(self.link.value(scores.T).T, result[rows])
-        return result
+        return self.scores(X, self.link.value)
 
     def predict(self, X: Any, with_values: bool) -> tuple[NDArray[Any], Floats | None]:
         n_rows, chunks = self._score_chunks(X)
@@ -87,17 +71,17 @@ class Scorer:
 
     def _score_chunks(self, X: Any) -> tuple[int, Iterator[tuple[slice, Floats]]]:
         """The number of rows, and their scores in chunks shaped (outputs, rows)."""
-        if type(X) is dict and (row := self._plan.row(X)) is not None:
+        if type(X) is dict and (row := self._evaluator.row(X)) is not None:
             return 1, iter([(slice(1), self._score_row(*row))])
         table = self._table(X)
-        chunks = self._plan.chunks(table, spare_floats=2 * len(self._base))
+        chunks = self._evaluator.chunks(table, spare_floats=2 * len(self._base))
         return table.n_rows, ((rows, self._score_chunk(rows, *rest)) for rows, *rest in chunks)
 
     def _table(self, X: Any) -> Table:
         """An absent predicate is unknown, unless it is spelled nearly like a head or a column
         that no rule reads.
         """
-        table, inputs = as_table(X), self._plan.evidence
+        table, inputs = as_table(X), self._evaluator.evidence
         if absent := [name for name in inputs if name not in table]:
             others = {x.casefold(): x for x in sorted({*self._heads, *table.names} - self._read)}
             for name in absent[:_MOST_CHECKED]:

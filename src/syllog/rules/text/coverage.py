@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from hashlib import blake2s
 
-from syllog.rules.formula import Predicate, name_of, needs_order
+from syllog.rules.formula import Predicate, leaf_name, needs_order
 from syllog.rules.literals import format_set
 from syllog.rules.statements import Header, Implication, ScoreRule, Statement, leaves_of
 from syllog.rules.text.printer import format_formula, format_implication
@@ -65,7 +65,7 @@ def _checksums(
             repr(rule.coverage),
             "" if rule.condition is None else format_formula(rule.condition),
             "" if heads.isdisjoint(read) else theory,
-            *(orders.get(name_of(leaf), "") for leaf in read if needs_order(leaf)),
+            *(orders.get(leaf_name(leaf), "") for leaf in read if needs_order(leaf)),
         )
 
 

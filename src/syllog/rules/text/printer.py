@@ -22,7 +22,7 @@ from syllog.rules.formula import (
     Weighted,
     Xor,
     children,
-    name_of,
+    leaf_name,
 )
 from syllog.rules.literals import escape, format_name, format_number, format_set, format_value
 from syllog.rules.statements import Header, Implication, Margins, ScoreRule
@@ -134,7 +134,7 @@ def _format_weighted(chain: Weighted, floor: int) -> str:
 
 
 def _format_leaf(leaf: Leaf) -> str:
-    name = format_name(name_of(leaf))
+    name = format_name(leaf_name(leaf))
     match leaf:
         case Compare(_, op, value):
             return f"{name} {op} {format_value(value)}"

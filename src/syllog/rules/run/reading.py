@@ -1,5 +1,6 @@
 """Reading a later file as a model's training file was read, unless it plainly differs."""
 
+import os
 from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
@@ -10,10 +11,43 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from syllog.errors import warn
-from syllog.files import Cells, Dates, Numerals, check_options, unpad
+from syllog.files import Cells, Dates, Numerals, check_options, read_batches, unpad
 from syllog.rules.ruleset import RuleSet
-from syllog.rules.run.scoring_files import reading_for
-from syllog.tables import Column, is_text_type
+from syllog.tables import Column, fold, is_text_type
+
+
+def read_for(
+    rules: RuleSet, path: str | os.PathLike[str], options: dict[str, Any]
+) -> Iterator[Cells]:
+    """The file in batches, whose `to_frame` has the names, types and categories of the rules."""
+    return read_batches(path, columns_for(rules), **reading_for(rules, options))
+
+
+def reading_for(rules: RuleSet, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of `read_table` under which a file means what the training file meant.
+
+    A given `decimal` or `date_order` replaces the stored one. Given lists add to the stored
+    ones, so that naming one more missing marker does not turn the others into values.
+    """
+    stored: dict[str, Any] = dict(rules.header.reading if rules.header else ())
+    # A new file need not have the columns that no rule reads, and `text` would demand them.
+    used = set(map(fold, rules.columns_used))
+    stored["text"] = tuple(name for name in stored.get("text", ()) if fold(name) in used)
+    options = dict(given)
+    for name, value in stored.items():
+        extra = options.get(name)
+        if isinstance(value, str):
+            options[name] = extra or value
+        elif value:
+            more = [extra] if isinstance(extra, str) else extra or ()
+            options[name] = list(dict.fromkeys([*value, *more]))
+    return options
+
+
+def columns_for(rules: RuleSet) -> list[Column | str]:
+    """What a reader needs to know of each column that the rules use."""
+    typed = {name: domain.column for name, domain in rules.domains.items() if domain.typed}
+    return [typed.get(name, name) for name in rules.columns_used]
 
 
 def as_trained(rules: RuleSet, cells: Cells, given: Mapping[str, Any]) -> Cells:

@@ -1,27 +1,32 @@
-"""How some formulas get their truth values: by the fast path where they can, else by bounds."""
+"""The truth of formulas on rows: by a program where they are crisp, and else by inference."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from syllog.rules.domains import Domain
-from syllog.rules.formula import Formula, Leaf, Or, Predicate, has_weights, leaves
+from syllog.rules.formula import Formula, Leaf, Predicate, has_weights, leaves
 from syllog.rules.logic.gates import Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
 from syllog.rules.logic.strata import Stratum, rules_in, strata_for
-from syllog.rules.run.crisp import Program
+from syllog.rules.lower.terms import Graph
 from syllog.rules.run.inputs import Evidence, Feed, truth_domain, warn_once
 from syllog.rules.run.one_row import RowInference, cell_reader, truth_reader
+from syllog.rules.run.program import Program
 from syllog.rules.statements import Implication, leaves_of
-from syllog.tables import Table
+from syllog.tables import Table, as_table
 
 CHUNK_ROWS = 32_768  # A column of this many float64 values stays in the second-level cache.
 CHUNK_BYTES = 16 * 2**20  # A large rule set takes fewer rows at a time, to stay near this.
 
 
-class Plan:
-    """The work that `formulas` need, and no more: unused implications and columns are left out.
+class Evaluator:
+    """Some formulas, prepared to be evaluated. Unused implications and columns are left out.
+
+    Every truth matrix comes from here: `truths` gives the lower bounds, which is what a score rule
+    adds its weight by, and `bounds` gives both ends.
 
     A formula is crisp if its truth is 0 or 1 whatever the data. `slots` has its place in the
     program, or None for a graded formula. `evidence` names the graded input predicates.
@@ -34,22 +39,23 @@ class Plan:
         domains: Mapping[str, Domain],
     ) -> None:
         self._domains = domains
-        self._program = Program(domains)
+        self._graph = Graph(domains)
         self._strata: list[Stratum] = []
         for stratum in strata_for(formulas, implications):
             if not self._add_if_crisp(stratum):
                 self._strata.append(stratum)
-        self.slots = [self._program.add(f) if self._is_crisp(f) else None for f in formulas]
-        self._graded = [f for f, slot in zip(formulas, self.slots, strict=True) if slot is None]
+        tests = [self._graph.test(f) if self.is_crisp(f) else None for f in formulas]
+        self._graded = [f for f, test in zip(formulas, tests, strict=True) if test is None]
 
         rules = rules_in(self._strata)
         read = dict.fromkeys([*leaves_of(rules), *(x for f in self._graded for x in leaves(f))])
         heads = {head for stratum in self._strata for head in stratum.rules}
-        self._crisp_leaves = {x: self._program.add(x) for x in read if self._is_crisp(x)}
-        self.evidence = [
-            name for name in _predicates(x for x in read if x not in self._crisp_leaves)
-            if name not in heads
-        ]  # fmt: skip
+        leaf_tests = {leaf: self._graph.test(leaf) for leaf in read if self.is_crisp(leaf)}
+        self._program = Program(self._graph, [*filter(None, tests), *leaf_tests.values()])
+        self.slots = [None if test is None else self._program.slots[test] for test in tests]
+        self._crisp_leaves = {leaf: self._program.slots[x] for leaf, x in leaf_tests.items()}
+        graded_inputs = _predicates(leaf for leaf in read if leaf not in leaf_tests)
+        self.evidence = [name for name in graded_inputs if name not in heads]
         self._cells = [(name, cell_reader(domains[name])) for name in self._program.inputs]
         self._cells += [(x, truth_reader(truth_domain(x, domains.get(x)))) for x in self.evidence]
         self._row_inference: dict[int, RowInference] = {}
@@ -75,14 +81,37 @@ class Plan:
         ends = self._row_inference[sides].run(truths + cells[count:])
         return None if ends is None else (slots, ends)
 
-    def row_bounds(self, row: dict[str, Any]) -> list[list[float]] | None:
-        """The lower and upper bound of every formula, if `row` can give them."""
-        if (found := self.row(row, sides=2)) is None:
-            return None
-        slots, ends = found[0], iter(found[1])
-        return [[next(ends), next(ends)] if x is None else [slots[x]] * 2 for x in self.slots]
+    def truths(self, table: Table) -> NDArray[Any]:
+        """The lower bounds, shaped (rows, formulas): booleans, unless a formula is graded."""
+        found = np.empty((len(self.slots), table.n_rows), float if self._graded else bool)
+        for rows, truths in self.truth_chunks(table):
+            found[:, rows] = truths
+        return found.T
 
-    def bounds(
+    def truth_chunks(self, table: Table) -> Iterator[tuple[slice, NDArray[Any]]]:
+        """`truths` for each run of rows, shaped (formulas, rows), so that little memory is used."""
+        for rows, bounds in self.bound_chunks(table, 3 * len(self.slots) if self._graded else 0):
+            yield rows, np.reshape([x.lower for x in bounds], (len(bounds), rows.stop - rows.start))
+
+    def coverage(self, table: Table) -> NDArray[np.float64]:
+        """Each formula's mean truth."""
+        sums = [truths.sum(axis=1) for _, truths in self.truth_chunks(table)]
+        return np.sum(sums, axis=0) / table.n_rows
+
+    def bounds(self, X: Any, warn_unknown: bool = True) -> NDArray[np.float64]:
+        """The lower and the upper bounds on any table or row, shaped (2, rows, formulas)."""
+        if type(X) is dict and (row := self.row(X, sides=2)) is not None:
+            slots, ends = row[0], iter(row[1])
+            pairs = [(next(ends), next(ends)) if x is None else [slots[x]] * 2 for x in self.slots]
+            return np.array(pairs, np.float64).T[:, None]
+        table = as_table(X)
+        found = np.empty((2, len(self.slots), table.n_rows))
+        for rows, bounds in self.bound_chunks(table, warn_unknown=warn_unknown):
+            for at, both in enumerate(bounds):
+                found[0, at, rows], found[1, at, rows] = both
+        return found.mT
+
+    def bound_chunks(
         self, table: Table, spare_floats: int = 0, warn_unknown: bool = True
     ) -> Iterator[tuple[slice, list[Bounds]]]:
         """For each run of rows, the bounds of every formula. Those of a crisp one are booleans."""
@@ -123,16 +152,16 @@ class Plan:
     def _add_if_crisp(self, stratum: Stratum) -> bool:
         head, rules = next(iter(stratum.rules.items()))
         if stratum.cyclic or not all(
-            rule.confidence == 1 and not rule.negated and self._is_crisp(rule.body)
-            for rule in rules
+            rule.confidence == 1 and not rule.negated and self.is_crisp(rule.body) for rule in rules
         ):
             return False
-        self._program.heads[head] = self._program.add(Or(tuple(rule.body for rule in rules)))
+        self._graph.define(head, (rule.body for rule in rules))
         return True
 
-    def _is_crisp(self, formula: Formula) -> bool:
+    def is_crisp(self, formula: Formula) -> bool:
+        """Whether one of the formulas, or a part of one, is 0 or 1 whatever the data."""
         return not has_weights(formula) and all(
-            name in self._program.heads
+            name in self._graph.heads
             or (name in self._domains and self._domains[name].column.kind == "boolean")
             for name in _predicates(leaves(formula))
         )
