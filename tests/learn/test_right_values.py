@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from syllog import RuleClassifier, RuleRegressor, RuleSet, SyllogError, SyllogWarning
 from syllog.errors import quietly
 from syllog.learn.prepare.counts import are_counts
-from syllog.learn.prepare.precision import decimals_of, safe_cut
+from syllog.rules.rounding import decimals_of, safe_cut
 from tests.learn.tables import loans, smooth
 
 

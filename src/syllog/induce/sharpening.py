@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.induce.wording import rows_covered
-from syllog.learn import NO_TOP, Binned, Conjunction, Interval, NumberBins, roundest_cut
+from syllog.learn import NO_TOP, Binned, Conjunction, Interval, NumberBins
+from syllog.rules import roundest_cut
 
 _MOST_MOVES = 16
 _AS_GOOD_NATS = 2.0  # among cuts this close to the best, the roundest is taken

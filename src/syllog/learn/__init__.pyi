@@ -12,13 +12,14 @@ from .large.sources import SAMPLE_ROWS as SAMPLE_ROWS
 from .learner import Settings as Settings
 from .learner import imitate as imitate
 from .losses import Floats as Floats
+from .objectives.choice import objective_for as objective_for
+from .objectives.protocol import Objective as Objective
 from .prepare.binning import MAX_BINS as MAX_BINS
 from .prepare.binning import Binned as Binned
 from .prepare.binning import CategoryBins as CategoryBins
 from .prepare.binning import ColumnBins as ColumnBins
 from .prepare.binning import NumberBins as NumberBins
 from .prepare.binning import bin_table as bin_table
-from .prepare.binning import roundest_cut as roundest_cut
 from .prepare.counts import are_counts as are_counts
 from .prepare.counts import as_rows as as_rows
 from .prepare.examples import MAX_CLASSES as MAX_CLASSES

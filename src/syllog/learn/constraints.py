@@ -13,9 +13,8 @@ from syllog.errors import SyllogError, did_you_mean
 from syllog.learn.prepare.bands import Bands, find_bands
 from syllog.learn.prepare.binning import Binned, CategoryBins, NumberBins, bin_table
 from syllog.learn.prepare.examples import Examples
-from syllog.learn.prepare.precision import as_written, forms_of
 from syllog.learn.search.conditions import NO_TOP, BinCondition, Conjunction, Interval, to_formula
-from syllog.rules import And, Between, Compare, Formula, Header, InSet, Not
+from syllog.rules import And, Between, Compare, Formula, Header, InSet, Not, as_written, forms_of
 from syllog.tables import MIN_HOLDERS, Categories, Column, Numbers, Table, Value, conform, describe
 
 FEWEST_ROWS = 5  # under a rule for a number, which one odd value would otherwise pay for

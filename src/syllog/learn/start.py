@@ -14,7 +14,6 @@ from syllog.learn.constraints import Constraints, Space
 from syllog.learn.directions import required_signs
 from syllog.learn.losses import Floats
 from syllog.learn.prepare.examples import Examples
-from syllog.learn.prepare.precision import forms_of
 from syllog.rules import (
     Header,
     Predicate,
@@ -22,6 +21,7 @@ from syllog.rules import (
     ScoreRule,
     Statement,
     format_formula,
+    forms_of,
     inputs_of,
     leaf_name,
     leaves_of,

@@ -26,6 +26,7 @@ from .formula import map_chains as map_chains
 from .formula import map_leaves as map_leaves
 from .formula import needs_order as needs_order
 from .formula import values_of as values_of
+from .links import Floats as Floats
 from .links import IdentityLink as IdentityLink
 from .links import Link as Link
 from .links import LogitLink as LogitLink
@@ -76,8 +77,13 @@ from .lower.terms import refuse_characters as refuse_characters
 from .lower.terms import refuse_mixed as refuse_mixed
 from .lower.terms import spell as spell
 from .normalise.simplify import shape as shape
+from .rounding import as_written as as_written
+from .rounding import decimals_of as decimals_of
+from .rounding import forms_of as forms_of
 from .rounding import round_weight as round_weight
+from .rounding import roundest_cut as roundest_cut
 from .rounding import shortest_between as shortest_between
+from .rounding import threshold_between as threshold_between
 from .ruleset import RuleSet as RuleSet
 from .run.evaluator import Evaluator as Evaluator
 from .run.inputs import Feed as Feed

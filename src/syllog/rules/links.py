@@ -69,6 +69,10 @@ class Link(ABC):
         """The lead in score over its best rival above which the class in this place is chosen."""
         return 0.0
 
+    def lead(self, scores: Floats, decision: Any) -> Floats:
+        """The number that an explanation follows: here, the prediction itself."""
+        return self.decide_scores(scores)
+
     def output_terms(
         self, graph: Graph, scores: Sequence[Term], labels: Sequence[Value]
     ) -> list[Term]:
@@ -117,6 +121,11 @@ class SoftmaxLink(Link):
     def bounds(self, scores: Bounds) -> Bounds:
         lower, upper = probability_bounds(scores, np)
         return Bounds(np.clip(lower - NOISE, 0, 1), np.clip(upper + NOISE, 0, 1))
+
+    def lead(self, scores: Floats, decision: Any) -> Floats:
+        """How far the class in this place is ahead of its best rival, from the turning point."""
+        rivals = np.delete(scores, decision, axis=1)
+        return scores[:, decision] - rivals.max(axis=1) - self.turning_point(decision)
 
     def value_terms(self, graph: Graph, scores: Sequence[Term], floor: float = -700) -> list[Term]:
         """Odds below `exp(floor)` may count as 0, for engines to which an underflow is an error."""

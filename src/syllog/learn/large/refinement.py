@@ -16,8 +16,6 @@ from syllog.learn.large.population import Population
 from syllog.learn.losses import LEAST_VARIANCE, Floats
 from syllog.learn.prepare.binning import NUMBER_BINS
 from syllog.learn.prepare.examples import Examples
-from syllog.learn.prepare.precision import decimals_of
-from syllog.learn.search.conditions import threshold_between
 from syllog.rules import (
     And,
     Between,
@@ -28,8 +26,10 @@ from syllog.rules import (
     RuleSet,
     ScoreRule,
     Term,
+    decimals_of,
     label_key,
     score_terms,
+    threshold_between,
 )
 from syllog.tables import Column, Numbers, Value, to_micros
 

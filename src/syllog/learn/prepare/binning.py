@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.prepare.precision import decimals_of
+from syllog.rules import decimals_of, roundest_cut
 from syllog.tables import Categories, Numbers, Table, Value
 
 MAX_BINS = 256  # what a uint8 holds, with bin 0 for missing
@@ -109,24 +109,6 @@ def bin_table(
             bins[at] = ranks[at]
         columns.append(column)
     return Binned(tuple(columns), ranks, bins)
-
-
-def roundest_cut(values: NDArray[np.float64], first: Any, last: Any) -> NDArray[np.intp]:
-    """For each window of ranks, the `r` in it that lets `rank <= r` print with the fewest digits.
-
-    `first` and `last` are inclusive, from 1 to `len(values) - 1`.
-    """
-    low, high = values[first - 1], values[last]
-    with np.errstate(all="ignore"):  # infinite ends give NaN, which the clip below settles
-        middle = low / 2 + high / 2
-        grid = 10.0 ** np.floor(np.log10(high - low))
-        point = middle
-        for step in (grid / 10, grid, grid * 10):
-            rounded = np.round(middle / step) * step
-            point = np.where((low <= rounded) & (rounded < high), rounded, point)
-        # 3 * 0.1 must count as 0.3 whichever way it rounds, and so must the float32 of 0.3.
-        point = point + np.minimum(np.abs(point) * 1e-7, grid * 1e-3) + grid * 1e-9
-    return np.clip(np.searchsorted(values, point, side="right"), first, last)
 
 
 def by_frequency(codes: NDArray[np.integer[Any]]) -> NDArray[np.intp]:

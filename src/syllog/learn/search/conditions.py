@@ -10,12 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.prepare.binning import Binned, CategoryBins, NumberBins
-from syllog.learn.prepare.precision import safe_cut
-from syllog.rules import And, Between, Compare, Formula, InSet, IsMissing, Not
-from syllog.tables import Value, from_micros
+from syllog.rules import And, Between, Compare, Formula, InSet, IsMissing, Not, threshold_between
+from syllog.tables import Value
 
 NO_TOP = 2**31 - 1  # the upper end of an interval that has none
-_TIME_UNITS = (86_400e6, 3_600e6, 60e6, 1e6, 1.0)
 
 
 class Interval(NamedTuple):
@@ -188,17 +186,6 @@ def _interval_formula(interval: Interval, column: NumberBins) -> Formula:
 def _threshold(column: NumberBins, rank: int) -> Value:
     below, above = column.values[rank - 1 : rank + 1].tolist()
     return threshold_between(below, above, column.is_date, column.decimals)
-
-
-def threshold_between(below: float, above: float, is_date: bool, decimals: int | None) -> Value:
-    """The roundest number or date from `below` up to, and not including, `above`.
-
-    `decimals` is how finely a column of numbers is recorded, as `decimals_of` finds it.
-    """
-    if not is_date:
-        return safe_cut(below, above, decimals)
-    rounded_up = (math.ceil(below / unit) * unit for unit in _TIME_UNITS)
-    return from_micros(next(moment for moment in rounded_up if moment < above))
 
 
 def _subset_formula(subset: Subset, column: CategoryBins) -> Formula:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from syllog.learn.constraints import CONFLICT, Space
 from syllog.learn.kernels import Workers
 from syllog.learn.losses import Floats
-from syllog.learn.prepare.binning import Binned, NumberBins, roundest_cut
+from syllog.learn.prepare.binning import Binned, NumberBins
 from syllog.learn.search.conditions import (
     NO_TOP,
     Conjunction,
@@ -22,6 +22,7 @@ from syllog.learn.search.conditions import (
 )
 from syllog.learn.search.splits import MAX_LISTED, Ints, Scale, best_splits, decode, pack
 from syllog.learn.search.weights import Fit
+from syllog.rules import roundest_cut
 
 Mask = NDArray[np.bool_]
 

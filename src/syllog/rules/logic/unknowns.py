@@ -17,9 +17,8 @@ from syllog.rules.links import Floats
 from syllog.rules.logic.gates import NOISE, Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
 from syllog.rules.logic.strata import rules_in, strata_for
-from syllog.rules.lower.terms import Graph
 from syllog.rules.run.evaluator import CHUNK_BYTES, Evaluator
-from syllog.rules.run.program import Program
+from syllog.rules.run.program import holds_at
 from syllog.rules.statements import inputs_of
 from syllog.tables import Categories, Data, Numbers, Table
 
@@ -81,9 +80,7 @@ def telling_values(
         points = points[~np.isin(points, [x for kind, x in domain.missing_keys if kind != "text"])]
     ways = np.zeros(len(points), np.intp)  # Numbered, and split further by each test.
     for test in tests:
-        graph = Graph({column.name: domain})
-        program = Program(graph, [term := graph.test(test)])
-        ways = 2 * ways + program.run([points])[program.slots[term]]
+        ways = 2 * ways + holds_at(test, domain, points)
         numbers = np.cumsum(np.bincount(ways) > 0)
         if numbers[-1] > most:
             return None

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.rules.domains import MISSING, UNSEEN, Domain
+from syllog.rules.domains import UNSEEN, Domain
 from syllog.rules.formula import (
     And,
     Between,
@@ -23,7 +23,7 @@ from syllog.rules.formula import (
     values_of,
 )
 from syllog.rules.literals import value_key
-from syllog.rules.run.crisp import Program
+from syllog.rules.run.program import holds_at
 from syllog.tables import Column, Value
 
 Truth = NDArray[np.bool_]
@@ -74,7 +74,7 @@ def _drop_implied(tests: list[Formula], kind: type[And | Or], probes: "_Probes")
 class _Probes:
     """Stand-ins for every value of a column: each one mentioned, and one from each gap.
 
-    They are the codes of an ordered category column. Mentioned values have the odd codes and gaps
+    They are codes, which are tested as numbers. Mentioned values have the odd codes and gaps
     the even ones; after those come an unseen category and a missing value.
     """
 
@@ -86,16 +86,14 @@ class _Probes:
         self._name = domain.column.name
         self._has_order = domain.column.ordered or not domain.is_coded
         count = 2 * len(self._values) + 1
-        self._domain = Domain(Column(self._name, "category", tuple(range(count)), ordered=True))
-        self._points = np.array([*range(count), UNSEEN if domain.is_coded else 0, MISSING])
+        self._domain = Domain(Column(self._name, "number"))
+        self._points = np.array([*range(count), UNSEEN if domain.is_coded else 0, np.nan])
 
     def truth(self, test: Formula) -> Truth:
         if isinstance(test, And | Or):  # One by one, since a program keeps every operand's array.
             combine = np.logical_and if isinstance(test, And) else np.logical_or
             return reduce(combine, map(self.truth, test.operands))
-        program = Program({self._name: self._domain})
-        slot = program.add(map_leaves(test, self._recode))
-        return program.run([self._points])[slot]
+        return holds_at(map_leaves(test, self._recode), self._domain, self._points)
 
     def merge(self, tests: Sequence[Formula], kind: type[And | Or]) -> Formula | None:
         """One test for them all, if there is one. An AND may also become `... | is missing`."""
@@ -138,6 +136,8 @@ class _Probes:
     def _recode(self, leaf: Leaf) -> Leaf:
         codes = tuple(self._codes[value_key(value)] for value in values_of(leaf))
         match leaf:
+            case Compare(name, "<" | "<=" as op):  # An unseen category is negative, but not below.
+                return Between(name, 0, codes[0], True, op == "<=")
             case Compare(name, op):
                 return Compare(name, op, codes[0])
             case Between(name, _, _, low_closed, high_closed):

@@ -11,8 +11,10 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from syllog.rules.domains import MISSING, Domain
+from syllog.rules.formula import Formula
 from syllog.rules.literals import value_key
 from syllog.rules.logic.intervals import NOISE_ULPS
 from syllog.rules.lower.terms import ORDER, Graph, Term
@@ -134,6 +136,14 @@ class Program:
             self._known[key] = len(self._start)
             self._start.append(start)
         return self._known[key]
+
+
+def holds_at(formula: Formula, domain: Domain, positions: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether a crisp formula on one column holds at each of these positions in its domain."""
+    graph = Graph({domain.column.name: domain})
+    test = graph.test(formula)
+    program = Program(graph, [test])
+    return program.run([positions])[program.slots[test]]
 
 
 class _Members:
