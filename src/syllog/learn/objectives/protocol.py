@@ -1,0 +1,173 @@
+"""`Objective`: everything that depends on which loss is minimised."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
+
+from syllog.learn.arrays import Floats
+from syllog.learn.objectives.outputs import Fitted, Outputs
+from syllog.learn.objectives.task import Task
+from syllog.learn.prepare.examples import Examples
+from syllog.rules import RuleSet, round_weight
+
+CLIPPED_AT = 6.0  # standard deviations, so that no one value makes its category look special
+
+# Refitted rules, the rows that they learned from, and the rows that they never saw. Each set of
+# rows has `X`, `y`, and a `weight` that may be None.
+Fold = tuple[RuleSet, Any, Any]
+# For each measure, the rules' figure and that of a model with no rule.
+Metrics = dict[str, tuple[float, float]]
+
+
+@runtime_checkable
+class Objective(Protocol):
+    """A loss with its derivatives, its SQL and its metrics.
+
+    A subclass writes `loss`, `derivatives` and `change_sql`. The other members have defaults that
+    suit any convex loss of one number, in the target's own units. Targets and scores are shaped
+    (outputs, rows). The loss is in nats, because a rule must save as many nats as it takes to
+    write down.
+
+    Attributes
+    ----------
+    quadratic : bool
+        Whether the hessian is constant, so that one Newton step is exact.
+    slack : float
+        Gains are estimated with ``slack * |G|`` added to the hessian ``H``. Unless the loss is
+        quadratic, ``G² / 2H`` promises too much for long steps.
+    fewest_rows : int
+        The rows that a rule must hold on. With fewer, one odd number would pay for a rule.
+    can_separate : bool
+        Whether the targets are labels, which rules may get all right.
+    tames_tails : bool
+        Whether the search needs extreme targets clipped, as `tails.py` does.
+    pools_targets : bool
+        Whether rows with equal scores fit like one row with their mean target. A large fit then
+        pools them, and otherwise it pools only those whose targets are equal too.
+
+    Examples
+    --------
+    The pseudo-Huber loss is nearly squared for errors below 1 and nearly absolute beyond.
+
+    >>> import numpy as np
+    >>> from syllog import RuleRegressor
+    >>> class PseudoHuber(Objective):
+    ...     def loss(self, targets, scores):
+    ...         return np.hypot(1, targets - scores)
+    ...     def derivatives(self, targets, scores):
+    ...         root = np.hypot(1, targets - scores)
+    ...         return (targets - scores) / root, root**-3
+    ...     def change_sql(self, expected, moves, noise):
+    ...         error = f"y - {expected[0]}"
+    ...         return f"SQRT(1 + POWER({error} - {moves[0]}, 2)) - SQRT(1 + POWER({error}, 2))"
+    >>> x = np.arange(200) % 2
+    >>> y = 3.0 * x
+    >>> y[0] = 1000
+    >>> RuleRegressor(loss=PseudoHuber()).fit({"x": x}, y).predict({"x": [0, 1]}).round(1)
+    array([0., 3.])
+    """
+
+    quadratic: bool = False
+    slack: float = 0.15
+    fewest_rows: int = 5
+    can_separate: bool = False
+    tames_tails: bool = False
+    pools_targets: bool = False
+
+    @abstractmethod
+    def loss(self, targets: Floats, scores: Floats) -> Floats:
+        """Each row's loss, shaped (1, rows). It may omit a term that no score changes."""
+
+    @abstractmethod
+    def derivatives(self, targets: Floats, scores: Floats) -> tuple[Floats, Floats]:
+        """Minus the gradient of `loss` in each score, and the second derivative in that score."""
+
+    @abstractmethod
+    def change_sql(self, expected: Sequence[str], moves: Sequence[str], noise: str) -> str:
+        """SQL for how much the loss of a row with the target `y` grows when its scores move.
+
+        The arguments are SQL too: for each of the header's outputs, its expected value now and
+        what is added to its score, and then the result of the method `noise`.
+        """
+
+    def expected(self, scores: Floats) -> Floats:
+        """The targets that these scores predict."""
+        return scores
+
+    def rival(self, output: int, scores: Floats) -> Floats | float:
+        """What the other outputs take off this one's score, when it is fitted on its own."""
+        return 0.0
+
+    def constant(self, targets: Floats, weight: Floats) -> Floats:
+        """The best score of each output for a model with no rule."""
+        return np.array([self._best_shift(targets, np.zeros_like(targets), weight)])
+
+    def variance(self, targets: Floats, scores: Floats, weight: Floats) -> float:
+        """What the loss must be divided by to be in nats, judging by these scores' errors."""
+        return 1.0
+
+    def noise(self, rules: RuleSet, examples: Examples, least: float) -> float:
+        """The root of `variance` in the target's units, and at least `least` of its spread."""
+        return 1.0
+
+    def outputs(self, examples: Examples, scores: Floats | None = None) -> Outputs:
+        """Encode the examples' target, or else the (rows, outputs) scores of a model to imitate."""
+        y = examples.y if scores is None else self.expected(scores.T)[0]
+        return Outputs(Task(self, y[None], examples.weight), [examples.target], y, np.atleast_2d)
+
+    def signals(self, examples: Examples) -> Iterable[Floats]:
+        """For each output, a number for each row whose mean shows the effect of a category."""
+        y = examples.y / (np.abs(examples.y).max() or 1.0)
+        return [np.clip(y, y.mean() - CLIPPED_AT * y.std(), y.mean() + CLIPPED_AT * y.std())]
+
+    def final_weights(
+        self, outputs: Outputs, fits: Sequence[Fitted], held: Floats
+    ) -> tuple[list[list[float]], float]:
+        """Each output's weights as they are printed, without the base, and the noise left.
+
+        `held` has the scores from the weights that the user holds, in the rules' units.
+        """
+        return [[*map(round_weight, fit.weights[1:].tolist())] for fit in fits], 1.0
+
+    def final_base(
+        self, outputs: Outputs, fits: Sequence[Fitted], scores: Floats, noise: float
+    ) -> list[float]:
+        """Each output's base as it is printed, refitted to the `scores` of the rounded weights.
+
+        It has more digits than a weight, since it may be far larger than the target's spread.
+        """
+        return [
+            round_weight(self._best_shift(outputs.task.targets, scores, outputs.task.weight), 6)
+        ]
+
+    def metrics(self, folds: Sequence[Fold]) -> Metrics:
+        """Each measure over all held-out rows at once, since a small fold has little variance."""
+        parts = [
+            (
+                test.y,
+                np.ones(len(test.y)) if test.weight is None else test.weight,
+                rules.predict(test.X),
+                np.full(len(test.y), np.average(train.y, weights=train.weight)),
+            )
+            for rules, train, test in folds
+        ]
+        y, weight, ours, base = map(np.concatenate, zip(*parts, strict=True))
+        measures = {"R2": r2_score, "RMSE": root_mean_squared_error, "MAE": mean_absolute_error}
+        return {
+            name: (of(y, ours, sample_weight=weight), of(y, base, sample_weight=weight))
+            for name, of in measures.items()
+        }
+
+    def quality(self, y: NDArray[Any], scores: Floats, weight: Floats) -> float:
+        """One figure for scores shaped as `RuleSet.scores` gives them: R², or NaN if none."""
+        predictions = (self.expected(scores.T)[0], np.average(y, weights=weight))
+        left, whole = (weight @ (y - x) ** 2 for x in predictions)
+        return float(1 - left / whole) if whole else np.nan
+
+    def _best_shift(self, targets: Floats, scores: Floats, weight: Floats) -> float:
+        return float(minimize_scalar(lambda x: weight @ self.loss(targets, scores + x)[0]).x)

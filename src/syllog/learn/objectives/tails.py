@@ -1,0 +1,65 @@
+"""Keeping a few extreme values of a number to predict from writing the rules.
+
+Under squared error, any rule that happens to gather two large claims looks proved. So the
+search sees such values clipped. The final weights are fitted to the values as they are.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from syllog.errors import warn
+from syllog.learn.arrays import Floats
+from syllog.learn.objectives.task import Task
+
+STRAY = 10  # times as far from the median as the third farthest value
+HEAVY = 8.0  # kurtosis; a normal distribution has 3
+NOISY = 0.15  # of the variance; a fit that leaves less has explained the tail, which is then signal
+CLIPPED_SHARE = 0.01  # at most, so that clipping leaves the ordinary rows alone
+CLIPPED_AT = 4.0  # standard deviations
+
+
+def without_strays(y: Floats) -> Floats:
+    """Pull in one or two values that lie far beyond all others."""
+    if len(y) < 20:
+        return y
+    middle = np.median(y)
+    distance = np.abs(y / 2 - middle / 2)  # halved, so that it cannot overflow
+    reach = float(np.partition(distance, -3)[-3]) * STRAY
+    if not 0 < reach < distance.max():
+        return y
+    return np.clip(y, middle - 2 * reach, middle + 2 * reach)
+
+
+def warn_of_strays(y: Floats, target: str) -> None:
+    """Such a value may be a slip of the keyboard, and only the user can tell."""
+    excess = np.abs(y / 2 - without_strays(y) / 2)
+    if excess.any():
+        warn(
+            f"{target!r} holds {y[excess.argmax()]:g}, far beyond its other values, and the "
+            "weights count it in full; correct that value if it is a mistake"
+        )
+
+
+def has_heavy_noise(task: Task, errors: Floats) -> bool:
+    """Whether the target has a heavy tail that a fit with these leave-one-out errors misses."""
+    target = task.targets[0]
+    return _kurtosis(target) > HEAVY and bool(errors.var() > NOISY * target.var())
+
+
+def tamed(task: Task, held_out: Floats) -> tuple[Task, float]:
+    """Clip what even a teacher's held-out scores do not explain.
+
+    Also returns the rows that a rule then needs, so that its mean is about normal.
+    """
+    noise = task.targets - held_out
+    least = np.quantile(np.abs(noise), 1 - CLIPPED_SHARE)
+    for _ in range(5):
+        bound = max(least, CLIPPED_AT * noise.std())
+        noise = np.clip(noise, -bound, bound)
+    return replace(task, targets=held_out + noise), 2 * _kurtosis(noise[0])
+
+
+def _kurtosis(values: Floats) -> float:
+    squares = (values - values.mean()) ** 2
+    return float(squares @ squares * len(values) / (squares.sum() ** 2 + 1e-300))
