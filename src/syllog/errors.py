@@ -36,10 +36,14 @@ class SyllogWarning(UserWarning):
 class Notice:
     """What a warning says, in a form that adds up over the batches of a file.
 
-    Attributes:
-        topic: Equal for notices that differ only in their count or their example.
-        word: Gives the message for a count.
-        count: How many rows or cells it concerns.
+    Parameters
+    ----------
+    topic
+        A key that is equal for notices which differ only in their count or their example.
+    word
+        A function from a count to the message.
+    count
+        How many rows or cells it concerns.
     """
 
     topic: Hashable
@@ -85,7 +89,7 @@ def warnings_to(listener: Listener) -> Iterator[None]:
 
 
 def quietly() -> AbstractContextManager[None]:
-    """For work on rows that were warned of already, or that a search made up."""
+    """Drop this thread's warnings, for rows that were warned of before or are made up."""
     return warnings_to(lambda notices: None)
 
 
@@ -128,6 +132,7 @@ def did_you_mean(name: object, known: Iterable[object]) -> str:
 
 
 def require_extra(extra: str, feature: str) -> None:
+    """Raise an error that says how to install this extra, if `feature` cannot run without it."""
     if not all(map(find_spec, _EXTRAS[extra])):
         raise MissingExtraError(
             f"{feature} needs the '{extra}' extra: "
@@ -136,6 +141,7 @@ def require_extra(extra: str, feature: str) -> None:
 
 
 def require_counts(most: int = MAX_COUNT, least: int = 1, **counts: object) -> None:
+    """Refuse any keyword whose value is not a whole number from `least` to `most`."""
     for name, count in counts.items():
         if not isinstance(count, Integral) or not least <= int(count) <= most:
             raise SyllogError(
@@ -144,6 +150,7 @@ def require_counts(most: int = MAX_COUNT, least: int = 1, **counts: object) -> N
 
 
 def require_positive(**numbers: object) -> None:
+    """Refuse any keyword whose value is not a finite number above 0."""
     for name, number in numbers.items():
         if not isinstance(number, Real) or not 0 < float(number) < math.inf:
             raise SyllogError(f"{name} must be a number above 0, not {number!r}")

@@ -9,9 +9,12 @@ QUIET_SECONDS = 1.0
 
 
 @contextmanager
-def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Yield a function to call with the amount done so far, out of `total`."""
-    if sys.stderr is None or not sys.stderr.isatty():
+def progress(description: str | None, total: float) -> Iterator[Callable[[float], None]]:
+    """Yield a function to call with the amount done so far, out of `total`.
+
+    With no description, there is no bar.
+    """
+    if description is None or sys.stderr is None or not sys.stderr.isatty():
         yield lambda done: None
         return
 

@@ -102,6 +102,7 @@ def partition_of(part: Path, folder: Path) -> dict[str, str | None]:
 
 
 def format_of(path: Path) -> Literal["parquet", "workbook", "text"]:
+    """The file's format, which is told from its first bytes and not from its name."""
     with reading(path), open_bytes(path) as file:
         start = file.read(1000)
     if start.startswith(b"PAR1") and b"\0" in start:
@@ -128,7 +129,10 @@ def blocks_of(path: Path) -> Iterator[bytes]:
 
 
 def telling_bytes(path: Path) -> bytes:
-    """The first block that is not ASCII, up to a whole character. Reading on checks the size."""
+    """A sample from which to tell the encoding: the first block that is not plain ASCII.
+
+    It ends on a whole character. The rest of the file is read too, which checks its unpacked size.
+    """
     sample = b""
     for block, following in pairwise(chain(blocks_of(path), [b""])):
         if not sample and not block.isascii():

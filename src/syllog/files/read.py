@@ -34,21 +34,45 @@ def read_table(
     columns: Sequence[Column | str] = (),
     **options: Unpack[ReadOptions],
 ) -> pd.DataFrame:
-    """Read CSV or TSV (also gzipped), Parquet, xlsx or a folder of parts, however it was saved.
+    """Read a file as a pandas table, however it was saved.
 
-    `columns` are a model's (`rules.header.columns`): the file's names, types and categories are
-    matched to them. A plain name there matches only the name.
+    The encoding, the separator, the header's row and each column's type are worked out from the
+    file. An option is needed only where an error or a warning asks for it.
 
-    The options are needed only where an error or a warning asks for one:
+    Parameters
+    ----------
+    path
+        A CSV or TSV file (also gzipped), a Parquet file, an xlsx workbook, or a folder of parts.
+    columns
+        A model's columns (`rules.header.columns`). The file's names, types and categories are
+        matched to them. A plain name matches only the name.
+    **options
+        Any of the keywords below.
+    encoding
+        A text encoding other than UTF-8, UTF-16 or Windows-1252.
+    separator
+        The character between cells, or "tab".
+    decimal
+        "." or ",": the decimal mark in numbers such as 1.234.
+    date_order
+        "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
+    sheet
+        The name of the workbook's sheet.
+    header_row
+        The line or row with the column names, counted from 1.
+    missing
+        Further texts that stand for a missing value.
+    text
+        Columns to keep as text, exactly as they are spelled.
 
-    encoding: a text encoding other than UTF-8, UTF-16 or Windows-1252.
-    separator: the character between cells.
-    decimal: "." or ",", the decimal mark in numbers such as 1.234.
-    date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
-    sheet: the name of the workbook's sheet.
-    header_row: the line or row with the column names, counted from 1.
-    missing: more texts that stand for a missing value.
-    text: columns to keep as text, exactly as they are spelled.
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "loans.csv")
+    ...     _ = path.write_text("plan;debt\\na;1.200,50\\nb;80,25\\n")
+    ...     read_table(path)["debt"].tolist()
+    [1200.5, 80.25]
     """
     return read_cells(path, columns, **options).to_frame()
 

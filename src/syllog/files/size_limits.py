@@ -10,6 +10,7 @@ FREE_CELLS, MOST_SPARSITY = 2**22, 50
 
 
 def check_unpacked(unpacked: int, packed: int) -> None:
+    """Refuse a small file that unpacks to a huge one. Both sizes are in bytes."""
     if unpacked > max(FREE_BYTES, MOST_PACKING * packed):
         raise SyllogError(
             f"the file unpacks to over {MOST_PACKING} times its size, which is the limit above "

@@ -75,6 +75,7 @@ def write_batches(batches: Batches, path: str | os.PathLike[str] | None) -> None
 
 
 def _joined(batches: Batches, as_text: bool) -> Iterator[pa.Table]:
+    """Each table with its added columns, under names that the table does not have yet."""
     titles: list[str] = []
     for table, added in batches:
         if not titles:
@@ -92,6 +93,7 @@ def _decoded(column: pa.Array) -> pa.Array:
 
 
 def _inert(texts: pa.Array) -> pa.Array:
+    """The texts, with an apostrophe before any that a spreadsheet would run as a formula."""
     if pa.types.is_dictionary(texts.type):
         return pa.DictionaryArray.from_arrays(texts.indices, _inert(texts.dictionary))
     if not is_text_type(texts.type) or not (runs := matches(texts, _FORMULA)).any():

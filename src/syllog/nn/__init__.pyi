@@ -1,3 +1,5 @@
+from .estimators import NeuralRuleClassifier as NeuralRuleClassifier
+from .estimators import NeuralRuleRegressor as NeuralRuleRegressor
 from .estimators import through_network as through_network
 from .facts import FAR as FAR
 from .facts import MAX_LOGIT as MAX_LOGIT
@@ -29,7 +31,6 @@ from .models import SoftLogicInteraction as SoftLogicInteraction
 from .models import SoftLogitAND as SoftLogitAND
 from .network import RuleLayer as RuleLayer
 from .network import RuleNetwork as RuleNetwork
-from .network import class_scores as class_scores
 from .part import MAX_LAYERS as MAX_LAYERS
 from .part import Part as Part
 from .part import evaluating as evaluating

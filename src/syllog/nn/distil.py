@@ -10,21 +10,23 @@ from torch import Tensor
 
 from syllog.errors import SyllogError
 from syllog.fidelity import fidelity
-from syllog.learn import SAMPLE_ROWS, Examples, Settings, imitate, to_seed
-from syllog.nn.network import RuleNetwork, class_scores
+from syllog.learn import SAMPLE_ROWS, Examples, Settings, imitate
+from syllog.nn.network import RuleNetwork
 from syllog.rules import Header, Margins, RuleSet
 from syllog.tables import Table, as_table, describe
 
-HELD_OUT = 0.2
-FEWEST_ROWS = 20
+HELD_OUT = 0.2  # The share of the rows on which fidelity is measured.
+FEWEST_ROWS = 20  # With fewer, that share would be under four rows.
 
 
 class DistilledRules(RuleSet):
     """A rule set that approximates a network. Its text says how well, in a comment.
 
-    Attributes:
-        fidelity: On rows that the rules were not fitted to, the share of the network's decisions
-            that they repeat, or for regression their R² against its predictions.
+    Attributes
+    ----------
+    fidelity
+        On rows that the rules were not fitted to, the share of the network's decisions that they
+        repeat, or for regression their R² against its predictions.
     """
 
     fidelity: float
@@ -48,11 +50,11 @@ def distil(
     classes = header.classes
     if table.n_rows < (fewest := max(FEWEST_ROWS, 2 * len(classes or ()))):
         raise SyllogError(f"X has {table.n_rows} rows: to_rules needs at least {fewest}")
-    scores = scores if classes is None else class_scores(scores)
+    link = Header(header.target, classes).link  # A network's ties go to the first class.
     held, fitted = _split(table.n_rows, groups, fewest // 2, settings.seed)
     fitted = fitted[:SAMPLE_ROWS]
     # The labels only order the classes, and must hold each, even one that the network never picks.
-    y = scores[fitted, 0] if classes is None else scores[fitted].argmax(axis=1)
+    y = link.decide_scores(scores[fitted])
     y[: len(classes or ())] = range(len(classes or ()))
     weight = np.ones(len(fitted))
     examples = Examples(table.take(fitted), tuple(names), {}, header.target, classes, y, weight)
@@ -91,16 +93,13 @@ def _split(
     return order[:count], order[count:]
 
 
-def distil_network(
-    network: RuleNetwork,
-    X: Any,
-    feature_names: Sequence[str] | None,
-    scores: NDArray[Any],
-    max_rules: int,
-    max_conditions: int,
-    random_state: int | None,
-) -> DistilledRules:
-    """`RuleNetwork.to_rules`. A frame's own names count unless `feature_names` gives others."""
+def name_columns(
+    network: RuleNetwork, X: Any, feature_names: Sequence[str] | None
+) -> tuple[Table, list[str]]:
+    """`X` as a table, and the names that the network's inputs have in it.
+
+    A data frame's own names count, unless `feature_names` gives others.
+    """
     table = source = as_table(X.detach().cpu().numpy() if isinstance(X, Tensor) else X)
     if feature_names is not None or not source.named:
         names = network.column_names(feature_names)
@@ -109,7 +108,4 @@ def distil_network(
     else:
         by_name = set(network.feature_names) <= set(source.names)
         names = network.feature_names if by_name else list(source.names)
-    classes = tuple(range(max(scores.shape[1], 2)))
-    header = Header("target", classes if network.task_type == "classification" else None)
-    settings = Settings(max_rules, max_conditions, to_seed(random_state))
-    return distil(table, names, scores, header, settings)
+    return table, names

@@ -2,26 +2,25 @@
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, replace
+from dataclasses import KW_ONLY, asdict, dataclass, replace
 from functools import partial
 from inspect import signature
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from syllog.errors import SyllogError
 from syllog.learn import (
+    BaseRuleSetClassifier,
+    BaseRuleSetRegressor,
     ClassWeight,
     Examples,
     Floats,
     RuleClassifier,
     RuleRegressor,
-    RulesClassifier,
-    RulesRegressor,
     Settings,
     TableEstimator,
     as_names,
@@ -31,7 +30,6 @@ from syllog.learn import (
 from syllog.nn.distil import DistilledRules, distil
 from syllog.nn.fitting import Schedule, fit_network
 from syllog.nn.models import MODELS, choose
-from syllog.nn.network import class_scores
 from syllog.nn.part import load_part, save_part, wrong_class
 from syllog.nn.table_encoder import Encoder
 from syllog.rules import Header, plain_value
@@ -42,50 +40,71 @@ MAX_INPUTS = 20_000  # one for a number column, and one for each common level of
 _FROM_DATA = ("input_dim", "num_outputs", "task_type", "feature_names")
 
 
+# scikit-learn has its own repr, and compares estimators by identity.
+@dataclass(eq=False, repr=False)
 class NeuralEstimator(TableEstimator):
-    """Trains one of the six networks on a table as it comes.
+    """What the two neural estimators share. Their docstrings explain the parameters."""
 
-    model: the network's name. model_params: arguments for it, such as `{"n_rules": 128}`.
-    patience: stop after this many epochs without progress on held-out rows.
-    batch_size: the most rows in a batch. keep: columns to use even if they look like identifiers.
-    device: where to train: "auto", "cpu", "cuda" or "cuda:N". Prediction is on the CPU.
+    model: str = "SoftLogitAND"
+    model_params: Mapping[str, Any] | None = None
+    _: KW_ONLY
+    epochs: int = 200
+    patience: int = 8
+    learning_rate: float = 0.01
+    batch_size: int = 256
+    keep: Collection[str] = ()
+    device: str = "auto"
+    random_state: int | np.random.RandomState | None = 0
 
-    After `fit`, `network_` is the network, `encoder_` makes its inputs, and `history_` has the
-    losses. The functions of `syllog.explain` take the estimator itself, with raw rows.
-    """
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Train the network, and return the estimator.
 
-    def __init__(
-        self,
-        model: str = "SoftLogitAND",
-        model_params: Mapping[str, Any] | None = None,
-        *,
-        epochs: int = 200,
-        patience: int = 8,
-        learning_rate: float = 0.01,
-        batch_size: int = 256,
-        keep: Collection[str] = (),
-        device: str = "auto",
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.model = model
-        self.model_params = model_params
-        self.epochs = epochs
-        self.patience = patience
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.keep = keep
-        self.device = device
-        self.random_state = random_state
+        Parameters
+        ----------
+        X
+            A data frame, an array or any other table.
+        y
+            The class or the number of each row.
+        sample_weight
+            A weight for each row.
+        groups
+            Each row's entity, such as its customer. The rows of one entity are held out together.
+            The default is an identifier column that repeats, if there is one.
+        """
+        class_weight = getattr(self, "class_weight", None)
+        return self._fit(self._examples(X, y, sample_weight, class_weight, self.keep, groups))
 
     def to_rules(self, X: Any, max_rules: int = 50, max_conditions: int = 4) -> DistilledRules:
-        """Crisp rules that imitate the network on `X`, with their `fidelity` on held-out rows."""
+        """Search for crisp rules that imitate the network.
+
+        Parameters
+        ----------
+        X
+            The raw rows on which to imitate it. A fifth of them is held out.
+        max_rules
+            The most rules in the result.
+        max_conditions
+            The most conditions in one rule.
+
+        Returns
+        -------
+        RuleSet
+            Its `fidelity` is the share of the network's held-out decisions that it repeats, or for
+            regression its R² against them.
+        """
         table = self._table(X)
         entity = self.entity_
         groups = group_codes(table[entity]) if entity is not None and entity in table else None
         return self._distil(table, groups, max_rules, max_conditions)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted estimator as safetensors, with what it knows of each column."""
+        """Write the fitted estimator as safetensors, with what it knows of each column.
+
+        Parameters
+        ----------
+        path
+            The file to write. If writing fails, an older file there stays whole.
+        """
         check_is_fitted(self)
         params = self.get_params() | {"keep": [*as_names(self.keep)]}
         if isinstance(self.random_state, np.random.RandomState):
@@ -109,7 +128,13 @@ class NeuralEstimator(TableEstimator):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """The estimator that `save` wrote."""
+        """Read an estimator that `save` wrote.
+
+        Parameters
+        ----------
+        path
+            The file. It must hold an estimator of this class.
+        """
         network, saved = load_part(path, "estimator")
         with blaming(path):
             if (found := str(saved["class"])) == cls.__name__:
@@ -118,6 +143,7 @@ class NeuralEstimator(TableEstimator):
         raise wrong_class(path, found, cls)
 
     def _restore(self, network: Any, saved: Mapping[str, Any]) -> Self:
+        """Set the fitted attributes from a file, and check that they fit its network."""
         self.network_, self.history_ = network, History.from_json(saved["history"])
         self.encoder_ = Encoder.from_json(saved["encoder"])
         classes = tuple(map(plain_value, saved["classes"])) if is_classifier(self) else None
@@ -143,7 +169,8 @@ class NeuralEstimator(TableEstimator):
     ) -> DistilledRules:
         settings = Settings(max_rules, max_conditions, to_seed(self.random_state))
         names = [column.name for column in self.encoder_.columns]
-        return distil(table, names, self._evaluate(table), self._header, settings, groups)
+        scores = self.network_.widen(self._evaluate(table))
+        return distil(table, names, scores, self._header, settings, groups)
 
     def _fit(self, examples: Examples) -> Self:
         limits = (self.epochs, self.patience, self.learning_rate, self.batch_size)
@@ -171,12 +198,14 @@ class NeuralEstimator(TableEstimator):
             **given,
         )
         self.network_, self.history_ = fit_network(build, encoder, examples, schedule)
-        self.encoder_, self._header = encoder, Header(examples.target, examples.classes)
-        self._header = replace(self._header, positive=examples.positive)
+        self.encoder_ = encoder
+        self._header = Header(examples.target, examples.classes, positive=examples.positive)
         return self
 
-    def _scores(self, X: Any) -> Floats:
-        return self._evaluate(self._table(X))
+    def _values(self, X: Any) -> Floats:
+        """The probabilities, or the predicted number as one column."""
+        scores = self._evaluate(self._table(X))
+        return self.network_.header.link.value(self.network_.widen(scores))
 
     def _evaluate(self, table: Table) -> Floats:
         rows, expanded = self.encoder_.condensed(table), self.encoder_.expanded
@@ -187,71 +216,147 @@ def _n_outputs(classes: Collection[Any] | None) -> int:
     return len(classes) if classes and len(classes) > 2 else 1
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class NeuralRuleClassifier(ClassifierMixin, NeuralEstimator):
-    """A network that predicts a class. `class_weight` is "balanced" or a weight for each label.
+    """Trains one of the six networks on a raw table to predict a class.
 
-    Of two classes, `positive` is the one that the rules of `to_rules` score. By default it is 1,
-    true or yes where present, and else the rarer class. It changes no probability.
+    The table may have categories, dates and missing values. An eighth of the rows is held out to
+    decide when to stop. The functions of `syllog.explain` take the fitted estimator, with raw rows.
 
-    The other parameters and the fitted attributes are `NeuralEstimator`'s.
+    Parameters
+    ----------
+    model
+        The network: "SoftLogitAND", "SoftLogicInteraction", "SegmentMoE", "HierarchicalMoE",
+        "NousFamilies" or "NousNet".
+    model_params
+        Arguments for that network, such as `{"n_rules": 128}`. Those that the data settles, such as
+        `input_dim`, cannot be given.
+    epochs
+        The most epochs to train for. On a large table, an epoch is 512 random batches.
+    patience
+        Training stops after this many epochs without progress on the held-out rows.
+    learning_rate
+        The learning rate of AdamW.
+    batch_size
+        The most rows in a batch. A small table gets smaller batches.
+    class_weight
+        "balanced", or a weight for each label.
+    positive
+        Of two classes, the one that the rules of `to_rules` score. By default it is 1, true or yes
+        where present, and else the rarer class. It changes no probability.
+    keep
+        Columns to use even if they look like identifiers.
+    device
+        Where to train: "auto", "cpu", "cuda" or "cuda:N". Prediction is always on the CPU.
+    random_state
+        The seed for the first weights, the held-out rows and the order of the batches.
+
+    Attributes
+    ----------
+    network_
+        The trained network.
+    encoder_
+        What turns a raw table into the network's inputs.
+    history_
+        The training and validation loss of each epoch.
+    classes_
+        The labels, in the order of the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> X = {"debt": np.random.default_rng(0).uniform(0, 200, 200)}
+    >>> y = ["bad" if debt >= 120 else "good" for debt in X["debt"]]
+    >>> model = NeuralRuleClassifier("SoftLogitAND", {"n_rules": 8}, epochs=5).fit(X, y)
+    >>> model.predict({"debt": [10, 190]}).tolist()
+    ['good', 'bad']
     """
 
-    def __init__(
-        self,
-        model: str = "SoftLogitAND",
-        model_params: Mapping[str, Any] | None = None,
-        *,
-        epochs: int = 200,
-        patience: int = 8,
-        learning_rate: float = 0.01,
-        batch_size: int = 256,
-        class_weight: ClassWeight = None,
-        positive: Value | None = None,
-        keep: Collection[str] = (),
-        device: str = "auto",
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        super().__init__(
-            model,
-            model_params,
-            epochs=epochs,
-            patience=patience,
-            learning_rate=learning_rate,
-            batch_size=batch_size,
-            keep=keep,
-            device=device,
-            random_state=random_state,
-        )
-        self.class_weight = class_weight
-        self.positive = positive
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Train `network_`. `sample_weight` and `groups` are as in `RuleClassifier.fit`."""
-        return self._fit(self._examples(X, y, sample_weight, self.class_weight, self.keep, groups))
+    class_weight: ClassWeight = None
+    positive: Value | None = None
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each of `classes_`, shaped (rows, classes)."""
-        return softmax(class_scores(self._scores(X)), axis=1)
+        """The probability of each of `classes_`, shaped (rows, classes).
+
+        Parameters
+        ----------
+        X
+            A table with the columns that the estimator was fitted on.
+        """
+        return self._values(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The label of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        """The most probable label of each row.
+
+        Parameters
+        ----------
+        X
+            A table with the columns that the estimator was fitted on.
+        """
+        values = self._values(X)
+        return self.classes_[self.network_.header.link.decide(values)]
 
 
 class NeuralRuleRegressor(RegressorMixin, NeuralEstimator):
-    """A network that predicts a number. The parameters are `NeuralEstimator`'s."""
+    """Trains one of the six networks on a raw table to predict a number.
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Train `network_`. `sample_weight` and `groups` are as in `RuleRegressor.fit`."""
-        return self._fit(self._examples(X, y, sample_weight, keep=self.keep, groups=groups))
+    The table may have categories, dates and missing values. An eighth of the rows is held out to
+    decide when to stop. The functions of `syllog.explain` take the fitted estimator, with raw rows.
+
+    Parameters
+    ----------
+    model
+        The network: "SoftLogitAND", "SoftLogicInteraction", "SegmentMoE", "HierarchicalMoE",
+        "NousFamilies" or "NousNet".
+    model_params
+        Arguments for that network, such as `{"n_rules": 128}`. Those that the data settles, such as
+        `input_dim`, cannot be given.
+    epochs
+        The most epochs to train for. On a large table, an epoch is 512 random batches.
+    patience
+        Training stops after this many epochs without progress on the held-out rows.
+    learning_rate
+        The learning rate of AdamW.
+    batch_size
+        The most rows in a batch. A small table gets smaller batches.
+    keep
+        Columns to use even if they look like identifiers.
+    device
+        Where to train: "auto", "cpu", "cuda" or "cuda:N". Prediction is always on the CPU.
+    random_state
+        The seed for the first weights, the held-out rows and the order of the batches.
+
+    Attributes
+    ----------
+    network_
+        The trained network.
+    encoder_
+        What turns a raw table into the network's inputs.
+    history_
+        The training and validation loss of each epoch.
+
+    Examples
+    --------
+    >>> X = {"area": np.random.default_rng(0).uniform(20, 200, 200)}
+    >>> y = 3 * X["area"]
+    >>> model = NeuralRuleRegressor("SegmentMoE", epochs=5).fit(X, y)
+    >>> model.score(X, y) > 0.9
+    True
+    """
 
     def predict(self, X: Any) -> Floats:
-        """The predicted number for each row."""
-        return self._scores(X)[:, 0]
+        """The predicted number for each row.
+
+        Parameters
+        ----------
+        X
+            A table with the columns that the estimator was fitted on.
+        """
+        return self._values(X)[:, 0]
 
 
 class _Distilled(TableEstimator):
+    """Trains a neural estimator and keeps only the rules that imitate it, for `fit --model`."""
+
     def __init__(self, teacher: Any, max_rules: int = 50, max_conditions: int = 4) -> None:
         self.teacher = teacher
         self.max_rules = max_rules
@@ -273,11 +378,11 @@ class _Distilled(TableEstimator):
         return self
 
 
-class DistilledClassifier(RulesClassifier, _Distilled):
+class DistilledClassifier(BaseRuleSetClassifier, _Distilled):
     """The crisp rules of a `NeuralRuleClassifier`, as an estimator that can be cross-validated."""
 
 
-class DistilledRegressor(RulesRegressor, _Distilled):
+class DistilledRegressor(BaseRuleSetRegressor, _Distilled):
     """The crisp rules of a `NeuralRuleRegressor`, as an estimator that can be cross-validated."""
 
 

@@ -18,17 +18,42 @@ FAR = 1e6  # stands for an infinite input
 
 
 def split_missing(x: Tensor) -> tuple[Tensor, Tensor | None]:
-    """`x` made finite, with 0 where it is missing, and those places, or None if all was finite."""
+    """`x` made finite, with 0 where it is missing, and a mask of those places.
+
+    The mask is None if all of `x` is finite, which one sum shows more cheaply than a mask would.
+    """
     if x.sum().isfinite():
         return x, None
     return x.nan_to_num(0.0, FAR, -FAR), x.isnan()
 
 
 class ThresholdFacts(Part):
-    """`sigmoid(κ(x - t))` for `per_column` thresholds on each column, with κ within [0.5, 50].
+    """Soft tests `sigmoid(κ(x - t))` on single columns, with learned thresholds and slopes.
 
-    Fact `i` reads column `i % n_columns`. Where that is missing, the fact has a learned value.
-    With `as_logits` the sigmoid is left out, for parts whose first step would undo it.
+    Fact `i` reads column `i % n_columns`. Where that is missing, the fact has a learned value. The
+    slope κ stays within [0.5, 50], so that a fact neither goes flat nor loses its gradient. Until
+    `start_at` is called, the thresholds are at the quantiles of a normal distribution.
+
+    Parameters
+    ----------
+    n_columns
+        The number of input columns.
+    per_column
+        The number of thresholds on each column.
+    as_logits
+        Whether to leave the sigmoid out. `LogitAndRules`, `InteractionFacts` and the experts read
+        logits.
+
+    Attributes
+    ----------
+    n_facts
+        The number of facts that it gives.
+
+    Examples
+    --------
+    >>> facts = ThresholdFacts(n_columns=1, per_column=1)
+    >>> facts(torch.tensor([[-9.0], [0.0], [9.0]])).round(decimals=2).flatten().tolist()
+    [0.0, 0.5, 1.0]
     """
 
     def __init__(self, n_columns: int, per_column: int, as_logits: bool = False) -> None:
@@ -42,11 +67,18 @@ class ThresholdFacts(Part):
         self.if_missing = nn.Parameter(torch.zeros_like(self.thresholds))
 
     def start_at(self, marks: NDArray[np.float64]) -> None:
-        """Put the thresholds at quantiles, given the columns' landmarks."""
+        """Put the thresholds at even quantiles of their columns.
+
+        Parameters
+        ----------
+        marks
+            Each column's quantiles, rising, shaped (N_LANDMARKS, columns) and padded with NaN.
+        """
         starts = np.stack([cuts(column, len(self.thresholds)) for column in marks.T], axis=1)
         self.thresholds.detach().copy_(torch.from_numpy(starts))
 
     def slopes(self) -> Tensor:
+        """Each fact's slope κ, shaped (per_column, columns)."""
         return self.log_slopes.exp().clamp(0.5, 50)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -59,7 +91,15 @@ class ThresholdFacts(Part):
 
 
 class InteractionFacts(Part):
-    """Appends `count` facts `sigmoid(logit(f) U + b)`. It takes and gives logits."""
+    """Appends facts `sigmoid(logit(f) U + b)` that mix the others. It takes and gives logits.
+
+    Parameters
+    ----------
+    n_facts
+        The number of facts that it reads.
+    count
+        The number of facts to append.
+    """
 
     def __init__(self, n_facts: int, count: int) -> None:
         super().__init__()
@@ -73,7 +113,18 @@ class InteractionFacts(Part):
 
 
 class BetaFacts(Part):
-    """`sigmoid(k(a·x - t))^v` with `k, v > 0`. A missing column adds a learned term to `a·x`."""
+    """Soft tests `sigmoid(k(a·x - t))^v` on weighted sums of the columns, with `k, v > 0`.
+
+    The power `v` lets a fact rise faster on one side of its threshold than on the other. A missing
+    column adds a learned term to `a·x`.
+
+    Parameters
+    ----------
+    n_columns
+        The number of input columns.
+    n_facts
+        The number of facts that it gives.
+    """
 
     def __init__(self, n_columns: int, n_facts: int) -> None:
         super().__init__()
@@ -96,7 +147,14 @@ class BetaFacts(Part):
 class Calibrators(Part):
     """A rising piecewise-linear map for each column, flat beyond its knots. NaN stays NaN.
 
-    It starts by mapping the knots, which `start_at` puts at quantiles, evenly onto [-2, 2].
+    At first it maps the knots evenly onto [-2, 2], which is about the range of a scaled column.
+
+    Parameters
+    ----------
+    n_columns
+        The number of input columns.
+    n_pieces
+        The number of straight pieces in each map.
     """
 
     knots: Tensor
@@ -109,7 +167,13 @@ class Calibrators(Part):
         self.log_rises = nn.Parameter(torch.full((n_pieces, n_columns), math.log(4 / n_pieces)))
 
     def start_at(self, marks: NDArray[np.float64]) -> None:
-        """Put the knots at quantiles, given the columns' landmarks."""
+        """Put the knots at even quantiles of their columns.
+
+        Parameters
+        ----------
+        marks
+            Each column's quantiles, rising, shaped (N_LANDMARKS, columns) and padded with NaN.
+        """
         for at, column in enumerate(marks.T):
             if len(present := column[~np.isnan(column)]) > 1:
                 places = np.linspace(0, len(present) - 1, len(self.knots))
@@ -117,6 +181,7 @@ class Calibrators(Part):
                 self.knots[:, at] = torch.from_numpy(knots)
 
     def widths(self) -> Tensor:
+        """The width of each piece, shaped (pieces, columns). None is 0, even where knots meet."""
         return self.knots.diff(dim=0).clamp_min(EPSILON)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,20 +13,30 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from syllog.errors import SyllogError, require_counts, require_positive
-from syllog.learn import Examples, assign_folds
+from syllog.learn import Examples, assign_folds, objective_for
 from syllog.nn.network import CHUNK_ROWS, RuleNetwork
 from syllog.nn.table_encoder import Encoder
+from syllog.rules import IdentityLink, LogitLink, SoftmaxLink
 from syllog.training import History, TrainingPlan, choose_device, run_training, seeded
 
 FOLDS = 8  # one of them is held out
 FEWEST_STEPS = 16  # in an epoch, so that patience means as much on a small table
 MAX_STEPS = 512  # in an epoch, so that a large table is not read many times to no gain
-MAX_HELD_OUT = 32_768
+MAX_HELD_OUT = 32_768  # rows; more would slow each epoch and hardly steady its validation loss
 MAX_PARAMETERS = 100_000_000
+
+# The objectives compute in NumPy, which has no gradients. This is each link's loss in torch.
+_ROW_LOSSES: dict[type, Callable[[Tensor, Tensor], Tensor]] = {
+    IdentityLink: lambda scores, y: (scores - y).square(),
+    LogitLink: partial(functional.binary_cross_entropy_with_logits, reduction="none"),
+    SoftmaxLink: lambda scores, y: functional.cross_entropy(scores, y.long(), reduction="none"),
+}
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """An estimator's settings for training, checked before any work starts."""
+
     epochs: int
     patience: int
     learning_rate: float
@@ -44,15 +55,19 @@ def fit_network(
     examples: Examples,
     schedule: Schedule,
 ) -> tuple[RuleNetwork, History]:
-    """A trained float64 network on the CPU. For regression, it gives the target's own units.
+    """Train a network, and return it in float64 on the CPU, with its history.
 
-    What is validated and kept is a running average of the weights, which is steadier than they are.
+    What is validated and kept is a running average of the weights over about one epoch, which is
+    steadier than the weights themselves. A numeric target is standardised for training, so that one
+    learning rate suits all, and the head is then rescaled to the target's own units.
     """
     network = _start(build, schedule.seed)
     condensed = encoder.condensed(examples.table)
     network.start_at(encoder.typical(condensed))
-    y, is_regression = examples.y, examples.classes is None
-    centre, unit = _centre_and_unit(y) if is_regression else (0.0, 1.0)
+    y, objective = examples.y, objective_for(examples)
+    row_losses = _ROW_LOSSES[type(network.header.link)]
+    # A quadratic loss has the same best fit in any units, and its best constant is the mean.
+    centre, unit = _centre_and_unit(y) if objective.quadratic else (0.0, 1.0)
     columns = ((y - centre) / unit, examples.weight / examples.weight.mean())
     targets, weights = (torch.as_tensor(values, dtype=torch.float32) for values in columns)
     train, held = split_rows(y, examples.groups, schedule.seed)
@@ -65,7 +80,7 @@ def fit_network(
     def loss(model: nn.Module, rows: Tensor) -> Tensor:
         x = torch.from_numpy(encoder.expanded(condensed[rows.numpy()])).to(device)
         target, weight = (values.index_select(0, rows).to(device) for values in (targets, weights))
-        return (weight * _row_losses(model(x), target, is_regression)).sum()
+        return (weight * row_losses(model(x), target)).sum()
 
     def validate() -> float:
         return sum(loss(average, rows).item() for rows in held.split(CHUNK_ROWS)) / len(held)
@@ -85,7 +100,7 @@ def fit_network(
     network.zero_grad()
     # In float32, a row's score would depend on its batch, and a target's mean could swamp it.
     network.cpu().double().head.rescale(unit, centre)
-    if is_regression:
+    if objective.quadratic:
         # Training stops early and on part of the rows, which leaves the mean a little off.
         scores = network.evaluate_chunks(len(y), lambda rows: encoder.expanded(condensed[rows]))
         shares = examples.weight / examples.weight.sum()
@@ -94,6 +109,7 @@ def fit_network(
 
 
 def _start(build: Callable[[], RuleNetwork], seed: int) -> RuleNetwork:
+    """Build the network with seeded weights, once a dry run has shown that it is not too large."""
     with torch.device("meta"):
         size = sum(parameter.numel() for parameter in build().parameters())
     if size > MAX_PARAMETERS:
@@ -124,11 +140,3 @@ def split_rows(
     fold_of = assign_folds(y, folds, np.random.default_rng(seed), groups)
     held = torch.from_numpy(fold_of == fold_of.max())  # Few entities leave later folds empty.
     return (rows, rows) if held.all() else (rows[~held], rows[held])
-
-
-def _row_losses(scores: Tensor, target: Tensor, is_regression: bool) -> Tensor:
-    if is_regression:
-        return (scores - target).square()
-    if scores.ndim == 1:
-        return functional.binary_cross_entropy_with_logits(scores, target, reduction="none")
-    return functional.cross_entropy(scores, target.long(), reduction="none")

@@ -18,7 +18,15 @@ class Head(Part):
         self.bias = nn.Parameter(torch.zeros(n_outputs))
 
     def rescale(self, factor: float, shift: float) -> None:
-        """Turn the scores into `factor * scores + shift`."""
+        """Change the weights so that the scores become `factor * scores + shift`.
+
+        Parameters
+        ----------
+        factor
+            What to multiply the scores by.
+        shift
+            What to add to them afterwards.
+        """
         for name, parameter in self.named_parameters():
             if name.endswith(("weight", "bias")):
                 parameter.detach().mul_(factor)
@@ -26,7 +34,15 @@ class Head(Part):
 
 
 class LinearHead(Head):
-    """`z W + b`."""
+    """The score is a weighted sum of the rules' activations, plus a bias.
+
+    Parameters
+    ----------
+    n_rules
+        The number of rules in all layers together.
+    n_outputs
+        The number of scores for each row: 1, or one for each class.
+    """
 
     def __init__(self, n_rules: int, n_outputs: int) -> None:
         super().__init__(n_outputs)
@@ -37,7 +53,19 @@ class LinearHead(Head):
 
 
 class FamilyHead(Head):
-    """A softmax assigns each rule to families, and the score is linear in the families' means."""
+    """A softmax assigns each rule to families, and the score is linear in the families' means.
+
+    Parameters
+    ----------
+    n_rules
+        The number of rules in all layers together.
+    n_outputs
+        The number of scores for each row: 1, or one for each class.
+    n_families
+        The number of families that the rules are pooled into.
+    tau
+        The temperature of that softmax. A lower one puts each rule in fewer families.
+    """
 
     def __init__(self, n_rules: int, n_outputs: int, n_families: int, tau: float = 0.7) -> None:
         super().__init__(n_outputs)
@@ -47,7 +75,7 @@ class FamilyHead(Head):
         self.family_weight = _weights(n_families, n_outputs)
 
     def assignment(self) -> Tensor:
-        """(rules, families) shares; each rule's sum to 1."""
+        """Each rule's share in each family, shaped (rules, families). A rule's shares sum to 1."""
         return (self.logits / self.tau).softmax(dim=1)
 
     @property
@@ -60,7 +88,19 @@ class FamilyHead(Head):
 
 
 class PrototypeHead(Head):
-    """Linear in `exp(-τ · distance)` from the unit-length activations to learned prototypes."""
+    """The score is linear in how close the activations are to each of some learned prototypes.
+
+    Closeness is `exp(-τ · distance)`, after both are scaled to length 1, with a learned τ.
+
+    Parameters
+    ----------
+    n_rules
+        The number of rules in all layers together.
+    n_outputs
+        The number of scores for each row: 1, or one for each class.
+    n_prototypes
+        The number of prototypes.
+    """
 
     def __init__(self, n_rules: int, n_outputs: int, n_prototypes: int = 10) -> None:
         super().__init__(n_outputs)
@@ -77,7 +117,17 @@ class PrototypeHead(Head):
 
 
 class MixtureHead(Head):
-    """`Σ z · expert(facts) + b`. An expert speaks only as far as its rule is active."""
+    """The score is the sum of each rule's activation times its expert's score, plus a bias.
+
+    An expert counts only as far as its rule is active, so nothing goes round the rules.
+
+    Parameters
+    ----------
+    experts
+        `LinearExperts` or `RuleExperts`, with one expert for each rule.
+    n_outputs
+        The number of scores for each row: 1, or one for each class.
+    """
 
     def __init__(self, experts: Part, n_outputs: int) -> None:
         super().__init__(n_outputs)
@@ -88,7 +138,19 @@ class MixtureHead(Head):
 
 
 class LinearExperts(Part):
-    """From the facts' logits to (rows, experts, outputs) scores that are linear in the facts."""
+    """Experts whose scores are linear in the facts.
+
+    It takes the facts' logits, and gives scores shaped (rows, experts, outputs).
+
+    Parameters
+    ----------
+    n_experts
+        The number of experts, which must equal the number of rules that gate them.
+    n_facts
+        The number of facts that it reads.
+    n_outputs
+        The number of scores for each row: 1, or one for each class.
+    """
 
     def __init__(self, n_experts: int, n_facts: int, n_outputs: int) -> None:
         super().__init__()
@@ -100,7 +162,22 @@ class LinearExperts(Part):
 
 
 class RuleExperts(Part):
-    """Like `LinearExperts`, but each is linear in `n_rules` logit-AND rules of its own."""
+    """Like `LinearExperts`, but each expert is linear in logit-AND rules of its own.
+
+    Parameters
+    ----------
+    n_experts
+        The number of experts, which must equal the number of rules that gate them.
+    n_facts
+        The number of facts that it reads.
+    n_outputs
+        The number of scores for each row: 1, or one for each class.
+    n_rules
+        The number of rules in each expert.
+    tau
+        The temperature of the softmax with which a rule chooses its facts. A lower one makes a rule
+        rest on fewer facts.
+    """
 
     def __init__(
         self, n_experts: int, n_facts: int, n_outputs: int, n_rules: int, tau: float = 0.7
@@ -117,4 +194,5 @@ class RuleExperts(Part):
 
 
 def _weights(n_inputs: int, *shape: int) -> nn.Parameter:
+    """Uniform within ±1/√n_inputs, as in torch, so that scores start small at any size."""
     return nn.Parameter((2 * torch.rand(n_inputs, *shape) - 1) / n_inputs**0.5)

@@ -12,8 +12,8 @@ from syllog.errors import SyllogError
 from syllog.nn.circuit import Circuit, Number, clip_inward
 from syllog.nn.part import Part, require_trainable
 from syllog.rules import (
-    Implication,
     Evaluator,
+    Implication,
     RuleSet,
     ScoreRule,
     Statement,

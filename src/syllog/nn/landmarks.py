@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from syllog.rules import shortest_between
 from syllog.tables import MIN_HOLDERS, round_range
 
-N_LANDMARKS = 33
+N_LANDMARKS = 33  # The two ends, and the quantiles that cut a column into 32 equal parts.
 
 
 def landmarks(values: NDArray[Any], is_date: bool = False) -> NDArray[np.float64]:

@@ -1,7 +1,6 @@
-"""Six ready models, each only an arrangement of parts.
+"""The six ready models, each of which is only an arrangement of parts.
 
-All take `num_outputs` (1 for two classes or regression, else the number of classes), `task_type`
-("classification" or "regression") and `feature_names`.
+They follow the Nous library, whose parameter names they keep so that its scripts run.
 """
 
 import math
@@ -29,7 +28,43 @@ T = TypeVar("T")
 
 
 class SoftLogitAND(RuleNetwork):
-    """Threshold facts, logit-AND rules and a linear head."""
+    """A network of threshold facts, logit-AND rules and a linear head. Start with this one.
+
+    A fact is a soft test such as `age > 40`. Each rule is a weighted vote among the facts that it
+    learns to choose, and the score is a weighted sum of the rules. For a raw table,
+    `NeuralRuleClassifier` and `NeuralRuleRegressor` do the scaling and the training.
+
+    Parameters
+    ----------
+    input_dim
+        The number of input columns. They should be scaled, with NaN for a missing value.
+    n_rules
+        The number of rules.
+    n_thresh_per_feat
+        The number of thresholds on each column. Each threshold gives one fact.
+    tau
+        The temperature of the softmax with which a rule chooses its facts. A lower one makes a rule
+        rest on fewer facts.
+    use_negations
+        Whether a rule may also read the negation of each fact.
+    num_outputs
+        1 for regression, and for two classes, where the output is the logit of the second.
+        Otherwise the number of classes.
+    task_type
+        "classification", where the outputs are logits, or "regression".
+    feature_names
+        A distinct name for each column, for explanations and for matching data frames. The default
+        is x0, x1 and so on.
+
+    Examples
+    --------
+    >>> import torch
+    >>> X = torch.linspace(-1, 1, 300).reshape(100, 3)
+    >>> model = SoftLogitAND(input_dim=3, n_rules=8, feature_names=["age", "debt", "visits"])
+    >>> model.init_from_data(X)  # The thresholds start at each column's quantiles.
+    >>> model(X).shape  # One logit for each row; `syllog.training.train_model` trains it.
+    torch.Size([100])
+    """
 
     def __init__(
         self,
@@ -50,7 +85,39 @@ class SoftLogitAND(RuleNetwork):
 
 
 class SoftLogicInteraction(RuleNetwork):
-    """`SoftLogitAND` with `n_inter` more facts, each a mix of the threshold facts."""
+    """`SoftLogitAND` with further facts, each of which is a learned mix of the threshold facts.
+
+    The mixed facts let one rule respond to a combination of many columns, but are harder to read.
+
+    Parameters
+    ----------
+    input_dim
+        The number of input columns. They should be scaled, with NaN for a missing value.
+    n_rules
+        The number of rules.
+    n_thresh_per_feat
+        The number of thresholds on each column. Each threshold gives one fact.
+    n_inter
+        The number of mixed facts to add.
+    tau
+        The temperature of the softmax with which a rule chooses its facts. A lower one makes a rule
+        rest on fewer facts.
+    num_outputs
+        1 for regression, and for two classes, where the output is the logit of the second.
+        Otherwise the number of classes.
+    task_type
+        "classification", where the outputs are logits, or "regression".
+    feature_names
+        A distinct name for each column, for explanations and for matching data frames. The default
+        is x0, x1 and so on.
+
+    Examples
+    --------
+    >>> import torch
+    >>> model = SoftLogicInteraction(input_dim=3, n_rules=8, n_inter=4)
+    >>> model(torch.zeros(5, 3)).shape
+    torch.Size([5])
+    """
 
     def __init__(
         self,
@@ -72,9 +139,37 @@ class SoftLogicInteraction(RuleNetwork):
 
 
 class SegmentMoE(RuleNetwork):
-    """Logit-AND gates share each row among experts that are linear in the facts.
+    """A mixture of experts that are linear in the facts, with logit-AND rules as their gates.
 
-    A gate with its expert counts as one rule.
+    The gates share each row among the experts, so each expert learns one segment of the rows. In
+    explanations, a gate with its expert counts as one rule.
+
+    Parameters
+    ----------
+    input_dim
+        The number of input columns. They should be scaled, with NaN for a missing value.
+    feature_names
+        A distinct name for each column, for explanations and for matching data frames. The default
+        is x0, x1 and so on.
+    n_segments
+        The number of experts, each with a gate of its own.
+    n_thresh_per_feat
+        The number of thresholds on each column. Each threshold gives one fact.
+    tau
+        The temperature of the softmax with which a rule chooses its facts. A lower one makes a rule
+        rest on fewer facts.
+    num_outputs
+        1 for regression, and for two classes, where the output is the logit of the second.
+        Otherwise the number of classes.
+    task_type
+        "classification", where the outputs are logits, or "regression".
+
+    Examples
+    --------
+    >>> import torch
+    >>> model = SegmentMoE(input_dim=3, n_segments=2, num_outputs=4)
+    >>> model(torch.zeros(5, 3)).shape
+    torch.Size([5, 4])
     """
 
     def __init__(
@@ -95,7 +190,37 @@ class SegmentMoE(RuleNetwork):
 
 
 class HierarchicalMoE(RuleNetwork):
-    """`SegmentMoE` whose experts each have `n_rules_expert` logit-AND rules."""
+    """`SegmentMoE` in which each expert is a weighted sum of logit-AND rules of its own.
+
+    Parameters
+    ----------
+    input_dim
+        The number of input columns. They should be scaled, with NaN for a missing value.
+    feature_names
+        A distinct name for each column, for explanations and for matching data frames. The default
+        is x0, x1 and so on.
+    n_segments
+        The number of experts, each with a gate of its own.
+    n_rules_expert
+        The number of rules in each expert.
+    n_thresh_per_feat
+        The number of thresholds on each column. Each threshold gives one fact.
+    tau
+        The temperature of the softmax with which a rule chooses its facts. A lower one makes a rule
+        rest on fewer facts.
+    num_outputs
+        1 for regression, and for two classes, where the output is the logit of the second.
+        Otherwise the number of classes.
+    task_type
+        "classification", where the outputs are logits, or "regression".
+
+    Examples
+    --------
+    >>> import torch
+    >>> model = HierarchicalMoE(input_dim=3, n_rules_expert=4, task_type="regression")
+    >>> model(torch.zeros(5, 3)).shape
+    torch.Size([5])
+    """
 
     def __init__(
         self,
@@ -117,9 +242,35 @@ class HierarchicalMoE(RuleNetwork):
 
 
 class NousFamilies(RuleNetwork):
-    """Soft rules on threshold facts, pooled into families that `head.assignment()` lists.
+    """Layers of soft rules on threshold facts, with a head that pools the rules into families.
 
-    `num_facts` is rounded up, so that every column has the same number of thresholds.
+    `head.assignment()` gives each rule's share in each family.
+
+    Parameters
+    ----------
+    input_dim
+        The number of input columns. They should be scaled, with NaN for a missing value.
+    feature_names
+        A distinct name for each column, for explanations and for matching data frames. The default
+        is x0, x1 and so on.
+    num_facts
+        The number of facts. It is rounded up, so that all columns have equally many thresholds.
+    rules_per_layer
+        The number of rules in each layer. The first layer reads the facts, and each later one reads
+        the layer before it.
+    n_families
+        The number of families that the rules are pooled into.
+    num_outputs
+        1 for regression, and for two classes, where the output is the logit of the second.
+        Otherwise the number of classes.
+    task_type
+        "classification", where the outputs are logits, or "regression".
+
+    Examples
+    --------
+    >>> model = NousFamilies(input_dim=3, rules_per_layer=(8, 4), n_families=2)
+    >>> model.head.assignment().shape
+    torch.Size([12, 2])
     """
 
     def __init__(
@@ -143,12 +294,48 @@ class NousFamilies(RuleNetwork):
 class NousNet(RuleNetwork):
     """Beta-facts under layers of gated soft rules. The head reads the rules of every layer.
 
-    Args:
-        rule_selection_method: "fixed", "softmax", "sparse" or "soft_fact".
-        l0_lambda: The weight of the penalties of "sparse" and "hard_concrete".
-        rule_gater_name: "top_k", "soft_top_k", "sparsemax", "hard_concrete", or None for no gate.
-            "auto" is "top_k", or no gate for fixed pairs.
-        top_k_rules: How many rules of a layer the gate lets through.
+    A beta-fact tests a weighted sum of all the columns, where a threshold fact tests one column.
+
+    Parameters
+    ----------
+    input_dim
+        The number of input columns. They should be scaled, with NaN for a missing value.
+    num_outputs
+        1 for regression, and for two classes, where the output is the logit of the second.
+        Otherwise the number of classes.
+    task_type
+        "classification", where the outputs are logits, or "regression".
+    feature_names
+        A distinct name for each column, for explanations and for matching data frames. The default
+        is x0, x1 and so on.
+    num_facts
+        The number of facts.
+    rules_per_layer
+        The number of rules in each layer. The first layer reads the facts, and each later one reads
+        the layer before it.
+    use_calibrators
+        Whether each column first passes through a learned rising map, which helps with skewed
+        columns.
+    rule_selection_method
+        How a rule chooses its facts. "fixed" takes a random pair (`PairRules`). "softmax"
+        (`SoftmaxSelection`), "soft_fact" (`SoftFactSelection`) and "sparse" (`SparseSelection`)
+        learn the choice.
+    use_prototypes
+        Whether the head is a `PrototypeHead` in place of a `LinearHead`.
+    l0_lambda
+        The weight of the L0 penalties of the "sparse" selection and the "hard_concrete" gate.
+    rule_gater_name
+        Each layer's gate: "top_k", "soft_top_k", "sparsemax", "hard_concrete", or None for no gate.
+        "auto" is "top_k", or no gate for fixed pairs.
+    top_k_rules
+        How many rules of a layer the gate lets through.
+
+    Examples
+    --------
+    >>> import torch
+    >>> model = NousNet(input_dim=3, num_outputs=4, rule_selection_method="soft_fact")
+    >>> model(torch.zeros(5, 3)).shape
+    torch.Size([5, 4])
     """
 
     def __init__(
@@ -190,16 +377,9 @@ class NousNet(RuleNetwork):
         super().__init__(input_dim, facts, layers, head, task_type, feature_names)
 
 
+# The models of this file, by name.
 MODELS: dict[str, Callable[..., RuleNetwork]] = {
-    kind.__name__: kind
-    for kind in (
-        SoftLogitAND,
-        SoftLogicInteraction,
-        SegmentMoE,
-        HierarchicalMoE,
-        NousFamilies,
-        NousNet,
-    )
+    kind.__name__: kind for kind in RuleNetwork.__subclasses__() if kind.__module__ == __name__
 }
 
 
@@ -212,6 +392,7 @@ def choose(setting: str, name: object, options: Mapping[Any, T]) -> T:
 
 
 def _segments(n_segments: int, n_facts: int, tau: float) -> RuleLayer:
+    """A mixture's gates: logit-AND rules whose activations are scaled to sum to 1."""
     require_counts(n_segments=n_segments)
     return RuleLayer(LogitAndRules(n_segments, n_facts, tau), ShareGate(n_segments))
 
@@ -226,6 +407,7 @@ def _layers(
     rules: Callable[[int, int], Rules],
     gate: Callable[[int], Part | None],
 ) -> list[RuleLayer]:
+    """A layer of each size, made by `rules(size, n_inputs)` and `gate(size)`."""
     if not isinstance(sizes, Sequence) or not sizes:
         raise SyllogError(f"rules_per_layer must list sizes, such as (24, 12), not {sizes!r}")
     require_counts(MAX_LAYERS, layers=len(sizes))

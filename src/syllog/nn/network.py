@@ -1,6 +1,7 @@
 """The shape that every model shares: columns -> facts -> layers of gated rules -> head."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from syllog.nn.heads import Head, MixtureHead
 from syllog.nn.landmarks import N_LANDMARKS, landmark_matrix
 from syllog.nn.part import MAX_LAYERS, Part, evaluating
 from syllog.nn.rule_kinds import Rules
+from syllog.rules import Header
 
 if TYPE_CHECKING:
     from syllog.nn.distil import DistilledRules
@@ -29,18 +31,21 @@ class ForwardPass(NamedTuple):
     gates: list[Tensor | None]
 
 
-def class_scores(scores: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A logit for each class: one output stands for the two logits (0, output)."""
-    return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
-
-
 def _chunks(n_rows: int) -> list[slice]:
     """Slices that cover the rows. For no rows there is one, so that results keep their shape."""
     return [slice(at, at + CHUNK_ROWS) for at in range(0, max(n_rows, 1), CHUNK_ROWS)]
 
 
 class RuleLayer(Part):
-    """Some rules, and the gate that lets them through, if any."""
+    """Some rules, and the gate that lets them through.
+
+    Parameters
+    ----------
+    rules
+        `LogitAndRules`, `PairRules` or `SoftRules`.
+    gate
+        A part that gives the factor for each activation, such as `TopKGate`. None lets all through.
+    """
 
     def __init__(self, rules: Rules, gate: Part | None = None) -> None:
         super().__init__()
@@ -50,12 +55,38 @@ class RuleLayer(Part):
 class RuleNetwork(Part):
     """Facts, then layers of rules that each read the one before, then a head on all the rules.
 
-    Calling it maps (rows, input_dim) scaled numbers, NaN for missing, to (rows, outputs) scores,
-    or to (rows,) where there is one output. For "classification" they are logits: one for two
-    classes, or one a class. Rules are numbered from 0, layer after layer.
+    Calling it maps (rows, input_dim) scaled numbers, with NaN for missing, to (rows, outputs)
+    scores, or to (rows,) where there is one output. Rules are numbered from 0, layer after layer.
 
-    Attributes:
-        landmarks: Rounded quantiles of each column, for counterfactuals; NaN until recorded.
+    Parameters
+    ----------
+    input_dim
+        The number of input columns. They should be scaled, with NaN for a missing value.
+    facts
+        The parts that turn the columns into facts, in the order in which they are applied.
+    layers
+        The layers of rules. The first reads the facts.
+    head
+        The part that turns the activations of all the layers into scores.
+    task_type
+        "classification", where the outputs are logits, or "regression".
+    feature_names
+        A distinct name for each column, for explanations and for matching data frames. The default
+        is x0, x1 and so on.
+
+    Attributes
+    ----------
+    landmarks
+        Rounded quantiles of each column, for counterfactuals. They are NaN until recorded.
+
+    Examples
+    --------
+    >>> from syllog.nn import LinearHead, PairRules, TopKGate
+    >>> facts = ThresholdFacts(n_columns=4, per_column=3)
+    >>> layer = RuleLayer(PairRules(8, facts.n_facts), TopKGate(3))
+    >>> network = RuleNetwork(4, [facts], [layer], LinearHead(8, n_outputs=3))
+    >>> network(torch.zeros(5, 4)).shape
+    torch.Size([5, 3])
     """
 
     landmarks: Tensor
@@ -84,6 +115,25 @@ class RuleNetwork(Part):
         unknown = torch.full((N_LANDMARKS, input_dim), torch.nan, dtype=torch.float64)
         self.register_buffer("landmarks", unknown)
 
+    @cached_property
+    def header(self) -> Header:
+        """What the network predicts, in a rule set's terms. Its classes are 0, 1 and so on."""
+        classes = tuple(range(max(len(self.head.bias), 2)))
+        return Header("target", classes if self.task_type == "classification" else None)
+
+    def widen(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The scores with a column for each of the header's outputs, as a rule set has them.
+
+        For two classes, the network's one score stands for the two logits (0, score).
+
+        Parameters
+        ----------
+        scores
+            The network's scores, shaped (rows, outputs).
+        """
+        n_absent = len(self.header.outputs) - scores.shape[1]
+        return np.hstack([np.zeros((len(scores), n_absent)), scores])
+
     def forward(self, x: Tensor) -> Tensor:
         return self.trace(x).scores.squeeze(1)
 
@@ -94,13 +144,19 @@ class RuleNetwork(Part):
         gates: Sequence[Tensor | None] | None = None,
         prune: float = 0.0,
     ) -> ForwardPass:
-        """A forward pass under an intervention.
+        """A forward pass that also gives the activations and gates, under an optional intervention.
 
-        Args:
-            keep: (rows, rules) booleans; other rules are 0 before their gate. With one row of `x`,
-                each row of `keep` is a separate intervention on it.
-            gates: The gate values of another pass, to use in place of new ones.
-            prune: Gated activations below this become 0.
+        Parameters
+        ----------
+        x
+            Scaled numbers shaped (rows, input_dim).
+        keep
+            Booleans shaped (rows, rules). A rule that is not kept is 0 before its gate. With one
+            row of `x`, each row of `keep` is a separate intervention on it.
+        gates
+            The gate values of another pass, to use in place of new ones.
+        prune
+            Gated activations below this become 0.
         """
         self._check_shape(x.shape)
         truth = facts = self.facts(x.to(self.head.bias.dtype))
@@ -129,18 +185,36 @@ class RuleNetwork(Part):
         return sum((part.penalty() for part in parts), self.head.bias.new_zeros(()))
 
     def init_from_data(self, X: Any) -> None:
-        """Record each column's values, and start thresholds and calibrators at its quantiles."""
+        """Record each column's quantiles, and start thresholds and calibrators at them.
+
+        Parameters
+        ----------
+        X
+            The training rows, scaled, as a tensor, an array or a data frame.
+        """
         self.record(X)
         self.start_at(self.landmarks.cpu().numpy())
 
     def start_at(self, marks: NDArray[np.float64]) -> None:
-        """`init_from_data`, given the columns' landmarks, shaped (N_LANDMARKS, columns)."""
+        """Do what `init_from_data` does, with quantiles that are already known.
+
+        Parameters
+        ----------
+        marks
+            Each column's quantiles, rising, shaped (N_LANDMARKS, columns) and padded with NaN.
+        """
         self.landmarks.copy_(torch.tensor(marks))
         if isinstance(first := self.facts[0], ThresholdFacts | Calibrators):
             first.start_at(self.landmarks.cpu().numpy())
 
     def record(self, X: Any) -> None:
-        """Note each column's range and quantiles, rounded. No weight changes."""
+        """Record each column's range and quantiles, rounded, without changing any weight.
+
+        Parameters
+        ----------
+        X
+            The training rows, scaled, as a tensor, an array or a data frame.
+        """
         rows = self.as_rows(X)
         if not len(rows):
             raise SyllogError("X has no rows: give the training rows")
@@ -156,26 +230,62 @@ class RuleNetwork(Part):
         max_conditions: int = 4,
         random_state: int | None = 0,
     ) -> "DistilledRules":
-        """Crisp rules that imitate this network on `X`, with their `fidelity` on held-out rows.
+        """Search for crisp rules that imitate this network.
 
-        To get rules in raw units, give raw rows and `transform=scaler.transform`.
+        Parameters
+        ----------
+        X
+            The rows on which to imitate it. A fifth of them is held out.
+        feature_names
+            The columns' names in the rules. The default is a data frame's own, or else the
+            network's.
+        transform
+            A function from `X` to the network's inputs. For rules in raw units, give raw rows and
+            `scaler.transform`.
+        max_rules
+            The most rules in the result.
+        max_conditions
+            The most conditions in one rule.
+        random_state
+            The seed for the choice of held-out rows and for the search.
+
+        Returns
+        -------
+        RuleSet
+            Its `fidelity` is the share of the network's held-out decisions that it repeats, or for
+            regression its R² against them.
         """
-        from syllog.nn.distil import distil_network
+        from syllog.learn import Settings, to_seed
+        from syllog.nn.distil import distil, name_columns
 
-        scores = self.evaluate(X if transform is None else transform(X))
-        return distil_network(
-            self, X, feature_names, scores, max_rules, max_conditions, random_state
-        )
+        scores = self.widen(self.evaluate(X if transform is None else transform(X)))
+        table, names = name_columns(self, X, feature_names)
+        settings = Settings(max_rules, max_conditions, to_seed(random_state))
+        return distil(table, names, scores, self.header, settings)
 
     def evaluate(self, X: Any) -> NDArray[np.float64]:
-        """The (rows, outputs) scores of any number of rows, in evaluation mode, as an array."""
+        """The scores of any number of rows, in evaluation mode, as a (rows, outputs) array.
+
+        Parameters
+        ----------
+        X
+            Scaled numbers shaped (rows, input_dim), as a tensor, an array or a data frame.
+        """
         rows = self.as_rows(X)
         return self.evaluate_chunks(len(rows), rows.__getitem__)
 
     def evaluate_chunks(
         self, n_rows: int, read: Callable[[slice], NDArray[Any]]
     ) -> NDArray[np.float64]:
-        """`evaluate` for rows that `read` makes a slice at a time."""
+        """Do what `evaluate` does, for rows that are made a slice at a time.
+
+        Parameters
+        ----------
+        n_rows
+            The number of rows.
+        read
+            A function from a slice of the rows to their inputs.
+        """
         # One array: many small ones, kept between the large temporaries, fragment the heap.
         scores = np.empty((n_rows, len(self.head.bias)))
         for chunk in _chunks(n_rows):
@@ -189,7 +299,17 @@ class RuleNetwork(Part):
         freeze: bool = False,
         prune: float = 0.0,
     ) -> tuple[NDArray[np.float64], NDArray[Any]]:
-        """`trace` on arrays, a chunk at a time and in evaluation mode: scores and activations."""
+        """Run `trace` on arrays, in evaluation mode, and return the scores and the activations.
+
+        Parameters
+        ----------
+        rows
+            Scaled numbers shaped (rows, input_dim).
+        keep, prune
+            As in `trace`.
+        freeze
+            Whether the gates keep the values that they have without the intervention.
+        """
         like = self.head.bias
         scores, activations = [], []
         with evaluating(self):
@@ -202,9 +322,13 @@ class RuleNetwork(Part):
         return np.concatenate(scores, dtype=np.float64), np.concatenate(activations)
 
     def as_rows(self, X: Any) -> NDArray[Any]:
-        """A tensor, array, data frame or single row as a (rows, input_dim) array of floats.
+        """The input as a (rows, input_dim) array of floats.
 
-        A frame that has all of `feature_names` is matched by name, and any other by position.
+        Parameters
+        ----------
+        X
+            A tensor, an array, a data frame or a single row. A frame that has all of
+            `feature_names` is matched by name, and any other by position.
         """
         if isinstance(X, Tensor):
             X = X.detach().cpu()
@@ -223,7 +347,13 @@ class RuleNetwork(Part):
         return rows
 
     def column_names(self, names: Sequence[str] | None) -> list[str]:
-        """`names` once checked, or else the network's own."""
+        """A checked list with a distinct name for each column.
+
+        Parameters
+        ----------
+        names
+            The names to check, or None for the network's own.
+        """
         given = self.feature_names if names is None else [str(name) for name in names]
         if len(given) != self.input_dim or len(set(given)) != len(given):
             raise SyllogError(

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime
+from importlib import import_module
 from typing import Any, Self
 
 import torch
@@ -31,10 +32,11 @@ _READERS: dict[str, Callable[[str], Any]] = {
 
 
 class Part(nn.Module):
-    """A module that remembers how it was made, so that it saves and loads without pickle.
+    """A module that remembers its constructor's arguments, so that it saves without pickle.
 
     A subclass needs no code for that. Its constructor must take JSON values, arrays, rule sets or
-    other parts, and all its tensors must be parameters or persistent buffers.
+    other parts, and all its tensors must be parameters or persistent buffers. A file names each
+    part's class, so a class of your own must be imported before `load`.
     """
 
     _made_with: tuple[tuple[Any, ...], dict[str, Any]]
@@ -48,12 +50,24 @@ class Part(nn.Module):
         _KINDS[cls.__name__] = cls
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the weights and the configuration. If that fails, an older file stays whole."""
+        """Write the weights and the constructor's arguments as safetensors.
+
+        Parameters
+        ----------
+        path
+            The file to write. If writing fails, an older file there stays whole.
+        """
         save_part(path, "network", self)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """The module that `save` wrote, on the CPU and in evaluation mode."""
+        """Read a module that `save` wrote. It comes on the CPU, in evaluation mode.
+
+        Parameters
+        ----------
+        path
+            The file. It must hold a module of this class or of a subclass.
+        """
         part, _ = load_part(path, "network")
         if not isinstance(part, cls):
             raise wrong_class(path, type(part).__name__, cls)
@@ -140,10 +154,18 @@ def _to_json(value: Any) -> Any:
     )
 
 
-def _assemble(contents: str, tensors: Mapping[str, Tensor]) -> tuple[Part, Any]:
-    """Make the parts on the meta device, which draws no random numbers and allocates no weights.
+def _class_named(name: str) -> type[Part]:
+    """A class is registered when it is defined, and `syllog.nn` defines each on first use."""
+    if name not in _KINDS and not (hasattr(import_module("syllog.nn"), name) and name in _KINDS):
+        raise SyllogError(f"its class {name!r} is unknown, or is not imported")
+    return _KINDS[name]
 
-    Their names and lists do take memory, so it stops once they want more weights than there are.
+
+def _assemble(contents: str, tensors: Mapping[str, Tensor]) -> tuple[Part, Any]:
+    """Make the parts that the JSON describes, and give them the tensors.
+
+    They are made on the meta device, which draws no random numbers and allocates no weights. Their
+    names and lists do take memory, so it stops once they need more weights than the file has.
     """
     parts: list[Part] = []
     wanted: dict[Tensor, int] = {}
@@ -152,10 +174,8 @@ def _assemble(contents: str, tensors: Mapping[str, Tensor]) -> tuple[Part, Any]:
     def revive(value: dict[str, Any]) -> Any:
         if "@part" not in value:
             return next((read(value[key]) for key, read in _READERS.items() if key in value), value)
-        if value["@part"] not in _KINDS:
-            raise SyllogError(f"its class {value['@part']!r} is unknown, or is not imported")
         require_counts(MAX_PARTS, parts=len(parts) + 1)
-        parts.append(_KINDS[value["@part"]](*value["args"], **value["kwargs"]))
+        parts.append(_class_named(value["@part"])(*value["args"], **value["kwargs"]))
         wanted.update((t, t.numel()) for t in parts[-1].state_dict(keep_vars=True).values())
         if sum(wanted.values()) > available:
             raise SyllogError("its configuration needs more weights than it has")

@@ -1,4 +1,4 @@
-"""Rules: from (rows, facts) to (rows, rules) activations in [0, 1]."""
+"""The kinds of rule, each from (rows, facts) to (rows, rules) activations in [0, 1]."""
 
 import math
 
@@ -15,10 +15,22 @@ FLOOR = 1e-2  # false counts as this in a product, which bounds the slope of its
 
 
 class LogitAndRules(Part):
-    """`sigmoid(Σ p · logit(literal) - b)`, with `p = softmax(s / τ)` over facts and negations.
+    """Rules `sigmoid(Σ p · logit(literal) - b)`, where `p = softmax(s / τ)` over the literals.
 
-    It takes the facts' logits. As `logit(1 - f) = -logit(f)`, a fact and its negation fold into
-    one signed weight, and the rule is a weighted vote: it is not a conjunction.
+    It takes the facts' logits. A literal is a fact or its negation. As `logit(1 - f) = -logit(f)`,
+    the two fold into one signed weight, so the rule is a weighted vote and not a conjunction.
+
+    Parameters
+    ----------
+    n_rules
+        The number of rules.
+    n_facts
+        The number of facts that it reads.
+    tau
+        The temperature of the softmax with which a rule chooses its facts. A lower one makes a rule
+        rest on fewer facts.
+    use_negations
+        Whether a rule may also read the negation of each fact.
     """
 
     def __init__(
@@ -61,7 +73,15 @@ class LogitAndRules(Part):
 
 
 class PairRules(Part):
-    """The product of a random pair of facts that never changes, times a learned strength."""
+    """Each rule is the product of a fixed random pair of facts, times a learned strength.
+
+    Parameters
+    ----------
+    n_rules
+        The number of rules.
+    n_facts
+        The number of facts that it reads.
+    """
 
     pairs: Tensor
 
@@ -80,11 +100,24 @@ class PairRules(Part):
 
 
 class SoftRules(Part):
-    """A learned blend of four connectives over selected facts, times a learned strength.
+    """Each rule is a learned blend of four connectives over some facts, times a learned strength.
 
     With shares `m` from the selection, AND is `∏ f^m`, NOT (none of them) is `∏ (1 - f)^m`, OR is
     one minus that, and k-of-n is `sigmoid(6(Σ m f - k + 1/2))` with a learned `k`. For shares of 0
-    and 1 these are the product and the probabilistic sum, and each is one matrix product.
+    and 1, AND and OR are the product and the probabilistic sum. Each takes one matrix product.
+
+    Parameters
+    ----------
+    selection
+        How the rules choose their facts: a `SoftmaxSelection`, `SoftFactSelection` or
+        `SparseSelection`. It also sets the numbers of rules and facts.
+
+    Examples
+    --------
+    >>> from syllog.nn import SparseSelection
+    >>> rules = SoftRules(SparseSelection(n_rules=4, n_facts=6))
+    >>> rules(torch.full((5, 6), 0.5)).shape
+    torch.Size([5, 4])
     """
 
     def __init__(self, selection: Part) -> None:
@@ -116,7 +149,7 @@ Rules = LogitAndRules | PairRules | SoftRules
 
 
 def _strength_logits(n_rules: int) -> nn.Parameter:
-    """They differ, so that rules that hold fully do not tie in a top-k gate."""
+    """Strengths start near 0.9, but differ, so that rules do not tie in a top-k gate."""
     return nn.Parameter(2 + 0.1 * torch.randn(n_rules))
 
 

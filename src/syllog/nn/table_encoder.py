@@ -26,10 +26,12 @@ REACH = 3**0.5  # even steps from -REACH to REACH have a variance of about 1
 
 
 class Encoder:
-    """A number becomes its place among the column's quantiles, and a category one ±1 per level.
+    """Turns raw columns into a network's inputs, with NaN for a missing value.
 
-    Missing is NaN. `inputs` lists each input's column, with its level or else None. There may be
-    many inputs to a column, so a large table is kept `condensed` and is `expanded` in batches.
+    A number becomes its place among the column's quantiles, so that outliers and skew do no harm. A
+    category becomes one input for each level, which is 1 or -1. `inputs` lists each input's column,
+    with its level or else None. As a column may give many inputs, a large table is kept
+    `condensed`, with one value for each column, and is `expanded` a batch at a time.
     """
 
     def __init__(self, data: Mapping[str, Numbers | Categories]) -> None:
@@ -139,7 +141,7 @@ def _describe(name: str, values: Numbers | Categories) -> Column:
 
 
 def _levels(values: Numbers | Categories) -> list[Value | None]:
-    """The level of each input that a column gives. Of two levels, one says it all.
+    """The level of each input that a column gives. A column of two levels needs only one input.
 
     An input is named for its level, so a level that only a few rows hold gets none.
     """
@@ -156,6 +158,7 @@ def _rising(marks: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _knots(marks: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The points of the map from a column's raw values to its input: raw values, then inputs."""
     if len(marks) < 2:
         return np.array([marks.sum()]), np.zeros(1)
     return marks, np.linspace(-REACH, REACH, len(marks))

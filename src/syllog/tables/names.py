@@ -13,17 +13,20 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """What two spellings of one name have in common."""
+    """The text without differences of case and spacing, for comparing names."""
     return tidy(text).casefold()
 
 
 def category_key(text: str) -> str:
-    """Spreadsheets turn the code 007 into 7 and 1.5 into 1,5, and pandas turns 7 into 7.0."""
+    """What the spellings of one category have in common, after other programs have changed it.
+
+    Spreadsheets turn the code 007 into 7 and 1.5 into 1,5, and pandas turns 7 into 7.0.
+    """
     return re.sub(r"^0*(\d+?)(\.0)?$", r"\1", re.sub(r"^(\d+),(\d+)$", r"\1.\2", fold(text)))
 
 
 def shorten(text: str) -> str:
-    """Text for a message."""
+    """The text in quotes, cut to a length that suits a message."""
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 

@@ -22,7 +22,18 @@ MAX_COLUMNS = 50_000
 class Table:
     """Named columns of equal length, each converted when it is first asked for.
 
-    A converted column is kept. Without `keep_numbers`, only categories are, which are small.
+    Parameters
+    ----------
+    names
+        The columns' names.
+    n_rows
+        The number of rows.
+    load
+        A function from a column's position to its data.
+    named
+        False if the input had no names, so that these were made up.
+    keep_numbers
+        Whether a converted column of numbers is kept. Categories, which are small, always are.
     """
 
     def __init__(

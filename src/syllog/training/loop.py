@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,18 +30,28 @@ _GENERATOR_LOCK = threading.RLock()
 class TrainingPlan:
     """How long to train, and what to do along the way.
 
-    Attributes:
-        epochs: The most epochs to run. Validation and checkpoints come after each.
-        max_grad_norm: Gradients are scaled down to this norm.
-        schedule: From the number of steps taken to a factor on every learning rate.
-        patience: Stop after this many epochs without a better validation loss.
-        min_delta: How much lower a validation loss must be to count as better.
-        seed: Seeds torch anew in each epoch and process, so that a resumed run equals an unbroken
-            one. The caller's random state is left as it was. None uses that state instead.
-        checkpoint: Written after each epoch; a run resumes from it if it exists. Processes on
-            several machines must all see this file.
-        settings: JSON values that identify the run. A checkpoint with others is refused.
-        description: The label of the progress bar, or None for no bar.
+    Parameters
+    ----------
+    epochs
+        The most epochs to run. Validation and checkpoints come after each.
+    max_grad_norm
+        A gradient with a larger norm is scaled down to this.
+    schedule
+        A function from the number of steps taken to a factor on every learning rate.
+    patience
+        Training stops after this many epochs without a better validation loss.
+    min_delta
+        How much lower a validation loss must be to count as better.
+    seed
+        Seeds torch anew in each epoch and process, so that a resumed run equals an unbroken one.
+        The caller's random state is left as it was. None uses that state instead.
+    checkpoint
+        A file that is written after each epoch. A run resumes from it if it exists. Processes on
+        several machines must all see it.
+    settings
+        JSON values that identify the run. A checkpoint with others is refused.
+    description
+        The label of the progress bar, or None for no bar.
     """
 
     epochs: int
@@ -67,26 +77,44 @@ def run_training(
     after_epoch: Callable[[History], None] | None = None,
     team: Team = ALONE,
 ) -> History:
-    """Train `model`, and leave it in evaluation mode with its best validated weights.
+    """Train a model, and leave it in evaluation mode with its best validated weights.
 
-    Args:
-        batches: From an epoch's number to its batches; equally many in every process.
-        loss: From a batch to the scalar to minimise.
-        validate: A loss on held-out data, called in evaluation mode without gradients.
-        after_step: Called after each update, say to put weights back within their range.
-        after_epoch: Called in the leading process, after the checkpoint is written.
+    Parameters
+    ----------
+    model
+        The module whose weights are saved in checkpoints and restored at the end.
+    optimizers
+        Each takes a step after every batch.
+    batches
+        A function from an epoch's number to its batches. Every process must get equally many.
+    loss
+        A function from a batch to the scalar to minimise.
+    plan
+        How long to train, and what to do along the way.
+    validate
+        Gives a loss on held-out data. It is called in evaluation mode, without gradients.
+    after_step
+        Called after each update, for example to put weights back within their range.
+    after_epoch
+        Called in the leading process, after the checkpoint is written.
+    team
+        The processes that train this model together, from `join_team`.
+
+    Returns
+    -------
+    History
+        The losses of each epoch.
     """
     state = RunState(model, optimizers)
     stepper = _Stepper(optimizers, plan, team, after_step)
     _start(state, plan, team)
     history = state.history
-    with _progress(plan, team) as report:
+    with progress(plan.description if team.leads else None, plan.epochs) as report:
         while not _finished(history, plan):
-            with _epoch_seed(plan.seed, history.epochs, team.rank, stepper.device):
+            seed = _epoch_seed(plan.seed, history.epochs, team.rank)
+            with nullcontext() if seed is None else seeded(seed, stepper.device):
                 model.train()
-                losses = []
-                for batch in batches(history.epochs):
-                    losses.append(stepper.step(loss(batch), history))
+                losses = [stepper.step(loss(batch), history) for batch in batches(history.epochs)]
                 history.train_loss.append(_mean(losses, team, stepper.device))
                 if validate is not None:
                     _validate(state, validate, plan.min_delta, team, stepper.device)
@@ -162,6 +190,7 @@ class _Stepper:
 
 
 def _start(state: RunState, plan: TrainingPlan, team: Team) -> None:
+    """Resume from the checkpoint if there is one, and give every process the leader's weights."""
     if plan.checkpoint is not None and plan.checkpoint.exists():
         state.restore(plan.checkpoint, plan.settings)
     leaders_steps = torch.tensor(state.history.steps, device=next(state.model.parameters()).device)
@@ -213,31 +242,18 @@ def _require_finite(value: float, what: str, history: History) -> None:
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed the weights that the block draws, and leave the caller's random state as it was."""
-    with _GENERATOR_LOCK, torch.random.fork_rng([]):
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seed what the block draws on the CPU and on `device`, and restore the random state after."""
+    gpus = [device.index] if device is not None and device.type == "cuda" else []
+    with _GENERATOR_LOCK, torch.random.fork_rng(gpus):
         torch.default_generator.manual_seed(seed)
+        for index in gpus:
+            torch.cuda.default_generators[index].manual_seed(seed)
         yield
 
 
-@contextmanager
-def _epoch_seed(seed: int | None, epoch: int, rank: int, device: torch.device) -> Iterator[None]:
-    on_gpu = device.type == "cuda"
+def _epoch_seed(seed: int | None, epoch: int, rank: int) -> int | None:
+    """A seed of its own for each epoch and process, so that a resumed run draws the same."""
     if seed is None:
-        yield
-        return
-    with _GENERATOR_LOCK, torch.random.fork_rng([device] if on_gpu else []):
-        mixed = int(np.random.SeedSequence([seed, epoch, rank]).generate_state(1)[0])
-        torch.default_generator.manual_seed(mixed)
-        if on_gpu:
-            torch.cuda.default_generators[device.index].manual_seed(mixed)
-        yield
-
-
-@contextmanager
-def _progress(plan: TrainingPlan, team: Team) -> Iterator[Callable[[float], None]]:
-    if plan.description is None or not team.leads:
-        yield lambda done: None
-        return
-    with progress(plan.description, plan.epochs) as report:
-        yield report
+        return None
+    return int(np.random.SeedSequence([seed, epoch, rank]).generate_state(1)[0])

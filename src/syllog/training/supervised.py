@@ -37,20 +37,56 @@ def train_model(
     zero_grad_set_to_none: bool = True,
     loss_average: str = "batch",
 ) -> float:
-    """Train with early stopping, and return the best validation loss.
+    """Train a model with early stopping, and return the best validation loss.
 
-    The model ends in evaluation mode, with the weights of that loss. If it has a `penalty()`, that
-    is added to the training loss. A rule network that has not recorded its columns does so.
+    The model ends in evaluation mode, with the weights that had that loss. A rule network that has
+    not recorded its columns' quantiles does so first.
 
-    Args:
-        train_loader, val_loader: Batches of (inputs, targets).
-        patience: Stop after this many epochs without a better validation loss.
-        after_epoch_hook: Called as `hook(model, epoch)`, or as `hook(model, epoch, history)` if it
-            takes three arguments.
-        verbose: 0 is silent. Otherwise standard error gets a line every `log_every` epochs, with
-            the penalty if `print_l0`, and a terminal gets a progress bar.
-        zero_grad_set_to_none: Accepted for scripts written for Nous; gradients are always freed.
-        loss_average: Whether the validation loss weighs each "batch" or each "sample" equally.
+    Parameters
+    ----------
+    model
+        The module to train. If it has a `penalty()`, that is added to the training loss.
+    train_loader
+        Batches of (inputs, targets) that can be read once for each epoch, such as a `DataLoader`.
+    val_loader
+        The same, of held-out rows.
+    criterion
+        The loss, called as `criterion(outputs, targets)`.
+    optimizer
+        A torch optimizer over the model's parameters.
+    epochs
+        The most epochs to run.
+    patience
+        Training stops after this many epochs without a better validation loss.
+    device
+        "auto", "cpu", "cuda" or "cuda:N". The model is moved there.
+    after_epoch_hook
+        Called as `hook(model, epoch)`, or as `hook(model, epoch, history)` if it takes three
+        arguments. Epochs count from 0.
+    verbose
+        0 is silent. Otherwise standard error gets the losses, and a terminal gets a progress bar.
+    log_every
+        The number of epochs between two lines of losses.
+    print_l0
+        Whether those lines include the penalty.
+    clip_grad_max_norm
+        A gradient with a larger norm is scaled down to this. None leaves gradients as they are.
+    zero_grad_set_to_none
+        It has no effect, since gradients are always freed. Scripts written for Nous pass it.
+    loss_average
+        Whether the validation loss weighs each "batch" or each "sample" equally.
+
+    Examples
+    --------
+    >>> from syllog import SoftLogitAND
+    >>> X = torch.linspace(-2, 2, 100)[:, None]
+    >>> y = (X[:, 0] > 0).float()
+    >>> training, validation = [(X[::2], y[::2])], [(X[1::2], y[1::2])]
+    >>> model = SoftLogitAND(input_dim=1, n_rules=8)
+    >>> optimizer = torch.optim.AdamW(model.parameters(), lr=0.05)
+    >>> loss = nn.BCEWithLogitsLoss()
+    >>> train_model(model, training, validation, loss, optimizer, 50, patience=20, verbose=0) < 0.5
+    True
     """
     if loss_average not in ("batch", "sample"):
         raise SyllogError(f"loss_average is 'batch' or 'sample', not {loss_average!r}")
@@ -80,8 +116,8 @@ def train_model(
             with torch.no_grad():
                 _log(history, float(penalty()) if print_l0 else None)
         if after_epoch_hook is not None:
-            wants_history = len(inspect.signature(after_epoch_hook).parameters) > 2
-            after_epoch_hook(model, history.epochs - 1, *[history] * wants_history)
+            more = [history] if len(inspect.signature(after_epoch_hook).parameters) > 2 else []
+            after_epoch_hook(model, history.epochs - 1, *more)
 
     plan = TrainingPlan(
         epochs, clip_grad_max_norm, patience=patience, description="Training" if verbose else None
@@ -119,6 +155,7 @@ def _like(outputs: Tensor, targets: Tensor) -> Tensor:
 
 
 def _record_columns(model: Any, loader: Iterable[Batch]) -> None:
+    """Have a rule network record its columns' quantiles, if it has not done so yet."""
     if isinstance(loader, Iterator):
         raise SyllogError("train_loader can be read only once: give a DataLoader or a list")
     if not hasattr(model, "record") or not model.landmarks.isnan().all():

@@ -36,7 +36,10 @@ def write_tensors(
 
 
 def read_tensors(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Tensor], str]:
-    """What `write_tensors` wrote for this `kind`. Use it within `blaming(path)`."""
+    """The tensors and the JSON that `write_tensors` wrote for this `kind` of file.
+
+    The JSON is not checked here, so interpret it within `blaming(path)`.
+    """
     if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises for some names
         raise SyllogError(f"cannot read {path}: there is no such file")
     if Path(path).stat().st_size > MAX_FILE_BYTES:
@@ -58,7 +61,7 @@ def read_tensors(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Ten
 
 @contextmanager
 def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Whatever goes wrong while a file's contents are put together is the file's fault."""
+    """Report any error of a wrong type, size or value in the block as damage to this file."""
     try:
         yield
     except _MISFITS as error:

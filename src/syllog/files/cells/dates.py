@@ -92,7 +92,7 @@ class Dates:
 
 
 def looks_like_date(texts: pa.Array) -> Mask:
-    """A few texts such as 1.2.10 are versions."""
+    """Which texts look like dates. Texts such as 1.2.10 count as versions, unless they are many."""
     like = matches(texts, _LIKE_MOMENT)
     versions = matches(texts, _LIKE_VERSION) if like.any() else like
     return like if versions.sum() > 20 else like & ~versions

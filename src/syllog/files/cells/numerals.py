@@ -30,12 +30,18 @@ _SPELLINGS = {
 class Habits:
     """How a column writes its numbers. The habits of its batches add up.
 
-    Attributes:
-        decimal_marks: For "." and ",", the rows that can be read only with that decimal mark.
-        unclear_marks: For "." and ",", the rows such as 1.234, which either decimal mark reads.
-        example: The first of those unclear numbers.
-        has_whole: Whether some number has no mark at all.
-        units: The currency and percent signs, with "" if a number other than 0 has none.
+    Attributes
+    ----------
+    decimal_marks
+        For "." and ",", the number of rows that can be read only with that decimal mark.
+    unclear_marks
+        For "." and ",", the number of rows such as 1.234, which either decimal mark reads.
+    example
+        The first of those unclear numbers.
+    has_whole
+        Whether some number has no mark at all.
+    units
+        The currency and percent signs, with "" if a number other than 0 has none.
     """
 
     decimal_marks: Counter[str] = field(default_factory=Counter)

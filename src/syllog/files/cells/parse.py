@@ -53,7 +53,10 @@ def parse_column(
 
 
 class TextColumn:
-    """A column's distinct texts, on which all the work is done, and each row's place in them."""
+    """A column of text that is being given a type.
+
+    All the work is done on its distinct texts, and is spread to the rows at the end.
+    """
 
     def __init__(self, name: str, cells: pa.ChunkedArray, conventions: Conventions) -> None:
         self._name = name
@@ -68,6 +71,7 @@ class TextColumn:
         self._present = ~(self._empty | self._loose | matches(self._texts, MARKER))
 
     def infer(self) -> Any:
+        """The values as booleans, dates, numbers or words, whichever most texts look like."""
         present = self._texts.filter(self._present)
         if self._conventions.scan and not (self._present | self._empty).all():
             # Whether NA is missing or a word must not depend on the batch.
@@ -95,6 +99,7 @@ class TextColumn:
         return self._words()
 
     def read_as(self, column: Column) -> Any:
+        """The values as the kind that a model's column has, or an error that names a stray cell."""
         kinds = set(map(type, column.categories))
         if column.kind == "boolean":
             return self._booleans()
@@ -146,6 +151,7 @@ class TextColumn:
             )
 
     def _require(self, valid: Mask, kind: str) -> None:
+        """Refuse a text that is neither `valid` nor missing, and warn of unusual markers."""
         stray = self._present & ~valid
         if stray.any():
             row = self._conventions.rows_before + int(stray[self._codes].argmax()) + 1
@@ -305,8 +311,11 @@ class TextColumn:
 
 
 def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, NDArray[Any]]:
-    """The texts in order of appearance, and each row's. Where none repeats early, as among
-    identifiers, finding the later repeats costs more than it saves."""
+    """The distinct texts in order of appearance, and each row's place among them.
+
+    Where none of the first rows repeats, as among identifiers, every row is taken as distinct:
+    finding the later repeats would cost more than it saves.
+    """
     if len(pc.unique(cells.slice(0, _HEAD_ROWS))) == _HEAD_ROWS:
         return cells.combine_chunks(), np.arange(len(cells))
     encoded = cells.dictionary_encode().combine_chunks()

@@ -31,8 +31,10 @@ _DAMAGE = (
 def read_workbook(
     data: bytes, options: ReadOptions, wanted: Collection[str]
 ) -> tuple[pa.Table, bool]:
-    """Every row of the sheet as text, with numbers at their full precision, and whether each
-    point in them is known to be a decimal point."""
+    """Every row of the sheet as text, with numbers at their full precision.
+
+    The second result says whether each point in them is known to be a decimal point.
+    """
     try:
         book = _Book(data)
         name = _choose_sheet(book, options.get("sheet"), wanted)
@@ -58,9 +60,8 @@ def read_workbook(
             "open the workbook in a spreadsheet program and save it again"
         )
     columns = _fill_merges(columns, found)
-    return pa.table({str(at): column for at, column in enumerate(columns)}).slice(
-        skipped
-    ), has_points
+    grid = pa.table({str(at): column for at, column in enumerate(columns)})
+    return grid.slice(skipped), has_points
 
 
 class _Book:

@@ -36,10 +36,15 @@ _SUM_TOLERANCE = 1e-3  # A labelled total may be the rounded sum of figures that
 class Footers:
     """Finds the rows of one file that are not cases.
 
-    Args:
-        grids: The whole file, which is read again only to check a likely total.
-        unread: The columns in which a lone text makes a case that the model can score, because it
-            does not read them and was trained with gaps in all those that it reads.
+    Parameters
+    ----------
+    grids
+        The whole file, which is read again only to check a likely total.
+    header
+        The column names.
+    unread
+        The columns in which a lone text makes a case that the model can score, because it does not
+        read them and was trained with gaps in all those that it reads.
     """
 
     def __init__(self, grids: Iterable[pa.Table], header: Row, unread: Collection[int]) -> None:

@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 
 from syllog.errors import SyllogError, quietly, warn
 from syllog.files.cells.strings import Mask, to_numpy
-from syllog.files.layout import headers as margins
 from syllog.files.layout.footers import Footers, looks_like_total
+from syllog.files.layout.headers import find_header, looks_like_data, starts_with_units
 from syllog.tables import fold, shorten
 
 Bodies = Iterator[tuple[list[str], pa.Table]]
 
-_SAMPLE_ROWS = 100
-_FOOTER_ROWS = 20
+_SAMPLE_ROWS = 100  # From the top. They are enough to show what each column usually holds.
+_FOOTER_ROWS = 20  # Twice as many of the last rows are looked at, so that cases are among them.
 
 
 def find_table(
@@ -119,14 +119,14 @@ def _find_top(
     if header_is_first:
         return _row(grid, rows[0]), rows[0]
     sample = _sample(grid, rows)
-    at = margins.find_header(sample, wanted)
+    at = find_header(sample, wanted)
     header, top = _row(grid, rows[at]), rows[at]
     if at:
         warn(
             f"took {_show(grid, top)} for the header and skipped the rows above it; "
             "if that is wrong, give --header-row"
         )
-    elif margins.looks_like_data(header):
+    elif looks_like_data(header):
         warn(
             f"took {_show(grid, top)} for the header, but it looks like data; "
             "add a row of column names, or confirm it with --header-row 1"
@@ -150,7 +150,7 @@ def _leading_extra(
 ) -> str:
     """What the first row below the header is, if it is not data."""
     sample = _sample(grid, rows)
-    if margins.starts_with_units(sample, header, wanted):
+    if starts_with_units(sample, header, wanted):
         return "a row of units"
     return "a total" if len(rows) > 5 and footers.is_total(_row(grid, rows[0]), sample[1:]) else ""
 
@@ -169,7 +169,7 @@ def _find_footer(grid: pa.Table, rows: np.ndarray, footers: Footers) -> np.ndarr
 
 
 def _repeats_header(table: pa.Table) -> Mask:
-    """Files that were joined end to end bring their headers, and byte-order marks, along."""
+    """Which rows are the header again, as in files that were joined end to end."""
     same = np.full(len(table), table.num_columns > 1)
     for name, cells in zip(table.column_names[::-1], table.columns[::-1], strict=True):
         if not same.any():

@@ -18,8 +18,12 @@ _UNIT = re.compile(
 
 
 def find_header(rows: Sequence[Row], wanted: Collection[str]) -> int:
-    """The first row that spans the table, or a row of names below it that fills its gaps, as under
-    group names or export details. A row with more of the `wanted` names wins over either."""
+    """The place of the header among the first rows of a file.
+
+    It is the first row that spans the table. A row of names below it that fills its gaps takes its
+    place, as under group names or export details. A row with more of the `wanted` names wins over
+    either.
+    """
     counts = [sum(map(bool, row)) for row in rows]
     usual = sorted(counts)[len(counts) * 3 // 4]
     top = next(at for at, count in enumerate(counts) if 2 * count > usual)
@@ -41,16 +45,16 @@ def count_names(cells: Iterable[str], wanted: Collection[str]) -> int:
 
 
 def looks_like_data(header: Row) -> bool:
-    """Years or positions can be names, but those are distinct and in order."""
+    """Whether the header has figures that are unlike years or positions, which come in order."""
     figures = [name.strip() for name in header if FIGURE.fullmatch(name)]
     in_order = figures == sorted(set(figures), key=lambda figure: (len(figure), figure))
     return any("." in figure or "," in figure for figure in figures) or not in_order
 
 
 def starts_with_units(rows: Sequence[Row], header: Row, wanted: Collection[str]) -> bool:
-    """Units are like a second header, over at least two columns that hold only numbers.
+    """Whether the first row holds units, over at least two columns that are otherwise numbers.
 
-    A row in which the `wanted` columns have none is a case to score, whatever else it holds.
+    A row in which the `wanted` columns have no unit is a case to score, whatever else it holds.
     """
     if len(rows) < 3 or not _holds_names(rows[0], rows[1:]):
         return False
@@ -68,7 +72,10 @@ def starts_with_units(rows: Sequence[Row], header: Row, wanted: Collection[str])
 
 
 def _holds_names(row: Row, below: Sequence[Row]) -> bool:
-    """Names are not values and do not come again. Some stand over numbers or over categories."""
+    """Whether the row looks like column names.
+
+    Names are not numbers, and do not come again below. Some stand over numbers or categories.
+    """
     columns = []
     for name, *cells in zip(row, *below, strict=True):
         if FIGURE.fullmatch(name) or (name and name in cells):
