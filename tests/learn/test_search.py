@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 from scipy.optimize import minimize
 
-from syllog.learn.losses import Logistic, Squared
+from syllog.learn.objectives.log_loss import LogLoss
+from syllog.learn.objectives.squared_error import SquaredError
+from syllog.learn.objectives.task import Loss
 from syllog.learn.prepare.binning import bin_table
 from syllog.learn.search.conditions import NO_TOP, Interval, Subset, conjoin, relatives, to_formula
 from syllog.learn.search.splits import MAX_LISTED, Scale, best_splits, decode, pack
@@ -118,7 +120,7 @@ def test_newton_finds_the_optimum_for_a_very_rare_class():
     rng = np.random.default_rng(0)
     covers = rng.random((4, 5000)) < [[0.002], [0.3], [0.5], [0.05]]
     y = (covers[0] | (rng.random(5000) < 0.001)).astype(float)
-    loss = Logistic(y, np.ones(5000), np.zeros(5000))
+    loss = Loss(LogLoss(), y, np.ones(5000), np.zeros(5000))
 
     def objective(w):
         score = w[0] + w[1:] @ covers
@@ -132,7 +134,8 @@ def test_newton_finds_the_optimum_for_a_very_rare_class():
 def test_estimated_gains_are_exact_for_squared_error():
     rng = np.random.default_rng(1)
     covers = rng.random((7, 300)) < 0.4
-    loss = Squared(covers.T @ rng.normal(size=7) + rng.normal(size=300), rng.random(300) + 0.5)
+    y = covers.T @ rng.normal(size=7) + rng.normal(size=300)
+    loss = Loss(SquaredError(), y, rng.random(300) + 0.5, np.zeros(300))
     fit, without = fit_of(loss, covers[:4]), fit_of(loss, covers[1:4])
     added = [fit.value - fit_of(loss, np.vstack([covers[:4], c])).value for c in covers[4:]]
     swapped = [without.value - fit_of(loss, np.vstack([covers[1:4], c])).value for c in covers[4:]]

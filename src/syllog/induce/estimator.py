@@ -13,7 +13,7 @@ from syllog.induce.induction import induce_rules
 from syllog.induce.network import Inducer
 from syllog.induce.variables import Thresholds
 from syllog.induce.weights import load_inducer
-from syllog.learn import MAX_BINS, RulesClassifier
+from syllog.learn import MAX_BINS, BaseRuleSetClassifier
 from syllog.tables import Value, as_table
 from syllog.training import choose_device
 
@@ -21,7 +21,7 @@ MAX_COLUMNS = 20_000
 _MAX_THRESHOLDS = MAX_BINS - 2
 
 
-class ZeroShotRuleClassifier(RulesClassifier):
+class ZeroShotRuleClassifier(BaseRuleSetClassifier):
     """Writes a short DNF with a pretrained network, which is never trained on your data.
 
     refine: choose among a few passes, and prune or swap literals where the rows support it.

@@ -1,8 +1,9 @@
-from .base import RulesClassifier as RulesClassifier
-from .base import RulesRegressor as RulesRegressor
+from .base import BaseRuleSetClassifier as BaseRuleSetClassifier
+from .base import BaseRuleSetRegressor as BaseRuleSetRegressor
 from .base import TableEstimator as TableEstimator
 from .base import as_names as as_names
 from .base import to_seed as to_seed
+from .constraints.start import values_named as values_named
 from .estimators import RuleClassifier as RuleClassifier
 from .estimators import RuleRegressor as RuleRegressor
 from .large.engines import open_engine as open_engine
@@ -11,9 +12,9 @@ from .large.sources import LARGE_ROWS as LARGE_ROWS
 from .large.sources import SAMPLE_ROWS as SAMPLE_ROWS
 from .learner import Settings as Settings
 from .learner import imitate as imitate
-from .losses import Floats as Floats
 from .objectives.choice import objective_for as objective_for
 from .objectives.protocol import Objective as Objective
+from .objectives.task import Floats as Floats
 from .prepare.binning import MAX_BINS as MAX_BINS
 from .prepare.binning import Binned as Binned
 from .prepare.binning import CategoryBins as CategoryBins
@@ -25,8 +26,8 @@ from .prepare.counts import as_rows as as_rows
 from .prepare.examples import MAX_CLASSES as MAX_CLASSES
 from .prepare.examples import ClassWeight as ClassWeight
 from .prepare.examples import Examples as Examples
-from .prepare.examples import name_of as name_of
 from .prepare.examples import one_per_row as one_per_row
+from .prepare.examples import series_name as series_name
 from .prepare.folds import assign_folds as assign_folds
 from .prepare.folds import group_codes as group_codes
 from .prepare.identifiers import find_entity as find_entity
@@ -38,4 +39,3 @@ from .search.conditions import Interval as Interval
 from .search.conditions import Subset as Subset
 from .search.conditions import conjoin as conjoin
 from .search.conditions import to_formula as to_formula
-from .start import values_named as values_named

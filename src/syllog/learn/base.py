@@ -12,14 +12,16 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from syllog.errors import SyllogError
-from syllog.learn.losses import Floats
 from syllog.learn.prepare.examples import ClassWeight, Examples, check_examples
-from syllog.rules import RuleSet, label_array
+from syllog.rules import Floats, RuleSet, label_array
 from syllog.tables import Table, as_table
 
 
 class TableEstimator(BaseEstimator):
-    """Takes raw tables. A subclass's `fit` starts with `_examples`, and predicts from `_table`."""
+    """An estimator that takes tables as they come.
+
+    A subclass starts its `fit` with `_examples`, and passes what it predicts on through `_table`.
+    """
 
     def _examples(
         self,
@@ -84,29 +86,47 @@ class TableEstimator(BaseEstimator):
         return tags
 
 
-class RulesClassifier(ClassifierMixin, TableEstimator):
+class BaseRuleSetClassifier(ClassifierMixin, TableEstimator):
     """A classifier that predicts with its `rules_` and nothing else."""
 
     rules_: RuleSet
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The label of each row."""
+        """The label of each row.
+
+        Parameters
+        ----------
+        X : table
+            Columns match by name, or by position where either side has no names.
+        """
         rows = self._rows(X)
         return self.rules_.predict(rows).astype(self.classes_.dtype, copy=False)
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each of `classes_`, shaped (rows, classes)."""
+        """The probability of each of `classes_`, shaped (rows, classes).
+
+        Parameters
+        ----------
+        X : table
+            Columns match by name, or by position where either side has no names.
+        """
         rows = self._rows(X)
         return self.rules_.predict_proba(rows)
 
 
-class RulesRegressor(RegressorMixin, TableEstimator):
+class BaseRuleSetRegressor(RegressorMixin, TableEstimator):
     """A regressor that predicts with its `rules_` and nothing else."""
 
     rules_: RuleSet
 
     def predict(self, X: Any) -> Floats:
-        """The predicted number for each row."""
+        """The predicted number for each row.
+
+        Parameters
+        ----------
+        X : table
+            Columns match by name, or by position where either side has no names.
+        """
         rows = self._rows(X)
         return self.rules_.predict(rows)
 
@@ -117,6 +137,7 @@ def to_seed(random_state: int | np.random.RandomState | None) -> int:
 
 
 def as_names(names: Collection[str] | None) -> Collection[str]:
+    """The names, where a lone string is one name and not its letters."""
     return [names] if isinstance(names, str) else () if names is None else names
 
 

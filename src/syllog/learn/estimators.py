@@ -2,55 +2,47 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import is_classifier
 
 from syllog.learn.base import (
-    RulesClassifier,
-    RulesRegressor,
+    BaseRuleSetClassifier,
+    BaseRuleSetRegressor,
     TableEstimator,
     as_names,
     flat,
     to_seed,
 )
-from syllog.learn.constraints import Constraints
+from syllog.learn.constraints.space import Constraints
+from syllog.learn.constraints.start import continuing
 from syllog.learn.large.sources import as_source
 from syllog.learn.learner import Settings, learn_rules
+from syllog.learn.objectives.choice import as_objective
+from syllog.learn.objectives.protocol import Objective
 from syllog.learn.prepare.examples import ClassWeight
-from syllog.learn.start import continuing
 from syllog.rules import RuleSet
 from syllog.tables import Value
 
 
+@dataclass(eq=False, repr=False)
 class _RuleSearch(TableEstimator):
-    def __init__(
-        self,
-        max_rules: int = 30,
-        max_conditions: int = 4,
-        *,
-        monotone: Mapping[str, int] | None = None,
-        ordered: Mapping[str, Sequence[Value]] | None = None,
-        special: Mapping[str, Collection[float]] | None = None,
-        min_coverage: float = 0.0,
-        start_from: RuleSet | str | os.PathLike[str] | None = None,
-        hold_weights: bool = False,
-        keep: Collection[str] = (),
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.max_rules = max_rules
-        self.max_conditions = max_conditions
-        self.monotone = monotone
-        self.ordered = ordered
-        self.special = special
-        self.min_coverage = min_coverage
-        self.start_from = start_from
-        self.hold_weights = hold_weights
-        self.keep = keep
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    """The parameters and the fit that both estimators share. The fields make up `__init__`."""
+
+    max_rules: int = 30
+    max_conditions: int = 4
+    _: KW_ONLY
+    monotone: Mapping[str, int] | None = None
+    ordered: Mapping[str, Sequence[Value]] | None = None
+    special: Mapping[str, Collection[float]] | None = None
+    min_coverage: float = 0.0
+    start_from: RuleSet | str | os.PathLike[str] | None = None
+    hold_weights: bool = False
+    keep: Collection[str] = ()
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn `rules_`.
@@ -69,6 +61,11 @@ class _RuleSearch(TableEstimator):
             Whom each row is about, such as a patient, or the name of the column that tells. The
             default is an identifier that repeats. The column stays out of the rules, and the rows
             of one entity do not count as independent evidence.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         settings = self.settings()
         class_weight = getattr(self, "class_weight", None)
@@ -95,7 +92,7 @@ class _RuleSearch(TableEstimator):
         return self
 
     def settings(self) -> Settings:
-        """The parameters, checked."""
+        """The parameters as the learner takes them: checked, and with `start_from` loaded."""
         start = self.start_from
         return Settings(
             self.max_rules,
@@ -111,67 +108,104 @@ class _RuleSearch(TableEstimator):
         )
 
 
-class RuleClassifier(RulesClassifier, _RuleSearch):
+@dataclass(eq=False, repr=False, kw_only=True)
+class RuleClassifier(BaseRuleSetClassifier, _RuleSearch):
     """Learns a few plain rules that predict a class, from a table as it comes.
 
-    max_rules: a hard limit. The data decide how many rules are used below it.
-    max_conditions: the most conditions in one rule. A range or a set counts once.
-    positive: of two classes, the one that the rules score and the threshold is about. The default
-        is 1, true or yes where present, and otherwise the rarer class.
-    class_weight: "balanced", or a weight for each label. Probabilities follow the weights.
-    monotone: +1 or -1 for a column: the probability of `classes_[1]` only rises, or only falls.
-        If `positive` is given, that is the probability of `positive`.
-    ordered: a column's categories, lowest first. Rules then take only runs of them.
-    special: a column's codes, such as -7, that are no amounts. No range takes them in.
-    min_coverage: the least share of the training rows on which a new rule holds.
-    start_from: a rule set, or its file, to keep and learn around. It counts towards `max_rules`,
-        and the constraints that it was fitted under still hold.
-    hold_weights: keep its weights too, instead of refitting them.
-    keep: columns to use even if they look like identifiers.
-    n_jobs: threads; None is one a core. The rules do not depend on it.
-    random_state: the same seed gives the same rules.
+    Parameters
+    ----------
+    max_rules : int, default=30
+        A hard limit. The data decide how many rules are used below it.
+    max_conditions : int, default=4
+        The most conditions in one rule. A range or a set counts once.
+    monotone : dict, optional
+        +1 or -1 for a column: as it grows, the probability of ``classes_[1]`` only rises, or only
+        falls. If `positive` is given, that is the probability of `positive`.
+    ordered : dict, optional
+        A column's categories, lowest first. Rules then take only runs of them.
+    special : dict, optional
+        A column's codes, such as -7, that are not amounts. No range takes them in.
+    min_coverage : float, default=0.0
+        The least share of the training rows on which a new rule holds.
+    start_from : RuleSet or path, optional
+        Rules to keep and learn around. They count towards `max_rules`, and the constraints that
+        they were fitted under still hold.
+    hold_weights : bool, default=False
+        Keep the weights of `start_from` too, instead of refitting them.
+    keep : collection of str, default=()
+        Columns to use even if they look like identifiers.
+    n_jobs : int, optional
+        The number of threads, by default one for each core. The rules do not depend on it.
+    random_state : int, RandomState or None, default=0
+        The same seed gives the same rules.
+    positive : label, optional
+        Of two classes, the one that the rules score and the threshold is about. The default is 1,
+        true or yes where present, and otherwise the rarer class.
+    class_weight : "balanced" or dict, optional
+        A weight for each label. The probabilities then describe the weighted rows.
 
-    After `fit`, `rules_` is the whole model, and `left_out_` maps each identifier column to the
-    reason why it was left out. `entity_` is the column whose rows were kept together, and
-    `positive_` the class that the rules score; either may be None.
+    Attributes
+    ----------
+    rules_ : RuleSet
+        The whole model.
+    classes_ : ndarray
+        The labels, in the order of the columns of `predict_proba`.
+    positive_ : label or None
+        Of two classes, the one that the rules score.
+    left_out_ : dict
+        For each column that was left out as an identifier, the reason.
+    entity_ : str or None
+        The column whose rows were kept together.
+
+    Examples
+    --------
+    >>> ages = list(range(20, 70)) * 4
+    >>> late = ["yes" if age <= 30 else "no" for age in ages]
+    >>> model = RuleClassifier().fit({"age": ages}, late)
+    >>> len(model.rules_), model.predict({"age": [25, 50]}).tolist()
+    (1, ['yes', 'no'])
     """
 
-    def __init__(
-        self,
-        max_rules: int = 30,
-        max_conditions: int = 4,
-        *,
-        positive: Value | None = None,
-        class_weight: ClassWeight = None,
-        monotone: Mapping[str, int] | None = None,
-        ordered: Mapping[str, Sequence[Value]] | None = None,
-        special: Mapping[str, Collection[float]] | None = None,
-        min_coverage: float = 0.0,
-        start_from: RuleSet | str | os.PathLike[str] | None = None,
-        hold_weights: bool = False,
-        keep: Collection[str] = (),
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.positive = positive
-        self.class_weight = class_weight
-        super().__init__(
-            max_rules,
-            max_conditions,
-            monotone=monotone,
-            ordered=ordered,
-            special=special,
-            min_coverage=min_coverage,
-            start_from=start_from,
-            hold_weights=hold_weights,
-            keep=keep,
-            n_jobs=n_jobs,
-            random_state=random_state,
-        )
+    positive: Value | None = None
+    class_weight: ClassWeight = None
 
 
-class RuleRegressor(RulesRegressor, _RuleSearch):
+@dataclass(eq=False, repr=False, kw_only=True)
+class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
     """Learns a few plain rules that add up to a number.
 
-    The parameters are `RuleClassifier`'s, without `positive` and `class_weight`.
+    Parameters
+    ----------
+    max_rules : int, default=30
+        A hard limit. The data decide how many rules are used below it.
+    max_conditions : int, default=4
+        The most conditions in one rule. A range or a set counts once.
+    monotone : dict, optional
+        +1 or -1 for a column: as it grows, the prediction only rises, or only falls.
+    ordered, special, min_coverage, start_from, hold_weights, keep, n_jobs, random_state
+        As for `RuleClassifier`.
+    loss : "squared" or Objective, default="squared"
+        What the fit minimises. `syllog.learn.Objective` shows how to write another loss.
+
+    Attributes
+    ----------
+    rules_ : RuleSet
+        The whole model.
+    left_out_ : dict
+        For each column that was left out as an identifier, the reason.
+    entity_ : str or None
+        The column whose rows were kept together.
+
+    Examples
+    --------
+    >>> ages = list(range(20, 70)) * 4
+    >>> premiums = [500 if age <= 30 else 300 for age in ages]
+    >>> RuleRegressor().fit({"age": ages}, premiums).predict({"age": [25, 50]})
+    array([500., 300.])
     """
+
+    loss: str | Objective = "squared"
+
+    def settings(self) -> Settings:
+        """The parameters as the learner takes them, with the objective that `loss` stands for."""
+        return replace(super().settings(), objective=as_objective(self.loss))

@@ -11,22 +11,23 @@ from numbers import Integral
 import numpy as np
 
 from syllog.errors import SyllogError, require_counts
-from syllog.learn.advice import warn_of_lost_signal
-from syllog.learn.constraints import Constraints, Space
+from syllog.learn.constraints.advice import warn_of_lost_signal
+from syllog.learn.constraints.space import Constraints, Space
+from syllog.learn.constraints.start import Start, inherit
 from syllog.learn.kernels import Workers, start_workers
-from syllog.learn.losses import Classification, Floats, Regression, Task
-from syllog.learn.outputs import Outputs
+from syllog.learn.objectives.choice import objective_for
+from syllog.learn.objectives.protocol import Objective
+from syllog.learn.objectives.tails import has_heavy_noise, tamed, warn_of_strays
+from syllog.learn.objectives.task import Task
 from syllog.learn.prepare.binning import Binned
 from syllog.learn.prepare.examples import Examples
-from syllog.learn.prepare.tails import has_heavy_noise, tamed, warn_of_strays
 from syllog.learn.search.draft import Draft
 from syllog.learn.search.proposals import Effort, Search
 from syllog.learn.search.selection import Report, finish, grow, polish, untangle
-from syllog.learn.start import Start, inherit
 from syllog.learn.teacher.ensemble import Teacher, train_teacher
 from syllog.learn.teacher.synthetic import cross
 from syllog.progress import progress
-from syllog.rules import RuleSet
+from syllog.rules import Floats, RuleSet
 from syllog.tables import Table, Value
 
 FEWEST_TO_TEACH = 12  # rows
@@ -52,6 +53,7 @@ class Settings:
     start_from: RuleSet | None = None
     hold_weights: bool = False
     positive: Value | None = None
+    objective: Objective | None = None
 
     def __post_init__(self) -> None:
         require_counts(least=0, max_rules=self.max_rules)
@@ -60,6 +62,10 @@ class Settings:
             raise SyllogError(f"n_jobs is {self.n_jobs!r}; give a number of threads, or -1 for all")
         if self.hold_weights and self.start_from is None:
             raise SyllogError("hold_weights has no weights to hold; give start_from (--start-from)")
+
+    def objective_on(self, examples: Examples) -> Objective:
+        """The objective that was asked for, or else the usual one for this kind of target."""
+        return self.objective or objective_for(examples)
 
     def constraints_on(self, examples: Examples) -> Constraints:
         """The constraints, with those of `start_from`. Directions are about the positive class."""
@@ -73,10 +79,10 @@ class Settings:
 
 def learn_rules(examples: Examples, settings: Settings) -> RuleSet:
     """The rules that best predict the examples' labels or numbers."""
-    if examples.classes is None:
+    if settings.objective_on(examples).tames_tails:
         warn_of_strays(examples.y, examples.target)
     with start_workers(settings.n_jobs) as workers, progress("Learning rules", 1) as report:
-        learner = _Learner(examples, Outputs(examples), settings, workers, report)
+        learner = _Learner(examples, None, settings, workers, report)
         rules = learner.to_rules(learner.from_labels())
     warn_of_lost_signal(examples, rules, settings.positive is not None)
     return rules
@@ -88,7 +94,7 @@ def imitate(examples: Examples, scores: Floats, settings: Settings) -> RuleSet:
     `scores` is shaped like `RuleSet.scores`: a logit for each class, or one column of numbers.
     """
     with start_workers(settings.n_jobs) as workers, progress("Learning rules", 1) as report:
-        learner = _Learner(examples, Outputs(examples, scores), settings, workers, report)
+        learner = _Learner(examples, scores, settings, workers, report)
         return learner.to_rules(learner.from_scores())
 
 
@@ -96,25 +102,21 @@ class _Learner:
     def __init__(
         self,
         examples: Examples,
-        outputs: Outputs,
+        scores: Floats | None,
         settings: Settings,
         workers: Workers,
         report: Report,
     ) -> None:
-        self._table, self._outputs = examples.table, outputs
+        self._objective = settings.objective_on(examples)
+        self._table, self._outputs = examples.table, self._objective.outputs(examples, scores)
         self._groups = examples.groups
-        self._taught_from: Task | None = None
         self._workers, self._report = workers, report
         self._rng = np.random.default_rng(settings.seed)
-        self._space = Space(examples, settings.constraints_on(examples), settings.max_conditions)
+        constraints = settings.constraints_on(examples)
+        self._space = Space(examples, self._objective, constraints, settings.max_conditions)
         self._data = self._space.data
         self._start = Start(
-            settings.start_from,
-            settings.hold_weights,
-            examples,
-            self._space,
-            outputs.labels,
-            outputs.unit,
+            settings.start_from, settings.hold_weights, examples, self._space, self._outputs
         )
         self._room = settings.max_rules - len(self._start)
         if self._room < 0:
@@ -127,14 +129,14 @@ class _Learner:
         task = self._outputs.task
         proved = self._prove(task)
         if (
-            isinstance(task, Regression)
+            self._objective.tames_tails
             and self._can_teach()
-            and has_heavy_noise(task, proved.fits[0])
+            and has_heavy_noise(task, proved.fits[0].left_out_errors())
         ):
             task, fewest = tamed(task, self._teacher(task, 0).held_out)
             self._space.need_rows(fewest)
             proved = self._prove(task)
-        if isinstance(task, Classification) and task.is_separated_by(proved.scores):
+        if task.is_separated_by(proved.scores):
             return proved
         if _crowded(proved) or not self._can_teach():
             incomplete = len(proved.marginal()) >= 3
@@ -166,7 +168,7 @@ class _Learner:
 
     def to_rules(self, draft: Draft) -> RuleSet:
         finish(draft, self._data.n_rows)
-        return self._outputs.to_rules(draft, self._space, self._start, self._taught_from)
+        return draft.to_rules(self._outputs, self._start)
 
     def _prove(self, task: Task, pure: int | None = None) -> Draft:
         effort = Effort(1.0, WIDE_BEAM, exact=True)
@@ -182,7 +184,7 @@ class _Learner:
         Where labels follow a policy, broad rules that roughly fit it can hide its clauses.
         """
         task = proved.task
-        if not isinstance(task, Classification) or len(task.targets) > 1:
+        if not self._objective.can_separate or len(task.targets) > 1:
             return None
         if task.surprise(teacher.held_out) > CLEAN * task.surprise(task.no_rules()):
             return None
@@ -194,11 +196,11 @@ class _Learner:
 
     def _from_teacher(self, teacher: Teacher, task: Task, say: float) -> Draft:
         """`say` is the label's share in a real row's target: more, the more rules it has proved."""
-        self._taught_from = task
+        self._outputs = replace(self._outputs, taught_from=task)
         task, n_real = task.with_noise_of(teacher.held_out), self._data.n_rows
         crosses = cross(self._data, max(TAUGHT_ROWS - n_real, 0), self._rng)
         data = crosses.binned(self._data)
-        targets = task.expected(teacher.scores(data, self._workers))
+        targets = self._objective.expected(teacher.scores(data, self._workers))
         targets[:, :n_real] += say * (task.targets - targets[:, :n_real])
         left = task.surprise(teacher.held_out)
         explained = task.surprise(task.no_rules()) - left

@@ -8,25 +8,24 @@ from typing import Any
 import numpy as np
 
 from syllog.errors import SyllogError, merged_warnings, quietly, warn
+from syllog.learn.constraints.start import continuing
 from syllog.learn.large.engines import Engine, open_engine
 from syllog.learn.large.population import Population
 from syllog.learn.large.refinement import refine
-from syllog.learn.large.refit import Groups, refit
+from syllog.learn.large.refit import PooledRows, refit
 from syllog.learn.large.sources import LARGE_ROWS, SAMPLE_ROWS
 from syllog.learn.learner import Settings, learn_rules
-from syllog.learn.losses import Floats
+from syllog.learn.objectives.tails import without_strays
 from syllog.learn.prepare.examples import (
     ClassWeight,
     Examples,
     check_examples,
     effective,
-    name_of,
     one_per_row,
+    series_name,
 )
 from syllog.learn.prepare.folds import group_codes
-from syllog.learn.prepare.tails import without_strays
-from syllog.learn.start import continuing
-from syllog.rules import Formula, Predicate, RuleSet, ScoreRule, label_key, round_weight
+from syllog.rules import Floats, Formula, Predicate, RuleSet, ScoreRule, label_key, round_weight
 from syllog.tables import (
     Categories,
     Column,
@@ -49,11 +48,17 @@ def learn_large(
     groups: Any = None,
 ) -> tuple[Examples, RuleSet]:
     """The sample and the rules. Unless `X` is a `Table`, `y` and the weights are column names."""
-    target, added = name_of(y, "target"), None
+    target, added = series_name(y, "target"), None
     if isinstance(X, Table):
-        X, y, sample_weight = _joined(X, y, target, sample_weight, classify)
+        outcome = one_per_row(y, target, X.n_rows)
+        X, y = _with_column(X, outcome if classify else conform(outcome, Column(target, "number")))
+        if sample_weight is not None:
+            given = one_per_row(sample_weight, "sample_weight", X.n_rows)
+            X, sample_weight = _with_column(X, conform(given, Column("sample_weight", "number")))
         if not isinstance(groups, str | None):
-            X, added = _with_entities(X, groups)
+            X, added = _with_column(
+                X, Numbers(group_codes(one_per_row(groups, "groups", X.n_rows)))
+            )
     elif not isinstance(y, str) or not all(
         isinstance(name, str | None) for name in (sample_weight, groups)
     ):
@@ -71,10 +76,10 @@ def learn_large(
         table, unusable = engine.sample(population.share(rates), settings.seed)
         others = {*columns, added}
         features = _features(table, engine, others, unusable, population, settings.start_from)
-        outcome, weight = (None if name is None else table[name] for name in columns)
+        labels, weight = (None if name is None else table[name] for name in columns)
         sample = check_examples(
             features,
-            outcome,
+            labels,
             weight,
             classify=classify,
             target=target,
@@ -91,25 +96,28 @@ def learn_large(
 
 def _learn(sample: Examples, population: Population, rates: Floats, settings: Settings) -> RuleSet:
     least = settings.constraints_on(sample).min_coverage
-    # Thresholds are found with strays pulled in, and the final weights with them as they are.
-    tamed = population if sample.classes else population.without_strays(sample.y)
-    sample = sample if sample.classes else replace(sample, y=without_strays(sample.y))
+    objective, tamed = settings.objective_on(sample), population
+    if objective.tames_tails:
+        # Thresholds are found with strays pulled in, and the final weights with them as they are.
+        tamed = population.without_strays(sample.y)
+        sample = replace(sample, y=without_strays(sample.y))
     rules = learn_rules(*_for_search(sample, population, rates, settings))
     kept = _kept(rules, settings.start_from)
 
-    def refitted(rules: RuleSet, groups: Groups) -> RuleSet:
+    def refitted(rules: RuleSet, pooled: PooledRows) -> RuleSet:
         is_kept = np.array([rule.condition in kept for rule in rules.score_rules], dtype=bool)
-        return refit(rules, is_kept & settings.hold_weights, sample, groups, settings)
+        return refit(rules, is_kept & settings.hold_weights, sample, pooled, settings)
 
     with quietly():  # the search gave them
         truth = rules.activations(sample.table).T.astype(np.float32, order="C")
         weight = _undrawn(sample, population, rates).weight
-        rules = refine(refitted(rules, Groups(truth, sample.y, weight)), kept, sample, tamed, least)
+        rules = refitted(rules, PooledRows(truth, sample.y, weight))
+        rules = refine(rules, objective, kept, sample, tamed, least)
         shares, columns = population.summarise(rules)
         coverage = dict(zip((rule.condition for rule in rules.score_rules), shares, strict=True))
         wide = {x for x, share in coverage.items() if share and share >= least}
         rules = _only(rules, kept | wide)
-        rules = refitted(rules, population.groups(rules, rates))
+        rules = refitted(rules, population.pooled(rules, objective, rates))
     weighed = {rule.condition for rule in rules.score_rules if any(w for _, w in rule.weights)}
     statements = [
         replace(x, coverage=round_weight(coverage[x.condition]))
@@ -166,32 +174,12 @@ def _only(rules: RuleSet, conditions: Collection[Formula | None]) -> RuleSet:
     )
 
 
-def _joined(
-    table: Table, y: Any, target: str, weight: Any, classify: bool
-) -> tuple[Table, str, str | None]:
-    """The table with the labels and weights as columns, and their names."""
-    outcome = one_per_row(y, target, table.n_rows)
-    extra = [outcome if classify else conform(outcome, Column(target, "number"))]
-    if weight is not None:
-        weight = one_per_row(weight, "sample_weight", table.n_rows)
-        extra.append(conform(weight, Column("sample_weight", "number")))
-    label = max(table.names, key=len, default="") + "y"
-    names, width = [*table.names, *[label, f"{label}w"][: len(extra)]], len(table.names)
+def _with_column(table: Table, data: Numbers | Categories) -> tuple[Table, str]:
+    """The table with one more column, and its name, which is new because it is the longest."""
+    names = [*table.names, max(table.names, key=len, default="") + "y"]
 
     def load(at: int) -> Numbers | Categories:
-        return table.peek(names[at]) if at < width else extra[at - width]
-
-    joined = Table(names, table.n_rows, load, table.named, keep_numbers=False)
-    return joined, label, None if weight is None else names[-1]
-
-
-def _with_entities(table: Table, groups: Any) -> tuple[Table, str]:
-    """The table with a column of each row's entity, and the name of that column."""
-    codes = Numbers(group_codes(one_per_row(groups, "groups", table.n_rows)))
-    names = [*table.names, max(table.names, key=len) + "g"]
-
-    def load(at: int) -> Numbers | Categories:
-        return table.peek(names[at]) if at < len(table.names) else codes
+        return table.peek(names[at]) if at < len(table.names) else data
 
     return Table(names, table.n_rows, load, table.named, keep_numbers=False), names[-1]
 

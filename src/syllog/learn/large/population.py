@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from syllog.errors import SyllogError
+from syllog.learn.constraints.start import values_named
 from syllog.learn.large.engines import DATA, Engine
-from syllog.learn.large.refit import Groups
-from syllog.learn.losses import Floats
+from syllog.learn.large.refit import PooledRows
+from syllog.learn.objectives.protocol import Objective
+from syllog.learn.objectives.tails import warn_of_strays, without_strays
 from syllog.learn.prepare.examples import ClassWeight, check_examples
-from syllog.learn.prepare.tails import warn_of_strays, without_strays
-from syllog.learn.start import values_named
-from syllog.rules import DAY, Graph, RuleSet, Term, truth_terms, with_steps
+from syllog.rules import DAY, Floats, Graph, RuleSet, Term, truth_terms, with_steps
 from syllog.tables import Categories, Column, Value, conform, describe, round_range, round_spread
 
 FEWEST_GROUPS, MOST_GROUPS = 2**17, 2**19  # between them, one for every eight rows
@@ -94,11 +94,12 @@ class Population:
         clause, last = with_steps(rows, steps)
         return self.engine.run(clause + text.replace("{rows}", last))
 
-    def groups(self, rules: RuleSet, rates: Floats) -> Groups:
-        """Where there are too many groups, small ones are drawn at random and weigh more.
+    def pooled(self, rules: RuleSet, objective: Objective, rates: Floats) -> PooledRows:
+        """The rows, pooled by the rules that hold on them.
 
-        That is priority sampling, which leaves the expected value of every sum as it was. `rates`
-        favours the rare classes.
+        Where there are too many pools, small ones are drawn at random and weigh more. That is
+        priority sampling, which leaves the expected value of every sum as it was. `rates` favours
+        the rare classes.
         """
         truths = _truths(rules)
         crisp = [at for at, (_, is_crisp) in enumerate(truths) if is_crisp]
@@ -107,7 +108,7 @@ class Population:
         bit = "CASE WHEN t{} THEN CAST({} AS BIGINT) ELSE 0 END"
         keys = [" + ".join(bit.format(x, 1 << at) for at, x in enumerate(word)) for word in words]
         keys += [f"t{at}" for at in graded]
-        keys.append("y" if self.classes else "0")
+        keys.append("0" if objective.pools_targets else "y")
         names = ", ".join(f"k{at}" for at in range(len(keys)))
         keyed = ", ".join(f"{key} AS k{at}" for at, key in enumerate(keys))
         most = (
@@ -128,8 +129,8 @@ class Population:
                 truth[at] = packed >> place & 1
         for at, graded_truth in zip(graded, values[len(words) :], strict=False):
             truth[at] = graded_truth
-        y = values[-1].astype(int) if self.classes else mean
-        return Groups(truth, y, weight * np.maximum(bar / size, 1))
+        y = mean if objective.pools_targets else values[-1].astype(np.float64)
+        return PooledRows(truth, y, weight * np.maximum(bar / size, 1))
 
     def summarise(self, rules: RuleSet) -> tuple[list[float], tuple[Column, ...]]:
         """The coverage of each score rule, and the description of each column in the header."""

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from syllog.learn.large.population import Population
-from syllog.learn.losses import LEAST_VARIANCE, Floats
+from syllog.learn.objectives.protocol import Objective
 from syllog.learn.prepare.binning import NUMBER_BINS
 from syllog.learn.prepare.examples import Examples
 from syllog.rules import (
     And,
     Between,
     Compare,
+    Floats,
     Formula,
     Graph,
     Not,
@@ -34,7 +35,8 @@ from syllog.rules import (
 from syllog.tables import Column, Numbers, Value, to_micros
 
 REACH = 0.04  # the share of a column's values on each side that a threshold may pass
-BUCKETS = 1024
+BUCKETS = 1024  # over that reach, which is finer than the thresholds are rounded
+LEAST_NOISE = 1e-5  # of the target's spread, so that an exact fit chases no rounding errors
 CROWDED = 0.01  # a bucket with this share of the rows in reach may be one repeated value
 
 
@@ -59,6 +61,7 @@ class _Cut:
 
 def refine(
     rules: RuleSet,
+    objective: Objective,
     kept: Container[Formula | None],
     sample: Examples,
     population: Population,
@@ -68,7 +71,7 @@ def refine(
     cuts = list(_find_cuts(rules, kept, sample))
     if not cuts:
         return rules
-    found = _buckets(rules, cuts, sample, population)
+    found = _buckets(rules, objective, cuts, sample, population)
     parts = [list(_parts(rule)) for rule in rules.score_rules]
     for place, cut in enumerate(cuts):
         coverage = rules.score_rules[cut.rule].coverage or 0
@@ -158,12 +161,13 @@ def _reach(values: Floats, point: float, walls: list[float]) -> tuple[float, flo
     return (float(low), float(high)) if 1e-300 < high / 2 - low / 2 < 1e300 else None
 
 
-def _buckets(rules: RuleSet, cuts: list[_Cut], sample: Examples, population: Population) -> Floats:
+def _buckets(
+    rules: RuleSet, objective: Objective, cuts: list[_Cut], sample: Examples, population: Population
+) -> Floats:
     """Six rows: the cut, the bucket (up to 0 below the threshold), its least and greatest value,
     its weight, and the loss that its rows would add by changing sides."""
     graph, engine = Graph(rules.domains), population.engine
-    outputs = score_terms(rules, graph)
-    outputs = rules.link.value_terms(graph, outputs)
+    outputs = rules.link.value_terms(graph, score_terms(rules, graph))
     near = [_near(graph, _parts(rules.score_rules[cut.rule]), cut) for cut in cuts]
     cells = [graph.cell(cut.column.name) for cut in cuts]
     places, first, second = range(len(outputs)), len(outputs), len(outputs) + len(cuts)
@@ -173,18 +177,14 @@ def _buckets(rules: RuleSet, cuts: list[_Cut], sample: Examples, population: Pop
     # A join would do, but an engine that cannot count the rows builds its hash table of them.
     names = ["point", "step", *(f"m{at}" for at in places)]
     known = (f"{engine.pick(x, 'cut')} AS {name}" for name, *x in zip(names, *facts, strict=True))
-    if rules.classes:
-        odds = " + ".join(f"t{at} * EXP(way * m{at})" for at in places)
-        own = " ".join(f"WHEN {at} THEN m{at}" for at in places)
-        change = f"LN(GREATEST({odds}, 1e-300)) - way * CASE y {own} END"
-    else:
-        noise = engine.number(_noise(rules, sample))
-        change = f"way * m0 / {noise} * ((way * m0 / 2 + t0 - y) / {noise})"
+    noise = engine.number(objective.noise(rules, sample, LEAST_NOISE))
+    expected = [f"t{at}" for at in places]
+    change = objective.change_sql(expected, [f"(way * m{at})" for at in places], noise)
     found = population.query(
         f"SELECT cut, bucket, MIN(x) AS low, MAX(x) AS high, SUM(w) AS weight, SUM(w * ({change})) "
         f"AS loss FROM (SELECT *, CASE WHEN x > point THEN -1 ELSE 1 END AS way, "
         f"CEIL(GREATEST(LEAST((x - point) / step, {BUCKETS}), -{BUCKETS})) AS bucket FROM "
-        f"(SELECT *, {', '.join(known)} FROM (SELECT y, w, {', '.join(f't{at}' for at in places)}, "
+        f"(SELECT *, {', '.join(known)} FROM (SELECT y, w, {', '.join(expected)}, "
         f"{engine.explode(items, 'cut', 'x')} FROM {{rows}}) AS exploded WHERE x IS NOT NULL) "
         f"AS known) AS near "
         f"GROUP BY cut, bucket ORDER BY cut, bucket",
@@ -206,13 +206,6 @@ def _near(graph: Graph, parts: tuple[Formula, ...], cut: _Cut) -> Term:
     high = math.inf if cut.may_go and not cut.holds_above else cut.high
     others = (part for at, part in enumerate(parts) if at != cut.part)
     return graph.test(And((Between(cut.column.name, low, high, True, True), *others)))
-
-
-def _noise(rules: RuleSet, sample: Examples) -> float:
-    size = float(np.abs(sample.y).max()) or 1.0
-    errors = (sample.y - rules.predict(sample.table)) / size
-    least = LEAST_VARIANCE * (sample.y / size).var()
-    return math.sqrt(max(np.average(errors**2, weights=sample.weight), least)) * size or size
 
 
 def _best(cut: _Cut, buckets: Floats, tolerance: float, spare: float) -> Value | None:

@@ -31,7 +31,5 @@ def as_objective(loss: str | Objective) -> Objective:
     found = NAMED.get(loss) if isinstance(loss, str) else loss
     if not isinstance(found, Objective) or isinstance(found, type):
         names = ", ".join(map(repr, NAMED))
-        raise SyllogError(
-            f"loss is {loss!r}; give {names} or a syllog.learn.Objective object"
-        )
+        raise SyllogError(f"loss is {loss!r}; give {names} or a syllog.learn.Objective object")
     return found

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from syllog.learn.arrays import Floats
 from syllog.learn.objectives.outputs import Fitted, Outputs
 from syllog.learn.objectives.protocol import Fold, Metrics, Objective
 from syllog.learn.objectives.task import Task
 from syllog.learn.prepare.examples import Examples
+from syllog.rules import Floats
 from syllog.tables import Categories, Column, Value, as_column, conform
 
 

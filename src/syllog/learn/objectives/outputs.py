@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.arrays import Floats
 from syllog.learn.objectives.task import Task
+from syllog.rules import Floats
 from syllog.tables import Value
 
 

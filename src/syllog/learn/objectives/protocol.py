@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 
-from syllog.learn.arrays import Floats
 from syllog.learn.objectives.outputs import Fitted, Outputs
 from syllog.learn.objectives.task import Task
 from syllog.learn.prepare.examples import Examples
-from syllog.rules import RuleSet, round_weight
+from syllog.rules import Floats, RuleSet, round_weight
 
 CLIPPED_AT = 6.0  # standard deviations, so that no one value makes its category look special
 

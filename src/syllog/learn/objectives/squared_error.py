@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import lsq_linear
 
-from syllog.learn.arrays import Floats
 from syllog.learn.objectives.outputs import Fitted, Outputs
 from syllog.learn.objectives.protocol import Objective
 from syllog.learn.objectives.tails import without_strays
 from syllog.learn.objectives.task import Task
 from syllog.learn.prepare.examples import Examples
-from syllog.rules import RuleSet, round_weight
+from syllog.rules import Floats, RuleSet, round_weight
 
 LEAST_VARIANCE = 1e-10  # of a standardised target, so that an exact fit chases no rounding errors
 LEAST_NOISE = 1e-9  # of the target's spread; below it lie the errors of floating point

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from syllog.errors import warn
-from syllog.learn.arrays import Floats
 from syllog.learn.objectives.task import Task
+from syllog.rules import Floats
 
 STRAY = 10  # times as far from the median as the third farthest value
 HEAVY = 8.0  # kurtosis; a normal distribution has 3

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.arrays import Floats
+from syllog.rules import Floats
 
 if TYPE_CHECKING:
     from syllog.learn.objectives.protocol import Objective

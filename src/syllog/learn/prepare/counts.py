@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.losses import Floats
+from syllog.rules import Floats
 from syllog.tables import Categories, Numbers, as_column, as_table
 
 Codes = NDArray[np.intp]

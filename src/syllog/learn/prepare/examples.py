@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean, warn
 from syllog.files import MARKER
-from syllog.learn.losses import Floats
 from syllog.learn.prepare.binning import by_frequency
 from syllog.learn.prepare.counts import are_counts, as_rows
 from syllog.learn.prepare.entities import design_effect, likeness, target_likeness
 from syllog.learn.prepare.folds import group_codes
 from syllog.learn.prepare.identifiers import find_entity, find_identifiers
-from syllog.rules import Header, label_key
+from syllog.rules import Floats, Header, label_key
 from syllog.tables import (
     Categories,
     Column,
@@ -103,7 +102,7 @@ def check_examples(
     identifier that repeats. `positive` is by default 1, true or yes, or else the rarer class.
     """
     table = _checked_table(X)
-    target = target or name_of(y, "target")
+    target = target or series_name(y, "target")
     outcome = one_per_row(y, target, table.n_rows)
     weight = given = _checked_weights(sample_weight, table.n_rows)
     entity = find_column(table.names, groups) if isinstance(groups, str) else None
@@ -183,7 +182,7 @@ def effective(weight: Floats) -> Floats:
     return weight * (weight.sum() / (weight**2).sum())
 
 
-def name_of(column: Any, default: str) -> str:
+def series_name(column: Any, default: str) -> str:
     name = getattr(column, "name", None)
     return name if isinstance(name, str) and name else default
 
@@ -213,7 +212,7 @@ def one_per_row(values: Any, name: str, n_rows: int) -> Numbers | Categories:
 def _checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
-    name = name_of(sample_weight, "sample_weight")
+    name = series_name(sample_weight, "sample_weight")
     weight = _numbers(one_per_row(sample_weight, name, n_rows), name)
     if (weight < 0).any():
         raise SyllogError(f"{name!r} holds {weight.min():g}; a weight is 0 or more")

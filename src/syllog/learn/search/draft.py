@@ -8,11 +8,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from syllog.learn.losses import Floats, Loss, Task
+from syllog.learn.constraints.start import Given, Start
+from syllog.learn.finishing import to_rules
+from syllog.learn.objectives.outputs import Fitted, Outputs
+from syllog.learn.objectives.task import Loss, Task
 from syllog.learn.search.conditions import Conjunction
 from syllog.learn.search.proposals import Search
 from syllog.learn.search.weights import TOLERANCE, Fit
-from syllog.learn.start import Given
+from syllog.rules import Floats, RuleSet
 
 RIDGE = 0.1  # at price 1; more would pay a rule to split into near copies
 BORROWED_LENGTH = 6.0  # nats to name a rule that another output already has
@@ -99,8 +102,17 @@ class Draft:
             strong.update(fit.rules[at] for at in np.flatnonzero(net > 0))
         return [rule for rule in self.rules if rule not in strong]
 
+    def to_rules(self, outputs: Outputs, start: Start) -> RuleSet:
+        fits = [Fitted(x.design, x.weights, self._signs(k, x)) for k, x in enumerate(self.fits)]
+        rules = [fit.rules for fit in self.fits]
+        return to_rules(outputs, fits, rules, self.given, self.search.space, start)
+
+    def _signs(self, output: int, fit: Fit) -> np.ndarray:
+        kept = self.given.signs[self.given.free[output]]
+        return np.array([0, *kept, *map(self.search.space.sign, fit.rules)])
+
     def _loss(self, output: int) -> Loss:
-        return self.task.loss(output, self.scores).shifted(self._held[output])
+        return self.task.loss(output, self.scores, self._held[output])
 
     def _with(self, output: int, fit: Fit) -> Counter[Conjunction]:
         fits = [*self.fits[:output], fit, *self.fits[output + 1 :]]
@@ -108,10 +120,8 @@ class Draft:
 
     def _feasible(self, output: int, fit: Fit) -> Fit:
         """The fit with each weight that goes against `monotone` set to 0, the worst one first."""
-        space = self.search.space
-        while space.monotone:
-            kept = self.given.signs[self.given.free[output]]
-            against = fit.weights * [0, *kept, *map(space.sign, fit.rules)]
+        while self.search.space.monotone:
+            against = fit.weights * self._signs(output, fit)
             at = int(against.argmin())
             if against[at] >= 0:
                 break

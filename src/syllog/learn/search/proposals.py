@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.constraints import CONFLICT, Space
+from syllog.learn.constraints.space import CONFLICT, Space
 from syllog.learn.kernels import Workers
-from syllog.learn.losses import Floats
 from syllog.learn.prepare.binning import Binned, NumberBins
 from syllog.learn.search.conditions import (
     NO_TOP,
@@ -22,7 +21,7 @@ from syllog.learn.search.conditions import (
 )
 from syllog.learn.search.splits import MAX_LISTED, Ints, Scale, best_splits, decode, pack
 from syllog.learn.search.weights import Fit
-from syllog.rules import roundest_cut
+from syllog.rules import Floats, roundest_cut
 
 Mask = NDArray[np.bool_]
 
@@ -95,7 +94,7 @@ class Search:
 
     def fresh(self, fit: Fit, singles: bool = False) -> list[Conjunction]:
         """The best few new rules of each length, by beam search, or of one condition only."""
-        packed, scale = self._pack(fit, fit.residual, fit.loss.slack)
+        packed, scale = self._pack(fit, fit.residual, fit.loss.objective.slack)
         found: dict[Conjunction, None] = {}
         beam: list[Conjunction] = [()]
         for _ in range(1 if singles else self.space.max_conditions):
@@ -166,7 +165,7 @@ class Search:
         centred = residual - fit.hessian * (residual.sum() / total)
         packed, g_unit, h_unit = pack(centred, fit.hessian)
         # A share of the hessian only roughly follows coverage, so `admits` has the last word.
-        share = self.space.min_coverage * (0.9 if fit.loss.quadratic else 0.5)
+        share = self.space.min_coverage * (0.9 if fit.loss.objective.quadratic else 0.5)
         ridge, prices = min(3 * self.price, 1.0), (self.price, self._listing_price())
         return packed, Scale(g_unit, h_unit, total, share * total, ridge, slack, *prices)
 

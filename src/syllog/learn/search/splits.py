@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.kernels import kernel
-from syllog.learn.losses import Floats
 from syllog.learn.prepare.binning import Binned, NumberBins
 from syllog.learn.search.conditions import NO_TOP, BinCondition, Interval, Subset
+from syllog.rules import Floats
 
 Ints = NDArray[np.int64]
 

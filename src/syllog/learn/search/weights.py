@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.losses import ALL, Floats, Loss, Rows
+from syllog.learn.objectives.task import ALL, Loss, Rows
 from syllog.learn.search.conditions import Conjunction
+from syllog.rules import Floats
 
 Singles = NDArray[np.float32]
 
@@ -83,9 +84,9 @@ class Fit:
         # Start from the minimum of the quadratic model at the present scores, or on the way there.
         pull = self.residual + self.hessian * (self.score - _scores(weights, design))
         step = _solve(gram, self.ridge, _slope(design, pull, weights, self.ridge))
-        if not self.loss.quadratic:
+        if not self.loss.objective.quadratic:
             step /= max(np.abs(step).max() / LONGEST_STEP, 1)
-        known = gram if self.loss.quadratic else None
+        known = gram if self.loss.objective.quadratic else None
         return _newton(rules, design, self.loss, self.ridge, weights + step, known, TOLERANCE)
 
     def weight(self, at: int) -> float:
@@ -95,10 +96,11 @@ class Fit:
         """What the rule at this place adds to the rows' scores."""
         return np.multiply(self.weight(at), self.design[self.n_fixed + at, rows], dtype=np.float64)
 
-    def leverage(self) -> Floats:
-        """How much of each row's own residual the weights have absorbed, from 0 to 1."""
+    def left_out_errors(self) -> Floats:
+        """Each row's error, had the weights been fitted without it."""
         spread = self._inverse.astype(np.float32) @ self.design
-        return np.multiply(self.hessian, np.einsum("ki,ki->i", spread, self.design))
+        leverage = self.hessian * np.einsum("ki,ki->i", spread, self.design)
+        return self.residual / self.hessian / np.maximum(1 - leverage, 1e-3)
 
     def worth(self) -> Floats:
         """For each rule, the estimated rise in loss if it goes and the others are refitted."""
@@ -115,7 +117,7 @@ class Fit:
         """
         g, fresh, projected = self._project(covers)
         if instead_of is None:
-            fresh = fresh + self.loss.slack * np.abs(g)
+            fresh = fresh + self.loss.objective.slack * np.abs(g)
         else:
             row = self.n_fixed + instead_of
             share = projected[:, row] / self._inverse[row, row]
@@ -191,7 +193,7 @@ def _newton(
     score, value = evaluate(weights)
     for steps_left in reversed(range(NEWTON_STEPS)):
         residual, hessian = loss.derivatives(score)
-        if gram is None or not loss.quadratic:
+        if gram is None or not loss.objective.quadratic:
             scaled = design * np.sqrt(hessian, dtype=np.float32)
             gram = (scaled @ scaled.T).astype(np.float64)
         slope = _slope(design, residual, weights, ridge)

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.kernels import Workers
-from syllog.learn.losses import Floats, Task
+from syllog.learn.objectives.task import Task
 from syllog.learn.prepare.binning import Binned
 from syllog.learn.prepare.folds import assign_folds
 from syllog.learn.teacher.trees import Bytes, Singles, Tests, add_trees, boost
+from syllog.rules import Floats
 
 ROUNDS = 36
 PATIENCE = 3  # rounds without a better held-out loss

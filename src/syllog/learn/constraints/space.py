@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean
-from syllog.learn.prepare.bands import Bands, find_bands
+from syllog.learn.objectives.protocol import Objective
 from syllog.learn.prepare.binning import Binned, CategoryBins, NumberBins, bin_table
+from syllog.learn.prepare.effect_bands import Bands, find_bands
 from syllog.learn.prepare.examples import Examples
 from syllog.learn.search.conditions import NO_TOP, BinCondition, Conjunction, Interval, to_formula
 from syllog.rules import And, Between, Compare, Formula, Header, InSet, Not, as_written, forms_of
 from syllog.tables import MIN_HOLDERS, Categories, Column, Numbers, Table, Value, conform, describe
 
-FEWEST_ROWS = 5  # under a rule for a number, which one odd value would otherwise pay for
 CONFLICT = 2  # the sign of a rule that no weight makes monotone
 
 
@@ -52,7 +52,13 @@ class Space:
     The directions in `constraints` are those of the score, as `start.inherit` gives them.
     """
 
-    def __init__(self, examples: Examples, constraints: Constraints, max_conditions: int) -> None:
+    def __init__(
+        self,
+        examples: Examples,
+        objective: Objective,
+        constraints: Constraints,
+        max_conditions: int,
+    ) -> None:
         self.max_conditions, self._constraints = max_conditions, constraints
         self.min_coverage, self._max_coverage = constraints.min_coverage, np.inf
         self.monotone = {str(n): int(d) for n, d in constraints.monotone.items() if d}
@@ -64,12 +70,12 @@ class Space:
                     f"{name!r} looks like an identifier; to use it, add keep (--keep)"
                 )
         self._examples, self._total = examples, examples.weight.sum()
-        if examples.classes is None:
-            self.need_rows(FEWEST_ROWS)
+        if objective.fewest_rows:
+            self.need_rows(objective.fewest_rows)
         self._orders = _orders(examples, constraints, self.monotone)
         self._codes = _special_codes(examples.table, constraints)
         self._bands: dict[int, Bands] = {}  # by their position among the searched columns
-        self.data = self._with_bands(self._bin())
+        self.data = self._with_bands(self._bin(), objective)
         effects = examples.design_effects
         self._discounts = [
             effects[column.name] / max(effects.values()) if effects else 1.0
@@ -191,10 +197,10 @@ class Space:
         ranks = np.vstack([data.ranks, *flags]).astype(np.int32)
         return Binned(tuple(columns), ranks, np.vstack([data.bins, *flags]).astype(np.uint8))
 
-    def _with_bands(self, data: Binned) -> Binned:
+    def _with_bands(self, data: Binned, objective: Objective) -> Binned:
         constrained = {*self._orders, *self._codes, *self.monotone}
         names = [name for name in self._examples.names if name not in constrained]
-        found = [bands for name in names for bands in find_bands(self._examples, name)]
+        found = [bands for name in names for bands in find_bands(self._examples, objective, name)]
         if not found:
             return data
         columns = list(data.columns)

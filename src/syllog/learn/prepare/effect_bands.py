@@ -15,12 +15,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.losses import Floats
+from syllog.learn.objectives.protocol import Objective
 from syllog.learn.prepare.counts import Codes
 from syllog.learn.prepare.examples import Examples
 from syllog.learn.prepare.folds import assign_folds
 from syllog.learn.search.conditions import Interval
-from syllog.rules import Formula, InSet, IsMissing, Not
+from syllog.rules import Floats, Formula, InSet, IsMissing, Not
 from syllog.tables import MIN_HOLDERS, Categories, Column, Numbers, Value, conform
 
 MANY_CATEGORIES = 50  # up to here, the search's own sets of categories do as well
@@ -29,7 +29,6 @@ BANDS = 4  # each further band would print another long set, for little gain
 FOLDS = 10
 CLEAR = 4.0  # standard errors by which held-out effects must predict the target
 SMOOTH = 0.3  # correlation between neighbours' effects, above which numbers are amounts
-CLIPPED_AT = 6.0  # standard deviations of a number to predict
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +57,7 @@ class Bands:
         return Not(members) if test.missing else members
 
 
-def find_bands(examples: Examples, name: str) -> Iterator[Bands]:
+def find_bands(examples: Examples, objective: Objective, name: str) -> Iterator[Bands]:
     """Bands of this column for each output that its values clearly predict."""
     data = examples.table[name]
     values = _as_codes(name, data)
@@ -72,7 +71,7 @@ def find_bands(examples: Examples, name: str) -> Iterator[Bands]:
     groups = None if examples.groups is None else examples.groups[present]
     fold_of = assign_folds(np.zeros(len(codes)), FOLDS, np.random.default_rng(0), groups)
     is_named = np.bincount(codes, minlength=n_levels) >= MIN_HOLDERS
-    for target in _targets(examples):
+    for target in objective.signals(examples):
         y = target[present] - np.average(target[present], weights=weight)
         totals, sums = (
             np.bincount(fold_of * n_levels + codes, x, FOLDS * n_levels).reshape(FOLDS, n_levels)
@@ -110,15 +109,6 @@ def _as_codes(name: str, data: Numbers | Categories) -> Categories | None:
     values = conform(data, Column(name, "category"))
     assert isinstance(values, Categories)
     return values
-
-
-def _targets(examples: Examples) -> Iterator[Floats]:
-    if examples.classes is None:
-        y = examples.y / (np.abs(examples.y).max() or 1.0)
-        yield np.clip(y, y.mean() - CLIPPED_AT * y.std(), y.mean() + CLIPPED_AT * y.std())
-    else:
-        order = examples.class_order()
-        yield from (1.0 * (examples.y == at) for at in (order[1:] if len(order) == 2 else order))
 
 
 def _prior_rows(y: Floats, weight: Floats, codes: Codes, total: Floats, summed: Floats) -> float:

@@ -9,12 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, quietly, warn
-from syllog.learn.advice import what_moves
-from syllog.learn.constraints import Constraints, Space
-from syllog.learn.directions import required_signs
-from syllog.learn.losses import Floats
+from syllog.learn.constraints.advice import what_moves
+from syllog.learn.constraints.directions import required_signs
+from syllog.learn.constraints.space import Constraints, Space
+from syllog.learn.objectives.outputs import Outputs
 from syllog.learn.prepare.examples import Examples
 from syllog.rules import (
+    Floats,
     Header,
     Predicate,
     RuleSet,
@@ -48,7 +49,6 @@ class Given:
 class Start:
     """A rule set to keep, checked against the examples. It may be None, or implications alone.
 
-    `labels` are the outputs that the search scores, and `unit` is the size of one of its weights.
     `hold` says, of all score rules or of each, whether the weights stay.
     """
 
@@ -58,9 +58,9 @@ class Start:
         hold: bool | NDArray[np.bool_],
         examples: Examples,
         space: Space,
-        labels: Sequence[Value],
-        unit: float,
+        outputs: Outputs,
     ) -> None:
+        labels, unit = outputs.labels, outputs.unit
         self._examples, self._space, self._labels = examples, space, labels
         unscored = rules is not None and not rules.score_rules
         self._hold = np.logical_and(hold, not unscored)
