@@ -1,31 +1,29 @@
+from .cells import Floats as Floats
+from .cells import value_at as value_at
+from .cells import with_columns as with_columns
 from .counterfactuals.cheapest import Counterfactual as Counterfactual
 from .counterfactuals.cheapest import Counterfactuals as Counterfactuals
 from .counterfactuals.cheapest import cheapest_changes as cheapest_changes
-from .decisions import decide as decide
+from .counterfactuals.suggestions import (
+    suggest_rule_counterfactuals as suggest_rule_counterfactuals,
+)
 from .decisions import full_column as full_column
 from .decisions import header_of as header_of
 from .decisions import outcomes as outcomes
 from .decisions import place_of as place_of
 from .decisions import require_rules as require_rules
 from .decisions import row_weights as row_weights
-from .decisions import weights_of as weights_of
-from .one_row.explanation import Contribution as Contribution
-from .one_row.explanation import Explanation as Explanation
-from .firing import Firing as Firing
-from .firing import conditions_of as conditions_of
 from .interventions.impacts import minimal_sufficient_explanation as minimal_sufficient_explanation
 from .interventions.impacts import pruning_curve as pruning_curve
 from .interventions.impacts import rule_impact_df as rule_impact_df
 from .interventions.switching import Outcome as Outcome
 from .interventions.switching import intervene as intervene
-from .cells import value_at as value_at
-from .cells import with_columns as with_columns
 from .networks.posthoc import Report as Report
 from .networks.posthoc import SoftLogitANDPosthocExplainer as SoftLogitANDPosthocExplainer
+from .one_row.explanation import Contribution as Contribution
+from .one_row.explanation import Explanation as Explanation
 from .one_row.reasons import ReasonCoder as ReasonCoder
 from .one_row.reasons import reason_codes as reason_codes
-from .counterfactuals.row_search import ColumnTests as ColumnTests
-from .interventions.subject import Floats as Floats
-from .counterfactuals.suggestions import suggest_rule_counterfactuals as suggest_rule_counterfactuals
+from .scored_row import ColumnTests as ColumnTests
 from .words import format_cell as format_cell
 from .words import rule_code as rule_code

@@ -11,8 +11,12 @@ from typing import Any
 import numpy as np
 
 from syllog.errors import SyllogError
-from syllog.explain.interventions.subject import Floats
+from syllog.explain.cells import Floats
 from syllog.rules import Arithmetic
+
+
+class NoExactSearchError(SyllogError):
+    """The rules cannot be written as a mixed-integer program."""
 
 
 class OutOfTimeError(SyllogError):
@@ -54,7 +58,7 @@ class Linear:
     def __mul__(self, other: Linear | float) -> Linear:
         if isinstance(other, Linear):
             if self.factors and other.factors:
-                raise SyllogError(
+                raise NoExactSearchError(
                     "product logic on graded truths has no exact search; "
                     'use rules.with_logic("lukasiewicz") or "goedel"'
                 )
@@ -68,6 +72,7 @@ class Linear:
 
 
 def total(terms: Iterable[Linear | float]) -> Linear:
+    """The sum of the terms, in one pass."""
     factors: dict[int, float] = {}
     offset = low = high = 0.0
     whole = True
@@ -147,6 +152,7 @@ class IntegerProgram(Arithmetic):
         raise SyllogError(f"the solver failed ({result.message}); bring the weights to one scale")
 
     def _new_maximum(self, truths: Sequence[Linear]) -> Linear:
+        """A variable that is at least each of the truths, and at most one that the solver picks."""
         high = max(truth.high for truth in truths)
         result = self.variable(truths[0].low, high, all(truth.whole for truth in truths))
         self.require(*(result - truth for truth in truths))

@@ -1,25 +1,28 @@
-"""Small changes to a row that move its prediction, found by search and checked by a forward pass.
+"""Changes to a row that move the prediction of any kind of model, each checked by running it."""
 
-A candidate is a row of picks: for each column, the number of an option on the row's menu.
-"""
-
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from syllog.errors import SyllogError, did_you_mean, require_counts
+from syllog.errors import SyllogError, quietly, require_counts
+from syllog.explain.cells import Floats
+from syllog.explain.counterfactuals.beam_search import Menu, beam_search
+from syllog.explain.counterfactuals.cheapest import exact_search
+from syllog.explain.counterfactuals.goals import decision_goal, lead_goal, value_goal
+from syllog.explain.counterfactuals.integer_program import NoExactSearchError
+from syllog.explain.counterfactuals.options import AllowedChanges, require_columns
+from syllog.explain.counterfactuals.row_search import Goal
 from syllog.explain.interventions.impacts import RowUnderStudy
+from syllog.explain.interventions.rule_set_subject import RuleSetSubject
 from syllog.explain.interventions.switching import as_subject
-from syllog.explain.interventions.subject import Floats, Menu, Subject
+from syllog.explain.scored_row import ScoredRow
+from syllog.tables import Value
 
-Picks = NDArray[np.intp]
-Gap = Callable[[Floats], Floats]  # from scores to how far each row is from the goal: below 0 is in
-
-TARGETS = ("flip", "class", "margin_drop", "reg_delta")
-_CLEARANCE = 1e-5  # past the goal, so that rounding in another batch cannot undo a suggestion
+SHOWN_RULES = 3
 
 
 def suggest_rule_counterfactuals(
@@ -34,153 +37,147 @@ def suggest_rule_counterfactuals(
     max_changes: int = 4,
     n_suggestions: int = 3,
 ) -> list[dict[str, Any]]:
-    """Changes to the row `x` that reach a target, cheapest first; none if the search finds none.
+    """Changes to one row that reach a target, cheapest first.
 
-    A network's suggestions use the rounded quantiles that it recorded, and a rule set's keep to
-    the types and ranges in its header. `X_ref` gives other rows to take these from.
+    A rule set, or an estimator with `rules_`, gets the exact search of `RuleSet.counterfactuals`.
+    A network gets a beam search, and so does a rule set that the exact search refuses. There an
+    empty list does not prove that no change works. All price a change as `cheapest_changes` does.
 
-    Args:
-        target: "flip" (any other class), "class" (the class `target_value`), "margin_drop" (the
-            predicted class's lead falls by `target_value`) or "reg_delta" (the predicted number
-            moves by at least `target_value`, in the direction of its sign).
-        fixed: Columns that may not change.
+    Parameters
+    ----------
+    model
+        A rule set, a network or a fitted estimator.
+    x
+        One row: scaled for a network, and raw for the others.
+    feature_names
+        The names of a network's columns. Other models know theirs.
+    target
+        "flip" (any other class), "class" (the class `target_value`), "margin_drop" (the predicted
+        class's lead falls by `target_value`) or "reg_delta" (the predicted number moves by at
+        least `target_value`, in the direction of its sign).
+    target_value
+        The class, or the size of the change, that the target needs.
+    X_ref
+        Rows to take the possible values from. By default a network uses the rounded quantiles that
+        it recorded, and a rule set keeps to the types and ranges in its header.
+    fixed
+        Columns that may not change.
+    max_changes
+        How many columns one suggestion may change.
+    n_suggestions
+        How many suggestions to give, at most.
 
-    Returns:
-        For each: "changes" (column to new value), "cost" (the sum of the shares of their ranges
-        that the columns move), "prediction", "rules" (the numbers of those whose activation moves
-        most) and "verified", which is always true, as no other suggestion is returned.
+    Returns
+    -------
+    list of dict
+        For each suggestion: "changes" (column to new value), "cost", "prediction", "rules" (the
+        numbers of those whose activation moves most) and "verified" (whether the model reached the
+        target when it was run again on the row with these changes).
+
+    Examples
+    --------
+    >>> from syllog import RuleSet
+    >>> rules = RuleSet.parse('-1 to "bad"\\n+2 to "bad" if debt > 500')
+    >>> [found] = suggest_rule_counterfactuals(rules, {"debt": 700})
+    >>> found["changes"], found["verified"]
+    ({'debt': 500}, True)
     """
-    require_counts(max_changes=max_changes)
-    require_counts(n_suggestions=n_suggestions)
+    require_counts(max_changes=max_changes, n_suggestions=n_suggestions)
     subject = as_subject(model, feature_names)
-    case = RowUnderStudy(subject, x)
-    gap = _goal(case, target, target_value)
-    menu = subject.menu(case.row, X_ref)
-    known = [*subject.names, *getattr(case.row, "names", ())]
-    for name in [fixed] if isinstance(fixed, str) else fixed:
-        if name not in known:
-            raise SyllogError(
-                f"cannot fix {name!r}: there is no such column{did_you_mean(name, known)}"
-            )
-        menu.costs[1:, [name == other for other in subject.names]] = np.inf
-    for effort in (1, 16):  # a narrow search is enough for most rows
-        search = _Search(subject, menu, gap, effort * subject.batch_rows)
-        if len(picks := search.run(max_changes, n_suggestions)):
-            break
+    study = RowUnderStudy(subject, x)
+    aim = _read_target(study, target, target_value)
+    fixed = [fixed] if isinstance(fixed, str) else fixed
+    if isinstance(subject, RuleSetSubject):
+        with quietly():
+            start = ScoredRow(subject.rules, study.row)
+        reference = None if X_ref is None else subject.to_table(X_ref)
+        options = AllowedChanges(start, fixed, reference=reference).options()
+        try:
+            goal = aim.exact_goal(start)
+            cheapest = exact_search(start, goal, options, n_suggestions, max_changes=max_changes)
+            return [aim.check(each.changes, each.cost) for each in cheapest]
+        except NoExactSearchError:
+            menu = Menu.of({name: start.value(name) for name in options}, options)
     else:
-        return []
-    scores, activations = subject.run(search.rows(picks))
-    moved = np.abs(activations - case.activations)
-    return [
-        {
-            "changes": {
-                subject.names[at]: menu.values.item(row[at], at) for at in row.nonzero()[0]
-            },
-            "cost": float(search.cost(row)),
-            "prediction": subject.label(decision),
-            "rules": [int(rule) for rule in np.argsort(-change)[:3] if change[rule] > 0],
-            "verified": True,
+        menu = _network_menu(study, X_ref, fixed)
+    found = beam_search(study, menu, aim.gap, n_suggestions, max_changes)
+    return [aim.check(changes, cost) for changes, cost in found]
+
+
+@dataclass(frozen=True)
+class _Target:
+    """To move the lead of the class in `place`, or the predicted number, past `bar`.
+
+    `sign` is +1 where it has to rise, and -1 where it has to fall.
+    """
+
+    study: RowUnderStudy
+    name: str
+    place: Any
+    sign: int
+    bar: float
+
+    def gap(self, scores: Floats) -> Floats:
+        """How far each row of scores falls short."""
+        return self.sign * (self.bar - self.study.subject.lead(scores, self.place))
+
+    def is_reached(self, scores: Floats) -> bool:
+        """Whether one row's scores reach the target. A tie counts as the model decides it."""
+        if self.name in ("flip", "class"):
+            is_chosen = self.study.subject.link.decide_scores(scores)[0] == self.place
+            return bool(is_chosen == (self.sign > 0))
+        return bool(self.gap(scores)[0] <= 0)
+
+    def exact_goal(self, start: ScoredRow) -> Goal:
+        """The same target for the exact search."""
+        if self.name == "margin_drop":
+            return lead_goal(self.place, self.bar, lambda x: self.is_reached(start.rules.scores(x)))
+        if self.name == "reg_delta":
+            low, high = (self.bar, None) if self.sign > 0 else (None, self.bar)
+            return value_goal(start, None, low, high)
+        return decision_goal(start, self.place if self.name == "class" else None)
+
+    def check(self, changes: dict[str, Value], cost: float) -> dict[str, Any]:
+        """The suggestion, from running the model on the row with exactly the reported changes."""
+        subject, values = self.study.subject, np.array([[*changes.values()]], dtype=object)
+        scores, activations = self.study.changed(list(changes), values)
+        moved = np.abs(activations[0] - self.study.activations)
+        return {
+            "changes": changes,
+            "cost": cost,
+            "prediction": subject.link.predict(subject.link.value(scores)).item(),
+            "rules": [int(rule) for rule in np.argsort(-moved)[:SHOWN_RULES] if moved[rule] > 0],
+            "verified": self.is_reached(scores),
         }
-        for row, decision, change, left in zip(
-            picks, subject.decide(scores), moved, gap(scores), strict=True
-        )
-        if left < 0
-    ]
 
 
-def _goal(case: RowUnderStudy, target: str, value: Any) -> Gap:
-    subject, classes = case.subject, case.subject.classes
-    usable = TARGETS[3:] if classes is None else TARGETS[:3]
-    if target not in usable:
-        raise SyllogError(f"target {target!r} does not suit this model: use {' or '.join(usable)}")
-    if target == "class":
-        if classes is None or value not in classes or value == classes[case.decision]:
+def _read_target(study: RowUnderStudy, name: str, value: Any) -> _Target:
+    classes = study.subject.classes
+    usable = ("flip", "class", "margin_drop") if classes else ("reg_delta",)
+    if name not in usable:
+        raise SyllogError(f"target {name!r} does not suit this model: use {' or '.join(usable)}")
+    if name == "flip":
+        return _Target(study, name, study.decision, -1, 0)
+    if name == "class":
+        if not classes or value not in classes or value == study.prediction:
             raise SyllogError(
                 f"target_value must be a class other than the predicted: {value!r} is not"
             )
-        return lambda scores: _CLEARANCE - subject.measure(scores, classes.index(value))
-    if target == "flip":
-        change = -case.score
-    elif isinstance(value, Real) and (value != 0 if classes is None else float(value) > 0):
-        change = float(value) if classes is None else -float(value)
-    else:
-        raise SyllogError(f"target {target!r} needs the size of the change: give target_value")
-    sign, goal = (1 if change > 0 else -1), case.score + change
-    return lambda scores: _CLEARANCE + sign * (goal - subject.measure(scores, case.decision))
+        return _Target(study, name, classes.index(value), 1, 0)
+    size = float(value) if isinstance(value, Real) and math.isfinite(value) else 0
+    if size == 0 or (name == "margin_drop" and size < 0):
+        raise SyllogError(f"target {name!r} needs the size of the change: give target_value")
+    change = -size if name == "margin_drop" else size
+    return _Target(study, name, study.decision, 1 if change > 0 else -1, study.score + change)
 
 
-class _Search:
-    """A beam over changes, one column more at each step, and then a retreat to cheaper values.
+def _network_menu(study: RowUnderStudy, X_ref: Any, fixed: Sequence[str]) -> Menu:
+    from syllog.explain.counterfactuals.network_menus import estimator_menu, network_menu
 
-    `budget` is about how many rows each step may try.
-    """
-
-    def __init__(self, subject: Subject, menu: Menu, gap: Gap, budget: int) -> None:
-        self.subject, self.menu, self.gap, self.budget = subject, menu, gap, budget
-        self.columns = np.arange(menu.costs.shape[1])
-        self.start = np.zeros((1, len(self.columns)), dtype=np.intp)
-
-    def rows(self, picks: Picks) -> Any:
-        return self.subject.build(self.menu.values[picks, self.columns])
-
-    def cost(self, picks: Picks) -> Floats:
-        return self.menu.costs[picks, self.columns].sum(axis=-1)
-
-    def gaps(self, picks: Picks) -> Floats:
-        return self.gap(self.subject.run(self.rows(picks))[0])
-
-    def run(self, max_changes: int, count: int) -> Picks:
-        options, columns = self._moves()
-        beam = self.start
-        for _ in range(max_changes):
-            states, moves = np.nonzero(beam[:, columns] == 0)
-            if not len(states):
-                break
-            tried = _changed(beam[states], options[moves], columns[moves])
-            gaps = self.gaps(tried)
-            if (gaps < 0).any():
-                return self._cheapest(self._retreat(self._cheapest(tried[gaps < 0], count)), count)
-            width = max(self.budget // len(columns), 1)
-            beam = tried[np.argsort(gaps, kind="stable")[:width]]
-        return self.start[:0]
-
-    def _moves(self) -> tuple[Picks, Picks]:
-        """The (option, column) pairs to try. If they are many, each column's ends pick the best."""
-        possible = np.isfinite(self.menu.costs)
-        possible[0] = False
-        if possible.sum() > self.budget:
-            free = np.flatnonzero(possible.any(axis=0))
-            ends = [possible.argmax(axis=0), len(possible) - 1 - possible[::-1].argmax(axis=0)]
-            options = np.concatenate([end[free] for end in ends])
-            probes = _changed(self.start.repeat(len(options), axis=0), options, np.tile(free, 2))
-            ranked = free[np.argsort(self.gaps(probes).reshape(2, -1).min(axis=0), kind="stable")]
-            beyond = possible.sum(axis=0)[ranked].cumsum() > self.budget
-            possible[:, ranked[4:][beyond[4:]]] = False
-        options, columns = np.nonzero(possible)
-        return options, columns
-
-    def _retreat(self, picks: Picks) -> Picks:
-        """Make each candidate's changes cheaper, one at a time, while it stays in the goal."""
-        while np.count_nonzero(picks, axis=1).max() > 1:  # a lone change is already the cheapest
-            paid = self.menu.costs[picks, self.columns]
-            owners, options, columns = np.nonzero(self.menu.costs < paid[:, None])
-            tried = _changed(picks[owners], options, columns)
-            reached = np.flatnonzero(self.gaps(tried) < 0)
-            if not len(reached):
-                break
-            for at in reached[np.argsort(-self.cost(tried[reached]))]:
-                picks[owners[at]] = tried[at]
-        return picks
-
-    def _cheapest(self, picks: Picks, count: int) -> Picks:
-        """The cheapest candidates that each change a different set of columns."""
-        best: dict[bytes, int] = {}
-        for at in np.argsort(self.cost(picks), kind="stable"):
-            if len(best) < count:
-                best.setdefault((picks[at] > 0).tobytes(), at)
-        return picks[list(best.values())]
-
-
-def _changed(picks: Picks, options: Picks, columns: Picks) -> Picks:
-    picks[np.arange(len(picks)), columns] = options
-    return picks
+    subject: Any = study.subject
+    menu = (estimator_menu if hasattr(subject, "encoder") else network_menu)(
+        subject, study.row, X_ref
+    )
+    require_columns(fixed, [*menu.names, *getattr(study.row, "names", ())])
+    menu.costs[1:, [name in fixed for name in menu.names]] = np.inf
+    return menu

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, merged_warnings, quietly
+from syllog.explain.cells import Floats, require_one_row
+from syllog.explain.interventions.subject import Mask, Subject
 from syllog.explain.interventions.switching import as_subject
-from syllog.explain.interventions.subject import Floats, Mask, Subject, require_one_row
 from syllog.fidelity import fidelity
 
 if TYPE_CHECKING:
@@ -25,17 +26,25 @@ class RowUnderStudy:
         self.subject, (self.row, count) = subject, subject.read(x)
         require_one_row(count)
         scores, activations = subject.run(self.row)
-        self.scores, self.activations = scores[0], activations[0]
-        self.decision = subject.decide(scores)[0]
-        self.score = float(subject.measure(scores, self.decision)[0])
+        self.values, self.activations = subject.link.value(scores), activations[0]
+        self.decision = subject.link.decide(self.values).item()
+        self.prediction = subject.link.predict(self.values).item()
+        self.score = float(subject.lead(scores, self.decision)[0])
         self.active = np.flatnonzero(self.activations > 0)
 
     def under(self, keep: Mask, freeze: bool) -> tuple[Floats, Mask]:
         """For each row of `keep`, the score of the first decision, and whether a class changed."""
         with quietly():
             scores, _ = self.subject.run(self.row, keep, freeze)
-        flips = (self.subject.decide(scores) != self.decision) & (self.subject.classes is not None)
-        return self.subject.measure(scores, self.decision), flips
+        flips = (self.subject.link.decide_scores(scores) != self.decision) & (
+            self.subject.classes is not None
+        )
+        return self.subject.lead(scores, self.decision), flips
+
+    def changed(self, names: Sequence[str], values: NDArray[Any]) -> tuple[Floats, NDArray[Any]]:
+        """The scores and activations with each row of `values` put in the named columns."""
+        with quietly():
+            return self.subject.run(self.subject.with_values(self.row, names, values))
 
     def only(self, rules: NDArray[np.intp]) -> Mask:
         """The one row of `keep` that has just these rules."""
@@ -62,16 +71,16 @@ def rule_impact_df(
     """
     import pandas as pd
 
-    case = RowUnderStudy(as_subject(model, feature_names), x)
-    without, flips = case.under(case.without_each(case.active), freeze)
-    order = np.argsort(-np.abs(case.score - without), kind="stable")
-    rules = case.active[order]
+    study = RowUnderStudy(as_subject(model, feature_names), x)
+    without, flips = study.under(study.without_each(study.active), freeze)
+    order = np.argsort(-np.abs(study.score - without), kind="stable")
+    rules = study.active[order]
     return pd.DataFrame(
         {
             "rule": rules,
-            "text": case.subject.word(rules.tolist()),
-            "activation": case.activations[rules].astype(np.float64),
-            "impact": case.score - without[order],
+            "text": study.subject.word(rules.tolist()),
+            "activation": study.activations[rules].astype(np.float64),
+            "impact": study.score - without[order],
             "score_without": without[order],
             "flips": flips[order],
         }
@@ -97,38 +106,38 @@ def minimal_sufficient_explanation(
     """
     if tolerance is not None and not tolerance >= 0:
         raise SyllogError(f"tolerance must be 0 or more, not {tolerance!r}")
-    case = RowUnderStudy(as_subject(model, feature_names), x)
-    is_class = case.subject.classes is not None
-    first, _ = case.under(
-        np.vstack([case.only(case.active[:0]), case.without_each(case.active)]), True
+    study = RowUnderStudy(as_subject(model, feature_names), x)
+    is_class = study.subject.classes is not None
+    first, _ = study.under(
+        np.vstack([study.only(study.active[:0]), study.without_each(study.active)]), True
     )
     if tolerance is None:
-        tolerance = np.inf if is_class else abs(case.score - first[0]) / 10
-    allowed = tolerance + 1e-6 * max(1, abs(case.score))  # float32 sums vary with the batch
+        tolerance = np.inf if is_class else abs(study.score - first[0]) / 10
+    allowed = tolerance + 1e-6 * max(1, abs(study.score))  # float32 sums vary with the batch
 
     def check(keep: Mask) -> tuple[Floats, Floats]:
         """Each score, and how far it falls short: infinitely, if by too much."""
-        score, flips = case.under(keep, freeze=True)
-        loss = case.score - score if is_class else np.abs(case.score - score)
+        score, flips = study.under(keep, freeze=True)
+        loss = study.score - score if is_class else np.abs(study.score - score)
         return score, np.where(flips | (loss > allowed), np.inf, loss)
 
-    impacts = case.score - first[1:]
-    kept = case.active[np.argsort(-impacts if is_class else -np.abs(impacts), kind="stable")]
-    prefixes = np.zeros((len(kept) + 1, case.subject.n_rules), dtype=bool)
+    impacts = study.score - first[1:]
+    kept = study.active[np.argsort(-impacts if is_class else -np.abs(impacts), kind="stable")]
+    prefixes = np.zeros((len(kept) + 1, study.subject.n_rules), dtype=bool)
     prefixes[:, kept] = np.tri(len(kept) + 1, len(kept), -1, dtype=bool)
     kept = kept[: min([len(kept), *np.flatnonzero(check(prefixes)[1] < np.inf)])]
     while True:
-        keep = case.only(kept)
-        scores, losses = check(np.vstack([keep, case.without_each(kept, keep)]))
+        keep = study.only(kept)
+        scores, losses = check(np.vstack([keep, study.without_each(kept, keep)]))
         if not (losses[1:] < np.inf).any():
             break
         kept = np.delete(kept, losses[1:].argmin())
     return {
         "kept": kept.tolist(),
-        "rules": case.subject.word(kept.tolist()),
+        "rules": study.subject.word(kept.tolist()),
         "size": len(kept),
-        "prediction": case.subject.label(case.decision),
-        "score": case.score,
+        "prediction": study.prediction,
+        "score": study.score,
         "score_kept": float(scores[0]),
         "pred_preserved": bool(losses[0] < np.inf),
     }
@@ -154,7 +163,7 @@ def pruning_curve(
     def run(prune: float) -> tuple[NDArray[Any], int]:
         results = (subject.run(part, prune=prune) for part in parts)
         decisions, active = zip(
-            *((subject.decide(s), np.count_nonzero(a)) for s, a in results), strict=True
+            *((subject.link.decide_scores(s), np.count_nonzero(a)) for s, a in results), strict=True
         )
         return np.concatenate(decisions), sum(active)
 

@@ -1,37 +1,25 @@
-"""What an explanation needs of a model, whatever its kind."""
+"""What an intervention needs of a model, whatever its kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError
-from syllog.tables import Value
+from syllog.explain.cells import Floats, lone_as_row, with_columns
+from syllog.rules import Link
+from syllog.tables import Table, Value, as_table
 
-Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 
-class Menu(NamedTuple):
-    """What one row may be changed to. Both are (options, columns), and option 0 is the row itself.
-
-    A cost is a share of the column's range, and is infinite where there is no such option.
-    """
-
-    values: NDArray[Any]
-    costs: Floats
-
-
 class Subject(ABC):
-    """A model under study. `rows` is always what `read` or `build` gave."""
+    """A model under study. `rows` is always what `read`, `take` or `with_values` gave."""
 
-    names: Sequence[str]
     classes: Sequence[Value] | None
+    link: Link
     n_rules: int
-    boundary = 0.0  # of two classes, the second's lead in logits at which the decision turns
-    batch_rows = 512  # how many rows cost about as much as one call does, to size searches
 
     @abstractmethod
     def read(self, X: Any) -> tuple[Any, int]:
@@ -51,31 +39,32 @@ class Subject(ABC):
         """These rules as text."""
 
     @abstractmethod
-    def menu(self, row: Any, X_ref: Any) -> Menu:
-        """The values that each column of `row` may take."""
-
-    @abstractmethod
-    def build(self, values: NDArray[Any]) -> Any:
-        """Rows, from (rows, columns) values of a menu."""
+    def with_values(self, row: Any, names: Sequence[str], values: NDArray[Any]) -> Any:
+        """Copies of one row, each with a row of `values` in the named columns."""
 
     def take(self, rows: Any, part: slice) -> Any:
         return rows[part]
 
-    def decide(self, scores: Floats) -> NDArray[Any]:
-        """Each row's place in `classes`, or its predicted number."""
-        return scores[:, 0] if self.classes is None else scores.argmax(axis=1)
-
-    def label(self, decision: Any) -> Value:
-        return float(decision) if self.classes is None else self.classes[decision]
-
-    def measure(self, scores: Floats, decision: Any) -> Floats:
+    def lead(self, scores: Floats, decision: Any) -> Floats:
         """The lead in logits of the class `decision` over its best rival, or the prediction."""
         if self.classes is None:
-            return scores[:, 0]
-        scores = scores - [0, self.boundary] if self.boundary else scores
-        return scores[:, decision] - np.delete(scores, decision, axis=1).max(axis=1)
+            return self.link.decide_scores(scores)
+        rival = np.delete(scores, decision, axis=1).max(axis=1)
+        return scores[:, decision] - rival - self.link.turning_point(decision)
 
 
-def require_one_row(count: int) -> None:
-    if count != 1:
-        raise SyllogError(f"this explains one row, and got {count}: pick one")
+class TableSubject(Subject):
+    """A model that reads raw tables, through its `to_table`."""
+
+    to_table: Callable[[Any], Table]
+
+    def read(self, X: Any) -> tuple[Table, int]:
+        table = self.to_table(lone_as_row(X))
+        return table, table.n_rows
+
+    def take(self, rows: Table, part: slice) -> Table:
+        return rows.take(part)
+
+    def with_values(self, row: Table, names: Sequence[str], values: NDArray[Any]) -> Table:
+        new = as_table({name: values[:, at].tolist() for at, name in enumerate(names)})
+        return with_columns(row.take(np.zeros(len(values), int)), {x: new[x] for x in names})

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from syllog.errors import SyllogError
+from syllog.explain.cells import Floats
 from syllog.explain.interventions.rule_set_subject import RuleSetSubject
-from syllog.explain.interventions.subject import Floats, Subject
+from syllog.explain.interventions.subject import Subject
 from syllog.rules import RuleSet
 
 
@@ -66,9 +67,9 @@ def intervene(
     if count != 1:
         mask = np.broadcast_to(mask, (count, subject.n_rules))
     scores, activations = subject.run(rows, mask, freeze, prune)
-    predictions = subject.decide(scores)
+    predictions = subject.link.predict(subject.link.value(scores))
     if subject.classes is not None:
-        predictions = np.array(subject.classes, dtype=object)[predictions]
+        predictions = predictions.astype(object)
     return Outcome(scores, activations, predictions)
 
 

@@ -57,8 +57,7 @@ class SoftLogitANDPosthocExplainer:
             raise SyllogError(
                 f"{type(model).__name__} is no SoftLogitAND: use rule_impact_df on it"
             )
-        require_counts(k_rules=k_rules)
-        require_counts(n_clusters=n_clusters)
+        require_counts(k_rules=k_rules, n_clusters=n_clusters)
         self.model: Any = model
         self.feature_names = model.column_names(feature_names)
         self.x_scaler, self.k_rules, self.n_clusters = x_scaler, k_rules, n_clusters
@@ -68,11 +67,13 @@ class SoftLogitANDPosthocExplainer:
         self, X_ref_scaled: Any, X_test_scaled: Any = None
     ) -> "SoftLogitANDPosthocExplainer":
         """Find themes and importance on reference rows, the split "train", and any "test" rows."""
-        from syllog.explain.networks.wording import NetworkWording, as_array
         from syllog.explain.interventions.network_subjects import NetworkSubject
+        from syllog.explain.networks.wording import NetworkWording, as_array
 
         self._subject = NetworkSubject(self.model, self.feature_names)
-        wording = self._subject.wording = NetworkWording(self.model, self.feature_names, self._phrase())
+        wording = self._subject.wording = NetworkWording(
+            self.model, self.feature_names, self._phrase()
+        )
         self._weights = as_array(self.model.layers[0].rules.weights())
         activations, importance = self._survey(X_ref_scaled)
         self._importance = {"train": importance}
@@ -96,20 +97,20 @@ class SoftLogitANDPosthocExplainer:
             row = self.x_scaler.transform(
                 row if named is None else pd.DataFrame(row, columns=named)
             )
-        case = RowUnderStudy(self._subject, np.asarray(row))
+        study = RowUnderStudy(self._subject, np.asarray(row))
         every = np.arange(self._subject.n_rules)
-        impacts = case.score - case.under(case.without_each(every), freeze=False)[0]
+        impacts = study.score - study.under(study.without_each(every), freeze=False)[0]
         shown = np.argsort(-np.abs(impacts), kind="stable")[: self.k_rules]
-        keep = np.vstack([case.only(every[:0]), case.only(shown), ~self._members])
-        constant, alone, *without_theme = case.under(keep, freeze=False)[0].tolist()
+        keep = np.vstack([study.only(every[:0]), study.only(shown), ~self._members])
+        constant, alone, *without_theme = study.under(keep, freeze=False)[0].tolist()
         rules = {
             "rule": shown,
             "impact": impacts[shown],
-            "activation": case.activations[shown],
+            "activation": study.activations[shown],
             "usual_activation": self._usual[shown],
             "text": [self._rule_texts[rule] for rule in shown],
         }
-        by_theme = case.score - np.array(without_theme)
+        by_theme = study.score - np.array(without_theme)
         order = np.argsort(-np.abs(by_theme), kind="stable")
         themes = {
             "cluster": order,
@@ -119,15 +120,15 @@ class SoftLogitANDPosthocExplainer:
             "rules": [np.flatnonzero(self._members[theme]).tolist() for theme in order],
         }
         meta = {
-            "prediction": self._subject.label(case.decision),
+            "prediction": study.prediction,
             "truth": y_true01,
-            "score": case.score,
+            "score": study.score,
             "score_shown": alone,
             "score_constant": constant,
             "share_shown": float(np.abs(impacts[shown]).sum() / (np.abs(impacts).sum() or 1)),
         }
         tables = {"rules": pd.DataFrame(rules), "cluster_themes": pd.DataFrame(themes)}
-        return Report(_markdown(case, meta, rules, themes), tables, meta)
+        return Report(_markdown(study, meta, rules, themes), tables, meta)
 
     def global_feature_importance_mass_weighted(
         self, split: str = "train", topn: int | None = None
@@ -189,20 +190,21 @@ class SoftLogitANDPosthocExplainer:
 
 
 def _markdown(
-    case: RowUnderStudy, meta: dict[str, Any], rules: dict[str, Any], themes: dict[str, Any]
+    study: RowUnderStudy, meta: dict[str, Any], rules: dict[str, Any], themes: dict[str, Any]
 ) -> str:
-    if case.subject.classes is None:
+    if study.subject.classes is None:
         title, score = f"{meta['prediction']:.4g}", "the prediction"
     else:
-        chance = 1 / np.exp(case.scores - case.scores[case.decision]).sum()
-        title = f"class {meta['prediction']}, with probability {chance:.1%}"
+        title = (
+            f"class {meta['prediction']}, with probability {study.values[0, study.decision]:.1%}"
+        )
         score = "that class's lead in logits"
     truth = "" if meta["truth"] is None else f" (true value: {meta['truth']:g})"
     lines = [
         f"## Prediction: {title}{truth}",
         "",
         f"The score, {score}, is {meta['score']:+.3g}. The {len(rules['rule'])} rules below, of "
-        f"{case.subject.n_rules}, carry {meta['share_shown']:.0%} of all rules' impact on it. "
+        f"{study.subject.n_rules}, carry {meta['share_shown']:.0%} of all rules' impact on it. "
         f"With them alone it is {meta['score_shown']:+.3g}, and with no rule "
         f"{meta['score_constant']:+.3g}.",
         "Each rule is a weighted vote, not a conjunction: it can be active while some of its "

@@ -9,22 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from syllog.rules import Evaluator
 from syllog.errors import SyllogError, quietly
+from syllog.explain.counterfactuals.goals import decision_goal
 from syllog.explain.counterfactuals.integer_program import Linear
 from syllog.explain.counterfactuals.row_search import TIME_LIMIT, RowSearch, check_time_limit
-from syllog.explain.counterfactuals.goals import decision_goal
-from syllog.explain.scored_row import ScoredRow
-    TIME_LIMIT,
-    RowSearch,
-    ScoredRow,
-    check_time_limit,
-    decision_goal,
-)
 from syllog.explain.decisions import header_of, scored_class
 from syllog.explain.one_row.reasons import MAX_REASONS, ReasonCoder
+from syllog.explain.scored_row import ScoredRow
 from syllog.explain.words import format_holding, format_outcome, rule_code
 from syllog.rules import (
+    Evaluator,
     Formula,
     Predicate,
     RuleSet,
@@ -42,14 +36,25 @@ from syllog.tables import Data, Numbers, Value
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SHOWN_REASONS = 4
+SHOWN_REASONS = 4  # As many as a notice of adverse action usually gives.
 
 
 @dataclass(frozen=True)
 class Contribution:
-    """A rule that fired. `amount` is its weight times its `truth`, which is 1 unless graded.
+    """A rule that fired on a row, and what it added to the score.
 
-    `values` are the row's own, and `through` the implications that made the condition hold.
+    Attributes
+    ----------
+    code, condition
+        The rule's code, such as "R1", and its condition as text.
+    amount
+        The rule's weight times its `truth`.
+    truth
+        How true the condition is. It is 1 unless the condition is graded.
+    values
+        The row's own values in the columns that the condition reads.
+    through
+        The implications that made the condition hold.
     """
 
     code: str
@@ -63,11 +68,39 @@ class Contribution:
 class Explanation:
     """One row's prediction, taken apart. Print it, or read its parts.
 
-    Attributes:
-        prediction, probability: The class and its probability, or the number and None.
-        score: `base` plus the amounts of the `contributions`, which come largest first.
-        scale: What the score measures: the target, or the log-odds of one class against another.
-        boundary: The score at which the decision turns, or None for regression.
+    Parameters
+    ----------
+    rules
+        The rule set.
+    row
+        One row, as a dict, a flat array or a table of one row.
+    reference
+        Rows whose average the `reasons` are measured from, in place of the coverage in the rules.
+    time_limit
+        The seconds that the search for `settled_by` may take.
+
+    Attributes
+    ----------
+    prediction, probability
+        The class and its probability, or the number and None.
+    base, contributions, score
+        The score is the base plus the amounts of the contributions, which come largest first.
+    scale
+        What the score measures: the target, or the log-odds of one class against another.
+    boundary
+        The score at which the decision turns, or None for regression.
+
+    Examples
+    --------
+    >>> from syllog import RuleSet
+    >>> rules = RuleSet.parse('''
+    ...     -1 to "bad"
+    ...     +2 to "bad" if debt > 500
+    ...     +0.5 to "bad" if age < 25
+    ... ''')
+    >>> explanation = Explanation(rules, {"debt": 700, "age": 40})
+    >>> explanation.prediction, explanation.score, explanation.settled_by
+    ('bad', 1.0, {'debt': 700})
     """
 
     def __init__(
@@ -101,7 +134,10 @@ class Explanation:
 
     @cached_property
     def settled_by(self) -> dict[str, Value | None]:
-        """Values that give the prediction whatever the others are, with none to spare."""
+        """Values that give the prediction whatever the others are, with none to spare.
+
+        Each column is let go in turn, if the exact search then finds no other prediction.
+        """
         scored = self._scored
         options = {name: _every_case(scored, name) for name in scored.tests}
         search, goal = RowSearch(scored, options, self._time_limit), decision_goal(scored)
@@ -113,13 +149,20 @@ class Explanation:
         return {name: scored.value(name) for name in kept}
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
-        """A waterfall from the base to the score, also saved if given a .png, .svg or .pdf path."""
+        """Draw a waterfall from the base to the score.
+
+        Parameters
+        ----------
+        path
+            A .png, .svg or .pdf file in which to save it as well.
+        """
         from syllog.explain.one_row.waterfall import waterfall
 
         return waterfall(self, path)
 
     @property
     def headline(self) -> str:
+        """The target and the prediction, in one line."""
         target = format_name(header_of(self._scored.rules).target)
         return f"{target}: {format_outcome(self.prediction, self.probability)}"
 
@@ -133,7 +176,13 @@ class Explanation:
         return f"{positive} is predicted above probability {header.threshold:.4g}"
 
     def describe(self, values: dict[str, Value | None]) -> str:
-        """Some of the row's values in words, with a special code called one."""
+        """Put some of the row's values in words, and say which are special codes.
+
+        Parameters
+        ----------
+        values
+            Values by column, such as a contribution's `values`, or `settled_by`.
+        """
         domains = self._scored.domains
         return ", ".join(
             format_holding(name, value, domains[name].column.special if name in domains else ())
@@ -194,7 +243,8 @@ class Explanation:
     def _fired(self) -> dict[Any, float]:
         """How true the body is of each implication that the scores depend on."""
         scored = self._scored
-        evaluator = Evaluator([r.body for r in scored.implications], scored.implications, scored.domains)
+        bodies = [rule.body for rule in scored.implications]
+        evaluator = Evaluator(bodies, scored.implications, scored.domains)
         with quietly():
             return dict(zip(scored.implications, evaluator.truths(scored.row)[0], strict=True))
 
@@ -213,6 +263,7 @@ def _scale(scored: ScoredRow) -> tuple[str, float | None, Any]:
 
 
 def _every_case(scored: ScoredRow, name: str) -> Data:
+    """One value of the column for each way in which its tests can come out."""
     if truth := scored.truth_column(name):
         return Numbers(np.array([0.0, 1.0, np.nan] if truth.has_missing else [0.0, 1.0]))
     cases = telling_values(scored.tests[name], scored.domains[name])

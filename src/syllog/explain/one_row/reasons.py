@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, quietly
-from syllog.explain.decisions import decide, place_of, weights_of
-from syllog.explain.firing import Firing
+from syllog.explain.cells import Floats
+from syllog.explain.decisions import place_of, require_rules
 from syllog.explain.one_row.reason_wording import ReasonWording
-from syllog.explain.interventions.subject import Floats
 from syllog.explain.words import rule_code
 from syllog.rules import RuleSet
 from syllog.tables import Table, Value, as_table
@@ -18,19 +17,45 @@ from syllog.tables import Table, Value, as_table
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_REASONS = 100
+MAX_REASONS = 100  # Each reason is a column of the result, and a pass over the rows.
 _SIDES = ("lower", "higher")  # What stands in for the classes where the target is a number.
 
 
 def reason_codes(
     rules: RuleSet, X: Any, n: int = 4, *, toward: Value | None = None, reference: Any = None
 ) -> "pd.DataFrame":
-    """The columns `reason_1` to `reason_<n>`, strongest first, and missing where there are fewer.
+    """The rules that push each row furthest from the average row.
 
-    Args:
-        toward: The class to give reasons for, by default each row's prediction. For a number it is
-            "higher" or "lower", by default the side of the average on which the row lies.
-        reference: Rows whose average to measure from, in place of the coverage in the rules.
+    Parameters
+    ----------
+    rules
+        The rule set.
+    X
+        The rows.
+    n
+        How many reasons a row gets, at most.
+    toward
+        The class to give reasons for, by default each row's prediction. For a number it is
+        "higher" or "lower", by default the side of the average on which the row lies.
+    reference
+        Rows whose average to measure from, in place of the coverage in the rules.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns `reason_1` to `reason_<n>`, strongest first, and missing where there are fewer.
+
+    Examples
+    --------
+    >>> from syllog import RuleSet
+    >>> rules = RuleSet.parse('''
+    ...     -1 to "bad"
+    ...     +2 to "bad" if debt > 500
+    ...     +0.5 to "bad" if age < 25
+    ... ''')
+    >>> X = {"debt": [700, 100], "age": [40, 20]}
+    >>> reason_codes(rules, X, 1, reference=X)["reason_1"].tolist()
+    ['R1: debt > 500', 'R1 not met: debt > 500']
     """
     import pandas as pd
 
@@ -44,10 +69,27 @@ def reason_codes(
 
 
 class ReasonCoder:
-    """Prepared once, for any number of batches. A code is a place in `texts`, or -1 for none.
+    """Reason codes, prepared once for any number of batches.
 
     A rule's push is its weight times how far its truth lies from its coverage. So a rule with a
     positive weight is a reason where it is met, and one with a negative weight where it is not.
+
+    Parameters
+    ----------
+    rules
+        The rule set.
+    n
+        How many reasons a row gets, at most.
+    toward
+        The class to give reasons for, by default each row's prediction. For a number it is
+        "higher" or "lower", by default the side of the average on which the row lies.
+    reference
+        Rows whose average to measure from, in place of the coverage in the rules.
+
+    Attributes
+    ----------
+    texts
+        Every reason that a row can get. A code is a place in this list, or -1 for no reason.
     """
 
     def __init__(
@@ -55,34 +97,47 @@ class ReasonCoder:
     ) -> None:
         if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_REASONS:
             raise SyllogError(f"cannot give {n!r} reasons; ask for 1 to {MAX_REASONS}")
-        self._rules, self._n, weights = rules, n, weights_of(rules)
-        self._firing = Firing.of(rules)
+        self._rules, self._n = rules, n
+        require_rules(rules)
+        weights = rules.weights
         self._toward = None if toward is None else place_of(toward, rules.classes or _SIDES)
-        self.coverage = _coverage(rules, self._firing, reference)
+        self.coverage = _coverage(rules, reference)
         self._average = weights[0, 0] + self.coverage @ weights[1:, 0]
         if rules.classes is None:
             weights = np.hstack([np.zeros_like(weights), weights])
         # (classes, rules): what a rule adds to a class, less its mean over the others.
         others = (weights.sum(axis=1, keepdims=True) - weights) / (weights.shape[1] - 1)
         self.weights = (weights - others)[1:].T
-        self._wording = ReasonWording(rules, self._firing)
+        self._wording = ReasonWording(rules)
         self.texts, self.rule_of = self._wording.texts, self._wording.rule_of
 
     def columns(self, X: Any) -> dict[str, NDArray[Any]]:
-        """The codes of each of `reason_1` to `reason_<n>`."""
+        """The codes of each of `reason_1` to `reason_<n>`.
+
+        Parameters
+        ----------
+        X
+            The rows.
+        """
         table = as_table(X)
         codes = np.full((self._n, table.n_rows), -1, np.min_scalar_type(-len(self.texts) - 1))
         if self.texts:
             with quietly():
                 sides = self.sides(table)
-            for rows, truths in self._firing.chunks(table):
+            for rows, truths in self._rules.evaluator.truth_chunks(table):
                 rank = self._rank_crisp if truths.dtype == bool else self._rank_graded
                 rank(truths, sides[rows], codes[:, rows])
                 self._wording.fit_to_rows(codes[:, rows], truths, table, rows)
         return {f"reason_{at + 1}": own for at, own in enumerate(codes)}
 
     def to_arrow(self, X: Any) -> dict[str, Any]:
-        """The same as text, for a batch whose predictions have given the warnings already."""
+        """The same columns as Arrow text. It does not repeat the warnings that predicting gave.
+
+        Parameters
+        ----------
+        X
+            The rows.
+        """
         import pyarrow as pa
 
         texts = pa.array(self.texts, pa.string())
@@ -93,12 +148,18 @@ class ReasonCoder:
             }
 
     def sides(self, table: Table) -> NDArray[Any]:
-        """For each row, the place of the class that its reasons speak for."""
+        """For each row, the place of the class that its reasons speak for.
+
+        Parameters
+        ----------
+        table
+            The rows.
+        """
         if self._toward is not None:
             return np.full(table.n_rows, self._toward)
         if self._rules.classes is None:
-            return (self._rules.predict(table) > self._average).view(np.uint8)
-        return decide(self._rules, self._rules.predict_proba(table))
+            return (self._rules.scores(table)[:, 0] > self._average).view(np.uint8)
+        return self._rules.link.decide_scores(self._rules.scores(table))
 
     def _rank_graded(self, truths: Floats, sides: NDArray[Any], codes: NDArray[Any]) -> None:
         weights = self.weights[sides].T
@@ -108,7 +169,11 @@ class ReasonCoder:
         codes[: len(order)] = np.where(np.take_along_axis(pushes, order, 0) > 0, found, -1)
 
     def _rank_crisp(self, truths: NDArray[Any], sides: NDArray[Any], codes: NDArray[Any]) -> None:
-        """A crisp rule's push is one number a class, so small integer ranks stand in for floats."""
+        """`_rank_graded` for crisp rules, without sorting each row.
+
+        A crisp rule that is a reason pushes equally in all rows of a class. So the rules are ranked
+        once, and a row's reasons are the highest ranks that hold in it.
+        """
         ranks, code_of = self._ranks
         held = np.zeros(truths.shape, ranks.dtype)
         for side, weights in enumerate(self.weights):
@@ -130,11 +195,11 @@ class ReasonCoder:
         return ranks.astype(np.min_scalar_type(order.shape[1])), np.insert(codes, 0, -1, axis=1)
 
 
-def _coverage(rules: RuleSet, firing: Firing, reference: Any) -> Floats:
+def _coverage(rules: RuleSet, reference: Any) -> Floats:
     if reference is not None:
         if not (table := as_table(reference)).n_rows:
             raise SyllogError("the reference has no rows; give some to average over")
-        return firing.coverage(table)
+        return rules.evaluator.coverage(table)
     for at, rule in enumerate(rules.score_rules):
         if rule.coverage is None:
             raise SyllogError(
