@@ -15,8 +15,9 @@ import pytest
 from syllog import RuleSet, SyllogError
 from syllog.cli import main
 from syllog.export import to_onnx, to_python, to_sql
-from syllog.export.check import onnx_runner, python_runner, sql_runner
+from syllog.export.check import onnx_runner, python_runner
 from tests.export.cases import with_missing
+from tests.export.in_memory import sql_runner
 
 
 def scores(rules, dialect, kind, cells):

@@ -17,10 +17,11 @@ import sqlglot
 from syllog import RuleSet, SyllogError
 from syllog.cli import main
 from syllog.export import onnx_inputs, to_onnx, to_python, to_sql
-from syllog.export.check import compare, onnx_runner, onnx_session, python_runner, sql_runner
+from syllog.export.check import compare, onnx_runner, onnx_session, python_runner
 from syllog.files import output_names
 from syllog.rules.lower.sql import Sql
 from tests.export.cases import CASES, tied_case
+from tests.export.in_memory import sql_runner
 
 LOANS = RuleSet.parse("""
     @target risk: classes {"good", "bad"}, threshold 0.3
@@ -120,7 +121,7 @@ def test_large_sets_and_rare_names_and_labels(text, target):
 
 
 @pytest.mark.filterwarnings("ignore::syllog.SyllogWarning")
-@pytest.mark.parametrize("target", RUNNERS)
+@pytest.mark.parametrize("target", ["python", "onnx"])
 def test_a_check_names_a_column_that_the_export_cannot_take(target):
     rules = RuleSet.parse("@column code: category {1, 2}\n+1 to y if code == 1")
     with pytest.raises(SyllogError, match="'code'"):

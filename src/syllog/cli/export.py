@@ -9,7 +9,7 @@ import typer
 
 from syllog.atomic import atomic_path, check_output
 from syllog.cli.options import reads_table
-from syllog.errors import SyllogError, merged_warnings
+from syllog.errors import SyllogError
 
 
 class Target(StrEnum):
@@ -44,31 +44,13 @@ def export(
     if to == Target.onnx and not (output or check):
         raise SyllogError("an ONNX model is not text; name its file with -o model.onnx")
 
-    from syllog import export as exports
+    from syllog.export import ExportFile
     from syllog.rules import RuleSet
 
-    rules = RuleSet.load(model)
-    if to == Target.sql:
-        data = f"{exports.to_sql(rules, table, dialect)}\n".encode()
-    elif to == Target.python:
-        data = exports.to_python(rules).encode()
-    else:
-        data = exports.to_onnx(rules, missing_text).SerializeToString()
+    exported = ExportFile(RuleSet.load(model), to, table, dialect, missing_text)
+    data = exported.data
     if check:
-        from syllog.export import check as checks
-        from syllog.files import rereadable
-
-        with merged_warnings(), rereadable(check) as path:
-            if to == Target.sql:
-                query, engine = data.decode(), dialect.lower()
-                agreement = checks.compare_on_file(rules, query, table, engine, path, reading)
-            else:
-                run = (
-                    checks.python_runner(data.decode())
-                    if to == Target.python
-                    else checks.onnx_runner(rules, data, missing_text)
-                )
-                agreement = checks.compare(rules, run, checks.frames_of(rules, path, reading))
+        agreement = exported.check(check, reading)
         print(f"syllog: {agreement}", file=sys.stderr)
         if not agreement.holds:
             raise typer.Exit(1)

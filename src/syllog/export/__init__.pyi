@@ -6,3 +6,4 @@ from .onnx import to_onnx as to_onnx
 from .python import to_python as to_python
 from .sql import to_spark as to_spark
 from .sql import to_sql as to_sql
+from .targets import ExportFile as ExportFile

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from syllog.errors import SyllogError
-from syllog.export.loading import run_on_file, run_on_rows
+from syllog.export.loading import run_on_file
 from syllog.rules import RuleSet, follow_file, lower_rules, read_for
 
 # From a data frame to the prediction and the probabilities, one column each.
@@ -90,17 +89,6 @@ def onnx_runner(rules: RuleSet, model: bytes, missing_text: str = "") -> Run:
     return lambda frame: session.run(None, onnx_inputs(rules, frame, missing_text))
 
 
-def sql_runner(rules: RuleSet, query: str, table: str, dialect: str) -> Run:
-    """Runs the query in a database of its own, in memory, where the frame is `table`."""
-    model = lower_rules(rules)
-
-    def run(frame: Any) -> Sequence[Any]:
-        columns = {x: _to_arrow(frame, x) for x in model.inputs} or {"row": np.arange(len(frame))}
-        return run_on_rows(query, table, dialect, pa.table(columns), len(model.outputs))
-
-    return run
-
-
 def compare_on_file(
     rules: RuleSet, query: str, table: str, dialect: str, path: Path, options: dict[str, Any]
 ) -> Agreement:
@@ -129,15 +117,6 @@ def frames_of(rules: RuleSet, path: Path, options: dict[str, Any]) -> Iterable[A
     """The file in batches, as `syllog predict` reads it."""
     for cells in read_for(rules, path, options):
         yield follow_file(rules, cells, options).to_frame(model_only=True)
-
-
-def _to_arrow(frame: Any, name: str) -> pa.Array:
-    try:
-        return pa.array(frame[name])
-    except (pa.ArrowException, OverflowError) as error:
-        raise SyllogError(
-            f"no SQL type holds all the values of column {name!r}; check on rows of one type"
-        ) from error
 
 
 def _same_label(found: Any, expected: Any) -> bool:

@@ -34,12 +34,6 @@ def run_on_file(
         return _run(database, rows, query, table, dialect, n_outputs)
 
 
-def run_on_rows(query: str, table: str, dialect: str, rows: pa.Table, n_outputs: int) -> list[Any]:
-    """The same, where `table` holds these rows with their types."""
-    with _connect(dialect) as database:
-        return _run(database, database.from_arrow(rows), query, table, dialect, n_outputs)
-
-
 @contextmanager
 def _connect(dialect: str) -> Iterator[Any]:
     if dialect not in ("duckdb", "sqlite"):

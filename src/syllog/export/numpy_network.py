@@ -18,7 +18,15 @@ if TYPE_CHECKING:
 def export_numpy_inference(
     model: "RuleNetwork", file_path: str | os.PathLike[str] = "numpy_inference.py"
 ) -> None:
-    """Write a module with `scores(X)`, `predict_proba(X)` and `predict(X)`."""
+    """Write a module with `scores(X)`, `predict_proba(X)` and `predict(X)`.
+
+    Parameters
+    ----------
+    model
+        A network of `syllog.nn`.
+    file_path
+        The Python file to write.
+    """
     from syllog.nn import RuleNetwork
 
     if not isinstance(model, RuleNetwork):
@@ -35,7 +43,13 @@ def export_numpy_inference(
 
 
 def load_numpy_module(path: str | os.PathLike[str]) -> ModuleType:
-    """Run an exported file and return it as a module. It is a program: load only what you trust."""
+    """Run an exported file and return it as a module. It is a program: load only what you trust.
+
+    Parameters
+    ----------
+    path
+        The file that `export_numpy_inference` wrote.
+    """
     try:
         source = Path(path).read_bytes()
     except OSError as error:
@@ -58,6 +72,21 @@ def validate_numpy_vs_torch(
 
     "pass" says whether no score differs by more than `tolerance`. Where scores exceed 1 that is
     relative to the largest, as the network itself has only the seven digits of float32.
+
+    Parameters
+    ----------
+    model
+        A network of `syllog.nn`.
+    npmod
+        Its export, from `load_numpy_module`.
+    X
+        Rows that the network can read.
+    task
+        "classification" or "regression". If it is given, it must be the task of the network.
+    n
+        The most rows to compare.
+    tolerance
+        The largest difference in a score that passes.
     """
     if task not in (None, model.task_type):
         raise SyllogError(f"this network does {model.task_type}, not {task}: leave task out")

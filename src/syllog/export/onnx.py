@@ -38,6 +38,13 @@ def to_onnx(rules: RuleSet, missing_text: str = "") -> ModelProto:
 
     Text columns are strings, in which `missing_text` is missing. All others are float64, in which
     NaN is missing: dates are microseconds since 1970, and booleans are 0 and 1.
+
+    Parameters
+    ----------
+    rules
+        The rule set, such as a fitted estimator's `rules_`.
+    missing_text
+        The text that stands for a missing value. It must be no category of the rules.
     """
     model = lower_rules(rules)
     _check(rules, model, missing_text)
@@ -75,7 +82,17 @@ def to_onnx(rules: RuleSet, missing_text: str = "") -> ModelProto:
 
 
 def onnx_inputs(rules: RuleSet, X: Any, missing_text: str = "") -> dict[str, NDArray[Any]]:
-    """Any table as the arrays that `to_onnx(rules)` takes."""
+    """Any table as the arrays that `to_onnx(rules)` takes.
+
+    Parameters
+    ----------
+    rules
+        The rule set, such as a fitted estimator's `rules_`.
+    X
+        The rows: any table, or one row as a dict.
+    missing_text
+        The same text that `to_onnx` was given.
+    """
     table, arrays = as_table(X), {}
     for cell in (term for term in lower_rules(rules).terms if term.op == "cell"):
         name, reading = cell.detail

@@ -41,7 +41,22 @@ def predict_proba(X: Any) -> Any:
 
 
 def to_python(rules: RuleSet) -> str:
-    """The source of a module with `predict(X)`, `predict_proba(X)` and `outputs(X)`."""
+    """The source of a module with `predict(X)`, `predict_proba(X)` and `outputs(X)`.
+
+    Parameters
+    ----------
+    rules
+        The rule set, such as a fitted estimator's `rules_`.
+
+    Examples
+    --------
+    >>> from syllog import RuleSet
+    >>> rules = RuleSet.parse("+2 to price if rooms > 3")
+    >>> module = {}
+    >>> exec(to_python(rules), module)
+    >>> module["predict"]({"rooms": [2, 4]}).tolist()
+    [0.0, 2.0]
+    """
     model = lower_rules(rules, mixed_labels=True)
     steps, texts = spell(list(model.outputs.values()), _words, taken=_TAKEN)
     assigned = ((name, text) for step in steps for name, text in step.items())

@@ -22,8 +22,24 @@ _DROPS_COLUMNS = {"duckdb", "spark", "bigquery", "clickhouse", "databricks", "sn
 def to_sql(rules: RuleSet, table: str | Sequence[str] = "data", dialect: str = "duckdb") -> str:
     """One query that gives the table's columns, then `prediction` and each `p_<class>`.
 
-    `table` is a name, with dots between its parts, or else a list of the parts. Dialects other than
-    duckdb, postgres, spark and sqlite are translated by sqlglot, and marked as never executed.
+    Parameters
+    ----------
+    rules
+        The rule set, such as a fitted estimator's `rules_`.
+    table
+        The name of the table, with dots between its parts, or else a list of the parts.
+    dialect
+        "duckdb", "postgres", "spark" or "sqlite". Any other dialect of sqlglot is translated, and
+        marked as never executed.
+
+    Examples
+    --------
+    >>> import duckdb
+    >>> from syllog import RuleSet
+    >>> rules = RuleSet.parse("+2 to price if rooms > 3")
+    >>> database = duckdb.connect().execute("CREATE TABLE houses AS SELECT 4 AS rooms")
+    >>> database.sql(to_sql(rules, "houses")).fetchall()
+    [(4, 2.0)]
     """
     dialect = _ALIASES.get(dialect.lower(), dialect.lower())
     known = [each.value for each in sqlglot.Dialects if each.value]
@@ -45,7 +61,15 @@ def to_sql(rules: RuleSet, table: str | Sequence[str] = "data", dialect: str = "
 
 
 def to_spark(rules: RuleSet, frame: Any) -> Any:
-    """A Spark DataFrame with `prediction` and each `p_<class>` added, with no Python UDF."""
+    """A Spark DataFrame with `prediction` and each `p_<class>` added, with no Python UDF.
+
+    Parameters
+    ----------
+    rules
+        The rule set, such as a fitted estimator's `rules_`.
+    frame
+        A Spark DataFrame with the columns that the rules read.
+    """
     from pyspark.sql.functions import expr
 
     model = lower_rules(rules)

@@ -15,7 +15,17 @@ LOGICS = (LUKASIEWICZ, "product", "goedel")
 
 @dataclass(frozen=True)
 class Compare:
-    """`column op value`, with `op` one of > >= < <= == !=. False where the value is missing."""
+    """The condition `column op value`. It is false where the column is missing.
+
+    Parameters
+    ----------
+    column
+        The name of the column.
+    op
+        One of ">", ">=", "<", "<=", "==" and "!=".
+    value
+        The number, text, boolean or date that the column is compared with.
+    """
 
     column: str
     op: str
@@ -29,7 +39,17 @@ class Compare:
 
 @dataclass(frozen=True)
 class Between:
-    """`low < column <= high`; a closed end includes its bound."""
+    """The condition `low < column <= high`. It is false where the column is missing.
+
+    Parameters
+    ----------
+    column
+        The name of the column.
+    low, high
+        The ends of the range: numbers, dates, or categories of an ordered column.
+    low_closed, high_closed
+        Whether that end itself belongs to the range.
+    """
 
     column: str
     low: Value
@@ -40,7 +60,17 @@ class Between:
 
 @dataclass(frozen=True)
 class InSet:
-    """`column in {...}` or `column not in {...}`. Both are false where the value is missing."""
+    """`column in {...}` or `column not in {...}`. Both are false where the value is missing.
+
+    Parameters
+    ----------
+    column
+        The name of the column.
+    values
+        The members of the set. There must be at least one.
+    negated
+        True for `not in`.
+    """
 
     column: str
     values: tuple[Value, ...]
@@ -53,7 +83,15 @@ class InSet:
 
 @dataclass(frozen=True)
 class IsMissing:
-    """`column is missing` or `column is not missing`."""
+    """`column is missing` or `column is not missing`.
+
+    Parameters
+    ----------
+    column
+        The name of the column.
+    negated
+        True for `is not missing`.
+    """
 
     column: str
     negated: bool = False
@@ -61,35 +99,65 @@ class IsMissing:
 
 @dataclass(frozen=True)
 class Predicate:
-    """A named truth value: the head of some implications, or else an input."""
+    """A named truth value: the head of some implications, or else an input.
+
+    Parameters
+    ----------
+    name
+        The head's name, or that of a column of booleans or of truths from 0 to 1.
+    """
 
     name: str
 
 
 @dataclass(frozen=True)
 class Not:
-    """`~operand`."""
+    """`~operand`, whose truth is one minus that of the operand.
+
+    Parameters
+    ----------
+    operand
+        The formula to negate.
+    """
 
     operand: Formula
 
 
 @dataclass(frozen=True)
 class And:
-    """`a & b & ...`."""
+    """`a & b & ...`. Of graded truths it gives `max(0, 1 - sum(1 - x))`.
+
+    Parameters
+    ----------
+    operands
+        The formulas that must all hold.
+    """
 
     operands: tuple[Formula, ...]
 
 
 @dataclass(frozen=True)
 class Or:
-    """`a | b | ...`."""
+    """`a | b | ...`. Of graded truths it gives `min(1, sum(x))`.
+
+    Parameters
+    ----------
+    operands
+        The formulas of which one must hold.
+    """
 
     operands: tuple[Formula, ...]
 
 
 @dataclass(frozen=True)
 class Xor:
-    """`left ^ right`."""
+    """`left ^ right`. Of graded truths it gives the distance between them.
+
+    Parameters
+    ----------
+    left, right
+        The formulas of which exactly one must hold.
+    """
 
     left: Formula
     right: Formula
@@ -97,7 +165,15 @@ class Xor:
 
 @dataclass(frozen=True)
 class Implies:
-    """`left -> right`, as a truth value inside a formula."""
+    """`left -> right`, as a truth value inside a formula.
+
+    Parameters
+    ----------
+    left
+        The premise.
+    right
+        What must hold wherever the premise does.
+    """
 
     left: Formula
     right: Formula
@@ -105,7 +181,13 @@ class Implies:
 
 @dataclass(frozen=True)
 class Iff:
-    """`left <-> right`."""
+    """`left <-> right`. Of graded truths it gives one minus the distance between them.
+
+    Parameters
+    ----------
+    left, right
+        The formulas that must both hold or both fail.
+    """
 
     left: Formula
     right: Formula
@@ -113,7 +195,15 @@ class Iff:
 
 @dataclass(frozen=True)
 class AtLeast:
-    """`at_least(k, a, b, ...)`."""
+    """`at_least(k, a, b, ...)`, which holds where `k` or more of its operands do.
+
+    Parameters
+    ----------
+    k
+        How many operands must hold, from 1 to their number.
+    operands
+        The formulas that are counted.
+    """
 
     k: int
     operands: tuple[Formula, ...]
@@ -124,6 +214,19 @@ class Weighted:
     """`(0.8 * a & 1.2 * b, bias 1.1, product)`: an `op`, & or |, with a weight for each operand.
 
     Its truth may be graded even where its operands are 0 or 1.
+
+    Parameters
+    ----------
+    op
+        "&" or "|".
+    operands
+        Two or more formulas.
+    weights
+        For each operand, how much it counts: 0 or more, and 1 in a plain connective.
+    bias
+        It is 1 in a plain connective. A larger bias makes & easier to meet, and | harder.
+    logic
+        How the operands combine: "lukasiewicz", "product" or "goedel".
     """
 
     op: str

@@ -65,6 +65,12 @@ class Link(ABC):
         """The least and the greatest values that scores within these bounds can have."""
         return Bounds(*map(self.value, scores))
 
+    def fidelity(self, original: NDArray[Any], imitation: NDArray[Any]) -> float:
+        """How closely one model's decisions follow another's: for numbers, their R²."""
+        if not np.ptp(original):  # R² needs a variance, so a constant must be met within 1%.
+            return float(np.allclose(original, imitation, rtol=1e-2))
+        return float(1 - np.mean((original - imitation) ** 2) / np.var(original))
+
     def turning_point(self, place: int = 1) -> float:
         """The lead in score over its best rival above which the class in this place is chosen."""
         return 0.0
@@ -117,6 +123,10 @@ class SoftmaxLink(Link):
 
     def predict(self, values: Floats) -> NDArray[Any]:
         return self._labels.take(self.decide(values))
+
+    def fidelity(self, original: NDArray[Any], imitation: NDArray[Any]) -> float:
+        """The share of equal decisions."""
+        return float(np.mean(original == imitation))
 
     def bounds(self, scores: Bounds) -> Bounds:
         lower, upper = probability_bounds(scores, np)

@@ -24,7 +24,20 @@ _EXACT = Context(prec=1500)
 
 
 def round_weight(value: float, digits: int = 3) -> float:
-    """`value` rounded to `digits` significant digits."""
+    """A weight that is rounded for reading.
+
+    Parameters
+    ----------
+    value
+        The weight.
+    digits
+        How many significant digits to keep.
+
+    Examples
+    --------
+    >>> round_weight(0.123456)
+    0.123
+    """
     return float(f"{value:.{digits}g}") + 0.0  # Adding zero turns -0.0 into 0.0.
 
 
@@ -33,6 +46,18 @@ def shortest_between(low: float, high: float) -> float:
 
     Shortest means on the coarsest decimal grid, so 10 beats 9. For neighbouring values of a
     column, `x <= t` then splits the rows as `x <= low` does.
+
+    Parameters
+    ----------
+    low
+        The least value that the result may have.
+    high
+        A greater value, which the result stays below.
+
+    Examples
+    --------
+    >>> shortest_between(38.2, 41.7)
+    40.0
     """
     low, high = float(low), float(high)
     if not low < high:

@@ -55,6 +55,25 @@ class RuleSet:
 
     `X` is a data frame, an array (whose columns are x0, x1, ...), a list of rows, a dict of
     columns, or one row as a dict. Columns are matched by name, and only the used ones are needed.
+
+    Parameters
+    ----------
+    statements
+        The score rules and implications. `parse` and `load` read them from text.
+    header
+        What the rules predict and which columns they read.
+    margins
+        The comments above and below the rules in their file.
+
+    Examples
+    --------
+    >>> rules = RuleSet.parse('-1 to "bad"\\n+2 to "bad" if debt > 0.4')
+    >>> rules.predict({"debt": [0.1, 0.9]}).tolist()
+    ['not bad', 'bad']
+    >>> rules.predict_proba({"debt": 0.9}).round(2).tolist()
+    [[0.27, 0.73]]
+    >>> RuleSet.parse(str(rules)) == rules
+    True
     """
 
     def __init__(
@@ -69,7 +88,13 @@ class RuleSet:
 
     @classmethod
     def parse(cls, text: str) -> RuleSet:
-        """Read a model file's text, or statements alone."""
+        """Read a model file's text, or statements alone.
+
+        Parameters
+        ----------
+        text
+            The text in the rule language.
+        """
         from syllog.rules.text.reader import read
 
         if not isinstance(text, str):
@@ -80,7 +105,13 @@ class RuleSet:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> RuleSet:
-        """Read a model file in UTF-8, UTF-16 or Windows-1252."""
+        """Read a model file in UTF-8, UTF-16 or Windows-1252.
+
+        Parameters
+        ----------
+        path
+            The file to read.
+        """
         from syllog.rules.text.reader import read_text
 
         try:
@@ -91,7 +122,13 @@ class RuleSet:
             raise SyllogError(f"{path}: {error}") from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write `str(self)` as UTF-8. If that fails, a file already at `path` stays whole."""
+        """Write `str(self)` as UTF-8. If that fails, a file already at `path` stays whole.
+
+        Parameters
+        ----------
+        path
+            The file to write, whose name usually ends in .rules.
+        """
         data = str(self).encode()
         if len(data) > limits.MAX_FILE_BYTES:
             raise SyllogError(f"cannot write {path}: {limits.TOO_LARGE}")
@@ -168,31 +205,66 @@ class RuleSet:
         return sum(1 for _ in leaves_of(self.statements))
 
     def scores(self, X: Any) -> Floats:
-        """The summed weights, shaped (rows, classes), or (rows, 1) for regression."""
+        """The summed weights, shaped (rows, classes), or (rows, 1) for regression.
+
+        Parameters
+        ----------
+        X
+            The rows: any table, or one row as a dict.
+        """
         return self._scorer.scores(X)
 
     def activations(self, X: Any) -> Floats:
-        """The lower bound of each of `score_rules`' conditions, shaped (rows, score rules)."""
+        """The lower bound of each of `score_rules`' conditions, shaped (rows, score rules).
+
+        Parameters
+        ----------
+        X
+            The rows: any table, or one row as a dict.
+        """
         return self._scorer.activations(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """A class label or a number for each row."""
+        """A class label or a number for each row.
+
+        Parameters
+        ----------
+        X
+            The rows: any table, or one row as a dict.
+        """
         return self._scorer.predict(X, with_values=False)[0]
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each of `classes`, shaped (rows, classes)."""
+        """The probability of each of `classes`, shaped (rows, classes).
+
+        Parameters
+        ----------
+        X
+            The rows: any table, or one row as a dict.
+        """
         if self._header and self.classes is None:
             raise SyllogError("these rules predict a number and have no classes; use predict")
         return self._scorer.values(X)
 
     def predict_with_proba(self, X: Any) -> tuple[NDArray[Any], Floats | None]:
-        """`predict` and, unless this is regression, `predict_proba`, in one evaluation."""
+        """`predict` and, unless this is regression, `predict_proba`, in one evaluation.
+
+        Parameters
+        ----------
+        X
+            The rows: any table, or one row as a dict.
+        """
         return self._scorer.predict(X, with_values=self.classes is not None)
 
     def predicate_bounds(self, X: Any) -> dict[str, Bounds]:
         """The (lower, upper) truth of each head for each row, by forward inference.
 
         An input predicate with no column in `X` is unknown.
+
+        Parameters
+        ----------
+        X
+            The rows: any table, or one row as a dict.
         """
         heads, evaluator = self._heads
         found = evaluator.bounds(X, warn_unknown=False)
@@ -203,6 +275,20 @@ class RuleSet:
 
         Each is shaped like `predict_proba`, or like `predict` for regression. They always hold, and
         are exact up to `limits.MAX_COMBINATIONS` combinations of values that the rules tell apart.
+
+        Parameters
+        ----------
+        X
+            The rows: any table, or one row as a dict.
+        unknown
+            The names of the columns whose values are not known. `X` need not have them.
+
+        Examples
+        --------
+        >>> rules = RuleSet.parse('-1 to "bad"\\n+2 to "bad" if debt > 0.4')
+        >>> lower, upper = rules.predict_bounds({"age": [30]}, unknown=["debt"])
+        >>> lower[:, 1].round(2).tolist(), upper[:, 1].round(2).tolist()
+        ([0.27], [0.73])
         """
         found = prediction_bounds(self, self._scorer.values, as_table(X), unknown)
         return found if self.classes else Bounds(found.lower[:, 0], found.upper[:, 0])
@@ -213,6 +299,16 @@ class RuleSet:
         A predicate's evidence is a truth from 0 to 1 or a pair of bounds, and a column's is its
         value or a range, such as (88, 95). Whatever has none is unknown. So is None, unless the
         model was trained with gaps in that column.
+
+        Parameters
+        ----------
+        evidence
+            What is known of the case, by the name of a predicate or column.
+
+        Examples
+        --------
+        >>> RuleSet.parse("temp > 38 -> fever").audit({"temp": 39}).verdict("fever")
+        'true'
         """
         return Audit(self.statements, self._header, self._read_evidence(evidence))
 
@@ -221,6 +317,11 @@ class RuleSet:
 
         A rule that was copied from this set, and whose condition now means something else,
         loses its coverage.
+
+        Parameters
+        ----------
+        statements
+            All the score rules and implications of the new rule set.
         """
         given = list(islice(statements, limits.MAX_STATEMENTS + 1))
         changed = RuleSet(given, self._header, self._margins)
@@ -256,7 +357,13 @@ class RuleSet:
         return RuleSet(self.statements, header, self._margins)
 
     def with_logic(self, logic: str) -> RuleSet:
-        """The same rules with every & and | in this logic: lukasiewicz, product or goedel."""
+        """The same rules, with every & and | in another logic.
+
+        Parameters
+        ----------
+        logic
+            "lukasiewicz", "product" or "goedel".
+        """
         change = partial(map_chains, change=lambda chain: replace(chain, logic=logic))
         return self.with_statements(map_formula(rule, change) for rule in self.statements)
 
@@ -269,25 +376,59 @@ class RuleSet:
         return display.to_frame(self._rules, self._implications)
 
     def explain(self, row: Any, **options: Any) -> Explanation:
-        """Why one row gets its prediction. The options are `syllog.explain.Explanation`'s."""
+        """Why one row gets its prediction.
+
+        Parameters
+        ----------
+        row
+            One row, as a dict or as a table.
+        **options
+            The keywords of `syllog.explain.Explanation`.
+        """
         from syllog.explain import Explanation
 
         return Explanation(self, row, **options)
 
     def reasons(self, X: Any, n: int = 4, **options: Any) -> pd.DataFrame:
-        """Each row's `n` strongest reason codes. The options are `syllog.explain.reason_codes`'."""
+        """Each row's strongest reason codes.
+
+        Parameters
+        ----------
+        X
+            The rows: any table, or one row as a dict.
+        n
+            How many reasons to give for each row.
+        **options
+            The keywords of `syllog.explain.reason_codes`.
+        """
         from syllog.explain import reason_codes
 
         return reason_codes(self, X, n, **options)
 
     def counterfactuals(self, row: Any, to: Value | None = None, **limits: Any) -> Counterfactuals:
-        """The cheapest changes that flip the decision. See `syllog.explain.cheapest_changes`."""
+        """The cheapest changes to one row that flip its decision.
+
+        Parameters
+        ----------
+        row
+            One row, as a dict or as a table.
+        to
+            The class to reach. By default any other class will do.
+        **limits
+            The keywords of `syllog.explain.cheapest_changes`.
+        """
         from syllog.explain import cheapest_changes
 
         return cheapest_changes(self, row, to, **limits)
 
     def to_torch(self, temperature: float = 0.05) -> SoftRuleSet:
-        """A module whose thresholds and weights train by gradient; its `to_rules` comes back."""
+        """A module whose thresholds and weights train by gradient; its `to_rules` comes back.
+
+        Parameters
+        ----------
+        temperature
+            How soft each threshold becomes, as a share of its column's spread.
+        """
         from syllog.nn import SoftRuleSet
 
         return SoftRuleSet(self, temperature)

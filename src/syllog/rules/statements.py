@@ -21,12 +21,21 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ScoreRule:
-    """Adds each weight, times the lower bound of the condition, to its output.
+    """A rule that adds each weight, times the lower bound of its condition, to an output.
 
-    `weights` holds (output, weight) pairs, where an output is a class label or, for regression,
-    the target's name. The rule with no condition is the base. `coverage` is the share of the
-    training rows, in [0, 1], on which the condition held. `comments` are a person's notes, and
-    `line` is where the parser found the rule, for error messages.
+    Parameters
+    ----------
+    weights
+        Pairs of an output and its weight. An output is a class label or, for regression, the
+        target's name.
+    condition
+        When the weights are added. The rule with no condition is the base, and always adds them.
+    coverage
+        The share of the training rows, from 0 to 1, on which the condition held.
+    comments
+        A person's notes, which are printed above the statement.
+    line
+        Where the parser found the statement, for error messages.
     """
 
     weights: tuple[tuple[Value, float], ...]
@@ -38,7 +47,23 @@ class ScoreRule:
 
 @dataclass(frozen=True)
 class Implication:
-    """`confidence :: body -> head`, or `-> ~head` when negated."""
+    """`confidence :: body -> head`, or `-> ~head` when negated.
+
+    Parameters
+    ----------
+    body
+        The formula that supports the head.
+    head
+        The name of the predicate that follows.
+    negated
+        Whether the body speaks against the head instead.
+    confidence
+        From 0 to 1. The support is the truth of the body less `1 - confidence`.
+    comments
+        A person's notes, which are printed above the statement.
+    line
+        Where the parser found the statement, for error messages.
+    """
 
     body: Formula
     head: str
@@ -89,19 +114,31 @@ def at_line(line: int | None) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Header:
-    """What the rules predict and which columns they read. `classes` is None for regression.
+    """What the rules predict, which columns they read, and how the model was made.
 
-    With two classes, `positive` is predicted where its probability is above `threshold`. None
-    stands for the second class, and a `RuleSet`'s header always names it.
-
-    The other fields record how the model was made, as (name, value) pairs or a number:
-
-    - `reading` has the options of `read_table` that gave the training cells their meaning.
-    - `monotone` has +1 for a column whose rising values may only raise the positive class's
-      probability, or the predicted number, and -1 where they may only lower it.
-    - `ordered` and `special` have the orders and special codes of the columns that no rule
-      reads. Those of the other columns are in `columns`.
-    - `min_coverage` is the least share of the rows on which a learned rule had to hold.
+    Parameters
+    ----------
+    target
+        The name of what is predicted.
+    classes
+        The labels, in the order of the probability columns, or None for regression.
+    columns
+        What training showed of each column that the rules read.
+    threshold
+        Of two classes, `positive` is predicted where its probability is above this.
+    positive
+        One of two classes. None stands for the second, and a `RuleSet`'s header always names it.
+    reading
+        The options of `read_table` that gave the training cells their meaning, as (name, value)
+        pairs.
+    monotone
+        Pairs of a column and a direction: +1 if its rising values may only raise the positive
+        class's probability, or the predicted number, and -1 if they may only lower it.
+    ordered, special
+        The orders and the special codes of the columns that no rule reads, as (name, values) pairs.
+        Those of the other columns are in `columns`.
+    min_coverage
+        The least share of the rows on which a learned rule had to hold.
     """
 
     target: str
@@ -130,7 +167,13 @@ class Header:
         return 1 if self.positive is None else self.place_of(self.positive)
 
     def place_of(self, label: Value) -> int:
-        """The place of a class in `classes`, or an error that lists them."""
+        """The place of a class in `classes`, or an error that lists them.
+
+        Parameters
+        ----------
+        label
+            One of `classes`.
+        """
         keys = [label_key(known) for known in self.classes or ()]
         if (key := label_key(plain_value(label))) not in keys:
             known = format_set(self.classes[:10]) if self.classes else "no classes"
@@ -141,7 +184,13 @@ class Header:
         return keys.index(key)
 
     def weight_matrix(self, rules: Sequence[ScoreRule | None]) -> NDArray[np.float64]:
-        """The weights as (rules, outputs). None stands for an absent base, and gives zeros."""
+        """The weights of some rules, shaped (rules, outputs).
+
+        Parameters
+        ----------
+        rules
+            The score rules, one for each row. None stands for an absent base, and gives zeros.
+        """
         places = {label_key(output): place for place, output in enumerate(self.outputs)}
         matrix = np.zeros((len(rules), len(places)))
         for row, rule in zip(matrix, rules, strict=True):
@@ -153,6 +202,13 @@ class Header:
         """The header that predicts `positive`, or else the second class, above this threshold.
 
         Where the positive class changes, `monotone` changes sign and so keeps its meaning.
+
+        Parameters
+        ----------
+        threshold
+            A probability from 0 to 1.
+        positive
+            The class that the threshold is for.
         """
         changed = replace(self, threshold=threshold, positive=positive)
         if len(self.classes or ()) != 2 or changed.positive_index == self.positive_index:

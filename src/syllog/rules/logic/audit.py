@@ -30,10 +30,14 @@ _DIGITS = 10  # Fewer than rounding disturbs, so that noise is never called a co
 class Step:
     """One reason for a predicate's bounds.
 
-    Attributes:
-        kind: "evidence"; "forward", from a rule's body to its head; or "backward".
-        bounds: What this reason alone gives.
-        reads: The other predicates and conditions that the rule took this from.
+    Attributes
+    ----------
+    kind
+        "evidence"; "forward", from the body of a rule to its head; or "backward".
+    bounds
+        What this reason alone gives.
+    reads
+        The other predicates and conditions that the rule took this from.
     """
 
     predicate: str
@@ -69,11 +73,25 @@ def format_bounds(bounds: Sequence[float]) -> str:
 
 
 class Audit(Mapping[str, Interval]):
-    """Each predicate's and condition's (lower, upper), by name. `str(audit)` shows the reasons.
+    """Each predicate's and condition's (lower, upper), by name. `RuleSet.audit` makes one.
 
-    Attributes:
-        score_rules: The bounds of each score rule's condition, by the rule's text.
-        prediction: The bounds that those put on each class's probability, or on the target.
+    `str(audit)` shows the reasons.
+
+    Parameters
+    ----------
+    statements
+        The score rules and implications.
+    header
+        What the rules predict, or None for implications alone.
+    evidence
+        Pairs of a predicate or condition and its stated (lower, upper).
+
+    Attributes
+    ----------
+    score_rules
+        The bounds of each score rule's condition, by the rule's text.
+    prediction
+        The bounds that those put on each class's probability, or on the target.
     """
 
     def __init__(
@@ -113,11 +131,23 @@ class Audit(Mapping[str, Interval]):
         return len(self._bounds)
 
     def verdict(self, name: str) -> str:
-        """One of true, false, unknown and contradictory."""
+        """Whether it is "true", "false", "unknown" or "contradictory".
+
+        Parameters
+        ----------
+        name
+            The name of a predicate, or the text of a condition.
+        """
         return verdict(*self[name])
 
     def trail(self, name: str) -> list[Step]:
-        """Every step behind a predicate's bounds: its own, then those of what they read."""
+        """Every step behind a predicate's bounds: its own, then those of what they read.
+
+        Parameters
+        ----------
+        name
+            The name of a predicate, or the text of a condition.
+        """
         return [step for behind in self._behind(name) for step in self._steps[behind]]
 
     @property
@@ -126,7 +156,13 @@ class Audit(Mapping[str, Interval]):
         return list(self._contradictions)
 
     def to_dict(self, about: str | None = None) -> dict[str, Any]:
-        """Plain values: of everything, or of the predicate `about` and what lies behind it."""
+        """The bounds, verdicts, reasons and contradictions as plain values.
+
+        Parameters
+        ----------
+        about
+            A predicate. If it is given, only that predicate and what lies behind it are included.
+        """
         names = list(self) if about is None else self._behind(about)[::-1]
         predicates = {
             name: {
@@ -142,9 +178,23 @@ class Audit(Mapping[str, Interval]):
         return {"predicates": predicates, "contradictions": found} | (scoring if not about else {})
 
     def to_json(self, about: str | None = None) -> str:
+        """What `to_dict` gives, as JSON.
+
+        Parameters
+        ----------
+        about
+            A predicate. If it is given, only that predicate and what lies behind it are included.
+        """
         return json.dumps(self.to_dict(about), ensure_ascii=False)
 
     def to_text(self, about: str | None = None) -> str:
+        """The bounds and their reasons as lines for a person to read.
+
+        Parameters
+        ----------
+        about
+            A predicate. If it is given, only that predicate and what lies behind it are included.
+        """
         found, lines = self.to_dict(about), []
         width = min(max(map(len, found["predicates"]), default=0), 40)
         for name, entry in found["predicates"].items():

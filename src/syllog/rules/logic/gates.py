@@ -18,12 +18,25 @@ NOISE = 1e-12  # What rounding may add to a float64 truth value.
 
 
 class Bounds(NamedTuple):
-    """The least and the greatest that a truth value can be: two arrays of one shape."""
+    """The least and the greatest that a truth value or a prediction can be.
+
+    Parameters
+    ----------
+    lower, upper
+        Two numbers, or two arrays of one shape.
+    """
 
     lower: Any
     upper: Any
 
     def negated(self, really: bool = True) -> "Bounds":
+        """The bounds of one minus the truth.
+
+        Parameters
+        ----------
+        really
+            If false, the bounds come back as they are.
+        """
         return Bounds(1 - self.upper, 1 - self.lower) if really else self
 
 

@@ -42,7 +42,18 @@ _ALIGN_UP_TO = 100  # A longer rule does not push the others' coverage out of si
 
 
 def format_formula(formula: Formula) -> str:
-    """A formula as it stands after `if` or before a statement's arrow."""
+    """A formula as it stands after `if` or before a statement's arrow.
+
+    Parameters
+    ----------
+    formula
+        A condition, a predicate or a connective.
+
+    Examples
+    --------
+    >>> format_formula(Not(Compare("debt", ">", 0.4)))
+    '~(debt > 0.4)'
+    """
     return _format(formula, 0)
 
 
