@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from syllog.errors import SyllogError
-from syllog.fidelity import fidelity
 from syllog.learn import SAMPLE_ROWS, Examples, Settings, imitate
 from syllog.nn.network import RuleNetwork
 from syllog.rules import Header, Margins, RuleSet
@@ -67,12 +66,9 @@ def distil(
     columns = tuple(describe(x, table[x], needed=needed[x]) for x in names if x in needed)
     whole = Header(header.target, classes, columns, positive=positive)
     theirs, ours = scores[held], RuleSet(found.statements, whole).scores(table.take(held))
-    if classes is None:
-        agreement = fidelity(theirs, ours, classifies=False)
-        note = f"R2 {agreement:.3f} against its predictions"
-    else:
-        agreement = fidelity(theirs.argmax(axis=1), ours.argmax(axis=1), classifies=True)
-        note = f"{agreement:.1%} of its decisions"
+    agreement = link.fidelity(link.decide_scores(theirs), link.decide_scores(ours))
+    wording = "{:.1%} of its decisions" if classes else "R2 {:.3f} against its predictions"
+    note = wording.format(agreement)
     comment = f"These rules approximate a network. Fidelity on {len(held):,} held-out rows: {note}."
     rules = DistilledRules(found.statements, whole, Margins(top=(comment,)))
     rules.fidelity = agreement

@@ -18,7 +18,6 @@ from syllog.learn import (
     BaseRuleSetRegressor,
     ClassWeight,
     Examples,
-    Floats,
     RuleClassifier,
     RuleRegressor,
     Settings,
@@ -32,7 +31,7 @@ from syllog.nn.fitting import Schedule, fit_network
 from syllog.nn.models import MODELS, choose
 from syllog.nn.part import load_part, save_part, wrong_class
 from syllog.nn.table_encoder import Encoder
-from syllog.rules import Header, plain_value
+from syllog.rules import Floats, Header, plain_value
 from syllog.tables import Numbers, Table, Value
 from syllog.training import History, blaming
 

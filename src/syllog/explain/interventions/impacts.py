@@ -7,20 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, merged_warnings, quietly
-from syllog.explain.cells import Floats, require_one_row
+from syllog.explain.cells import require_one_row
 from syllog.explain.interventions.subject import Mask, Subject
 from syllog.explain.interventions.switching import as_subject
-from syllog.fidelity import fidelity
+from syllog.rules import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_RULES = 5000  # To drop each in turn takes memory for the square of their number.
-_BATCH_CELLS = 2**21  # Rows times rules.
+_BATCH_CELLS = 2**21  # Rows times rules in a batch, whose activations then take 16 MB.
 
 
 class RowUnderStudy:
-    """One row under a model, with its decision, to be recomputed with some rules off."""
+    """One row with its prediction, to be run again with rules off or with other values."""
 
     def __init__(self, subject: Subject, x: Any) -> None:
         self.subject, (self.row, count) = subject, subject.read(x)
@@ -29,17 +29,15 @@ class RowUnderStudy:
         self.values, self.activations = subject.link.value(scores), activations[0]
         self.decision = subject.link.decide(self.values).item()
         self.prediction = subject.link.predict(self.values).item()
-        self.score = float(subject.lead(scores, self.decision)[0])
+        self.score = float(subject.link.lead(scores, self.decision)[0])
         self.active = np.flatnonzero(self.activations > 0)
 
     def under(self, keep: Mask, freeze: bool) -> tuple[Floats, Mask]:
         """For each row of `keep`, the score of the first decision, and whether a class changed."""
         with quietly():
             scores, _ = self.subject.run(self.row, keep, freeze)
-        flips = (self.subject.link.decide_scores(scores) != self.decision) & (
-            self.subject.classes is not None
-        )
-        return self.subject.lead(scores, self.decision), flips
+        differs = self.subject.link.decide_scores(scores) != self.decision
+        return self.subject.link.lead(scores, self.decision), differs & bool(self.subject.classes)
 
     def changed(self, names: Sequence[str], values: NDArray[Any]) -> tuple[Floats, NDArray[Any]]:
         """The scores and activations with each row of `values` put in the named columns."""
@@ -63,11 +61,40 @@ class RowUnderStudy:
 def rule_impact_df(
     model: Any, x: Any, feature_names: Sequence[str] | None = None, *, freeze: bool = False
 ) -> "pd.DataFrame":
-    """Each rule that is active on the row `x`, and what happens without it, largest impact first.
+    """Each rule that is active on a row, and what happens without it, largest impact first.
 
     The score is the predicted class's lead in logits over its best rival, or else the predicted
-    number. `impact` is the score less `score_without`, and `flips` says whether the class changes.
-    With `freeze`, no other rule steps in for the one that is dropped.
+    number.
+
+    Parameters
+    ----------
+    model
+        A rule set, a network or a fitted estimator.
+    x
+        One row: scaled for a network, and raw for the others.
+    feature_names
+        The names of a network's columns. Other models know theirs.
+    freeze
+        Hold the gates as they are, so that no other rule steps in for the one that is dropped.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns `rule`, `text`, `activation`, `impact` (the score less `score_without`),
+        `score_without` and `flips` (whether the class changes).
+
+    Examples
+    --------
+    >>> from syllog import RuleSet
+    >>> rules = RuleSet.parse('''
+    ...     -1 to "bad"
+    ...     +2 to "bad" if debt > 500
+    ...     +0.5 to "bad" if age < 25
+    ... ''')
+    >>> rule_impact_df(rules, {"debt": 700, "age": 20})[["text", "impact", "flips"]]
+             text  impact  flips
+    0  debt > 500     2.0   True
+    1    age < 25     0.5  False
     """
     import pandas as pd
 
@@ -94,15 +121,39 @@ def minimal_sufficient_explanation(
     *,
     tolerance: float | None = None,
 ) -> dict[str, Any]:
-    """Rules that give the prediction for `x` on their own, and of which none can be spared.
+    """Rules that give a row's prediction on their own, and of which none can be spared.
 
-    Gates are frozen and all other rules are off. A class must stay, and if `tolerance` is given
-    its lead may fall by at most that. A number may move by `tolerance`, by default a tenth of what
-    the rules add to it. No rule is kept where the model's constant already suffices.
+    Gates are frozen and all other rules are off. No rule is kept where the model's constant
+    already suffices. The search is greedy, so a smaller set may exist.
 
-    Returns:
+    Parameters
+    ----------
+    model
+        A rule set, a network or a fitted estimator.
+    x
+        One row: scaled for a network, and raw for the others.
+    feature_names
+        The names of a network's columns. Other models know theirs.
+    tolerance
+        How far the class's lead may fall, by default as far as the class stays. For a number, how
+        far it may move, by default a tenth of what the rules add to it.
+
+    Returns
+    -------
+    dict
         "kept" (rule numbers), "rules" (their text), "size", "prediction", "score" (with all rules),
         "score_kept" (with the kept ones) and "pred_preserved".
+
+    Examples
+    --------
+    >>> from syllog import RuleSet
+    >>> rules = RuleSet.parse('''
+    ...     -1 to "bad"
+    ...     +2 to "bad" if debt > 500
+    ...     +0.5 to "bad" if age < 25
+    ... ''')
+    >>> minimal_sufficient_explanation(rules, {"debt": 700, "age": 20})["rules"]
+    ['debt > 500']
     """
     if tolerance is not None and not tolerance >= 0:
         raise SyllogError(f"tolerance must be 0 or more, not {tolerance!r}")
@@ -121,6 +172,7 @@ def minimal_sufficient_explanation(
         loss = study.score - score if is_class else np.abs(study.score - score)
         return score, np.where(flips | (loss > allowed), np.inf, loss)
 
+    # Start from the fewest strongest rules that suffice, and then drop any that can be spared.
     impacts = study.score - first[1:]
     kept = study.active[np.argsort(-impacts if is_class else -np.abs(impacts), kind="stable")]
     prefixes = np.zeros((len(kept) + 1, study.subject.n_rules), dtype=bool)
@@ -146,10 +198,22 @@ def minimal_sufficient_explanation(
 def pruning_curve(
     model: Any, X: Any, thresholds: Sequence[float] = (0, 0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 ) -> "pd.DataFrame":
-    """For each threshold below which activations are pruned: the rules left, and the fidelity.
+    """How many rules are left, and how well they do, as weak activations are switched off.
 
-    `active_rules` is the mean over the rows of `X`. `fidelity` is the share of unchanged classes,
-    or for regression the R² of the pruned model's predictions against the whole one's.
+    Parameters
+    ----------
+    model
+        A rule set, a network or a fitted estimator.
+    X
+        The rows to measure on.
+    thresholds
+        For each point of the curve, the activation below which a rule is off.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns `threshold`, `active_rules` (the mean over the rows) and `fidelity` (the share
+        of unchanged classes, or the R² of the predicted numbers against the whole model's).
     """
     import pandas as pd
 
@@ -173,6 +237,6 @@ def pruning_curve(
     with quietly():
         for threshold in np.atleast_1d(thresholds).tolist():
             decisions, active = run(threshold)
-            agreement = fidelity(whole, decisions, subject.classes is not None)
+            agreement = subject.link.fidelity(whole, decisions)
             points.append((threshold, active / count, agreement))
     return pd.DataFrame(points, columns=["threshold", "active_rules", "fidelity"])
