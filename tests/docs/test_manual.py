@@ -82,16 +82,40 @@ def test_the_readme_lists_every_page():
 
 def test_the_api_page_names_all_that_is_public():
     page = (ROOT / "docs/api.md").read_text("utf-8")
-    modules = ["syllog", *(f"syllog.{x}" for x in ("rules", "explain", "export", "nn", "vision"))]
-    names = [name for module in modules for name in import_module(module).__all__]
+    # The other faces also hold what the packages need of each other, which is not public.
+    names = [*import_module("syllog").__all__, *import_module("syllog.vision").__all__]
     names += [name for name in vars(RuleSet) if not name.startswith("_")]
     names += [f"syllog {command.callback.__name__}" for command in app.registered_commands]
     assert [name for name in names if not re.search(rf"`{name}\b", page)] == []
 
 
+def promised_names():
+    """Each name in the first column of the API page, with the place that the page gives for it."""
+    for section in (ROOT / "docs/api.md").read_text("utf-8").split("\n## ")[1:]:
+        homes = re.findall(r"`([\w.]+)`", section.partition("\n")[0])
+        rows = re.findall(r"^\| (`.*?) \| (.*)", section, re.MULTILINE) if homes else []
+        for names, meaning in rows:
+            home = (re.findall(r"^in `([\w.]+)`", meaning) or homes)[0]
+            yield from ((home, name) for name in re.findall(r"`(\w+)", names))
+            if names == "`Formula`":
+                yield from ((home, name) for name in re.findall(r"`(\w+)", meaning))
+
+
+def test_every_name_on_the_api_page_is_where_the_page_says():
+    rules = RuleSet.parse('+1 to "bad" if debt > 1')
+    promised = [pair for pair in promised_names() if pair[1] not in ("str", "len")]
+    assert {("syllog.explain", "Difference"), ("syllog.training", "train_model")} <= {*promised}
+    missing = [
+        (home, name)
+        for home, name in promised
+        if not hasattr(rules if home == "RuleSet" else import_module(home), name)
+    ]
+    assert missing == []
+
+
 def test_the_api_page_gives_the_real_parameters():
     page = (ROOT / "docs/api.md").read_text("utf-8").partition("```")
-    modules = ("", ".rules", ".explain", ".export", ".nn", ".training", ".vision")
+    modules = ("", ".rules", ".explain", ".export", ".nn", ".training", ".vision", ".review")
     homes = [RuleSet, *(import_module(f"syllog{name}") for name in modules)]
     wrong = []
     for name, listed in re.findall(r"`(\w+)\(([\w, *]+)\)`", page[0] + page[2]):

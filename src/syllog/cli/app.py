@@ -25,21 +25,9 @@ from syllog.cli.threshold import threshold
 from syllog.cli.vision import app as vision
 from syllog.errors import Notice, SyllogError, warnings_to
 
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.command()(fit)
-app.command()(induce)
-app.command()(predict)
-app.command()(explain)
-app.command()(report)
-app.command()(threshold)
-app.command()(diff)
-app.command()(export)
-app.command()(audit)
-app.command()(pretrain)
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (fit, induce, predict, explain, report, threshold, diff, export, audit, pretrain):
+    app.command()(command)
 app.add_typer(vision, name="vision")
 
 

@@ -6,13 +6,12 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from syllog.cli.options import reads_table
-from syllog.cli.reviewing import Model
+from syllog.cli import options
 
 
-@reads_table
+@options.reads_table
 def audit(
-    model: Model,
+    model: options.Model,
     evidence: Annotated[
         Path,
         typer.Argument(
@@ -30,9 +29,7 @@ def audit(
         Literal["lukasiewicz", "product", "goedel"] | None,
         typer.Option(help="Read every & and | in this logic."),
     ] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="It is no evidence. Repeatable.")
-    ] = None,
+    ignore: Annotated[options.Texts, options.repeatable("COLUMN", "It is no evidence.")] = None,
     *,
     reading: dict[str, Any],
 ) -> None:

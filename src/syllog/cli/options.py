@@ -1,11 +1,63 @@
-"""The options of every command that reads a table from a file."""
+"""The arguments and options that several commands share."""
 
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, signature
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+
+def column(explanation: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=explanation)
+
+
+def file(explanation: str) -> Any:
+    return typer.Option(metavar="FILE", help=explanation)
+
+
+def repeatable(metavar: str, explanation: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=f"{explanation} Repeatable.")
+
+
+def written(explanation: str) -> Any:
+    return typer.Option("--output", "-o", help=explanation)
+
+
+Texts = list[str] | None
+_FORMATS = "CSV, TSV, Parquet, xlsx or a folder of parts."
+_POSITIVE = (
+    "Of two classes, the one that the rules score. Default: 1, true or yes, or else the rarer one."
+)
+_COST = "Choose the threshold by what it costs to get a row of this class wrong; the other costs 1."
+
+Model = Annotated[Path, typer.Argument(help="A .rules file.")]
+Data = Annotated[Path, typer.Argument(help=f"The table: {_FORMATS}")]
+Rows = Annotated[Path, typer.Argument(help=f"The rows: {_FORMATS}")]
+Output = Annotated[Path | None, written("Save the rules here.")]
+Target = Annotated[str, column("The column to predict.")]
+Truth = Annotated[str | None, column("The true outcome. Default: the model's target.")]
+Weight = Annotated[str | None, column("The column with each row's weight.")]
+Entity = Annotated[
+    str | None,
+    column("The column that tells whom each row is about. Default: an identifier that repeats."),
+]
+Time = Annotated[
+    str | None,
+    column("Score on the latest rows by this column. Default: a date that the rules read."),
+]
+Ignore = Annotated[Texts, repeatable("COLUMN", "Keep out of the rules.")]
+Keep = Annotated[Texts, repeatable("COLUMN", "Use although it looks like an identifier.")]
+Positive = Annotated[str | None, typer.Option(metavar="CLASS", help=_POSITIVE)]
+Reference = Annotated[Path | None, file("Measure reasons from the average of these rows.")]
+Group = Annotated[str | None, column("Report results by this column's values.")]
+Compare = Annotated[Path | None, file("Report drift against this second table.")]
+Cost = Annotated[Texts, repeatable("CLASS=5", _COST)]
+Rate = Annotated[
+    Texts,
+    typer.Option(metavar="CLASS=0.2", help="Choose the threshold that gives the class this share."),
+]
 
 
 def _option(name: str, kind: Any, metavar: str, explanation: str) -> Parameter:

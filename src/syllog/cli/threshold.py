@@ -2,33 +2,30 @@
 
 from typing import Any
 
+import syllog
+from syllog import review
 from syllog.atomic import check_output
-from syllog.cli.learning import Output, show
-from syllog.cli.options import reads_table
-from syllog.cli.reviewing import Cost, Model, Rate, Rows, Truth, Weight, parse_aim, read_with
+from syllog.cli import options
+from syllog.cli.printing import show_comments, show_rules
 
 
-@reads_table
+@options.reads_table
 def threshold(
-    model: Model,
-    data: Rows,
-    output: Output = None,
-    cost: Cost = None,
-    rate: Rate = None,
-    target: Truth = None,
-    weight: Weight = None,
+    model: options.Model,
+    data: options.Rows,
+    output: options.Output = None,
+    cost: options.Cost = None,
+    rate: options.Rate = None,
+    target: options.Truth = None,
+    weight: options.Weight = None,
     *,
     reading: dict[str, Any],
 ) -> None:
     """Choose a model's decision threshold on these rows, by cost or by a target rate."""
     check_output(output, data)
-
-    from syllog.explain import header_of
-    from syllog.review import Aim
-    from syllog.rules import RuleSet
-
-    aim, rules = Aim(**parse_aim(cost, rate)), RuleSet.load(model)
-    target = (target or header_of(rules).target) if cost else None
-    frame, (truth, weights) = read_with(rules, data, reading, target, [weight])
-    rules, note = aim.on_rows(rules, frame, truth, weights)
-    show(rules, output, [note])
+    aim, rules = review.parse_aim(cost, rate), syllog.RuleSet.load(model)
+    rules, note = review.threshold_on_file(rules, data, reading, aim, target, weight)
+    if output:
+        rules.save(output)
+    show_rules(rules, output)
+    show_comments([note])

@@ -7,8 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from syllog.atomic import atomic_path
-from syllog.rules import escape, format_value
-from syllog.tables import Value
+from syllog.review import plain
 
 
 def write_page(template: str, path: str | os.PathLike[str], **values: Any) -> None:
@@ -23,15 +22,6 @@ def write_page(template: str, path: str | os.PathLike[str], **values: Any) -> No
     page = environment.get_template(template).render(values, zip=zip)
     with atomic_path(path) as scratch:
         scratch.write_text(page, "utf-8", errors="replace")
-
-
-def plain(value: Value | None) -> str:
-    """A value for a table's cell, where text needs no quotes."""
-    if value is None:
-        return "(missing)"
-    if isinstance(value, float):
-        return f"{value:.12g}"
-    return escape(value) if isinstance(value, str) else format_value(value)
 
 
 def _number(value: float, sign: str = "") -> str:

@@ -1,4 +1,4 @@
-"""Judging a model: held-out scores, metrics, thresholds and differences."""
+"""Judging a model: held-out scores, thresholds, differences, and the figures of a report."""
 
 import lazy_loader
 

@@ -1,7 +1,7 @@
 """A file's table, split into the columns to learn from, the target and the weights."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,77 +11,55 @@ from sklearn.utils.validation import has_fit_parameter
 
 from syllog.errors import SyllogError, warn
 from syllog.learn import find_entity, group_codes
+from syllog.review.fit_options import FitOptions
 from syllog.rules import RuleSet
 from syllog.tables import Categories, Numbers, as_column, as_table, find_column
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`groups` tells whom each row is about and `time` when it was, where those are known.
+    """The rows of a fit: the columns to learn from, and the columns that play another part.
 
+    `groups` tells whom each row is about and `time` when it was, where those are known.
     `entity_column` names the column of `X`, if any, that `groups` came from. `is_found` says that
-    nobody named it.
+    the user did not name that column, and syllog found it.
     """
 
     X: pd.DataFrame
     y: pd.Series
     weight: pd.Series | None
-    groups: pd.Series | None = field(default=None, kw_only=True)
-    time: pd.Series | None = field(default=None, kw_only=True)
-    entity_column: str | None = field(default=None, kw_only=True)
-    is_found: bool = field(default=False, kw_only=True)
+    groups: pd.Series | None
+    time: pd.Series | None
+    entity_column: str | None
+    is_found: bool
 
     @classmethod
-    def of(
-        cls,
-        frame: pd.DataFrame,
-        target: str,
-        weight: str | None = None,
-        ignore: Sequence[str] = (),
-        *,
-        entity: str | None = None,
-        time: str | None = None,
-        keep: Sequence[str] = (),
-    ) -> "Dataset":
+    def of(cls, frame: pd.DataFrame, options: FitOptions) -> "Dataset":
         """Columns are named as a person types them: in any letter case, with or without padding.
 
         If no `entity` is named, it is looked for among the ignored columns too, because ignoring
         an identifier does not make its rows independent.
         """
         names = list(frame.columns)
-        target = find_column(names, target)
-        weight, entity, time = (x and find_column(names, x) for x in (weight, entity, time))
+        target = find_column(names, options.target)
+        given = options.weight, options.entity, options.time
+        weight, entity, time = (x and find_column(names, x) for x in given)
         for role, name in (("weight", weight), ("entity", entity), ("time", time)):
             if name == target:
                 raise SyllogError(
                     f"{target!r} cannot be both the target and the {role}; name another"
                 )
-        keep = [find_column(names, name) for name in keep]
-        unused = {target, weight, *(find_column(names, name) for name in ignore)}
+        keep = [find_column(names, name) for name in options.keep]
+        unused = {target, weight, *(find_column(names, name) for name in options.ignore)}
         is_found = entity is None
         entity = entity or entity_among(frame.drop(columns=[target, weight or target]), keep)
         weights, groups, times = (frame[x] if x else None for x in (weight, entity, time))
         X = frame[[name for name in names if name not in unused]]
-        return cls(
-            X,
-            frame[target],
-            weights,
-            groups=groups,
-            time=times,
-            entity_column=entity,
-            is_found=is_found,
-        )
+        return cls(X, frame[target], weights, groups, times, entity, is_found)
 
     @classmethod
-    def of_arrays(
-        cls,
-        X: Any,
-        y: Any,
-        weight: Any = None,
-        *,
-        groups: Any = None,
-        time: Any = None,
-        keep: Collection[str] = (),
+    def for_model(
+        cls, model: Any, X: Any, y: Any, weight: Any, groups: Any, time: Any
     ) -> "Dataset":
         """From any table that an estimator takes. Rows match by position.
 
@@ -89,17 +67,11 @@ class Dataset:
         """
         X = as_frame(X)
         if is_found := groups is None:
-            groups = entity_among(X, keep)
+            groups = entity_among(X, kept_by(model))
         column = find_column([*map(str, X)], groups) if isinstance(groups, str) else None
-        return cls(
-            X,
-            _named(y, "target"),
-            _named(weight, "sample_weight"),
-            groups=_per_row(X, groups, "groups"),
-            time=_per_row(X, time, "time"),
-            entity_column=column,
-            is_found=is_found,
-        )
+        y, weight = _named(y, "target"), _named(weight, "sample_weight")
+        groups, time = _per_row(X, groups, "groups"), _per_row(X, time, "time")
+        return cls(X, y, weight, groups, time, column, is_found)
 
     @property
     def entity(self) -> str:
@@ -115,11 +87,16 @@ class Dataset:
             None if x is None else x.iloc[rows] for x in (self.weight, self.groups, self.time)
         )
         X, y, column = self.X.iloc[rows], self.y.iloc[rows], self.entity_column
-        return Dataset(X, y, weight, groups=groups, time=time, entity_column=column)
+        return Dataset(X, y, weight, groups, time, column, is_found=False)
 
     def with_columns(self, X: pd.DataFrame) -> "Dataset":
         """The same rows in memory, with other columns to learn from."""
         return replace(self.take(slice(None)), X=X, is_found=self.is_found)
+
+    def without(self, names: Collection[str]) -> "Dataset":
+        """The same rows, with these columns kept from the learner."""
+        names = [names] if isinstance(names, str) else names
+        return self.with_columns(self.X.drop(columns=[find_column(list(self.X), x) for x in names]))
 
     def as_categories(self) -> "Dataset":
         """As categoricals, columns keep in every part the categories that a kept rule may name."""
@@ -149,11 +126,11 @@ class Dataset:
         return model.fit(X, self.y, **given)
 
     def warn_of_lone_class(self) -> None:
+        """A class of one or two rows beside one of fifty is more often a typing error."""
         counts = self.y.value_counts()
         if 0 < counts.iloc[-1] <= 2 and counts.iloc[0] >= 50:
             label, rows = counts.index.tolist()[-1], counts.iloc[-1]
-            message = f"the class {label!r} has only {rows} row(s); is it mistyped?"
-            warn(message)
+            warn(f"the class {label!r} has only {rows} row(s); is it mistyped?")
 
 
 def as_frame(X: Any) -> pd.DataFrame:

@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from syllog.errors import SyllogError
-from syllog.explain import decide, format_cell, require_rules
+from syllog.explain import format_cell, require_rules
 from syllog.rules import (
     Implication,
     RuleSet,
@@ -22,28 +23,37 @@ from syllog.rules import (
 )
 from syllog.tables import Column, Table, as_table
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 SHOWN_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Difference:
-    """Statements are matched by their condition, so a moved threshold is one removed, one added.
+    """What `diff` found. Printing it gives a summary.
 
-    Attributes:
-        reweighted: The (old, new) statements with one condition and other weights or confidence.
-        header: The header's lines that differ, after "- " or "+ ".
-        rows: The rows whose prediction changes, under their positions from 0: `before`, `after`
-            and, for classes, each one's probability. None if no table was given.
+    Statements are matched by their condition, so a moved threshold is one removed and one added.
+
+    Attributes
+    ----------
+    removed : list of statements
+        Those that only the old model has.
+    added : list of statements
+        Those that only the new model has.
+    reweighted : list of pairs
+        The (old, new) statements with one condition and other weights or confidence.
+    header : list of str
+        The header's lines that differ, after "- " or "+ ".
+    rows : pandas.DataFrame or None
+        The rows whose prediction changes, under their positions from 0: `before`, `after` and, for
+        classes, each one's probability. None if no table was given.
+    n_rows : int
+        How many rows were compared.
     """
 
     removed: list[Statement]
     added: list[Statement]
     reweighted: list[tuple[Statement, Statement]]
     header: list[str]
-    rows: "pd.DataFrame | None"
+    rows: pd.DataFrame | None
     n_rows: int
     _models: tuple[RuleSet, RuleSet]
 
@@ -82,9 +92,27 @@ class Difference:
 
 
 def diff(old: RuleSet, new: RuleSet, X: Any = None, X_new: Any = None) -> Difference:
-    """The changed statements and, given a table, the rows whose prediction changes.
+    """Find the changed statements and, given a table, the rows whose prediction changes.
 
-    `X_new` has the same rows for `new`, if that spells or types its columns otherwise.
+    Parameters
+    ----------
+    old, new : RuleSet
+        The two models.
+    X : table, optional
+        Rows to score with both.
+    X_new : table, optional
+        The same rows for `new`, if that spells or types its columns otherwise.
+
+    Returns
+    -------
+    Difference
+
+    Examples
+    --------
+    >>> old = RuleSet.parse("+2 to cost if age > 30")
+    >>> new = RuleSet.parse("+2 to cost if age > 40")
+    >>> diff(old, new, {"age": [25, 35, 45]}).rows.index.tolist()
+    [1]
     """
     require_rules(old)
     require_rules(new)
@@ -141,9 +169,7 @@ def _header_lines(old: RuleSet, new: RuleSet) -> Iterator[str]:
     yield from (f"+ {line}" for line in lines[1] if line not in lines[0])
 
 
-def _changed_rows(old: RuleSet, new: RuleSet, table: Table, other: Table) -> "pd.DataFrame":
-    import pandas as pd
-
+def _changed_rows(old: RuleSet, new: RuleSet, table: Table, other: Table) -> pd.DataFrame:
     if table.n_rows != other.n_rows:
         raise SyllogError(f"X_new has {format_rows(other.n_rows)}; give it the same rows as X")
     before, p_before = old.predict_with_proba(table)
@@ -156,5 +182,5 @@ def _changed_rows(old: RuleSet, new: RuleSet, table: Table, other: Table) -> "pd
     changed = np.flatnonzero(before.astype(object) != after.astype(object))
     columns = {"before": before[changed], "after": after[changed]}
     for name, rules, p in (("p_before", old, p_before), ("p_after", new, p_after)):
-        columns[name] = p[changed, decide(rules, p[changed])]
+        columns[name] = p[changed, rules.link.decide(p[changed])]
     return pd.DataFrame(columns, index=changed)

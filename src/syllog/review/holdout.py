@@ -1,41 +1,37 @@
 """An honest score: the same learner, refitted, on rows that each refit never saw."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import metrics
 from sklearn.base import clone, is_classifier
 
 from syllog.errors import quietly
-from syllog.learn import Floats, as_rows
+from syllog.learn import as_rows, objective_for
 from syllog.progress import progress
 from syllog.review.dataset import Dataset
+from syllog.review.held_out_rows import FOLDS, Splits, copies_of, split
 from syllog.review.leaks import leak_notice, settling_columns
-from syllog.review.splits import FOLDS, Splits, copies_of, split
 from syllog.rules import RuleSet, ScoreRule, round_weight
-from syllog.tables import Categories, Column, Value, as_column, as_table, conform
+from syllog.tables import as_table
 
-FEWEST_ROWS = 20
+FEWEST_TO_SPLIT = 20  # With fewer rows, a fold would hold three or less.
 # From both of these on, a fifth of the rows gives a steady score.
 ROWS_FOR_ONE_FOLD, ENTITIES_FOR_ONE_FOLD = 10_000, 2_000
-
-Scores = dict[str, tuple[float, float]]
-Guess = tuple[Any, Dataset, Dataset]  # a refit, its training rows and its held-out rows
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """`scores` maps each measure to the rules' figure and that of a model with no rule.
+    """How a learner does on held-out rows. `method` says in words how they were chosen.
 
+    `scores` maps each measure to the rules' figure and that of a model with no rule.
     `refits` has each refitted estimator, with the rows that it never saw. `notes` name each
     column that all but settles the target.
     """
 
     method: str
-    scores: Scores
+    scores: dict[str, tuple[float, float]]
     refits: tuple[tuple[Any, Dataset], ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -70,14 +66,16 @@ def assess(model: Any, dataset: Dataset, seed: int = 0) -> Assessment:
     has_few_entities = entities is not None and entities.max() < ENTITIES_FOR_ONE_FOLD
     is_steady = n_rows >= ROWS_FOR_ONE_FOLD and not has_few_entities
     n_splits = 1 if is_steady and dataset.time is None else len(splits.test)
-    guesses, refits = [], []
+    folds, refits = [], []
     # Warnings would speak of a fold, and not of the file.
     with quietly(), progress("Scoring on held-out rows", n_splits) as report:
         for at in range(n_splits):
             train, test = splits.part(splits.train[at]), splits.part(splits.test[at])
-            refits.append((train.fit(clone(learner)), test))
-            guesses.append((refits[-1][0], train, test))
+            refit = train.fit(clone(learner))
+            refits.append((refit, test))
+            folds.append((refit.rules_, train, test))
             report(at + 1)
+        scores = objective_for(rules).metrics(folds)
     n_train, n_test = int(splits.train[0].sum()), int(splits.test[:n_splits].sum())
     if dataset.time is not None:
         method = f"Scored on {n_test:,} held-out rows{splits.how}, after learning from earlier ones"
@@ -90,7 +88,6 @@ def assess(model: Any, dataset: Dataset, seed: int = 0) -> Assessment:
     method += f". The rules above use all rows.{kept_note}"
     if getattr(model, "class_weight", None):
         method += " The score weighs the classes as they occur, and the rules do not."
-    scores = _classifier_scores(guesses) if classify else _regressor_scores(guesses)
     return Assessment(method, scores, tuple(refits), leaks)
 
 
@@ -156,79 +153,8 @@ def _why_no_score(splits: Splits, strata: NDArray[Any], classify: bool) -> str |
     held = splits.test if is_random else splits.test.any(axis=0, keepdims=True)
     variety = min(len(np.unique(strata[side > 0])) for side in np.vstack([splits.train, held]))
     n_rows = splits.test.sum() if splits.of_counts else len(strata)
-    if n_rows >= FEWEST_ROWS and variety > classify and splits.test.any(axis=1).all():
+    if n_rows >= FEWEST_TO_SPLIT and variety > classify and splits.test.any(axis=1).all():
         return None
-    if is_random or n_rows < FEWEST_ROWS:
+    if is_random or n_rows < FEWEST_TO_SPLIT:
         return "There are too few rows to hold some out for a score."
     return f"There is no score: too few classes or entities remain in held-out rows{splits.how}."
-
-
-def _classifier_scores(guesses: Sequence[Guess]) -> Scores:
-    """Each measure over all held-out rows. AUC ranks only rows that one refit scored together."""
-    ours, base, sizes = [], [], []
-    for model, train, test in guesses:
-        classes = model.rules_.classes
-        shares = np.average(_indicators(train.y, classes), axis=0, weights=train.weight)
-        truth = _indicators(test.y, classes)
-        with quietly():
-            predicted, p = model.rules_.predict_with_proba(test.X)
-        right = (_indicators(predicted, classes) & truth).sum(axis=1) > 0
-        ours.append(_class_scores(truth, p, right, test.weight))
-        constant = np.broadcast_to(shares, truth.shape)
-        base.append(_class_scores(truth, constant, truth[:, shares.argmax()], test.weight))
-        sizes.append(len(test.y) if test.weight is None else test.weight.sum())
-
-    def mean(folds: list[dict[str, float]], name: str) -> float:
-        known = [(x[name], size) for x, size in zip(folds, sizes, strict=True) if name in x]
-        return float(np.average([x for x, _ in known], weights=[size for _, size in known]))
-
-    names = [name for name in ("AUC", "accuracy", "log loss") if any(name in x for x in ours)]
-    return {name: (mean(ours, name), mean(base, name)) for name in names}
-
-
-def _regressor_scores(guesses: Sequence[Guess]) -> Scores:
-    """Each measure over all held-out rows at once: a fold of a few entities has little variance."""
-    with quietly():
-        parts = [
-            (
-                test.y,
-                np.ones(len(test.y)) if test.weight is None else test.weight,
-                model.predict(test.X),
-                np.full(len(test.y), np.average(train.y, weights=train.weight)),
-            )
-            for model, train, test in guesses
-        ]
-    y, weight, ours, base = map(np.concatenate, zip(*parts, strict=True))
-    measures = {
-        "R2": metrics.r2_score,
-        "RMSE": metrics.root_mean_squared_error,
-        "MAE": metrics.mean_absolute_error,
-    }
-    return {
-        name: (of(y, ours, sample_weight=weight), of(y, base, sample_weight=weight))
-        for name, of in measures.items()
-    }
-
-
-def _indicators(labels: Any, classes: Sequence[Value]) -> NDArray[np.bool_]:
-    """Shaped (rows, classes). A label that is none of the classes has no true cell."""
-    data = conform(as_column(labels, "target"), Column("target", "category"))
-    assert isinstance(data, Categories)
-    return np.array([[level == label for label in classes] for level in data.levels])[data.codes]
-
-
-def _class_scores(
-    truth: NDArray[np.bool_], p: Floats, right: NDArray[np.bool_], weight: Any
-) -> dict[str, float]:
-    """A row of a class that the refit never saw counts as wrong, with a probability of 1e-15."""
-    present = [k for k in range(truth.shape[1]) if 0 < truth[:, k].sum() < len(truth)]
-    auc = [metrics.roc_auc_score(truth[:, k], p[:, k], sample_weight=weight) for k in present]
-    surprise = -np.log(np.maximum((p * truth).sum(axis=1), 1e-15))
-    scores = {
-        "accuracy": float(np.average(right, weights=weight)),
-        "log loss": float(np.average(surprise, weights=weight)),
-    }
-    if present:  # a fold of a few entities may hold one class only
-        sizes = np.average(truth[:, present], axis=0, weights=weight)
-        scores["AUC"] = float(np.average(auc, weights=sizes))
-    return scores

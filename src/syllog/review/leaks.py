@@ -11,8 +11,8 @@ from syllog.tables import Categories, Numbers, Table
 # The share of the target's variation that one column must account for. For two even classes, 0.8
 # is a column that is right in 19 rows of 20. An amount is more often close to one honest column.
 SETTLES_CLASS, SETTLES_NUMBER = 0.8, 0.95
-FEWEST_PAIRS = 20
-MOST_ROWS = 100_000
+FEWEST_PAIRS = 20  # Fewer neighbours may agree by chance.
+MOST_ROWS = 100_000  # More would slow the sort and not change the answer.
 
 
 def settling_columns(

@@ -13,6 +13,7 @@ from syllog.learn import MAX_CLASSES
 
 FEW_NUMBERS = 10  # a target with no more whole numbers than this is taken as classes
 ROWS_PER_CODE = 5  # on average; fewer rows tell nothing of a value
+# The guess looks at this much of a table at most, so that it takes far less time than the fit.
 MOST_ROWS, MOST_COLUMNS, MOST_CATEGORIES = 20_000, 200, 30
 # Neighbouring codes differ as much as any two (1), and neighbouring amounts hardly at all (0).
 CODE_ROUGHNESS = 0.6

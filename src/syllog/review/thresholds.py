@@ -4,18 +4,17 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog import review
 from syllog.errors import SyllogError, quietly
-from syllog.explain import Floats, header_of, outcomes, place_of, require_rules, row_weights
-from syllog.rules import RuleSet, format_rows, format_value, shortest_between
+from syllog.explain import header_of, place_of, require_rules
+from syllog.review.true_values import outcomes, row_weights
+from syllog.rules import Floats, RuleSet, format_rows, format_value, shortest_between
 from syllog.tables import Value
-
-if TYPE_CHECKING:
-    from syllog.review.holdout import Assessment
 
 PerClass = Mapping[Any, float] | None
 
@@ -26,11 +25,7 @@ NARROWEST = 1e-9
 
 @dataclass(frozen=True)
 class Aim:
-    """What a threshold is for: give one of the two.
-
-    costs: For a class, what it costs to get one of its rows wrong. The default is 1.
-    rate: For one class, the share of rows to predict as it.
-    """
+    """What a threshold is for: either `costs` or `rate`, as `choose_threshold` takes them."""
 
     costs: PerClass = None
     rate: PerClass = None
@@ -57,7 +52,7 @@ class Aim:
         threshold, note = self._choose(rules, p, truth, row_weights(weight, len(p)))
         return rules.with_threshold(threshold, rules.positive), f"On {format_rows(len(p))}, {note}"
 
-    def on_refits(self, rules: RuleSet, assessment: "Assessment") -> tuple[RuleSet, str]:
+    def on_refits(self, rules: RuleSet, assessment: "review.Assessment") -> tuple[RuleSet, str]:
         """The same, by what refits of the learner predicted for rows that they never saw."""
         _two_classes(rules)
         if not assessment.refits:
@@ -76,9 +71,8 @@ class Aim:
             ]
         p, truth, weight = map(np.concatenate, zip(*parts, strict=True))
         threshold, note = self._choose(rules, p, truth, weight)
-        return rules.with_threshold(
-            threshold, rules.positive
-        ), f"On {len(p):,} held-out predictions, {note}"
+        note = f"On {len(p):,} held-out predictions, {note}"
+        return rules.with_threshold(threshold, rules.positive), note
 
     def _choose(
         self, rules: RuleSet, p: Floats, truth: NDArray[Any], weight: Floats
@@ -128,11 +122,39 @@ def choose_threshold(
     rate: PerClass = None,
     sample_weight: Any = None,
 ) -> RuleSet:
-    """The rules with the threshold that costs least on these rows, or comes nearest to the rate.
+    """Choose the threshold that costs least on these rows, or that comes nearest to a rate.
 
-    `costs={"bad": 5}` says that a missed "bad" row costs five times a missed row of the other
-    class. `rate={"bad": 0.2}` asks for a fifth of the rows to be predicted "bad", and needs no `y`.
-    The threshold is for the probability of `rules.positive`.
+    Parameters
+    ----------
+    rules : RuleSet
+        A model of two classes.
+    X : table
+        Rows like those that the model will score. Rows that it never saw are best.
+    y : column, optional
+        Each row's true class. Only `costs` needs it.
+    costs : mapping, optional
+        What it costs to get a row of each class wrong. `{"bad": 5}` says that a missed "bad" row
+        costs five times a missed row of the other class.
+    rate : mapping, optional
+        The share of rows to predict as one class, such as `{"bad": 0.2}`. Give this or `costs`.
+    sample_weight : column, optional
+        How much each row counts.
+
+    Returns
+    -------
+    RuleSet
+        A copy with the new threshold, which is for the probability of `rules.positive`.
+
+    Examples
+    --------
+    >>> from syllog import RuleClassifier
+    >>> X = {"late": [0] * 150 + [1] * 50}
+    >>> y = ["good"] * 185 + ["bad"] * 15
+    >>> rules = RuleClassifier().fit(X, y).rules_
+    >>> rules.predict({"late": 1}).tolist()
+    ['good']
+    >>> choose_threshold(rules, X, y, costs={"bad": 10}).predict({"late": 1}).tolist()
+    ['bad']
     """
     return Aim(costs, rate).on_rows(rules, X, y, sample_weight)[0]
 
@@ -150,17 +172,28 @@ def fit_with_threshold(
 ) -> Any:
     """Fit the estimator on all rows, and choose its threshold on held-out predictions of refits.
 
-    `groups` tells whom each row is about, and `time` when it was. Each is a column's name or a
-    value for each row. An entity's rows are held out together, and with a time the latest rows
-    are. They default to an identifier that repeats, and to a date that the rules read.
-    """
-    from syllog.review.dataset import Dataset, kept_by
-    from syllog.review.holdout import assess
+    Parameters
+    ----------
+    model : estimator
+        A classifier whose `fit` sets `rules_`, such as `RuleClassifier`.
+    X, y, costs, rate, sample_weight
+        As in `choose_threshold`.
+    groups : column or str, optional
+        Whom each row is about, or the name of the column that tells. An entity's rows are held out
+        together. The default is an identifier that repeats.
+    time : column or str, optional
+        When each row was, or the name of the column that tells. The latest rows are held out. The
+        default is a date that the rules read.
 
+    Returns
+    -------
+    estimator
+        `model`, fitted, with the threshold in its `rules_`.
+    """
     aim = Aim(costs, rate)
-    dataset = Dataset.of_arrays(X, y, sample_weight, groups=groups, time=time, keep=kept_by(model))
+    dataset = review.Dataset.for_model(model, X, y, sample_weight, groups, time)
     rules = dataset.fit(model).rules_
-    model.rules_ = aim.on_refits(rules, assess(model, dataset))[0]
+    model.rules_ = aim.on_refits(rules, review.assess(model, dataset))[0]
     return model
 
 

@@ -1,6 +1,6 @@
 """A file as a `Dataset`. A Parquet file that is too large to read stays where it is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,18 +8,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from syllog import files, learn
 from syllog.errors import quietly
-from syllog.files import (
-    Conventions,
-    check_options,
-    count_rows,
-    find_parts,
-    is_parquet,
-    parse_column,
-    read_cells,
-)
 from syllog.learn import LARGE_ROWS, SAMPLE_ROWS
 from syllog.review.dataset import Dataset
+from syllog.review.fit_options import FitOptions
 from syllog.review.targets import refuse_gap_markers
 from syllog.rules import RuleSet, columns_for, follow_file, reading_for
 from syllog.tables import find_column, is_text_type
@@ -33,9 +26,7 @@ class Sampled(Dataset):
     ignored: frozenset[str]
 
     def fit(self, model: Any) -> Any:
-        from syllog.learn import open_parquet
-
-        with open_parquet(self.path, without=self.ignored) as rows:
+        with learn.open_parquet(self.path, without=self.ignored) as rows:
             weight = None if self.weight is None else self.weight.name
             is_found_again = self.is_found and self.entity_column in self.X
             return model.fit(
@@ -47,33 +38,24 @@ class Sampled(Dataset):
 
 
 def read_dataset(
-    path: Path,
-    target: str,
-    weight: str | None,
-    ignore: Sequence[str],
-    start: RuleSet | None,
-    given: Mapping[str, Any],
-    *,
-    seed: int,
-    whole: bool,
-    entity: str | None = None,
-    time: str | None = None,
-    keep: Sequence[str] = (),
+    options: FitOptions, start: RuleSet | None
 ) -> tuple[Dataset, pd.DataFrame, Mapping[str, Any]]:
     """The dataset, its rows with every column, and the options under which they were read.
 
-    Unless `whole`, the rows may be a sample. The file is read as that of the rules to `start` from
-    was, except where `given` says otherwise.
+    The rows of a large Parquet file are a sample, unless a network or a report needs them all. The
+    file is read as that of the rules to `start` from was, except where the options say otherwise.
     """
+    path, given = options.data, options.reading
+    whole = options.network or options.report or options.inducer is not None
     reading = given if start is None else reading_for(start, given)
-    sample = None if whole or any(reading.values()) else sample_of(path, seed)
+    sample = None if whole or any(reading.values()) else sample_of(path, options.seed)
     frame = sample
     if frame is None:
-        cells = read_cells(path, () if start is None else columns_for(start), **reading)
+        cells = files.read_cells(path, () if start is None else columns_for(start), **reading)
         if start is not None:
             reading = follow_file(start, cells, given).conventions.options
         frame = cells.to_frame()
-    rows = Dataset.of(frame, target, weight, ignore, entity=entity, time=time, keep=keep)
+    rows = Dataset.of(frame, options)
     as_text = {find_column(list(frame), name) for name in reading.get("text") or ()}
     if rows.y.name not in as_text:
         refuse_gap_markers(rows.y)
@@ -86,18 +68,16 @@ def read_dataset(
 def sample_of(path: Path, seed: int) -> pd.DataFrame | None:
     """Rows drawn evenly from a large Parquet file or folder. It is None for any other table, and
     for one with numbers or dates as text, which only `read_table` understands."""
-    n_rows = sum(map(count_rows, find_parts(path))) if is_parquet(path) else 0
+    n_rows = sum(map(files.count_rows, files.find_parts(path))) if files.is_parquet(path) else 0
     if n_rows <= LARGE_ROWS:
         return None
-    from syllog.learn import open_engine
-
-    with open_engine(path) as engine:
+    with learn.open_engine(path) as engine:
         rows = engine.draw(repr(SAMPLE_ROWS / n_rows), seed).rename_columns(engine.names)
-    conventions = Conventions(rows, None, check_options({}))
+    conventions = files.Conventions(rows, None, files.check_options({}))
     with quietly():
         for name, cells in zip(rows.column_names, rows.columns, strict=True):
             if is_text_type(cells.type) and cells.null_count < len(cells):
-                parsed = parse_column(name, cells.cast(pa.large_string()), conventions)
+                parsed = files.parse_column(name, cells.cast(pa.large_string()), conventions)
                 if parsed.dtype.kind in "iufM":
                     return None
     return rows.to_pandas(date_as_object=False)

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.explain import ColumnTests, value_at
-from syllog.report import plain
+from syllog.review.figures.labels import plain
 from syllog.review.figures.sample import FEWEST_ROWS
 from syllog.rules import DAY, Predicate, shortest_between, value_key, values_of
 from syllog.tables import Categories, Column, Data, Numbers, Value, conform
 
-MAX_NAMED = 20
-FEW_NUMBERS = 10
+MAX_NAMED = 20  # categories in one label or table, beyond which nobody reads them
+FEW_NUMBERS = 10  # with no more distinct numbers than this, each is a band of its own
 OTHERS, ANY = "(others)", "(any value)"
 
 Codes = NDArray[Any]

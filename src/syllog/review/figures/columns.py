@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, quietly
-from syllog.explain import Firing, Floats, ColumnTests, with_columns
+from syllog.explain import ColumnTests, with_columns
 from syllog.review.figures.bands import bands_of_rules, bands_of_values
 from syllog.review.figures.sample import FEWEST_ROWS, Sample
+from syllog.rules import Floats
 from syllog.tables import Categories, Data, Table, as_column, conform, describe
 
-EFFECT_ROWS = 2000
+EFFECT_ROWS = 2000  # The rules run on these rows once for every band of every column.
 
 
 def column_rows(sample: Sample) -> list[dict[str, Any]]:
@@ -86,7 +87,7 @@ def drift(sample: Sample, other: Table) -> dict[str, Any]:
     ours, theirs = ColumnTests(rules, table), ColumnTests(rules, other)
     predicted = rules.predict(other)
     with quietly():
-        fired = Firing.of(rules).coverage(other)
+        fired = rules.evaluator.coverage(other)
         if sample.n_classes == 2:
             pair = sample.expected.round(4), rules.predict_proba(other)[:, sample.focus].round(4)
         else:

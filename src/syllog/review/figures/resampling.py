@@ -3,11 +3,10 @@
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
 
-from syllog.explain import Floats
 from syllog.progress import progress
 from syllog.review.figures.sample import Sample
+from syllog.rules import Floats
 
 RESAMPLES = 100
 PRIOR = 10.0  # A refitted weight's prior deviation, in log-odds or in deviations of the target.
@@ -43,53 +42,58 @@ class _Problem:
     """
 
     def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
-        weights, fired, truth = sample.weights[1:], sample.fired, sample.truth
-        self._is_class, n_outputs = sample.n_classes > 0, weights.shape[1]
+        weights, fired, truth = sample.rules.weights[1:], sample.fired, sample.truth
+        self._objective, n_outputs = sample.objective, weights.shape[1]
         signature = fired @ rng.random(len(weights))
         _, first, self._pattern = np.unique(signature, return_index=True, return_inverse=True)
         centred = fired[first] - fired.mean(axis=0)
         self._design = np.hstack([centred, np.ones((len(first), n_outputs))])
         sizes = np.abs(weights).max(axis=1, initial=1e-100)
         self.directions = np.vstack([weights / sizes[:, None], np.eye(n_outputs)])
-        unit = 1.0 if self._is_class else float(truth.std()) or 1.0
+        # A quadratic loss is the same in any unit, so its target is standardised to suit the prior.
+        is_quadratic = sample.objective.quadratic
+        origin, unit = (truth.mean(), float(truth.std()) or 1.0) if is_quadratic else (0.0, 1.0)
         self.sizes = sizes / unit
-        self._cell = self._pattern + (truth * len(first) if self._is_class else 0)
-        self._value = 1.0 if self._is_class else (truth - truth.mean()) / unit
+        # With several outputs, a row's target is 1 in the output that `truth` names.
+        self._cell = self._pattern + (truth * len(first) if n_outputs > 1 else 0)
+        self._value = 1.0 if n_outputs > 1 else (truth - origin) / unit
 
     def whitening(self, weight: Floats, beta: Floats) -> Floats:
         """Axes along which the loss curves alike near `beta`, so that a refit takes few steps."""
-        counts, design = np.bincount(self._pattern, weight), self._design
-        p = softmax(self._scores(beta), axis=0)
+        (counts, targets), design, scores = self._pooled(weight), self._design, self._scores(beta)
+        diagonal = self._objective.derivatives(targets, scores)[1]
         curvature = np.eye(len(beta)) / PRIOR**2
-        for own, share in zip(self.directions.T, p, strict=True):
-            curvature += (design.T * (counts * share)) @ design * np.outer(own, own)
-        if self._is_class:
-            mean = design.T * (self.directions @ p)
+        if len(scores) > 1:  # Outputs that compete have the hessian diag(p) - p p'.
+            diagonal = self._objective.expected(scores)
+            mean = design.T * (self.directions @ diagonal)
             curvature -= (mean * counts) @ mean.T
+        for own, share in zip(self.directions.T, diagonal, strict=True):
+            curvature += (design.T * (counts * share)) @ design * np.outer(own, own)
         return solve_triangular(cholesky(curvature), np.eye(len(beta)))
 
     def refit(self, weight: Floats, start: Floats, whiten: Floats) -> Floats:
-        counts = np.bincount(self._pattern, weight)
-        n_cells = self.directions.shape[1] * len(counts)
-        totals = np.bincount(self._cell, weight * self._value, n_cells).reshape(-1, len(counts))
+        """The coefficients that fit best under these row weights, by L-BFGS from `start`."""
+        (counts, targets), objective = self._pooled(weight), self._objective
 
         def loss(step: Floats) -> tuple[float, Floats]:
             beta = start + whiten @ step
             scores = self._scores(beta)
-            if self._is_class:
-                scores = log_softmax(scores, axis=0)
-                value, expected = -(totals * scores).sum(), np.exp(scores)
-            else:
-                value, expected = ((counts * scores / 2 - totals) * scores).sum(), scores
-            slope = (((counts * expected - totals) @ self._design) * self.directions.T).sum(axis=0)
-            return value + beta @ beta / (2 * PRIOR**2), (slope + beta / PRIOR**2) @ whiten
+            value = counts @ objective.loss(targets, scores)[0] + beta @ beta / (2 * PRIOR**2)
+            gradient = -counts * objective.derivatives(targets, scores)[0]
+            slope = ((gradient @ self._design) * self.directions.T).sum(axis=0)
+            return value, (slope + beta / PRIOR**2) @ whiten
 
-        # A number's errors are smaller than its deviation, which is the unit here.
-        options = {"gtol": TOLERANCE if self._is_class else 1e-6, "ftol": 0}
-        return (
-            start
-            + whiten @ minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=options).x
-        )
+        # A standardised target's errors are far smaller than its unit, so it needs a finer stop.
+        options = {"gtol": 1e-6 if objective.quadratic else TOLERANCE, "ftol": 0}
+        best = minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=options)
+        return start + whiten @ best.x
+
+    def _pooled(self, weight: Floats) -> tuple[Floats, Floats]:
+        """Each pattern's total weight, and its mean target shaped (outputs, patterns)."""
+        counts = np.bincount(self._pattern, weight).astype(np.float64)
+        n_cells = self.directions.shape[1] * len(counts)
+        totals = np.bincount(self._cell, weight * self._value, n_cells).reshape(-1, len(counts))
+        return counts, totals / np.where(counts, counts, 1)
 
     def _scores(self, beta: Floats) -> Floats:
         return (self.directions.T * beta) @ self._design.T

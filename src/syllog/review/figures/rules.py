@@ -5,16 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from syllog.errors import quietly
-from syllog.explain import Floats, conditions_of, rule_code
+from syllog.explain import rule_code
 from syllog.review.figures.resampling import resampled_factors
 from syllog.review.figures.sample import FEWEST_ROWS, Estimate, Sample
-from syllog.rules import RuleSet, format_formula, format_rule
+from syllog.rules import Floats, RuleSet, format_formula, format_rule
 
 ALIKE = 0.7  # Two rules are alike if where they fire correlates this much, in either sign.
-CURVE_POINTS = 31
+CURVE_POINTS = 31  # So that a model of the default 30 rules has a point for every size.
 MAX_ROWS = 50_000  # For the figures that refit or rerun the rules many times.
 
 
@@ -22,10 +21,8 @@ def rule_rows(sample: Sample, relearned: Sequence[RuleSet]) -> list[dict[str, An
     """For each score rule, its figures. Of many classes, they are of the one that it moves most."""
     few, rules = sample.drawn(MAX_ROWS), sample.rules
     factors, found = resampled_factors(few), _found_again(few, relearned)
-    weights, is_many, rows = sample.contrast(sample.weights[1:]), sample.n_classes > 2, []
-    for at, (rule, condition) in enumerate(
-        zip(rules.score_rules, conditions_of(rules), strict=True)
-    ):
+    weights, is_many, rows = sample.contrast(sample.rules.weights[1:]), sample.n_classes > 2, []
+    for at, (rule, condition) in enumerate(zip(rules.score_rules, rules.conditions, strict=True)):
         place, fired = _most_moved(few, at) if is_many else 0, sample.fired[:, at]
         outcome = sample.truth == place if is_many else sample.outcome
         expected = sample.proba[:, place] if is_many else sample.expected
@@ -61,7 +58,7 @@ def size_curve(sample: Sample) -> tuple[list[int], list[float]]:
     """
     sample = sample.drawn(MAX_ROWS)
     centred = sample.fired - np.average(sample.fired, axis=0, weights=sample.weight)
-    effects, n_rules = sample.contrast(sample.weights[1:]), centred.shape[1]
+    effects, n_rules = sample.contrast(sample.rules.weights[1:]), centred.shape[1]
     if sample.n_classes > 2:  # A rare class's score swings widely and decides little.
         shares = sample.proba.mean(axis=0)
         effects = (effects - (effects @ shares)[:, None]) * np.sqrt(shares)
@@ -74,7 +71,7 @@ def size_curve(sample: Sample) -> tuple[list[int], list[float]]:
             gains = 2 * shared @ left - shared.diagonal()
             left[np.where(left, gains, -np.inf).argmax()] = False
         if size in shown:
-            scores = average + centred @ (sample.weights[1:] * ~left[:, None])
+            scores = average + centred @ (sample.rules.weights[1:] * ~left[:, None])
             sizes.append(size)
             qualities.append(sample.quality(scores if left.any() else sample.scores))
     return sizes, qualities
@@ -87,8 +84,10 @@ def _varies(truths: Floats) -> bool:
 
 def _most_moved(sample: Sample, at: int) -> int:
     """Of the classes that a rule scores, the one whose probability changes most without it."""
-    weights, rows = sample.weights[1 + at], np.flatnonzero(sample.fired[:, at])[:2000]
-    without = softmax(sample.scores[rows] - np.outer(sample.fired[rows, at], weights), axis=1)
+    weights, rows = sample.rules.weights[1 + at], np.flatnonzero(sample.fired[:, at])[:2000]
+    without = sample.rules.link.value(
+        sample.scores[rows] - np.outer(sample.fired[rows, at], weights)
+    )
     moves = np.abs((sample.proba[rows] - without).sum(axis=0))
     return int(np.lexsort((np.abs(weights), moves, weights != 0))[-1])
 

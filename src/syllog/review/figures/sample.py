@@ -8,33 +8,14 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from syllog.errors import quietly
-from syllog.explain import (
-    Firing,
-    Floats,
-    decide,
-    header_of,
-    outcomes,
-    place_of,
-    row_weights,
-    weights_of,
-)
-from syllog.rules import RuleSet
+from syllog.explain import header_of, place_of
+from syllog.learn import objective_for
+from syllog.review.true_values import outcomes, row_weights
+from syllog.rules import Floats, RuleSet
 from syllog.tables import Table
 
 Z = 1.959964  # Every interval is a 95% one.
 FEWEST_ROWS = 5  # A figure on fewer rows would tell of a person, and nothing of the model.
-
-_BY_ROW = (
-    "truth",
-    "weight",
-    "scores",
-    "fired",
-    "outcome",
-    "expected",
-    "proba",
-    "decision",
-    "groups",
-)
 
 
 class Estimate(NamedTuple):
@@ -44,7 +25,9 @@ class Estimate(NamedTuple):
 
 
 class Sample:
-    """`outcome` is what happened and `expected` what the rules said of it, for each row.
+    """A rule set, run on labelled rows.
+
+    `outcome` is what happened and `expected` what the rules said of it, for each row.
 
     They are the target and its prediction; of two classes, the positive class (`focus`) and its
     probability; and of more, whether the prediction is right and its probability. `groups` numbers
@@ -58,10 +41,12 @@ class Sample:
         y: Any,
         sample_weight: Any = None,
         groups: NDArray[np.intp] | None = None,
+        notes: tuple[str, ...] = (),
     ) -> None:
-        self.rules, self.header, self.weights = rules, header_of(rules), weights_of(rules)
+        self.rules, self.header, self.objective = rules, header_of(rules), objective_for(rules)
         self.table, self.truth = table, outcomes(self.header, y, table.n_rows)
         self.weight = row_weights(sample_weight, table.n_rows)
+        self.notes = notes  # Lines for the page, where rows are not each independent.
         self.has_entities = groups is not None
         self.groups = np.arange(table.n_rows) if groups is None else groups
         if not (counts := self.weight > 0).all():
@@ -70,11 +55,11 @@ class Sample:
         self.n_classes = len(rules.classes or ())
         self.focus = place_of(rules.positive, rules.classes) if self.n_classes == 2 else 0
         with quietly():
-            self.fired = Firing.of(rules).truths(self.table)
-            self.outcome, self.expected = self.truth, self.scores[:, 0]
+            self.fired = rules.evaluator.truths(self.table)
+            self.outcome, self.expected = self.truth, rules.link.value(self.scores)[:, 0]
             if self.n_classes:
                 self.proba = rules.predict_proba(self.table)
-                self.decision = decide(rules, self.proba)
+                self.decision = rules.link.decide(self.proba)
                 about = self.focus if self.n_classes == 2 else self.decision
                 self.outcome = 1.0 * (self.truth == about)
                 self.expected = self.proba[np.arange(len(self.proba)), about]
@@ -89,7 +74,9 @@ class Sample:
 
     def _keep(self, rows: NDArray[Any]) -> None:
         self.table = self.table.take(rows)
-        vars(self).update({name: x[rows] for name, x in vars(self).items() if name in _BY_ROW})
+        # Every array of a sample has an entry for each row.
+        arrays = {name: x for name, x in vars(self).items() if isinstance(x, np.ndarray)}
+        vars(self).update({name: x[rows] for name, x in arrays.items()})
 
     def mean(
         self,
@@ -120,12 +107,12 @@ class Sample:
             half = stdtrit(freedom, 0.975) * np.sqrt(variance / (n - 1))
         return Estimate(mean, mean - half, mean + half)
 
-    def auc(self, place: int, among: Any = slice(None), p: Floats | None = None) -> Estimate | None:
+    def auc(self, place: int, among: Any = slice(None)) -> Estimate | None:
         """One class against the rest, with DeLong's interval. None unless both sides have rows."""
         own, weight = self.truth[among] == place, self.weight[among]
         if own.all() or not own.any():
             return None
-        level = np.unique((self.proba[:, place] if p is None else p)[among], return_inverse=True)[1]
+        level = np.unique(self.proba[among, place], return_inverse=True)[1]
         variance = 0.0
         for side in (~own, own):  # For each row, the share of the other side that it outranks.
             mass = np.bincount(level, weight * ~side) / weight[~side].sum()
@@ -139,15 +126,8 @@ class Sample:
         return Estimate(area, max(area - Z * variance**0.5, 0), min(area + Z * variance**0.5, 1))
 
     def quality(self, scores: Floats) -> float:
-        """AUC for two classes, accuracy for more and R² for a number. NaN where there is none."""
-        if self.n_classes == 2:
-            area = self.auc(1, p=scores[:, 1] - scores[:, 0])
-            return area.value if area else np.nan
-        if self.n_classes:
-            return float(np.average(scores.argmax(axis=1) == self.truth, weights=self.weight))
-        centre = np.average(self.truth, weights=self.weight)
-        left, whole = (self.weight @ (self.truth - x) ** 2 for x in (scores[:, 0], centre))
-        return float(1 - left / whole) if whole else np.nan
+        """The objective's one figure for these scores, such as AUC or R²."""
+        return self.objective.quality(self.truth, scores, self.weight)
 
     def contrast(self, scores: Floats) -> Floats:
         """Of two classes, the log-odds of `focus`. Other scores stay as they are."""

@@ -1,90 +1,54 @@
-"""A fit that holds rows back for its report."""
+"""The two ways to fit an estimator so that it can be judged. Each leaves the rules in `rules_`."""
 
-import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 
+from syllog import review
 from syllog.errors import SyllogError, quietly
-from syllog.explain import full_column, row_weights
 from syllog.progress import progress
-from syllog.report.model_report import write_report
-from syllog.review import (
-    Aim,
-    Dataset,
-    PerClass,
-    as_frame,
-    assess,
-    deal,
-    find_leaks,
-    holds_counts,
-    kept_by,
-    learned_from,
-    split,
-    strata_of,
-)
-from syllog.review.holdout import FEWEST_ROWS
+from syllog.review.dataset import Dataset
+from syllog.review.held_out_rows import deal, holds_counts, split
+from syllog.review.holdout import FEWEST_TO_SPLIT, assess, find_leaks, learned_from, strata_of
+from syllog.review.thresholds import Aim
+from syllog.review.true_values import full_column, row_weights
 from syllog.rules import RuleSet
-from syllog.tables import as_table, find_column
+from syllog.tables import as_table
 
-RELEARNINGS = 5
-
-
-def fit_with_report(
-    model: Any,
-    X: Any,
-    y: Any,
-    path: str | os.PathLike[str],
-    *,
-    group: str | None = None,
-    compare: Any = None,
-    costs: PerClass = None,
-    rate: PerClass = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    time: Any = None,
-    ignore: Collection[str] = (),
-    seed: int = 0,
-) -> Any:
-    """Fit the estimator on four fifths of the rows, report on the rest, and return it.
-
-    It is not refitted on all rows: the rules on the page are the ones in `rules_`. `costs` or
-    `rate` choose a threshold within the four fifths. `ignore` keeps columns, such as the `group`,
-    out of the rules.
-
-    `groups` tells whom each row is about, and `time` when it was. Each is a column's name or a
-    value for each row. An entity's rows are held out together, and with a time the latest rows
-    are. They default to an identifier that repeats, and to a date that the rules read.
-    """
-    frame = as_frame(X).rename(columns=str)
-    whole = Dataset.of_arrays(
-        frame, y, sample_weight, groups=groups, time=time, keep=kept_by(model)
-    )
-    unused = [
-        find_column(list(frame), x) for x in ([ignore] if isinstance(ignore, str) else ignore)
-    ]
-    group = group and find_column(list(frame), group)
-    dataset = whole.with_columns(whole.X.drop(columns=unused, errors="ignore"))
-    fitted = ReviewedFit(model, dataset, Aim(costs, rate) if costs or rate else None, seed)
-    fitted.write_report(path, frame, group, compare)
-    return model
+RELEARNINGS = 5  # Each costs half a fit, and five tell a steady rule from a chance one.
 
 
-class ReviewedFit:
-    """Fits the estimator. `notes` say on which rows, and how the threshold was chosen.
+class FullFit:
+    """Fits on all rows. The score, and any threshold, come from refits on parts of them."""
 
-    `leaks` name each column that all but settles the target.
-    """
+    def __init__(self, model: Any, dataset: Dataset, aim: Aim | None, seed: int) -> None:
+        self._assess = lambda: assess(model, dataset, seed)
+        self._lines: list[str] = []
+        if dataset.fit(model).rules_.classes:
+            dataset.warn_of_lone_class()
+        if aim:
+            assessment = self._assess()
+            model.rules_, note = aim.on_refits(model.rules_, assessment)
+            self._lines = [*assessment.lines(), "The score is from before the new threshold.", note]
+
+    def comments(self) -> list[str]:
+        """The held-out score. The refits run now, unless the threshold needed them earlier."""
+        return self._lines or self._assess().lines()
+
+
+class HeldOutFit:
+    """Fits on four fifths of the rows, and keeps the others for a report."""
 
     def __init__(self, model: Any, dataset: Dataset, aim: Aim | None, seed: int) -> None:
         X, y = dataset.X, dataset.y
         # Checked before the split, so that an error counts the rows as the user does.
         full_column(y, "target", "category" if is_classifier(model) else "number", len(X))
         row_weights(dataset.weight, len(X))
-        if (np.asarray(dataset.weight).sum() if holds_counts(dataset) else len(X)) < FEWEST_ROWS:
-            raise SyllogError(f"a report holds rows out; give {FEWEST_ROWS} or more")
+        n_rows = np.asarray(dataset.weight).sum() if holds_counts(dataset) else len(X)
+        if n_rows < FEWEST_TO_SPLIT:
+            raise SyllogError(f"a report holds rows out; give {FEWEST_TO_SPLIT} or more")
         self._model, self._seed = model, seed
         self._fit(dataset)
         if (timed := dataset.timed_by(model.rules_)) is not dataset:
@@ -93,7 +57,10 @@ class ReviewedFit:
         if aim:
             model.rules_, note = aim.on_refits(model.rules_, assess(model, self._train, seed))
             self.notes.append(f"The threshold was chosen within the training rows. {note}")
-        self.rules: RuleSet = model.rules_
+
+    def comments(self) -> list[str]:
+        """Which rows were used and how, and each column that all but settles the target."""
+        return [*self.notes, *self.leaks]
 
     def _fit(self, dataset: Dataset) -> None:
         """Part the rows, and fit on one part."""
@@ -127,23 +94,12 @@ class ReviewedFit:
             )
         self.leaks = find_leaks(self._model.rules_, splits, strata)
 
-    def write_report(
-        self, path: str | os.PathLike[str], frame: Any, group: str | None, compare: Any
-    ) -> None:
-        """`frame` has all the rows, with any columns that were kept from the learner."""
-        write_report(
-            self.rules,
-            as_table(frame).take(self._held),
-            self._test.y,
-            path,
-            held_out=self._is_held_out,
-            groups=self._test.groups,
-            leaks=self.leaks,
-            group=group,
-            compare=compare,
-            sample_weight=self._test.weight,
-            relearned=list(self._relearn()),
-            notes=self.notes,
+    def figures(self, frame: Any, group: str | None, compare: Any) -> dict[str, Any]:
+        """The report's figures. `frame` has all rows, with any columns kept from the learner."""
+        test, rows, relearned = self._test, as_table(frame).take(self._held), [*self._relearn()]
+        sample = review.sample_for(self._model.rules_, rows, test.y, test.weight, test.groups)
+        return review.report_figures(
+            sample, self._is_held_out, group, compare, relearned, self.notes, self.leaks
         )
 
     def _relearn(self) -> Iterator[RuleSet]:

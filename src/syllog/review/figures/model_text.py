@@ -5,7 +5,8 @@ from decimal import Decimal
 import numpy as np
 
 from syllog.explain import ColumnTests
-from syllog.review import FEWEST_ROWS, Sample, is_shown
+from syllog.review.figures.bands import is_shown
+from syllog.review.figures.sample import FEWEST_ROWS, Sample
 from syllog.tables import Categories, Column, Numbers, from_micros
 
 ROUND_DIGITS = 3  # a number with more significant digits than this was not rounded

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from syllog import RuleSet, SyllogError, choose_threshold, diff, fit_with_threshold
-from syllog.learn.base import RulesClassifier
+from syllog.learn.base import BaseRuleSetClassifier
 from tests.explain.small_models import GRID, random_model
 
 
@@ -40,7 +40,7 @@ def test_a_threshold_never_parts_scores_that_differ_by_rounding():
     assert first == second
 
 
-class Memoriser(RulesClassifier):
+class Memoriser(BaseRuleSetClassifier):
     """Perfect on its training rows. On others it says 0.27, whatever they are."""
 
     def fit(self, X, y):

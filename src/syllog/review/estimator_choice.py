@@ -1,0 +1,64 @@
+"""Which estimator the options of a fit describe. A new kind of model is one more case here."""
+
+from collections.abc import Callable
+from typing import Any
+
+from syllog.errors import SyllogError
+from syllog.learn import RuleClassifier, RuleRegressor
+from syllog.review.dataset import Dataset
+from syllog.review.entries import parse_constraints
+from syllog.review.fit_options import FitOptions
+from syllog.review.targets import could_be_codes, holds_classes
+from syllog.rules import RuleSet
+from syllog.tables import find_column
+
+
+def estimator_for(
+    options: FitOptions, dataset: Dataset, start: RuleSet | None, tell: Callable[[str], None]
+) -> Any:
+    """The unfitted estimator. `start` holds the rules to keep, and `tell` hears of any guess."""
+    keep = [find_column(list(dataset.X), name) for name in options.keep]
+    if options.inducer is not None:
+        from syllog.induce.estimator import ZeroShotRuleClassifier
+
+        return ZeroShotRuleClassifier(positive=options.positive, keep=keep, **options.inducer)
+
+    limits = parse_constraints(dataset.X, options)
+    limits |= {"min_coverage": options.min_coverage, "hold_weights": options.hold_weights}
+    if options.network and (start is not None or any(limits.values())):
+        raise SyllogError("--model takes no constraints and no --start-from; leave one side out")
+    if _wants_classes(options, dataset, start, tell):
+        class_weight: Any = "balanced" if options.balanced else None
+        model = RuleClassifier(positive=options.positive, class_weight=class_weight)
+    elif options.balanced:
+        raise SyllogError("--balanced weighs classes, and this is a regression; leave it out")
+    elif options.positive:
+        raise SyllogError("--positive names a class, and this is a regression; leave it out")
+    else:
+        model = RuleRegressor()
+    model.set_params(max_rules=options.max_rules, max_conditions=options.max_conditions, **limits)
+    model.set_params(start_from=start, keep=keep, random_state=options.seed)
+    if options.network:
+        from syllog.nn import through_network
+
+        return through_network(options.network, model)
+    return model
+
+
+def _wants_classes(
+    options: FitOptions, dataset: Dataset, start: RuleSet | None, tell: Callable[[str], None]
+) -> bool:
+    """Whole numbers can be classes or amounts, so a guess between the two is always told."""
+    if options.task or options.positive:
+        return options.task != "regression"
+    if start is not None and start.header:
+        return bool(start.classes)
+    guess = holds_classes(dataset.X, dataset.y)
+    if could_be_codes(dataset.y) and dataset.y.nunique() > 2:
+        tell(
+            "taking the target's numbers as classes; --task regression takes them as amounts"
+            if guess
+            else "taking the target's whole numbers as amounts, in a regression; "
+            "--task classification takes them as classes"
+        )
+    return guess

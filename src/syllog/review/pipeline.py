@@ -1,0 +1,74 @@
+"""From a file to an assessed model: all that `syllog fit` and `syllog induce` do."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from syllog.explain import header_of
+from syllog.review.entries import parse_aim
+from syllog.review.estimator_choice import estimator_for
+from syllog.review.fit_options import FitOptions
+from syllog.review.fits import FullFit, HeldOutFit
+from syllog.review.rows_for_model import read_frame
+from syllog.review.training_file import read_dataset
+from syllog.rules import RuleSet, format_value
+from syllog.tables import find_column
+
+
+class AssessedModel(NamedTuple):
+    """The rules, lines on how good they are, and the report's figures if one was asked for."""
+
+    rules: RuleSet
+    comments: list[str]
+    figures: dict[str, Any] | None
+
+
+def fit_file(
+    options: FitOptions,
+    tell: Callable[[str], None] = lambda note: None,
+    show: Callable[[RuleSet], None] = lambda rules: None,
+) -> AssessedModel:
+    """Read a table, learn rules from it, save them, and assess them on held-out rows.
+
+    Parameters
+    ----------
+    options : FitOptions
+        The file, the part that each column plays, and the model to learn.
+    tell : callable, optional
+        Receives a note on anything that had to be guessed, before the learning starts.
+    show : callable, optional
+        Receives the rules as soon as they are final and saved.
+    """
+    # Read.
+    aim = parse_aim(options.cost, options.rate) if options.cost or options.rate else None
+    start = RuleSet.load(options.start_from) if options.start_from else None
+    dataset, frame, reading = read_dataset(options, start)
+    group = options.group and find_column(list(frame), options.group)
+
+    # Describe the model.
+    model = estimator_for(options, dataset, start, tell)
+
+    # Learn. A report is about rows that these very rules never saw, so it holds some back.
+    fit = (HeldOutFit if options.report else FullFit)(model, dataset, aim, options.seed)
+    rules = model.rules_ = model.rules_.with_reading(reading)
+
+    # Write. This does not wait for the assessment, whose refits take longer than the fit did.
+    if options.output:
+        rules.save(options.output)
+    show(rules)
+
+    # Assess.
+    comments, figures = [*_directions(rules), *fit.comments()], None
+    if isinstance(fit, HeldOutFit):
+        other = options.compare and read_frame(rules, options.compare, options.reading)
+        figures = fit.figures(frame, group, other)
+    return AssessedModel(rules, comments, figures)
+
+
+def _directions(rules: RuleSet) -> Iterator[str]:
+    """A sentence for each monotone column, on which way it moves which class."""
+    header = header_of(rules)
+    moved = f"the predicted {header.target!r}"
+    if header.positive is not None:
+        moved = f"the probability of {format_value(header.positive)}"
+    for name, sign in header.monotone:
+        yield f"As {name!r} rises, {moved} never {'falls' if sign > 0 else 'rises'}."

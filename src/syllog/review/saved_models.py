@@ -1,0 +1,96 @@
+"""What the commands on a saved model do with a file. `reading` holds options of `read_table`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from syllog import explain, review
+from syllog.errors import merged_warnings
+from syllog.files import Cells, prediction_columns, read_cells, write_batches
+from syllog.review.rows_for_model import Reading, batches_for, read_frame, read_with
+from syllog.rules import RuleSet, as_trained, columns_for, reading_for
+from syllog.tables import as_table
+
+# `explain` and `review` load each name on first use, so a plain prediction waits for neither.
+
+
+def predict_file(
+    rules: RuleSet,
+    data: Path,
+    reading: Reading,
+    output: Path | None,
+    reasons: int = 0,
+    toward: str | None = None,
+    reference: Path | None = None,
+) -> None:
+    """Write the file's columns with the predictions and any reason codes, a batch at a time."""
+    average = reference and read_frame(rules, reference, reading)
+    coder = explain.ReasonCoder(rules, reasons, toward, average) if reasons else None
+
+    def score(cells: Cells) -> tuple[Any, dict[str, Any]]:
+        table = as_table(cells.to_frame(model_only=True))
+        added = prediction_columns(*rules.predict_with_proba(table), rules.classes)
+        return cells.table, added | (coder.to_arrow(table) if coder else {})
+
+    with merged_warnings():
+        write_batches(map(score, batches_for(rules, data, reading)), output)
+
+
+def threshold_on_file(
+    rules: RuleSet,
+    data: Path,
+    reading: Reading,
+    aim: "review.Aim",
+    target: str | None,
+    weight: str | None,
+) -> tuple[RuleSet, str]:
+    """The rules with the best threshold for the file's rows, and a line on how it does there."""
+    target = (target or explain.header_of(rules).target) if aim.costs else None
+    frame, (truth, weights) = read_with(rules, data, reading, target, [weight])
+    return aim.on_rows(rules, frame, truth, weights)
+
+
+def figures_on_file(
+    rules: RuleSet,
+    data: Path,
+    reading: Reading,
+    target: str | None,
+    weight: str | None,
+    entity: str | None,
+    group: str | None,
+    compare: Path | None,
+    held_out: bool,
+) -> dict[str, Any]:
+    """The figures of a report on the file's rows. The target defaults to the model's."""
+    target = target or explain.header_of(rules).target
+    # The other columns show whether an identifier repeats, and whether the weights are counts.
+    frame, (truth, groups, weights, entities) = read_with(
+        rules, data, reading, target, [group, weight, entity], with_rest=True
+    )
+    other = compare and read_frame(rules, compare, reading)
+    sample = review.sample_for(rules, frame, truth, weights, entities)
+    return review.report_figures(sample, held_out, group and groups.name, other)
+
+
+def diff_on_file(
+    old: RuleSet, new: RuleSet, data: Path, reading: Reading, output: Path | None
+) -> "review.Difference":
+    """Compare two models on the file, and write the rows whose prediction changes to `output`."""
+    # Each model reads the file as it would in `predict`: they may spell or type a column otherwise.
+    ours, theirs = columns_for(old), columns_for(new)
+    cells = read_cells(data, [*ours, *theirs], **reading)
+    X = as_trained(old, replace(cells, columns=ours), reading).to_frame(model_only=True)
+    X_new = None
+    if not set(theirs) <= set(ours) or reading_for(old, {}) != reading_for(new, {}):
+        X_new = as_trained(new, replace(cells, columns=theirs), reading).to_frame(model_only=True)
+    found = review.diff(old, new, X, X_new)
+    if output and found.rows is not None:
+        places = found.rows.index.to_numpy()
+        added = {"row": pa.array(places + 1)}
+        for name, column in found.rows.items():
+            is_plain = column.dtype.kind in "biuf"
+            added[name] = pa.array(column) if is_plain else pa.array(map(str, column), pa.string())
+        write_batches([(cells.table.take(places), added)], output)
+    return found

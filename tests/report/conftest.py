@@ -1,0 +1,1 @@
+from tests.review.labelled_rows import rows, sample  # noqa: F401
