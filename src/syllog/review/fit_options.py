@@ -11,12 +11,44 @@ from syllog.errors import SyllogError
 
 @dataclass(frozen=True)
 class FitOptions:
-    """The options of `syllog fit`, under the same names. `syllog fit --help` explains each.
+    """The options of `syllog fit`, under the same names. Columns are named in any letter case.
 
-    Columns are named in any letter case, and entries such as "income=+1" are written as on the
-    command line. Three fields have no option of their own name: `network` is `--model`, `reading`
-    holds the options of `read_table`, and `inducer` the parameters of `ZeroShotRuleClassifier`,
-    which then learns in place of the search.
+    Parameters
+    ----------
+    data : Path
+        The table: CSV, TSV, Parquet, xlsx or a folder of parts.
+    target : str
+        The column to predict.
+    output : Path, optional
+        Where to save the rules.
+    reading : mapping, optional
+        Options of `read_table`.
+    entity, time, weight : str, optional
+        The columns that tell whom each row is about, when it was, and how much it counts.
+    ignore, keep : sequence of str, optional
+        Columns to keep out of the rules, and columns to use although they look like identifiers.
+    task : {"classification", "regression"}, optional
+        The default is classification, unless the target holds amounts.
+    balanced : bool, default False
+        Whether to weigh all classes alike.
+    positive, max_rules, max_conditions, min_coverage, start_from, hold_weights
+        As in `RuleClassifier`.
+    monotone, ordered, special : sequence of str, optional
+        Entries as on the command line, such as "income=+1", "size=S,M,L" and "age=-7,-8".
+    network : str, optional
+        The name of a network to train and then imitate with rules. The command calls it `--model`.
+    inducer : mapping, optional
+        Parameters of `ZeroShotRuleClassifier`, which then learns in place of the search.
+    seed : int, default 0
+        The same seed gives the same rules and the same held-out rows.
+    cost, rate : sequence of str, optional
+        Entries such as "bad=5" or "bad=0.2", by which to choose the threshold.
+    report : Path, optional
+        Where the caller will write a report. A fifth of the rows is then held out for its figures.
+    group : str, optional
+        A column by whose values the report gives results.
+    compare : Path, optional
+        A second table, in which the report looks for drift.
     """
 
     data: Path

@@ -37,6 +37,22 @@ def fit_file(
         Receives a note on anything that had to be guessed, before the learning starts.
     show : callable, optional
         Receives the rules as soon as they are final and saved.
+
+    Returns
+    -------
+    AssessedModel
+        Its `rules`, the `comments` that `syllog fit` prints below them, and any report's `figures`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     data = Path(folder, "loans.csv")
+    ...     _ = data.write_text("late,risk\\n" + "0,good\\n0,good\\n3,bad\\n" * 30)
+    ...     model = fit_file(FitOptions(data, target="risk"))
+    >>> model.comments[0]
+    'Scored by 5-fold cross-validation on 90 rows. The rules above use all rows.'
     """
     # Read.
     aim = parse_aim(options.cost, options.rate) if options.cost or options.rate else None

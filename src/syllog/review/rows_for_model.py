@@ -22,7 +22,7 @@ def read_frame(rules: RuleSet, path: Path, reading: Reading) -> pd.DataFrame:
 
 def batches_for(rules: RuleSet, path: Path, reading: Reading) -> Iterator[Cells]:
     """The file in batches, read as the model's training file was unless it plainly differs."""
-    return (follow_file(rules, cells, reading) for cells in read_for(rules, path, dict(reading)))
+    return read_for(rules, path, reading)
 
 
 def read_with(
