@@ -65,7 +65,7 @@ def test_the_sql_gives_the_change_in_the_loss(objective, y, targets):
     expected, moved = ([f"({x:e})" for x in z[:, 0]] for z in (objective.expected(scores), moves))
     query = f"SELECT {objective.change_sql(expected, moved, '1')} FROM (SELECT {y} AS y)"
     before, after = (objective.loss(np.c_[targets], x).item() for x in (scores, scores + moves))
-    assert duckdb.sql(query).fetchone()[0] == pytest.approx(after - before, abs=1e-5)
+    assert duckdb.sql(query).fetchall()[0][0] == pytest.approx(after - before, abs=1e-5)
 
 
 def test_a_saved_model_has_the_objective_of_its_target():

@@ -14,7 +14,6 @@ from .learner import Settings as Settings
 from .learner import imitate as imitate
 from .objectives.choice import objective_for as objective_for
 from .objectives.protocol import Objective as Objective
-from .objectives.task import Floats as Floats
 from .prepare.binning import MAX_BINS as MAX_BINS
 from .prepare.binning import Binned as Binned
 from .prepare.binning import CategoryBins as CategoryBins

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -68,26 +68,17 @@ class _RuleSearch(TableEstimator):
             The fitted estimator.
         """
         settings = self.settings()
-        class_weight = getattr(self, "class_weight", None)
         X, is_large = as_source(X, y, settings.start_from)
         if not is_large:
-            examples = self._examples(X, y, sample_weight, class_weight, self.keep, groups)
+            examples = self._examples(X, y, sample_weight, settings.class_weight, self.keep, groups)
             examples = continuing(examples, settings.start_from, settings.positive is None)
             self._describe(examples, y)
             self.rules_ = learn_rules(examples, settings)
             return self
         from syllog.learn.large.fit import learn_large
 
-        sample, self.rules_ = learn_large(
-            X,
-            flat(y),
-            sample_weight,
-            settings,
-            classify=is_classifier(self),
-            class_weight=class_weight,
-            keep=as_names(self.keep),
-            groups=groups,
-        )
+        classify = is_classifier(self)
+        sample, self.rules_ = learn_large(X, flat(y), sample_weight, groups, settings, classify)
         self._describe(sample, y)
         return self
 
@@ -105,6 +96,9 @@ class _RuleSearch(TableEstimator):
             start if start is None or isinstance(start, RuleSet) else RuleSet.load(start),
             self.hold_weights,
             getattr(self, "positive", None),
+            as_objective(self.loss) if hasattr(self, "loss") else None,
+            getattr(self, "class_weight", None),
+            as_names(self.keep),
         )
 
 
@@ -205,7 +199,3 @@ class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
     """
 
     loss: str | Objective = "squared"
-
-    def settings(self) -> Settings:
-        """The parameters as the learner takes them, with the objective that `loss` stands for."""
-        return replace(super().settings(), objective=as_objective(self.loss))

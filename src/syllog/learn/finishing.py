@@ -7,7 +7,7 @@ import numpy as np
 
 from syllog.learn.constraints.space import Space
 from syllog.learn.constraints.start import Given, Start
-from syllog.learn.objectives.outputs import Fitted, Outputs
+from syllog.learn.objectives.protocol import Fitted, Outputs
 from syllog.learn.search.conditions import Conjunction
 from syllog.rules import RuleSet, ScoreRule, Statement, round_weight
 from syllog.tables import Value

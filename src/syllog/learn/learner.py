@@ -5,6 +5,7 @@ down. If those are many, or predict as well as an ensemble does, the labels are 
 Otherwise the signal is spread too thinly, and the rules are fitted to that ensemble instead.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 
@@ -20,7 +21,7 @@ from syllog.learn.objectives.protocol import Objective
 from syllog.learn.objectives.tails import has_heavy_noise, tamed, warn_of_strays
 from syllog.learn.objectives.task import Task
 from syllog.learn.prepare.binning import Binned
-from syllog.learn.prepare.examples import Examples
+from syllog.learn.prepare.examples import ClassWeight, Examples
 from syllog.learn.search.draft import Draft
 from syllog.learn.search.proposals import Effort, Search
 from syllog.learn.search.selection import Report, finish, grow, polish, untangle
@@ -54,6 +55,8 @@ class Settings:
     hold_weights: bool = False
     positive: Value | None = None
     objective: Objective | None = None
+    class_weight: ClassWeight = None
+    keep: Collection[str] = ()
 
     def __post_init__(self) -> None:
         require_counts(least=0, max_rules=self.max_rules)

@@ -7,7 +7,7 @@ from syllog.learn.prepare.examples import Examples
 from syllog.rules import RuleSet
 from syllog.tables import Numbers, Value
 
-CLEAR = 5.0  # standard errors
+CLEAR = 5.0  # standard errors, so that chance does not raise the warning
 
 
 def what_moves(label: Value | None) -> str:

@@ -56,7 +56,7 @@ def required_signs(
         for rule in rules.implications:
             heads[rule.head] |= _flipped(ways(rule.body)) if rule.negated else ways(rule.body)
     signs = []
-    for condition in (rule.condition for rule in rules.score_rules if rule.condition):
+    for condition in rules.conditions:
         if ways(condition) == BOTH:
             raise SyllogError(
                 f"the kept rule `if {format_formula(condition)}` can move the score both with and "

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean
 from syllog.learn.objectives.protocol import Objective
-from syllog.learn.prepare.binning import Binned, CategoryBins, NumberBins, bin_table
+from syllog.learn.prepare.binning import Binned, CategoryBins, NumberBins, as_categories, bin_table
 from syllog.learn.prepare.effect_bands import Bands, find_bands
 from syllog.learn.prepare.examples import Examples
 from syllog.learn.search.conditions import NO_TOP, BinCondition, Conjunction, Interval, to_formula
 from syllog.rules import And, Between, Compare, Formula, Header, InSet, Not, as_written, forms_of
-from syllog.tables import MIN_HOLDERS, Categories, Column, Numbers, Table, Value, conform, describe
+from syllog.tables import MIN_HOLDERS, Categories, Column, Numbers, Table, Value, describe
 
 CONFLICT = 2  # the sign of a rule that no weight makes monotone
 
@@ -295,8 +295,7 @@ def _in_both_precisions(formula: Formula) -> Formula:
 
 
 def _positions(name: str, data: Numbers | Categories, order: Sequence[Value]) -> Numbers:
-    data = conform(data, Column(name, "category"))
-    assert isinstance(data, Categories)
+    data = as_categories(data, name)
     position = {level: at for at, level in enumerate(order)}
     for level in data.used_levels():
         if level not in position:

@@ -12,7 +12,7 @@ from syllog.errors import SyllogError, quietly, warn
 from syllog.learn.constraints.advice import what_moves
 from syllog.learn.constraints.directions import required_signs
 from syllog.learn.constraints.space import Constraints, Space
-from syllog.learn.objectives.outputs import Outputs
+from syllog.learn.objectives.protocol import Outputs
 from syllog.learn.prepare.examples import Examples
 from syllog.rules import (
     Floats,
@@ -185,7 +185,7 @@ def inherit(constraints: Constraints, rules: RuleSet | None, examples: Examples)
     if rules is None or rules.header is None:
         return constraints
     header = rules.header
-    sign = -1 if header.positive not in (None, examples.positive) else 1
+    sign = -1 if _is_turned(header, examples) else 1
     monotone = {name: sign * direction for name, direction in header.monotone}
     ordered = dict(header.ordered) | {c.name: c.categories for c in header.columns if c.ordered}
     special = dict(header.special)
@@ -221,15 +221,17 @@ def _scored(rules: RuleSet, examples: Examples, labels: Sequence[Value]) -> Rule
     fitted = examples.header([])
     if header is not None:
         # The threshold keeps its decisions where the other class has become the positive one.
-        is_turned = examples.positive is not None and header.positive not in (
-            None,
-            examples.positive,
-        )
+        is_turned = examples.positive is not None and _is_turned(header, examples)
         threshold = round(1 - header.threshold, 12) if is_turned else header.threshold
         fitted = replace(
             fitted, columns=header.columns, threshold=threshold, reading=header.reading
         )
     return RuleSet([*kept, *rules.implications], fitted)
+
+
+def _is_turned(header: Header, examples: Examples) -> bool:
+    """Whether the header's positive class is not this fit's."""
+    return header.positive not in (None, examples.positive)
 
 
 def _named(rule: ScoreRule) -> str:

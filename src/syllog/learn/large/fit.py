@@ -10,14 +10,13 @@ import numpy as np
 from syllog.errors import SyllogError, merged_warnings, quietly, warn
 from syllog.learn.constraints.start import continuing
 from syllog.learn.large.engines import Engine, open_engine
-from syllog.learn.large.population import Population
+from syllog.learn.large.population import PooledRows, Population
 from syllog.learn.large.refinement import refine
-from syllog.learn.large.refit import PooledRows, refit
+from syllog.learn.large.refit import refit
 from syllog.learn.large.sources import LARGE_ROWS, SAMPLE_ROWS
 from syllog.learn.learner import Settings, learn_rules
 from syllog.learn.objectives.tails import without_strays
 from syllog.learn.prepare.examples import (
-    ClassWeight,
     Examples,
     check_examples,
     effective,
@@ -26,26 +25,11 @@ from syllog.learn.prepare.examples import (
 )
 from syllog.learn.prepare.folds import group_codes
 from syllog.rules import Floats, Formula, Predicate, RuleSet, ScoreRule, label_key, round_weight
-from syllog.tables import (
-    Categories,
-    Column,
-    Numbers,
-    Table,
-    conform,
-    find_column,
-)
+from syllog.tables import Categories, Column, Numbers, Table, conform, find_column
 
 
 def learn_large(
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    settings: Settings,
-    *,
-    classify: bool,
-    class_weight: ClassWeight,
-    keep: Collection[str],
-    groups: Any = None,
+    X: Any, y: Any, sample_weight: Any, groups: Any, settings: Settings, classify: bool
 ) -> tuple[Examples, RuleSet]:
     """The sample and the rules. Unless `X` is a `Table`, `y` and the weights are column names."""
     target, added = series_name(y, "target"), None
@@ -71,7 +55,7 @@ def learn_large(
             sample_weight and find_column(engine.names, sample_weight),
         )
         target = target if isinstance(X, Table) else columns[0]
-        population = Population(engine, columns, target, classify, class_weight)
+        population = Population(engine, columns, target, classify, settings.class_weight)
         rates = _rates(population.counts)
         table, unusable = engine.sample(population.share(rates), settings.seed)
         others = {*columns, added}
@@ -83,13 +67,13 @@ def learn_large(
             weight,
             classify=classify,
             target=target,
-            keep=keep,
+            keep=settings.keep,
             groups=groups if added is None else table[added],
             positive=settings.positive,
         )
         sample = continuing(sample, settings.start_from, settings.positive is None)
         if (rates == 1).all():
-            whole = _undrawn(sample, population, rates) if class_weight else sample
+            whole = _undrawn(sample, population, rates) if settings.class_weight else sample
             return sample, learn_rules(whole, settings)
         return sample, _learn(sample, population, rates, settings)
 
@@ -105,7 +89,7 @@ def _learn(sample: Examples, population: Population, rates: Floats, settings: Se
     kept = _kept(rules, settings.start_from)
 
     def refitted(rules: RuleSet, pooled: PooledRows) -> RuleSet:
-        is_kept = np.array([rule.condition in kept for rule in rules.score_rules], dtype=bool)
+        is_kept = np.array([condition in kept for condition in rules.conditions], dtype=bool)
         return refit(rules, is_kept & settings.hold_weights, sample, pooled, settings)
 
     with quietly():  # the search gave them
@@ -114,7 +98,7 @@ def _learn(sample: Examples, population: Population, rates: Floats, settings: Se
         rules = refitted(rules, PooledRows(truth, sample.y, weight))
         rules = refine(rules, objective, kept, sample, tamed, least)
         shares, columns = population.summarise(rules)
-        coverage = dict(zip((rule.condition for rule in rules.score_rules), shares, strict=True))
+        coverage = dict(zip(rules.conditions, shares, strict=True))
         wide = {x for x, share in coverage.items() if share and share >= least}
         rules = _only(rules, kept | wide)
         rules = refitted(rules, population.pooled(rules, objective, rates))
@@ -165,7 +149,7 @@ def _kept(rules: RuleSet, start: RuleSet | None) -> set[Formula | None]:
     given = [ScoreRule(weights, rule.condition) for rule in (start.score_rules if start else ())]
     worded = rules.with_statements([*given, *rules.implications])  # as under the new header
     heads = (Predicate(rule.head) for rule in rules.implications)
-    return {None, *(rule.condition for rule in worded.score_rules), *heads}
+    return {None, *worded.conditions, *heads}
 
 
 def _only(rules: RuleSet, conditions: Collection[Formula | None]) -> RuleSet:

@@ -2,24 +2,38 @@
 
 from collections.abc import Collection, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
 from syllog.learn.constraints.start import values_named
 from syllog.learn.large.engines import DATA, Engine
-from syllog.learn.large.refit import PooledRows
 from syllog.learn.objectives.protocol import Objective
 from syllog.learn.objectives.tails import warn_of_strays, without_strays
+from syllog.learn.prepare.binning import as_categories
 from syllog.learn.prepare.examples import ClassWeight, check_examples
 from syllog.rules import DAY, Floats, Graph, RuleSet, Term, truth_terms, with_steps
-from syllog.tables import Categories, Column, Value, conform, describe, round_range, round_spread
+from syllog.tables import Categories, Column, Value, describe, round_range, round_spread
 
-FEWEST_GROUPS, MOST_GROUPS = 2**17, 2**19  # between them, one for every eight rows
+# The pools that a refit holds in memory: one for every eight rows, within these limits.
+FEWEST_GROUPS, MOST_GROUPS = 2**17, 2**19
 _WORD = 60  # rules in one integer
+
+
+@dataclass(frozen=True, eq=False)
+class PooledRows:
+    """Rows on which the same rules hold, each pool standing as one row of their total weight.
+
+    `truth` is (score rules, pools). `y` is a pool's class position, or its mean target.
+    """
+
+    truth: NDArray[np.float32]
+    y: NDArray[Any]
+    weight: Floats
 
 
 class Population:
@@ -160,8 +174,7 @@ class Population:
         """Each of the column's values once, and the number of rows that hold it."""
         cell = self.engine.name(name)
         found = self.query(f"SELECT {cell}, COUNT(*) AS n FROM {{rows}} GROUP BY {cell}")
-        data = conform(self.engine.read(name, found.column(0)), Column(name, "category"))
-        assert isinstance(data, Categories)
+        data = as_categories(self.engine.read(name, found.column(0)), name)
         return data, found["n"].to_numpy().astype(np.float64)
 
     def _strata(self, classify: bool) -> pa.Table:
@@ -257,7 +270,7 @@ class Population:
 
 def _truths(rules: RuleSet) -> list[tuple[Term, bool]]:
     truths = truth_terms(rules, Graph(rules.domains))
-    return [truths[rule.condition] for rule in rules.score_rules]
+    return [truths[condition] for condition in rules.conditions]
 
 
 def _scale(column: Column) -> float:

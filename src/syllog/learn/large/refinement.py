@@ -25,10 +25,8 @@ from syllog.rules import (
     Graph,
     Not,
     RuleSet,
-    ScoreRule,
     Term,
     decimals_of,
-    label_key,
     score_terms,
     threshold_between,
 )
@@ -72,24 +70,24 @@ def refine(
     if not cuts:
         return rules
     found = _buckets(rules, objective, cuts, sample, population)
-    parts = [list(_parts(rule)) for rule in rules.score_rules]
+    parts = [list(_parts(condition)) for condition in rules.conditions]
+    tolerance = math.log(population.total) / 2  # the nats that one more parameter costs under BIC
     for place, cut in enumerate(cuts):
         coverage = rules.score_rules[cut.rule].coverage or 0
         spare = max(coverage - min_coverage, 0) / sum(other.rule == cut.rule for other in cuts)
         own = found[1:, found[0] == place]
         if own.shape[1] > 1:
-            value = _best(cut, own, math.log(population.total) / 2, spare * population.total)
+            value = _best(cut, own, tolerance, spare * population.total)
             parts[cut.rule][cut.part] = _moved(parts[cut.rule][cut.part], cut.field, value)
     moved = [
-        replace(rule, condition=And(tuple(filter(None, map(_remainder, own))) or _parts(rule)))
-        for rule, own in zip(rules.score_rules, parts, strict=True)
+        replace(rule, condition=And(tuple(filter(None, map(_remainder, own))) or _parts(old)))
+        for rule, old, own in zip(rules.score_rules, rules.conditions, parts, strict=True)
     ]
     return rules.with_statements([*filter(None, [rules.base]), *moved, *rules.implications])
 
 
-def _parts(rule: ScoreRule) -> tuple[Formula, ...]:
-    assert rule.condition is not None
-    return rule.condition.operands if isinstance(rule.condition, And) else (rule.condition,)
+def _parts(condition: Formula) -> tuple[Formula, ...]:
+    return condition.operands if isinstance(condition, And) else (condition,)
 
 
 def _moved(part: Any, field: str, value: Value | None) -> Formula:
@@ -114,8 +112,8 @@ def _find_cuts(rules: RuleSet, kept: Container[Formula | None], sample: Examples
     assert rules.header is not None
     columns = {x.name: x for x in rules.header.columns if x.kind in ("number", "date")}
     values = cache(lambda name: _sorted(sample.table[name]))
-    for at, rule in enumerate(rules.score_rules):
-        for place, part in enumerate(() if rule.condition in kept else _parts(rule)):
+    for at, condition in enumerate(rules.conditions):
+        for place, part in enumerate(() if condition in kept else _parts(condition)):
             negated = isinstance(part, Not)
             match test := part.operand if isinstance(part, Not) else part:
                 case Compare(name, ">" | "<=" as op) if name in columns:
@@ -168,12 +166,13 @@ def _buckets(
     its weight, and the loss that its rows would add by changing sides."""
     graph, engine = Graph(rules.domains), population.engine
     outputs = rules.link.value_terms(graph, score_terms(rules, graph))
-    near = [_near(graph, _parts(rules.score_rules[cut.rule]), cut) for cut in cuts]
+    near = [_near(graph, _parts(rules.conditions[cut.rule]), cut) for cut in cuts]
     cells = [graph.cell(cut.column.name) for cut in cuts]
     places, first, second = range(len(outputs)), len(outputs), len(outputs) + len(cuts)
     items = [f"CASE WHEN t{first + at} THEN t{second + at} END" for at in range(len(cuts))]
     # A row that goes up past a cut moves its scores by m0, m1, ..., and one that goes down, back.
-    facts = [(cut.at, (cut.high - cut.low) / BUCKETS, *_moves(rules, cut)) for cut in cuts]
+    up = [rules.weights[1 + cut.rule] * (1 if cut.holds_above else -1) for cut in cuts]
+    facts = [(x.at, (x.high - x.low) / BUCKETS, *moves) for x, moves in zip(cuts, up, strict=True)]
     # A join would do, but an engine that cannot count the rows builds its hash table of them.
     names = ["point", "step", *(f"m{at}" for at in places)]
     known = (f"{engine.pick(x, 'cut')} AS {name}" for name, *x in zip(names, *facts, strict=True))
@@ -191,13 +190,6 @@ def _buckets(
         [*outputs, *near, *cells],
     )
     return np.array([column.to_numpy() for column in found.columns], dtype=np.float64)
-
-
-def _moves(rules: RuleSet, cut: _Cut) -> list[float]:
-    assert rules.header is not None
-    weights = {label_key(label): weight for label, weight in rules.score_rules[cut.rule].weights}
-    sign = 1 if cut.holds_above else -1
-    return [sign * weights.get(label_key(output), 0) for output in rules.header.outputs]
 
 
 def _near(graph: Graph, parts: tuple[Formula, ...], cut: _Cut) -> Term:

@@ -1,7 +1,6 @@
 """New weights for given rules, from rows that are pooled by the rules that hold on them."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,46 +8,31 @@ from numpy.typing import NDArray
 from syllog.learn.constraints.space import Space
 from syllog.learn.constraints.start import Start
 from syllog.learn.kernels import start_workers
+from syllog.learn.large.population import PooledRows
 from syllog.learn.learner import Settings
 from syllog.learn.objectives.squared_error import LEAST_NOISE
 from syllog.learn.prepare.examples import Examples
 from syllog.learn.search.draft import Draft
 from syllog.learn.search.proposals import Effort, Search
-from syllog.rules import Floats, RuleSet
+from syllog.rules import RuleSet
 
 SWEEPS = 40  # over the classes, each of which is fitted with the others held
 CONVERGED = 1e-7  # nats a row
 
 
-@dataclass(frozen=True, eq=False)
-class PooledRows:
-    """Rows on which the same rules hold, each pool standing as one row of their total weight.
-
-    `truth` is (score rules, pools). `y` is a pool's class position, or its mean target.
-    """
-
-    truth: NDArray[np.float32]
-    y: NDArray[Any]
-    weight: Floats
-
-
 def refit(
-    rules: RuleSet,
-    held: NDArray[np.bool_],
-    sample: Examples,
-    pooled: PooledRows,
-    settings: Settings,
+    rules: RuleSet, held: NDArray[np.bool_], sample: Examples, pools: PooledRows, settings: Settings
 ) -> RuleSet:
     """Keep the rules as a fit keeps `start_from`, under the same constraints, and add none."""
     constraints = settings.constraints_on(sample)
     sample = replace(sample, names=tuple(x for x in sample.names if x in rules.columns_used))
     objective = settings.objective_on(sample)
     noise = objective.noise(rules, sample, LEAST_NOISE)
-    outputs = objective.outputs(sample).on(pooled.y, pooled.weight, noise)
+    outputs = objective.outputs(sample).on(pools.y, pools.weight, noise)
     space = Space(sample, objective, constraints, settings.max_conditions)
     start = Start(rules, held, sample, space, outputs)
     given, task = (
-        replace(start.given(sample.table.take(slice(0))), truth=pooled.truth),
+        replace(start.given(sample.table.take(slice(0))), truth=pools.truth),
         outputs.task,
     )
     with start_workers(1) as workers:

@@ -6,18 +6,15 @@ from typing import Any
 from syllog.rules import RuleSet, stratify
 from syllog.tables import as_table, is_instance
 
-SAMPLE_ROWS = 50_000
+SAMPLE_ROWS = 50_000  # the search chooses the rules on these; all rows then place and weigh them
 LARGE_ROWS = 100_000  # up to here, the search has all the rows
 
 
 def as_source(X: Any, y: Any, start: RuleSet | None) -> tuple[Any, bool]:
     """`X`, as a `Table` if it is in memory, and whether it is for `learn_large`."""
     is_relation = is_instance(X, "duckdb", "DuckDBPyRelation") and isinstance(y, str)
-    if (
-        is_relation
-        or isinstance(X, str | os.PathLike)
-        or is_instance(X, "pyspark.sql", "DataFrame")
-    ):
+    is_spark = is_instance(X, "pyspark.sql", "DataFrame")
+    if is_relation or is_spark or isinstance(X, str | os.PathLike):
         return X, True
     table = as_table(X)
     has_cycle = start is not None and any(x.cyclic for x in stratify(start.implications))

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from syllog.learn.objectives.outputs import Fitted, Outputs
-from syllog.learn.objectives.protocol import Fold, Metrics, Objective
+from syllog.learn.objectives.protocol import Fitted, Fold, Metrics, Objective, Outputs
 from syllog.learn.objectives.task import Task
+from syllog.learn.prepare.binning import as_categories
 from syllog.learn.prepare.examples import Examples
 from syllog.rules import Floats
-from syllog.tables import Categories, Column, Value, as_column, conform
+from syllog.tables import Value, as_column
 
 
 class LogLoss(Objective):
@@ -121,8 +121,7 @@ def _log_sum_exp(scores: Floats) -> Floats:
 
 def _indicators(labels: Any, classes: Sequence[Value]) -> NDArray[np.bool_]:
     """Shaped (rows, classes). A label that is none of the classes has no true cell."""
-    data = conform(as_column(labels, "target"), Column("target", "category"))
-    assert isinstance(data, Categories)
+    data = as_categories(as_column(labels, "target"), "target")
     return np.array([[level == label for label in classes] for level in data.levels])[data.codes]
 
 

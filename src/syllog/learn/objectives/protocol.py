@@ -1,18 +1,19 @@
-"""`Objective`: everything that depends on which loss is minimised."""
+"""`Objective`, which owns all that depends on the loss, and the data that it gives and takes."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
-from typing import Any, Protocol, runtime_checkable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 
-from syllog.learn.objectives.outputs import Fitted, Outputs
 from syllog.learn.objectives.task import Task
 from syllog.learn.prepare.examples import Examples
 from syllog.rules import Floats, RuleSet, round_weight
+from syllog.tables import Value
 
 CLIPPED_AT = 6.0  # standard deviations, so that no one value makes its category look special
 
@@ -21,6 +22,42 @@ CLIPPED_AT = 6.0  # standard deviations, so that no one value makes its category
 Fold = tuple[RuleSet, Any, Any]
 # For each measure, the rules' figure and that of a model with no rule.
 Metrics = dict[str, tuple[float, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """The user's target, as the outputs that the search scores.
+
+    `labels` has each output's name in the rules. `y` is the target as it was given, and `encode`
+    turns such values into (outputs, rows) targets. A score `s` of the search is
+    `centre + unit * s` in the rules. `noise` is given where the rows cannot show it, and
+    `taught_from` is the teacher's task if the weights were fitted to a teacher.
+    """
+
+    task: Task
+    labels: list[Value]
+    y: NDArray[Any]
+    encode: Callable[[NDArray[Any]], Floats]
+    centre: float = 0.0
+    unit: float = 1.0
+    noise: float | None = None
+    taught_from: Task | None = None
+
+    def on(self, y: NDArray[Any], weight: Floats, noise: float) -> "Outputs":
+        """The same outputs for rows that may each be the mean of many, which hides the noise."""
+        return replace(self, task=self.task.taught(self.encode(y), weight), y=y, noise=noise)
+
+
+class Fitted(NamedTuple):
+    """One output's weights, in the search's units: the base, free kept rules, then new rules.
+
+    `design` is (weights, rows), with the real rows first. A weight whose entry in `signs` is 1 or
+    -1 must not take the other sign.
+    """
+
+    design: NDArray[np.float32]
+    weights: Floats
+    signs: NDArray[np.int64]
 
 
 @runtime_checkable

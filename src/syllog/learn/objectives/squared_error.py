@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import lsq_linear
 
-from syllog.learn.objectives.outputs import Fitted, Outputs
-from syllog.learn.objectives.protocol import Objective
+from syllog.learn.objectives.protocol import Fitted, Objective, Outputs
 from syllog.learn.objectives.tails import without_strays
 from syllog.learn.objectives.task import Task
 from syllog.learn.prepare.examples import Examples

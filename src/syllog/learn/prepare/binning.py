@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syllog.rules import decimals_of, roundest_cut
-from syllog.tables import Categories, Numbers, Table, Value
+from syllog.tables import Categories, Column, Numbers, Table, Value, conform
 
 MAX_BINS = 256  # what a uint8 holds, with bin 0 for missing
-NUMBER_BINS = 64
+NUMBER_BINS = 64  # few enough to search fast; a chosen cut is then refined on the ranks
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +109,11 @@ def bin_table(
             bins[at] = ranks[at]
         columns.append(column)
     return Binned(tuple(columns), ranks, bins)
+
+
+def as_categories(data: Numbers | Categories, name: str) -> Categories:
+    """The column with each distinct value as a category. `name` is for messages."""
+    return cast(Categories, conform(data, Column(name, "category")))
 
 
 def by_frequency(codes: NDArray[np.integer[Any]]) -> NDArray[np.intp]:

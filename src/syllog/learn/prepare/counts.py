@@ -16,8 +16,8 @@ Codes = NDArray[np.intp]
 
 MOST_COPIES = 100_000  # beyond this many rows, a fit is slower and hardly more precise
 SMALL_COUNT = 5  # sparse tables of counts reach down to this, and survey weights seldom do
-FEW_LABELS = 5
-MANY_VALUES = 10
+FEW_LABELS = 5  # with no more, a table of counts may list each cell once for every label
+MANY_VALUES = 10  # a column with no more is no measurement, however short the table
 MOST_REPEATS = 8  # dropping a column or two from a table of counts repeats its rows this often
 RELATED_COLUMNS = 30  # how many times as often rows may repeat as independent columns suggest
 

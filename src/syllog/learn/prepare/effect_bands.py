@@ -16,17 +16,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.objectives.protocol import Objective
+from syllog.learn.prepare.binning import as_categories
 from syllog.learn.prepare.counts import Codes
 from syllog.learn.prepare.examples import Examples
 from syllog.learn.prepare.folds import assign_folds
 from syllog.learn.search.conditions import Interval
 from syllog.rules import Floats, Formula, InSet, IsMissing, Not
-from syllog.tables import MIN_HOLDERS, Categories, Column, Numbers, Value, conform
+from syllog.tables import MIN_HOLDERS, Categories, Numbers, Value
 
 MANY_CATEGORIES = 50  # up to here, the search's own sets of categories do as well
 MANY_NUMBERS = 200  # whole numbers are taken for codes only if there are more than this
 BANDS = 4  # each further band would print another long set, for little gain
-FOLDS = 10
+FOLDS = 10  # so that a held-out band rests on nine tenths of the rows, and is near the actual one
 CLEAR = 4.0  # standard errors by which held-out effects must predict the target
 SMOOTH = 0.3  # correlation between neighbours' effects, above which numbers are amounts
 
@@ -106,9 +107,7 @@ def _as_codes(name: str, data: Numbers | Categories) -> Categories | None:
     common = counts[counts >= MIN_HOLDERS]
     if len(common) <= many or (isinstance(data, Numbers) and 2 * common.sum() < len(present)):
         return None
-    values = conform(data, Column(name, "category"))
-    assert isinstance(values, Categories)
-    return values
+    return as_categories(data, name)
 
 
 def _prior_rows(y: Floats, weight: Floats, codes: Codes, total: Floats, summed: Floats) -> float:

@@ -1,9 +1,6 @@
 """How much less rows prove when several of them come from one entity, such as a patient."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from syllog.learn.prepare.counts import Codes, codes_of
 from syllog.tables import Categories, Numbers
@@ -40,8 +37,3 @@ def likeness(data: Numbers | Categories, groups: Codes) -> float:
         within = len(codes) - (together**2 / sizes[cells // len(counts)]).sum()
     unshared = (within / (len(groups) - len(sizes))) / (total / (len(groups) - 1))
     return float(np.clip(1 - unshared, 0, 1))
-
-
-def target_likeness(y: NDArray[Any], n_classes: int, groups: Codes) -> float:
-    """`likeness` for positions of classes, or for numbers where `n_classes` is 0."""
-    return likeness(Categories(y, tuple(range(n_classes))) if n_classes else Numbers(y), groups)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean, warn
 from syllog.files import MARKER
-from syllog.learn.prepare.binning import by_frequency
+from syllog.learn.prepare.binning import as_categories, by_frequency
 from syllog.learn.prepare.counts import are_counts, as_rows
-from syllog.learn.prepare.entities import design_effect, likeness, target_likeness
+from syllog.learn.prepare.entities import design_effect, likeness
 from syllog.learn.prepare.folds import group_codes
 from syllog.learn.prepare.identifiers import find_entity, find_identifiers
 from syllog.rules import Floats, Header, label_key
@@ -32,7 +32,7 @@ from syllog.tables import (
 
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
 
-MAX_CLASSES = 200
+MAX_CLASSES = 200  # each class has its own weights; more is nearly always a number or an identifier
 _AFFIRMATIVE = frozenset({"1", "1.0", "true", "yes"})
 _ANSWERS = _AFFIRMATIVE | {"0", "0.0", "false", "no", "y", "n"}
 
@@ -147,7 +147,8 @@ def _discounted(examples: Examples) -> Examples:
     groups = examples.groups
     if groups is None or not examples.names:
         return examples
-    shared = target_likeness(examples.y, len(examples.classes or ()), groups)
+    y, classes = examples.y, examples.classes
+    shared = likeness(Categories(y, classes) if classes else Numbers(y), groups)
     effects = {
         name: design_effect(groups, shared, likeness(examples.table[name], groups))
         for name in examples.names
@@ -183,6 +184,7 @@ def effective(weight: Floats) -> Floats:
 
 
 def series_name(column: Any, default: str) -> str:
+    """The name that a pandas or polars series carries, or else the default."""
     name = getattr(column, "name", None)
     return name if isinstance(name, str) and name else default
 
@@ -201,6 +203,7 @@ def _checked_table(X: Any) -> Table:
 
 
 def one_per_row(values: Any, name: str, n_rows: int) -> Numbers | Categories:
+    """The values as a column, which must be as long as the table."""
     if values is None:
         raise SyllogError("learning requires y to be passed, but the target y is None")
     data = as_column(values, name)
@@ -262,9 +265,7 @@ def _as_labels(data: Numbers | Categories, target: str) -> Categories:
                 f"Unknown label type: the target {target!r} is continuous, not a set of classes; "
                 "learn it as a number (RuleRegressor, or syllog fit --task regression)"
             )
-    labels = conform(data, Column(target, "category"))
-    assert isinstance(labels, Categories)
-    return labels
+    return as_categories(data, target)
 
 
 def _class_weights(class_weight: ClassWeight, labels: Categories, weight: Floats) -> Floats | float:

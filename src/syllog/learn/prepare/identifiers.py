@@ -16,7 +16,7 @@ from syllog.learn.prepare.folds import group_codes
 from syllog.tables import Categories, Numbers, Table
 
 FEWEST_ROWS = 10  # fewer values are all different by chance
-NEARLY_ALL = 0.9
+NEARLY_ALL = 0.9  # leaves room for a few duplicated or mistyped rows
 FEWEST_ENTITIES = 5  # one for each fold
 MANY_VALUES = 20  # more than a list of kinds, such as types of account, usually has
 _ID = re.compile(r"(?i:(^|[\W_])(id|key|uuid))\W*$|[a-z]I[dD]$")
@@ -51,9 +51,7 @@ _OPAQUE = re.compile(r"(?i)[\da-f-]{16,}|\S+@\S+")  # a hash, a UUID or an email
 
 def find_identifiers(table: Table, keep: Collection[str] = ()) -> dict[str, str]:
     """Each column that is an identifier and not in `keep`, with what marks it as one."""
-    reasons = {
-        name: why_identifier(name, table[name], table) for name in table.names if name not in keep
-    }
+    reasons = {name: _why_identifier(name, table) for name in table.names if name not in keep}
     return {name: reason for name, reason in reasons.items() if reason}
 
 
@@ -65,26 +63,23 @@ def find_entity(table: Table, keep: Collection[str] = ()) -> str | None:
     """
     ranks = {}
     for name in table.names:
-        if name not in keep and _names_entities(name, table[name], table):
+        if name not in keep and _names_entities(name, table):
             n_entities = group_codes(table[name]).max() + 1
             ranks[name] = (not _INDIVIDUAL.search(_words(name)), n_entities)
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
-def why_identifier(name: str, data: Numbers | Categories, table: Table | None = None) -> str | None:
-    """What marks this column as an identifier, or None if nothing does.
-
-    With the column's `table`, codes under a name that says nothing are recognised more often.
-    """
-    reason = _why_row_identifier(name, data)
-    if reason is None and _names_entities(name, data, table):
+def _why_identifier(name: str, table: Table) -> str | None:
+    """What marks this column as an identifier, or None if nothing does."""
+    reason = _why_row_identifier(name, table[name])
+    if reason is None and _names_entities(name, table):
         return "it tells whom each row is about"
     return reason
 
 
-def _names_entities(name: str, data: Numbers | Categories, table: Table | None) -> bool:
+def _names_entities(name: str, table: Table) -> bool:
     """Whether the column is an identifier that repeats."""
-    words = _words(name)
+    data, words = table[name], _words(name)
     individual = _INDIVIDUAL.search(words)
     is_id = re.search(rf"(^| )({_ID_WORDS})$|^id ", words)
     if _KIND.search(words):
@@ -111,7 +106,7 @@ def _names_entities(name: str, data: Numbers | Categories, table: Table | None) 
         _NUMBERED.search(name)
         or _are_codes(data, _OPAQUE)
         or (np.median(counts) > 1 and (len(counts) > len(codes) / 5 or _in_blocks(codes)))
-        or (table is not None and np.median(counts) > 1 and _has_own_number(data, table))
+        or (np.median(counts) > 1 and _has_own_number(data, table))
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from syllog.learn.constraints.start import Given, Start
 from syllog.learn.finishing import to_rules
-from syllog.learn.objectives.outputs import Fitted, Outputs
+from syllog.learn.objectives.protocol import Fitted, Outputs
 from syllog.learn.objectives.task import Loss, Task
 from syllog.learn.search.conditions import Conjunction
 from syllog.learn.search.proposals import Search
