@@ -146,7 +146,7 @@ def test_the_time_limit_is_never_taken_for_a_proof():
         ("", {"costs": {"age": 0}}, "the cost of 'age'"),
         ("", {"at_least": 70}, "a probability"),
         ("", {"n": 0}, "n must be a whole number from 1"),
-        ("", {"time_limit": -1}, "seconds above 0"),
+        ("", {"time_limit": -1}, "time_limit must be a number above 0"),
         ('+1 to "yes" if c == "a"', {"directions": {"c": 1}}, "no order"),
         ('+1 to "yes" if p', {}, "'p' is a graded truth"),
         ('+1 to "yes" if h\nage > 9 | k -> h\nh -> k', {}, "depends on itself"),

@@ -142,7 +142,7 @@ def test_odd_rows_warn_once():
     [
         (lambda: LOANS.explain([ROW, ROW]), "one row, and got 2"),
         (lambda: LOANS.explain(ROW).plot("row.docx"), r"\.png, \.svg or \.pdf"),
-        (lambda: LOANS.explain(ROW, time_limit=0), "seconds above 0"),
+        (lambda: LOANS.explain(ROW, time_limit=0), "time_limit must be a number above 0"),
         (lambda: LOANS.reasons(ROW, 0), "ask for 1 to"),
         (lambda: RuleSet.parse("a -> b").explain({"a": 1}), "no score rule"),
     ],

@@ -10,6 +10,7 @@ from syllog import RuleClassifier, RuleSet, diff, suggest_rule_counterfactuals
 from syllog.explain.counterfactuals import suggestions
 from tests.explain.small_models import GRID, VALUES, random_model, same_as
 from tests.explain.test_counterfactuals import every_cost
+from tests.nn.trained import NAMES, draw, trained
 
 TWO_RULES = RuleSet.parse("""
     @target y: classes {"n", "y"}
@@ -104,6 +105,19 @@ def test_an_estimator_gets_the_counterfactuals_of_its_rules():
 def test_rules_without_an_exact_search_get_the_beam_at_the_same_costs(text, row, changes, cost):
     [found] = suggest_rule_counterfactuals(RuleSet.parse(f'-1 to "y"\n{text}'), row)
     assert (found["changes"], found["cost"], found["verified"]) == (changes, cost, True)
+
+
+def test_a_networks_number_costs_its_distance_in_standard_deviations():
+    model, reference = trained("SoftLogitAND", "binary"), draw("binary", 30, seed=1)[0]
+    found = suggest_rule_counterfactuals(model, reference[0], X_ref=reference)
+    assert found
+    for each in found:
+        moved = {NAMES.index(name): value for name, value in each["changes"].items()}
+        steps = [
+            abs(x - reference[0, at]) / np.unique(reference[:, at]).std() for at, x in moved.items()
+        ]
+        assert each["cost"] == pytest.approx(sum(steps), rel=1e-5)
+        assert each["verified"]
 
 
 def test_a_wrong_answer_of_the_search_is_not_verified(monkeypatch):

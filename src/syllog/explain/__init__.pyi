@@ -1,4 +1,3 @@
-from .cells import Floats as Floats
 from .cells import value_at as value_at
 from .cells import with_columns as with_columns
 from .counterfactuals.cheapest import Counterfactual as Counterfactual
@@ -7,12 +6,6 @@ from .counterfactuals.cheapest import cheapest_changes as cheapest_changes
 from .counterfactuals.suggestions import (
     suggest_rule_counterfactuals as suggest_rule_counterfactuals,
 )
-from .decisions import full_column as full_column
-from .decisions import header_of as header_of
-from .decisions import outcomes as outcomes
-from .decisions import place_of as place_of
-from .decisions import require_rules as require_rules
-from .decisions import row_weights as row_weights
 from .interventions.impacts import minimal_sufficient_explanation as minimal_sufficient_explanation
 from .interventions.impacts import pruning_curve as pruning_curve
 from .interventions.impacts import rule_impact_df as rule_impact_df
@@ -25,5 +18,8 @@ from .one_row.explanation import Explanation as Explanation
 from .one_row.reasons import ReasonCoder as ReasonCoder
 from .one_row.reasons import reason_codes as reason_codes
 from .scored_row import ColumnTests as ColumnTests
+from .target import header_of as header_of
+from .target import place_of as place_of
+from .target import require_rules as require_rules
 from .words import format_cell as format_cell
 from .words import rule_code as rule_code

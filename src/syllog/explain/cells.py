@@ -1,4 +1,4 @@
-"""Reading and replacing the cells of a table, as a rule set sees them."""
+"""Getting values out of tables and tensors, and putting other values in."""
 
 import math
 from collections.abc import Mapping
@@ -9,16 +9,12 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
 from syllog.rules import Domain
-from syllog.tables import (
-    Categories,
-    Data,
-    Table,
-    Value,
-    conform,
-    from_micros,
-)
+from syllog.tables import Categories, Data, Table, Value, conform, from_micros
 
-Floats = NDArray[np.float64]
+
+def as_array(tensor: Any) -> NDArray[Any]:
+    """A torch tensor's values, wherever it lies."""
+    return tensor.detach().cpu().numpy()
 
 
 def lone_as_row(X: Any) -> Any:

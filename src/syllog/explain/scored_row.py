@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from syllog.errors import quietly
 from syllog.explain.cells import as_read, lone_as_row, require_one_row, value_at
-from syllog.explain.decisions import header_of
+from syllog.explain.target import header_of
 from syllog.rules import Domain, Evaluator, Leaf, Predicate, RuleSet, inputs_of, leaf_name, stratify
 from syllog.tables import Column, Data, Table, Value, as_table
 

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.explain.cells import Floats, value_at
+from syllog.explain.cells import value_at
 from syllog.explain.counterfactuals.options import Options
 from syllog.explain.interventions.impacts import RowUnderStudy
+from syllog.rules import Floats
 from syllog.tables import Value
 
 # The rows to try at each step. 512 take about as long as the call itself and suffice for most

@@ -5,20 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from syllog.errors import SyllogError, quietly, require_counts, warn
+from syllog.errors import SyllogError, quietly, require_counts, require_positive, warn
 from syllog.explain.cells import value_at
 from syllog.explain.counterfactuals.goals import decision_goal, value_goal
 from syllog.explain.counterfactuals.integer_program import OutOfTimeError, total
 from syllog.explain.counterfactuals.options import AllowedChanges, Limit, Options
-from syllog.explain.counterfactuals.row_search import (
-    TIME_LIMIT,
-    Goal,
-    Picks,
-    RowSearch,
-    check_time_limit,
-)
-from syllog.explain.decisions import place_of
+from syllog.explain.counterfactuals.row_search import TIME_LIMIT, Goal, Picks, RowSearch
 from syllog.explain.scored_row import ScoredRow
+from syllog.explain.target import place_of
 from syllog.explain.words import format_cell, format_outcome
 from syllog.rules import RuleSet, format_name
 from syllog.tables import Value
@@ -131,7 +125,7 @@ def cheapest_changes(
     {'debt': 500}
     """
     require_counts(n=n)
-    check_time_limit(time_limit)
+    require_positive(time_limit=time_limit)
     start = ScoredRow(rules, row)
     place = None if to is None else place_of(to, rules.classes)
     if at_least is not None or at_most is not None:

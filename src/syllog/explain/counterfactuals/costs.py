@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from syllog.explain.cells import Floats
-from syllog.rules import Domain, value_key
+from syllog.rules import Domain, Floats, value_key
 from syllog.tables import Column, Value, to_micros
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from syllog.errors import SyllogError
 from syllog.explain.counterfactuals.integer_program import Linear, total
 from syllog.explain.counterfactuals.row_search import Goal, RowSearch
-from syllog.explain.decisions import header_of, scored_class
 from syllog.explain.scored_row import ScoredRow
+from syllog.explain.target import header_of, scored_class
 from syllog.tables import Table
 
 

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from syllog.errors import SyllogError
-from syllog.explain.cells import Floats
-from syllog.rules import Arithmetic
+from syllog.rules import Arithmetic, Floats
 
 
 class NoExactSearchError(SyllogError):

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
-from syllog.explain.cells import Floats, value_at
+from syllog.explain.cells import value_at
 from syllog.explain.counterfactuals.beam_search import Menu
 from syllog.explain.counterfactuals.costs import category_steps, cost_of, number_steps
 from syllog.explain.counterfactuals.options import Options
 from syllog.explain.interventions.network_subjects import EstimatorSubject, NetworkSubject
 from syllog.nn import N_LANDMARKS
-from syllog.rules import Domain
+from syllog.rules import Domain, Floats
 from syllog.tables import Categories, Column, Numbers, Table, Value, conform, describe
 
 

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from syllog.errors import SyllogError, did_you_mean
-from syllog.explain.cells import Floats, value_at
+from syllog.explain.cells import value_at
 from syllog.explain.counterfactuals.costs import as_number, category_steps, cost_of, number_steps
-from syllog.explain.decisions import spelled
 from syllog.explain.scored_row import ScoredRow
+from syllog.explain.target import spelled
 from syllog.explain.words import format_cell
-from syllog.rules import DAY, Domain, format_set, plain_value, values_of
+from syllog.rules import DAY, Domain, Floats, format_set, plain_value, values_of
 from syllog.tables import Categories, Column, Data, Numbers, Table, Value, conform, describe
 
 # Stands for the categories that were too rare to list. No rule names one, so they all score alike.

@@ -1,14 +1,12 @@
 """An exact search among the rows that one row can be changed into."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
-from syllog.errors import SyllogError, quietly
-from syllog.explain.cells import Floats, with_columns
+from syllog.errors import quietly
+from syllog.explain.cells import with_columns
 from syllog.explain.counterfactuals.integer_program import (
     IntegerProgram,
     Linear,
@@ -19,6 +17,7 @@ from syllog.explain.scored_row import ScoredRow
 from syllog.rules import (
     Bounds,
     Evaluator,
+    Floats,
     Implication,
     Known,
     evaluate,
@@ -48,11 +47,6 @@ class Goal(NamedTuple):
 
     margins: Callable[["RowSearch"], list[Linear]]
     met: Callable[[Table], bool]
-
-
-def check_time_limit(seconds: object) -> None:
-    if not (isinstance(seconds, Real) and 0 < float(seconds) < math.inf):
-        raise SyllogError(f"the time limit is {seconds!r}; give a number of seconds above 0")
 
 
 def _require_searchable(start: ScoredRow, changing: Iterable[str]) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from syllog.errors import SyllogError, quietly, require_counts
-from syllog.explain.cells import Floats
 from syllog.explain.counterfactuals.beam_search import Menu, beam_search
 from syllog.explain.counterfactuals.cheapest import exact_search
 from syllog.explain.counterfactuals.goals import decision_goal, lead_goal, value_goal
@@ -18,11 +17,13 @@ from syllog.explain.counterfactuals.options import AllowedChanges, require_colum
 from syllog.explain.counterfactuals.row_search import Goal
 from syllog.explain.interventions.impacts import RowUnderStudy
 from syllog.explain.interventions.rule_set_subject import RuleSetSubject
+from syllog.explain.interventions.subject import TableSubject
 from syllog.explain.interventions.switching import as_subject
 from syllog.explain.scored_row import ScoredRow
+from syllog.rules import Floats
 from syllog.tables import Value
 
-SHOWN_RULES = 3
+SHOWN_RULES = 3  # A change moves most of a network's rules a little, so only the top are named.
 
 
 def suggest_rule_counterfactuals(
@@ -119,7 +120,7 @@ class _Target:
 
     def gap(self, scores: Floats) -> Floats:
         """How far each row of scores falls short."""
-        return self.sign * (self.bar - self.study.subject.lead(scores, self.place))
+        return self.sign * (self.bar - self.study.subject.link.lead(scores, self.place))
 
     def is_reached(self, scores: Floats) -> bool:
         """Whether one row's scores reach the target. A tie counts as the model decides it."""
@@ -172,12 +173,12 @@ def _read_target(study: RowUnderStudy, name: str, value: Any) -> _Target:
 
 
 def _network_menu(study: RowUnderStudy, X_ref: Any, fixed: Sequence[str]) -> Menu:
+    # Imported here, because it needs torch and rule sets do not.
     from syllog.explain.counterfactuals.network_menus import estimator_menu, network_menu
 
     subject: Any = study.subject
-    menu = (estimator_menu if hasattr(subject, "encoder") else network_menu)(
-        subject, study.row, X_ref
-    )
+    menu_for = estimator_menu if isinstance(subject, TableSubject) else network_menu
+    menu = menu_for(subject, study.row, X_ref)
     require_columns(fixed, [*menu.names, *getattr(study.row, "names", ())])
     menu.costs[1:, [name in fixed for name in menu.names]] = np.inf
     return menu

@@ -5,24 +5,25 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from syllog.explain.cells import Floats
 from syllog.explain.interventions.subject import Mask, Subject, TableSubject
-from syllog.explain.networks.wording import NetworkWording
+from syllog.explain.networks.wording import NetworkWording, Phrase
 from syllog.nn import RuleNetwork
-from syllog.rules import IdentityLink, Link, SoftmaxLink
+from syllog.rules import Floats, IdentityLink, Link, SoftmaxLink
 from syllog.tables import Table, Value
 
 
 class NetworkSubject(Subject):
     """A network on its own inputs. Its classes are 0, 1, ..."""
 
-    def __init__(self, network: RuleNetwork, names: Sequence[str] | None) -> None:
+    def __init__(
+        self, network: RuleNetwork, names: Sequence[str] | None, phrase: Phrase | None = None
+    ) -> None:
         self.network, self.names = network, network.column_names(names)
         self.n_rules = sum(network.layer_sizes)
         classifies = network.task_type == "classification"
         self.classes = range(max(len(network.head.bias), 2)) if classifies else None
         self.link = _link_for(self.classes)
-        self.wording = NetworkWording(network, self.names)
+        self.wording = NetworkWording(network, self.names, phrase)
 
     def read(self, X: Any) -> tuple[Any, int]:
         rows = self.network.as_rows(X)
@@ -47,7 +48,8 @@ class EstimatorSubject(TableSubject):
     """A fitted neural estimator: a network behind an encoder."""
 
     def __init__(self, model: Any) -> None:
-        self.encoder, self._inner = model.encoder_, NetworkSubject(model.network_, None)
+        self.encoder = model.encoder_
+        self._inner = NetworkSubject(model.network_, None, self.encoder.phrase)
         self.to_table, self.n_rules = model._table, self._inner.n_rules
         self.classes = model.classes_.tolist() if hasattr(model, "classes_") else None
         self.link = _link_for(self.classes)
@@ -58,9 +60,7 @@ class EstimatorSubject(TableSubject):
         return self._inner.run(self.encoder.encode(rows), keep, freeze, prune)
 
     def word(self, rules: Sequence[int]) -> list[str]:
-        return NetworkWording(self._inner.network, self._inner.names, self.encoder.phrase).rules(
-            rules
-        )
+        return self._inner.word(rules)
 
 
 def _link_for(classes: Sequence[Value] | None) -> Link:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from syllog.errors import quietly
-from syllog.explain.cells import Floats, with_columns
-from syllog.explain.decisions import header_of
+from syllog.explain.cells import with_columns
 from syllog.explain.interventions.subject import Mask, TableSubject
 from syllog.rules import (
     And,
     Evaluator,
+    Floats,
     Predicate,
     RuleSet,
     format_formula,
@@ -30,7 +30,7 @@ class RuleSetSubject(TableSubject):
     def __init__(self, rules: RuleSet, to_table: Callable[[Any], Table] = as_table) -> None:
         self.to_table = to_table
         self.rules, self.n_rules = rules, len(rules)
-        self.classes, self.link = rules.classes, header_of(rules).link
+        self.classes, self.link = rules.classes, rules.link
         self._weights, self._conditions = rules.weights, rules.conditions
         self._switches = [f"\0{at}" for at in range(len(rules.implications))]
         switched = [
@@ -48,15 +48,13 @@ class RuleSetSubject(TableSubject):
         keep = everything if keep is None else keep
         with quietly():
             all_on = self._with_switches(rows, everything)
-            whole = self._evaluator.truths(all_on)
+            truths = whole = self._evaluator.truths(all_on)
             if freeze:  # An implication acts as soon as its body may be true.
                 upper = self._evaluator.bounds(all_on)[1]
                 keep = keep & (np.hstack([whole[:, :n_scoring], upper[:, n_scoring:]]) > 0)
-            while True:
-                is_whole = not self._switches or keep is everything
-                truths = (
-                    whole if is_whole else self._evaluator.truths(self._with_switches(rows, keep))
-                )
+            while True:  # Pruning an implication can weaken the rules that follow from it.
+                if self._switches and keep is not everything:
+                    truths = self._evaluator.truths(self._with_switches(rows, keep))
                 activations = np.multiply(truths, keep, dtype=np.float64, order="F")
                 if not prune or not (weak := (activations > 0) & (activations < prune)).any():
                     break

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.explain.cells import Floats, lone_as_row, with_columns
-from syllog.rules import Link
+from syllog.explain.cells import lone_as_row, with_columns
+from syllog.rules import Floats, Link
 from syllog.tables import Table, Value, as_table
 
 Mask = NDArray[np.bool_]
@@ -44,13 +44,6 @@ class Subject(ABC):
 
     def take(self, rows: Any, part: slice) -> Any:
         return rows[part]
-
-    def lead(self, scores: Floats, decision: Any) -> Floats:
-        """The lead in logits of the class `decision` over its best rival, or the prediction."""
-        if self.classes is None:
-            return self.link.decide_scores(scores)
-        rival = np.delete(scores, decision, axis=1).max(axis=1)
-        return scores[:, decision] - rival - self.link.turning_point(decision)
 
 
 class TableSubject(Subject):

@@ -9,21 +9,24 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from syllog.errors import SyllogError
-from syllog.explain.cells import Floats
 from syllog.explain.interventions.rule_set_subject import RuleSetSubject
 from syllog.explain.interventions.subject import Subject
-from syllog.rules import RuleSet
+from syllog.rules import Floats, RuleSet
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """What a model gave under an intervention.
 
-    Attributes:
-        scores: (rows, classes) logits, or (rows, 1) predictions. A network with one logit has the
-            scores (0, logit).
-        activations: (rows, rules), after any gate.
-        predictions: A class or a number for each row.
+    Attributes
+    ----------
+    scores
+        Logits shaped (rows, classes), or numbers shaped (rows, 1). A network with one logit has the
+        scores (0, logit).
+    activations
+        Shaped (rows, rules), after any gate.
+    predictions
+        A class or a number for each row.
     """
 
     scores: Floats
@@ -40,15 +43,40 @@ def intervene(
     freeze: bool = False,
     prune: float = 0.0,
 ) -> Outcome:
-    """Run a rule set, a network or a fitted estimator with some of its rules switched off.
+    """Run a model with some of its rules switched off.
 
-    Args:
-        drop: The numbers of the rules to switch off, from 0.
-        keep: Booleans, (rules,) or (rows, rules), that are false for rules to switch off. If `X`
-            is one row, each row of `keep` is a separate intervention on it.
-        freeze: Hold the gates as they were without the intervention, so that no other rule steps
-            in for one that is off.
-        prune: Switch off each rule where its activation is below this.
+    Parameters
+    ----------
+    model
+        A rule set, a network or a fitted estimator.
+    X
+        The rows: scaled for a network, and raw for the others.
+    drop
+        The numbers of the rules to switch off, from 0.
+    keep
+        Booleans, (rules,) or (rows, rules), that are false for rules to switch off. If `X` is one
+        row, each row of `keep` is a separate intervention on it.
+    freeze
+        Hold the gates as they were without the intervention, so that no other rule steps in for one
+        that is off.
+    prune
+        Switch off each rule where its activation is below this.
+
+    Returns
+    -------
+    Outcome
+        The scores, activations and predictions.
+
+    Examples
+    --------
+    >>> from syllog import RuleSet
+    >>> rules = RuleSet.parse('''
+    ...     -1 to "bad"
+    ...     +2 to "bad" if debt > 500
+    ...     +0.5 to "bad" if age < 25
+    ... ''')
+    >>> intervene(rules, {"debt": 700, "age": 20}, drop=[1]).predictions[0]
+    'bad'
     """
     subject = as_subject(model)
     rows, count = subject.read(X)
@@ -74,7 +102,7 @@ def intervene(
 
 
 def as_subject(model: Any, feature_names: Sequence[str] | None = None) -> Subject:
-    """`feature_names` names a network's columns. Other models know theirs."""
+    """The model behind the interface that interventions use. Only a network needs the names."""
     if isinstance(model, RuleSet):
         return RuleSetSubject(model)
     if "syllog.nn" in sys.modules:  # otherwise it is no network, and torch may be absent

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, require_counts
+from syllog.explain.cells import as_array
 from syllog.explain.interventions.impacts import RowUnderStudy
 from syllog.explain.networks.themes import column_mass, find_themes
 
@@ -17,8 +18,9 @@ if TYPE_CHECKING:
 
     from syllog.nn import SoftLogitAND
 
+
 MAX_REFERENCE_ROWS = 8192  # spread evenly over the rows given; more would change little
-SHOWN_THEMES = 4
+SHOWN_THEMES = 4  # With ten rules above them, the report still fits one screen.
 # An underscore inside a word is no markup, and the `<` of `<= ` opens no tag.
 _MARKUP = re.compile(r"[\\|*\[\]`~$&]|<(?!= )|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = {"<": "&lt;", "&": "&amp;"}
@@ -26,7 +28,17 @@ _ENTITIES = {"<": "&lt;", "&": "&amp;"}
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """`tables` has "rules" (those shown) and "cluster_themes" (all), and `meta` the totals."""
+    """What `SoftLogitANDPosthocExplainer.report` gives for one row.
+
+    Attributes
+    ----------
+    markdown
+        The report as text.
+    tables
+        The data frames "rules" (those shown) and "cluster_themes" (all the themes).
+    meta
+        The prediction, the true value, and the score with all, the shown and none of the rules.
+    """
 
     markdown: str
     tables: dict[str, "pd.DataFrame"]
@@ -36,11 +48,19 @@ class Report:
 class SoftLogitANDPosthocExplainer:
     """Explains a trained `SoftLogitAND`. Call `fit_posthoc` first, and again after more training.
 
-    Args:
-        x_scaler: The fitted scaler between raw rows and the network, which must scale each column
-            on its own. Thresholds are then shown in raw units.
-        k_rules: How many rules a report shows.
-        n_clusters: Into how many themes the rules are grouped, at most.
+    Parameters
+    ----------
+    model
+        The network.
+    feature_names
+        The names of its columns, by default its own.
+    x_scaler
+        The fitted scaler between raw rows and the network, which must scale each column on its own.
+        Thresholds are then shown in raw units.
+    k_rules
+        How many rules a report shows.
+    n_clusters
+        Into how many themes the rules are grouped, at most.
     """
 
     def __init__(
@@ -51,6 +71,7 @@ class SoftLogitANDPosthocExplainer:
         k_rules: int = 10,
         n_clusters: int = 16,
     ) -> None:
+
         from syllog.nn import SoftLogitAND
 
         if not isinstance(model, SoftLogitAND):
@@ -66,14 +87,20 @@ class SoftLogitANDPosthocExplainer:
     def fit_posthoc(
         self, X_ref_scaled: Any, X_test_scaled: Any = None
     ) -> "SoftLogitANDPosthocExplainer":
-        """Find themes and importance on reference rows, the split "train", and any "test" rows."""
-        from syllog.explain.interventions.network_subjects import NetworkSubject
-        from syllog.explain.networks.wording import NetworkWording, as_array
+        """Group the rules into themes, and measure the importance of the columns.
 
-        self._subject = NetworkSubject(self.model, self.feature_names)
-        wording = self._subject.wording = NetworkWording(
-            self.model, self.feature_names, self._phrase()
-        )
+        Parameters
+        ----------
+        X_ref_scaled
+            Scaled reference rows, usually the training rows. They are the split "train".
+        X_test_scaled
+            Scaled rows on which to measure the importance again, as the split "test".
+        """
+
+        from syllog.explain.interventions.network_subjects import NetworkSubject
+
+        self._subject = NetworkSubject(self.model, self.feature_names, self._phrase())
+        wording = self._subject.wording
         self._weights = as_array(self.model.layers[0].rules.weights())
         activations, importance = self._survey(X_ref_scaled)
         self._importance = {"train": importance}
@@ -82,12 +109,22 @@ class SoftLogitANDPosthocExplainer:
         self._usual = activations.mean(axis=0)
         themes = find_themes(activations, self.n_clusters)
         self._members = np.unique(themes)[:, None] == themes
-        self._rule_texts = self._subject.word(range(len(themes)))
+        self._rule_texts = wording.rules(range(len(themes)))
         self._theme_texts = wording.votes(self._members @ self._weights, wording.fact)
         return self
 
     def report(self, x: Any, y_true01: float | None = None, x_is_scaled: bool = False) -> Report:
-        """The rules and themes with the largest impact on one row, each found by dropping it."""
+        """The rules and themes with the largest impact on one row, each found by dropping it.
+
+        Parameters
+        ----------
+        x
+            The row.
+        y_true01
+            Its true value, to show beside the prediction.
+        x_is_scaled
+            Whether the row has been through `x_scaler` already.
+        """
         import pandas as pd
 
         self._require("train")
@@ -135,8 +172,15 @@ class SoftLogitANDPosthocExplainer:
     ) -> "pd.DataFrame":
         """Each `feature` and its `importance`, largest first; they sum to 1.
 
-        A rule matters by how much its impact varies over the rows, and passes that to the columns
-        by their mass in its vote.
+        A rule matters by how much its impact varies over the rows. It passes that on to the
+        columns, by their share in how much its vote varies.
+
+        Parameters
+        ----------
+        split
+            "train" or "test": the rows of `fit_posthoc` that count.
+        topn
+            How many columns to list, by default all.
         """
         import pandas as pd
 
@@ -154,7 +198,7 @@ class SoftLogitANDPosthocExplainer:
 
     def _survey(self, X: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         """The activations on these rows, and the columns' importance."""
-        from syllog.explain.networks.wording import as_array
+
         from syllog.nn import evaluating
 
         rows = self.model.as_rows(X)
@@ -175,7 +219,7 @@ class SoftLogitANDPosthocExplainer:
 
     def _phrase(self) -> Any:
         """NetworkWording for the network's thresholds in raw units."""
-        from syllog.explain.networks.wording import as_array
+
         from syllog.nn import comparison
 
         scaled = as_array(self.model.facts[0].thresholds).astype(np.float64)
@@ -195,9 +239,8 @@ def _markdown(
     if study.subject.classes is None:
         title, score = f"{meta['prediction']:.4g}", "the prediction"
     else:
-        title = (
-            f"class {meta['prediction']}, with probability {study.values[0, study.decision]:.1%}"
-        )
+        chance = study.values[0, study.decision]
+        title = f"class {meta['prediction']}, with probability {chance:.1%}"
         score = "that class's lead in logits"
     truth = "" if meta["truth"] is None else f" (true value: {meta['truth']:g})"
     lines = [

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
+from syllog.explain.cells import as_array
 from syllog.nn import (
     CONNECTIVES,
     BetaFacts,
@@ -19,13 +19,9 @@ from syllog.nn import (
     comparison,
 )
 
-N_TERMS = 3
+N_TERMS = 3  # As many terms of a rule as fit on one line. The rest are summed as "others".
 
 Phrase = Callable[[int, float, bool], str]  # an input, a threshold on it, and whether above it
-
-
-def as_array(tensor: Tensor) -> NDArray[Any]:
-    return tensor.detach().cpu().numpy()
 
 
 class NetworkWording:
@@ -73,6 +69,7 @@ class NetworkWording:
         return texts
 
     def fact(self, number: int, holds: bool) -> str:
+        """A fact or its opposite in words. Each is worded once, since many rules weigh it."""
         if (number, holds) not in self._facts:
             self._facts[number, holds] = self._new_fact(number, holds)
         return self._facts[number, holds]

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from syllog.errors import SyllogError, quietly
+from syllog.errors import SyllogError, quietly, require_positive
 from syllog.explain.counterfactuals.goals import decision_goal
 from syllog.explain.counterfactuals.integer_program import Linear
-from syllog.explain.counterfactuals.row_search import TIME_LIMIT, RowSearch, check_time_limit
-from syllog.explain.decisions import header_of, scored_class
+from syllog.explain.counterfactuals.row_search import TIME_LIMIT, RowSearch
 from syllog.explain.one_row.reasons import MAX_REASONS, ReasonCoder
 from syllog.explain.scored_row import ScoredRow
+from syllog.explain.target import header_of, scored_class
 from syllog.explain.words import format_holding, format_outcome, rule_code
 from syllog.rules import (
     Evaluator,
@@ -106,7 +106,7 @@ class Explanation:
     def __init__(
         self, rules: RuleSet, row: Any, reference: Any = None, time_limit: float = TIME_LIMIT
     ) -> None:
-        check_time_limit(time_limit)
+        require_positive(time_limit=time_limit)
         self._scored = scored = ScoredRow(rules, row)
         self._reference, self._time_limit = reference, time_limit
         self.prediction, self.probability = scored.prediction, scored.probability

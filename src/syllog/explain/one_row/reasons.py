@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, quietly
-from syllog.explain.cells import Floats
-from syllog.explain.decisions import place_of, require_rules
 from syllog.explain.one_row.reason_wording import ReasonWording
+from syllog.explain.target import place_of, require_rules
 from syllog.explain.words import rule_code
-from syllog.rules import RuleSet
+from syllog.rules import Floats, RuleSet
 from syllog.tables import Table, Value, as_table
 
 if TYPE_CHECKING:
