@@ -10,12 +10,12 @@ import numpy as np
 
 from syllog.errors import SyllogError
 from syllog.export.loading import run_on_file
-from syllog.rules import RuleSet, follow_file, lower_rules, read_for
+from syllog.rules import RuleSet, lower_rules, read_for
 
 # From a data frame to the prediction and the probabilities, one column each.
 Run = Callable[[Any], Sequence[Any]]
 
-TOLERANCE = 1e-9
+TOLERANCE = 1e-9  # Far above the engines' differences in rounding, and far below any rule's weight.
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def compare_on_file(
 def frames_of(rules: RuleSet, path: Path, options: dict[str, Any]) -> Iterable[Any]:
     """The file in batches, as `syllog predict` reads it."""
     for cells in read_for(rules, path, options):
-        yield follow_file(rules, cells, options).to_frame(model_only=True)
+        yield cells.to_frame(model_only=True)
 
 
 def _same_label(found: Any, expected: Any) -> bool:

@@ -32,7 +32,6 @@ from .links import Link as Link
 from .links import LogitLink as LogitLink
 from .links import SoftmaxLink as SoftmaxLink
 from .links import label_array as label_array
-from .links import log_odds as log_odds
 from .links import probability_bounds as probability_bounds
 from .literals import DAY as DAY
 from .literals import escape as escape

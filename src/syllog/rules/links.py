@@ -171,7 +171,7 @@ class LogitLink(SoftmaxLink):
         return (is_positive if self.positive else ~is_positive).view(np.uint8)
 
     def turning_point(self, place: int = 1) -> float:
-        return log_odds(self.threshold) * (1 if place == self.positive else -1) + 0.0
+        return _log_odds(self.threshold) * (1 if place == self.positive else -1) + 0.0
 
     def output_terms(
         self, graph: Graph, scores: Sequence[Term], labels: Sequence[Value]
@@ -187,7 +187,7 @@ def _titled_shares(graph: Graph, labels: Sequence[Value], shares: Sequence[Term]
     return [graph.titled(f"p {label}", x) for label, x in zip(labels, shares, strict=True)]
 
 
-def log_odds(probability: float) -> float:
+def _log_odds(probability: float) -> float:
     """The log-odds, as far as float64 probabilities reach, so that 0 and 1 have finite ones."""
     return math.log(max(probability, 5e-324)) - math.log(max(1 - probability, 2**-54))
 

@@ -15,7 +15,7 @@ from syllog.rules.logic.gates import EITHER, EXCEEDS, Arithmetic, Bounds, Gate
 from syllog.rules.logic.strata import Stratum
 from syllog.rules.statements import Implication
 
-NOISE_ULPS = 16
+NOISE_ULPS = 16  # A gain of fewer units in the last place may come from rounding alone.
 
 Known = Mapping[Leaf, Bounds]
 HeadBounds = Callable[[Sequence[Implication], Known], Bounds]

@@ -65,7 +65,8 @@ class Evaluator:
     def row(self, row: dict[str, Any], sides: int = 1) -> tuple[list[Any], list[float]] | None:
         """For one row, the program's slots and each graded formula's lower bound.
 
-        With two `sides`, its upper follows each. None sends the row the way of a table.
+        If `sides` is 2, each lower bound is followed by the upper one. The result is None if the
+        row has to be evaluated as a table, as when one of its values calls for a warning.
         """
         cells: list[Any] = [read(row[name]) if name in row else None for name, read in self._cells]
         if not cells or None in cells:

@@ -13,7 +13,8 @@ from syllog.rules.logic.gates import Bounds
 from syllog.rules.run.ranges import Usual
 from syllog.tables import Categories, Column, Table, Value, conform
 
-_CHANCE_ROWS = 10  # So many rows of rare categories may come together in a table of any size.
+# By chance, even a small table may hold this many rows of rare categories, which is no surprise.
+_CHANCE_ROWS = 10
 
 
 class Feed:

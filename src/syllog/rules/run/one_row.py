@@ -1,6 +1,6 @@
 """One row of plain values, evaluated without arrays, whose set-up would take most of the time.
 
-Each function here may give None, and the row then takes the way of a table.
+Each function here may give None, and the row is then evaluated as a table of one row.
 """
 
 import math
@@ -27,7 +27,8 @@ Reader = Callable[[Any], float | None]
 
 _NUMBERS = frozenset({int, float})
 _LEVELS = frozenset({str, bool, int, float, date, datetime})
-_MOST_TURNS = 8  # Of a cycle.
+# Each turn of a cycle lengthens the program. A row that needs more turns is evaluated as a table.
+_MOST_TURNS = 8
 
 
 def cell_reader(domain: Domain) -> Reader:
@@ -54,7 +55,7 @@ def cell_reader(domain: Domain) -> Reader:
             return otherwise(value)
         if type(value) is int and abs(value) > sys.float_info.max:
             return None
-        # A number in a column of texts may be a misread code, which the way of a table tells.
+        # A number in a column of texts may be a misread code, which `Feed` can tell.
         is_doubtful = has_texts and type(value) is not str
         return codes.get(value_key(value), None if is_doubtful else unlisted)
 
@@ -92,7 +93,7 @@ def truth_reader(domain: Domain) -> Reader:
 class RowInference:
     """Forward inference, recorded once as terms and then run as a program on Python floats.
 
-    With one of `sides`, it works out only the lower bounds.
+    If `sides` is 1 it works out only the lower bounds, and if it is 2 the upper ones too.
     """
 
     def __init__(

@@ -77,11 +77,11 @@ class Program:
                 return self._constant(float(value_key(term.detail)[1]))
             case ("false",):  # Nothing is above itself, and the result has a value for each row.
                 return self._step(operator.gt, *[self._input(term.detail)] * 2)
-            case "missing", cell:
+            case "missing", Term() as cell:
                 return self._missing(self._domains[cell.detail[0]], parts[0], negated=False)
-            case "in", cell:
+            case "in", Term() as cell:
                 return self._among(self._domains[cell.detail[0]], parts[0], term.detail)
-            case "not in", cell:  # The value is present, and is not among them.
+            case "not in", Term() as cell:  # The value is present, and is not among them.
                 domain = self._domains[cell.detail[0]]
                 present = self._missing(domain, parts[0], negated=True)
                 return self._step(operator.gt, present, self._among(domain, parts[0], term.detail))
@@ -91,7 +91,7 @@ class Program:
                 return parts[0]
             case "+", Term(op="if"), *_:  # But NumPy adds two booleans as `or`.
                 return self._fold(operator.add, [self._constant(np.int16(0)), *parts])
-            case ">=", Term(op="+"), count:  # A float would turn the whole sum into floats.
+            case ">=", Term(op="+"), Term() as count:  # A float would turn the sum into floats.
                 return self._step(operator.ge, parts[0], self._constant(count.detail))
         return self._fold(_OPERATIONS[term.op], parts)
 

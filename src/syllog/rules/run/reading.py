@@ -17,10 +17,11 @@ from syllog.tables import Column, fold, is_text_type
 
 
 def read_for(
-    rules: RuleSet, path: str | os.PathLike[str], options: dict[str, Any]
+    rules: RuleSet, path: str | os.PathLike[str], options: Mapping[str, Any]
 ) -> Iterator[Cells]:
     """The file in batches, whose `to_frame` has the names, types and categories of the rules."""
-    return read_batches(path, columns_for(rules), **reading_for(rules, options))
+    batches = read_batches(path, columns_for(rules), **reading_for(rules, options))
+    return (follow_file(rules, cells, options) for cells in batches)
 
 
 def reading_for(rules: RuleSet, given: Mapping[str, Any]) -> dict[str, Any]:

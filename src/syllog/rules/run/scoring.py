@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from syllog.rules.ruleset import RuleSet
 
 GROUP = 8  # Crisp rules to a byte. One look-up by that byte adds all their weights.
-_MOST_CHECKED = 100  # Absent predicates, each of which is compared with every other name.
+# Comparing an absent predicate with every other name is slow, so only this many are compared.
+_MOST_CHECKED = 100
 
 
 class Scorer:
@@ -78,8 +79,10 @@ class Scorer:
         return table.n_rows, ((rows, self._score_chunk(rows, *rest)) for rows, *rest in chunks)
 
     def _table(self, X: Any) -> Table:
-        """An absent predicate is unknown, unless it is spelled nearly like a head or a column
-        that no rule reads.
+        """The rows as a table, once it is clear that no predicate is misspelled.
+
+        An absent predicate is unknown. But if it is spelled nearly like a head or a column that no
+        rule reads, that is taken for a slip, and is an error.
         """
         table, inputs = as_table(X), self._evaluator.evidence
         if absent := [name for name in inputs if name not in table]:
