@@ -125,7 +125,7 @@ def _indicators(labels: Any, classes: Sequence[Value]) -> NDArray[np.bool_]:
     return np.array([[level == label for label in classes] for level in data.levels])[data.codes]
 
 
-def _measures(truth: NDArray[np.bool_], p: Floats, right: Any, weight: Any) -> dict[str, float]:
+def _measures(truth: NDArray[np.bool_], p: Any, right: Any, weight: Any) -> dict[str, float]:
     """A row of a class that the refit never saw counts as wrong, with a probability of 1e-15."""
     present = [k for k in range(truth.shape[1]) if 0 < truth[:, k].sum() < len(truth)]
     auc = [roc_auc_score(truth[:, k], p[:, k], sample_weight=weight) for k in present]

@@ -17,8 +17,7 @@ from syllog.tables import Value
 
 CLIPPED_AT = 6.0  # standard deviations, so that no one value makes its category look special
 
-# Refitted rules, the rows that they learned from, and the rows that they never saw. Each set of
-# rows has `X`, `y`, and a `weight` that may be None.
+# Refitted rules, the rows that they learned from, and the rows that they never saw.
 Fold = tuple[RuleSet, Any, Any]
 # For each measure, the rules' figure and that of a model with no rule.
 Metrics = dict[str, tuple[float, float]]
@@ -117,47 +116,125 @@ class Objective(Protocol):
 
     @abstractmethod
     def loss(self, targets: Floats, scores: Floats) -> Floats:
-        """Each row's loss, shaped (1, rows). It may omit a term that no score changes."""
+        """Each row's loss, shaped (1, rows). It may omit a term that no score changes.
+
+        Parameters
+        ----------
+        targets : ndarray of shape (outputs, rows)
+            What the scores should predict.
+        scores : ndarray of shape (outputs, rows)
+            The scores, before the link.
+        """
 
     @abstractmethod
     def derivatives(self, targets: Floats, scores: Floats) -> tuple[Floats, Floats]:
-        """Minus the gradient of `loss` in each score, and the second derivative in that score."""
+        """Minus the gradient of `loss` in each score, and the second derivative in that score.
+
+        Parameters
+        ----------
+        targets : ndarray of shape (outputs, rows)
+            What the scores should predict.
+        scores : ndarray of shape (outputs, rows)
+            The scores, before the link.
+        """
 
     @abstractmethod
     def change_sql(self, expected: Sequence[str], moves: Sequence[str], noise: str) -> str:
         """SQL for how much the loss of a row with the target `y` grows when its scores move.
 
-        The arguments are SQL too: for each of the header's outputs, its expected value now and
-        what is added to its score, and then the result of the method `noise`.
+        Parameters
+        ----------
+        expected : sequence of str
+            For each of the header's outputs, SQL for its expected value before the move.
+        moves : sequence of str
+            For each of those outputs, SQL for what is added to its score.
+        noise : str
+            SQL for the result of the method `noise`.
         """
 
     def expected(self, scores: Floats) -> Floats:
-        """The targets that these scores predict."""
+        """The targets that these scores predict.
+
+        Parameters
+        ----------
+        scores : ndarray of shape (outputs, rows)
+            The scores, before the link.
+        """
         return scores
 
     def rival(self, output: int, scores: Floats) -> Floats | float:
-        """What the other outputs take off this one's score, when it is fitted on its own."""
+        """What the other outputs take off this one's score, when it is fitted on its own.
+
+        Parameters
+        ----------
+        output : int
+            The position of the output that is being fitted.
+        scores : ndarray of shape (outputs, rows)
+            The scores, before the link.
+        """
         return 0.0
 
     def constant(self, targets: Floats, weight: Floats) -> Floats:
-        """The best score of each output for a model with no rule."""
+        """The best score of each output for a model with no rule.
+
+        Parameters
+        ----------
+        targets : ndarray of shape (outputs, rows)
+            What the scores should predict.
+        weight : ndarray of shape (rows,)
+            The weight of each row.
+        """
         return np.array([self._best_shift(targets, np.zeros_like(targets), weight)])
 
     def variance(self, targets: Floats, scores: Floats, weight: Floats) -> float:
-        """What the loss must be divided by to be in nats, judging by these scores' errors."""
+        """What the loss must be divided by to be in nats, judging by these scores' errors.
+
+        Parameters
+        ----------
+        targets : ndarray of shape (outputs, rows)
+            What the scores should predict.
+        scores : ndarray of shape (outputs, rows)
+            The scores, before the link.
+        weight : ndarray of shape (rows,)
+            The weight of each row.
+        """
         return 1.0
 
     def noise(self, rules: RuleSet, examples: Examples, least: float) -> float:
-        """The root of `variance` in the target's units, and at least `least` of its spread."""
+        """The root of `variance` in the target's units, judging by the errors of these rules.
+
+        Parameters
+        ----------
+        rules : RuleSet
+            The fitted rules.
+        examples : Examples
+            The checked training rows.
+        least : float
+            The smallest result, as a share of the target's standard deviation.
+        """
         return 1.0
 
     def outputs(self, examples: Examples, scores: Floats | None = None) -> Outputs:
-        """Encode the examples' target, or else the (rows, outputs) scores of a model to imitate."""
+        """The target, encoded as the outputs that the search scores.
+
+        Parameters
+        ----------
+        examples : Examples
+            The checked training rows.
+        scores : ndarray of shape (rows, outputs), optional
+            The scores of a model to imitate, which take the place of the examples' target.
+        """
         y = examples.y if scores is None else self.expected(scores.T)[0]
         return Outputs(Task(self, y[None], examples.weight), [examples.target], y, np.atleast_2d)
 
     def signals(self, examples: Examples) -> Iterable[Floats]:
-        """For each output, a number for each row whose mean shows the effect of a category."""
+        """For each output, a number for each row whose mean shows the effect of a category.
+
+        Parameters
+        ----------
+        examples : Examples
+            The checked training rows.
+        """
         y = examples.y / (np.abs(examples.y).max() or 1.0)
         return [np.clip(y, y.mean() - CLIPPED_AT * y.std(), y.mean() + CLIPPED_AT * y.std())]
 
@@ -166,7 +243,14 @@ class Objective(Protocol):
     ) -> tuple[list[list[float]], float]:
         """Each output's weights as they are printed, without the base, and the noise left.
 
-        `held` has the scores from the weights that the user holds, in the rules' units.
+        Parameters
+        ----------
+        outputs : Outputs
+            The encoded target.
+        fits : sequence of Fitted
+            For each output, the design matrix, the fitted weights and their required signs.
+        held : ndarray of shape (outputs, rows)
+            The scores from the weights that the user holds, in the rules' units.
         """
         return [[*map(round_weight, fit.weights[1:].tolist())] for fit in fits], 1.0
 
@@ -176,13 +260,31 @@ class Objective(Protocol):
         """Each output's base as it is printed, refitted to the `scores` of the rounded weights.
 
         It has more digits than a weight, since it may be far larger than the target's spread.
+
+        Parameters
+        ----------
+        outputs : Outputs
+            The encoded target.
+        fits : sequence of Fitted
+            For each output, the design matrix, the fitted weights and their required signs.
+        scores : ndarray of shape (outputs, rows)
+            The scores from all the rounded weights, in the rules' units.
+        noise : float
+            The noise that `final_weights` returned.
         """
         return [
             round_weight(self._best_shift(outputs.task.targets, scores, outputs.task.weight), 6)
         ]
 
     def metrics(self, folds: Sequence[Fold]) -> Metrics:
-        """Each measure over all held-out rows at once, since a small fold has little variance."""
+        """Each measure over all held-out rows at once, since a small fold has little variance.
+
+        Parameters
+        ----------
+        folds : sequence of (RuleSet, rows, rows)
+            Refitted rules, their training rows and their held-out rows. Each set of rows has the
+            attributes `X`, `y` and `weight`, of which the last may be None.
+        """
         parts = [
             (
                 test.y,
@@ -200,7 +302,17 @@ class Objective(Protocol):
         }
 
     def quality(self, y: NDArray[Any], scores: Floats, weight: Floats) -> float:
-        """One figure for scores shaped as `RuleSet.scores` gives them: R², or NaN if none."""
+        """One figure for how good the scores are: R², or NaN where the target is constant.
+
+        Parameters
+        ----------
+        y : ndarray of shape (rows,)
+            Each row's number, or the position of its class.
+        scores : ndarray of shape (rows, outputs)
+            The scores, as `RuleSet.scores` gives them.
+        weight : ndarray of shape (rows,)
+            The weight of each row.
+        """
         predictions = (self.expected(scores.T)[0], np.average(y, weights=weight))
         left, whole = (weight @ (y - x) ** 2 for x in predictions)
         return float(1 - left / whole) if whole else np.nan
