@@ -47,6 +47,8 @@ class Difference:
         classes, each one's probability. None if no table was given.
     n_rows : int
         How many rows were compared.
+    models : pair of RuleSet
+        The old model and the new one.
     """
 
     removed: list[Statement]
@@ -55,7 +57,7 @@ class Difference:
     header: list[str]
     rows: pd.DataFrame | None
     n_rows: int
-    _models: tuple[RuleSet, RuleSet]
+    models: tuple[RuleSet, RuleSet]
 
     def __repr__(self) -> str:
         pairs = [
@@ -66,7 +68,7 @@ class Difference:
         lines = [
             f"{mark} {format_rule(rule, rules.header)}"
             for pair in pairs
-            for mark, rule, rules in zip("-+", pair, self._models, strict=True)
+            for mark, rule, rules in zip("-+", pair, self.models, strict=True)
             if rule
         ]
         counts = f"{len(self.reweighted)} reweighted, {len(self.removed)} removed"
@@ -130,7 +132,7 @@ def diff(old: RuleSet, new: RuleSet, X: Any = None, X_new: Any = None) -> Differ
         header=list(_header_lines(old, new)),
         rows=rows,
         n_rows=n_rows,
-        _models=(old, new),
+        models=(old, new),
     )
 
 
