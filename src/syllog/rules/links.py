@@ -39,50 +39,124 @@ class Link(ABC):
 
     @abstractmethod
     def value(self, scores: Floats) -> Floats:
-        """The predicted number or the probabilities, in the shape of the scores, which stay."""
+        """The predicted number or the probabilities, shaped like the scores, which are not changed.
+
+        Parameters
+        ----------
+        scores
+            The summed weights, shaped (rows, outputs).
+        """
 
     @abstractmethod
     def inverse(self, values: Floats) -> Floats:
-        """Scores that have these values."""
+        """Scores that have these values.
+
+        Parameters
+        ----------
+        values
+            What `value` gives, shaped (rows, outputs).
+        """
 
     @abstractmethod
     def value_terms(self, graph: Graph, scores: Sequence[Term]) -> list[Term]:
-        """`value` as terms of the graph, for SQL and the exports."""
+        """`value` as terms of the graph, for SQL and the exports.
+
+        Parameters
+        ----------
+        graph
+            The graph to which the terms are added.
+        scores
+            A term for each output's score.
+        """
 
     def decide(self, values: Floats) -> NDArray[Any]:
-        """For each row of values, the predicted number, or the place of the predicted class."""
+        """For each row of values, the predicted number, or the place of the predicted class.
+
+        Parameters
+        ----------
+        values
+            What `value` gives, shaped (rows, outputs).
+        """
         return values[:, 0]
 
     def decide_scores(self, scores: Floats) -> NDArray[Any]:
-        """`decide` on the values of these scores."""
+        """`decide` on the values of these scores.
+
+        Parameters
+        ----------
+        scores
+            The summed weights, shaped (rows, outputs).
+        """
         return self.decide(self.value(scores))
 
     def predict(self, values: Floats) -> NDArray[Any]:
-        """For each row of values, the predicted number, or the label of the predicted class."""
+        """For each row of values, the predicted number, or the label of the predicted class.
+
+        Parameters
+        ----------
+        values
+            What `value` gives, shaped (rows, outputs).
+        """
         return self.decide(values)
 
     def bounds(self, scores: Bounds) -> Bounds:
-        """The least and the greatest values that scores within these bounds can have."""
+        """The least and the greatest values that scores within these bounds can have.
+
+        Parameters
+        ----------
+        scores
+            The least and the greatest scores, each shaped (rows, outputs).
+        """
         return Bounds(*map(self.value, scores))
 
     def fidelity(self, original: NDArray[Any], imitation: NDArray[Any]) -> float:
-        """How closely one model's decisions follow another's: for numbers, their R²."""
+        """How closely one model's decisions follow another's: for numbers, their R².
+
+        Parameters
+        ----------
+        original, imitation
+            What `decide` gives for each of the two models, on the same rows.
+        """
         if not np.ptp(original):  # R² needs a variance, so a constant must be met within 1%.
             return float(np.allclose(original, imitation, rtol=1e-2))
         return float(1 - np.mean((original - imitation) ** 2) / np.var(original))
 
     def turning_point(self, place: int = 1) -> float:
-        """The lead in score over its best rival above which the class in this place is chosen."""
+        """The lead in score over its best rival above which the class in this place is chosen.
+
+        Parameters
+        ----------
+        place
+            The class's place among the classes.
+        """
         return 0.0
 
     def lead(self, scores: Floats, decision: Any) -> Floats:
-        """The number that an explanation follows: here, the prediction itself."""
+        """The number that an explanation follows: here, the prediction itself.
+
+        Parameters
+        ----------
+        scores
+            The summed weights, shaped (rows, outputs).
+        decision
+            The place of the class whose lead is measured. A link without classes ignores it.
+        """
         return self.decide_scores(scores)
 
     def output_terms(
         self, graph: Graph, scores: Sequence[Term], labels: Sequence[Value]
     ) -> list[Term]:
-        """The columns of an export: the prediction and then, for `labels`, their probabilities."""
+        """The columns of an export: the prediction and then, for `labels`, their probabilities.
+
+        Parameters
+        ----------
+        graph
+            The graph to which the terms are added.
+        scores
+            A term for each output's score.
+        labels
+            The classes, as the export is to spell them.
+        """
         return self.value_terms(graph, scores)
 
 
@@ -133,9 +207,9 @@ class SoftmaxLink(Link):
         return Bounds(np.clip(lower - NOISE, 0, 1), np.clip(upper + NOISE, 0, 1))
 
     def lead(self, scores: Floats, decision: Any) -> Floats:
-        """How far the class in this place is ahead of its best rival, from the turning point."""
+        """How far the class in this place is ahead of its best rival, in logits."""
         rivals = np.delete(scores, decision, axis=1)
-        return scores[:, decision] - rivals.max(axis=1) - self.turning_point(decision)
+        return scores[:, decision] - rivals.max(axis=1)
 
     def value_terms(self, graph: Graph, scores: Sequence[Term], floor: float = -700) -> list[Term]:
         """Odds below `exp(floor)` may count as 0, for engines to which an underflow is an error."""
@@ -169,6 +243,10 @@ class LogitLink(SoftmaxLink):
     def decide(self, values: Floats) -> NDArray[Any]:
         is_positive = values[:, self.positive] > self.threshold
         return (is_positive if self.positive else ~is_positive).view(np.uint8)
+
+    def lead(self, scores: Floats, decision: Any) -> Floats:
+        """The lead in logits, counted from the point at which the decision turns."""
+        return super().lead(scores - np.array([0, self.turning_point()]), decision)
 
     def turning_point(self, place: int = 1) -> float:
         return _log_odds(self.threshold) * (1 if place == self.positive else -1) + 0.0
