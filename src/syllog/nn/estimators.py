@@ -27,7 +27,7 @@ from syllog.learn import (
     to_seed,
 )
 from syllog.nn.distil import DistilledRules, distil
-from syllog.nn.fitting import Schedule, fit_network
+from syllog.nn.fitting import TrainingSettings, fit_network
 from syllog.nn.models import MODELS, choose
 from syllog.nn.part import load_part, save_part, wrong_class
 from syllog.nn.table_encoder import Encoder
@@ -41,19 +41,13 @@ _FROM_DATA = ("input_dim", "num_outputs", "task_type", "feature_names")
 
 # scikit-learn has its own repr, and compares estimators by identity.
 @dataclass(eq=False, repr=False)
-class NeuralEstimator(TableEstimator):
+class NeuralEstimator(TrainingSettings, TableEstimator):
     """What the two neural estimators share. Their docstrings explain the parameters."""
 
     model: str = "SoftLogitAND"
     model_params: Mapping[str, Any] | None = None
     _: KW_ONLY
-    epochs: int = 200
-    patience: int = 8
-    learning_rate: float = 0.01
-    batch_size: int = 256
     keep: Collection[str] = ()
-    device: str = "auto"
-    random_state: int | np.random.RandomState | None = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train the network, and return the estimator.
@@ -172,8 +166,6 @@ class NeuralEstimator(TableEstimator):
         return distil(table, names, scores, self._header, settings, groups)
 
     def _fit(self, examples: Examples) -> Self:
-        limits = (self.epochs, self.patience, self.learning_rate, self.batch_size)
-        schedule = Schedule(*limits, self.device, to_seed(self.random_state))
         kind = choose("model", self.model, MODELS)
         allowed = {name: name for name in signature(kind).parameters if name not in _FROM_DATA}
         params = {} if self.model_params is None else self.model_params
@@ -196,7 +188,7 @@ class NeuralEstimator(TableEstimator):
             feature_names=encoder.names,
             **given,
         )
-        self.network_, self.history_ = fit_network(build, encoder, examples, schedule)
+        self.network_, self.history_ = fit_network(build, encoder, examples, self)
         self.encoder_ = encoder
         self._header = Header(examples.target, examples.classes, positive=examples.positive)
         return self

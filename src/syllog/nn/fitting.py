@@ -13,7 +13,7 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from syllog.errors import SyllogError, require_counts, require_positive
-from syllog.learn import Examples, assign_folds, objective_for
+from syllog.learn import Examples, assign_folds, objective_for, to_seed
 from syllog.nn.network import CHUNK_ROWS, RuleNetwork
 from syllog.nn.table_encoder import Encoder
 from syllog.rules import IdentityLink, LogitLink, SoftmaxLink
@@ -33,27 +33,23 @@ _ROW_LOSSES: dict[type, Callable[[Tensor, Tensor], Tensor]] = {
 }
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """An estimator's settings for training, checked before any work starts."""
+@dataclass(eq=False, repr=False, kw_only=True)
+class TrainingSettings:
+    """The parameters of a neural estimator that steer its training. Its docstring explains them."""
 
-    epochs: int
-    patience: int
-    learning_rate: float
-    batch_size: int
-    device: str
-    seed: int
-
-    def __post_init__(self) -> None:
-        require_counts(epochs=self.epochs, patience=self.patience, batch_size=self.batch_size)
-        require_positive(learning_rate=self.learning_rate)
+    epochs: int = 200
+    patience: int = 8
+    learning_rate: float = 0.01
+    batch_size: int = 256
+    device: str = "auto"
+    random_state: int | np.random.RandomState | None = 0
 
 
 def fit_network(
     build: Callable[[], RuleNetwork],
     encoder: Encoder,
     examples: Examples,
-    schedule: Schedule,
+    settings: TrainingSettings,
 ) -> tuple[RuleNetwork, History]:
     """Train a network, and return it in float64 on the CPU, with its history.
 
@@ -61,7 +57,11 @@ def fit_network(
     steadier than the weights themselves. A numeric target is standardised for training, so that one
     learning rate suits all, and the head is then rescaled to the target's own units.
     """
-    network = _start(build, schedule.seed)
+    require_counts(epochs=settings.epochs, patience=settings.patience)
+    require_counts(batch_size=settings.batch_size)
+    require_positive(learning_rate=settings.learning_rate)
+    seed = to_seed(settings.random_state)
+    network = _start(build, seed)
     condensed = encoder.condensed(examples.table)
     network.start_at(encoder.typical(condensed))
     y, objective = examples.y, objective_for(examples)
@@ -70,10 +70,10 @@ def fit_network(
     centre, unit = _centre_and_unit(y) if objective.quadratic else (0.0, 1.0)
     columns = ((y - centre) / unit, examples.weight / examples.weight.mean())
     targets, weights = (torch.as_tensor(values, dtype=torch.float32) for values in columns)
-    train, held = split_rows(y, examples.groups, schedule.seed)
-    n_rows = min(len(train), MAX_STEPS * schedule.batch_size)
-    n_steps = max(math.ceil(n_rows / schedule.batch_size), min(FEWEST_STEPS, n_rows))
-    device = choose_device(schedule.device)
+    train, held = split_rows(y, examples.groups, seed)
+    n_rows = min(len(train), MAX_STEPS * settings.batch_size)
+    n_steps = max(math.ceil(n_rows / settings.batch_size), min(FEWEST_STEPS, n_rows))
+    device = choose_device(settings.device)
     network.to(device)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / n_steps))
 
@@ -87,12 +87,10 @@ def fit_network(
 
     history = run_training(
         nn.ModuleList([network, average]),
-        [torch.optim.AdamW(network.parameters(), schedule.learning_rate, fused=True)],
+        [torch.optim.AdamW(network.parameters(), settings.learning_rate, fused=True)],
         lambda epoch: train[torch.randperm(len(train))[:n_rows]].tensor_split(n_steps),
         lambda rows: loss(network, rows) / len(rows) + network.penalty(),
-        TrainingPlan(
-            schedule.epochs, 1.0, patience=schedule.patience, min_delta=1e-4, seed=schedule.seed
-        ),
+        TrainingPlan(settings.epochs, 1.0, patience=settings.patience, min_delta=1e-4, seed=seed),
         validate=validate,
         after_step=lambda: average.update_parameters(network),
     )

@@ -12,6 +12,7 @@ from syllog.errors import SyllogError
 from syllog.nn.circuit import Circuit, Number, clip_inward
 from syllog.nn.part import Part, require_trainable
 from syllog.rules import (
+    MAX_OPERAND_WEIGHT,
     Evaluator,
     Implication,
     RuleSet,
@@ -23,7 +24,6 @@ from syllog.rules import (
     format_rule,
     formula_of,
     inputs_of,
-    limits,
     map_chains,
     map_formula,
     round_weight,
@@ -214,9 +214,7 @@ def _map_numbers(statement: Statement, change: Callable[[float, float], Any]) ->
     """The statement with each operand weight, bias and confidence as `change(it, its ceiling)`."""
 
     def changed(chain: Weighted) -> Weighted:
-        *weights, bias = (
-            change(n, limits.MAX_OPERAND_WEIGHT) for n in (*chain.weights, chain.bias)
-        )
+        *weights, bias = (change(n, MAX_OPERAND_WEIGHT) for n in (*chain.weights, chain.bias))
         return replace(chain, weights=tuple(weights), bias=bias)
 
     statement = map_formula(statement, lambda formula: map_chains(formula, changed))

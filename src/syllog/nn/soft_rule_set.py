@@ -20,6 +20,7 @@ from syllog.rules import (
     Evaluator,
     Feed,
     Formula,
+    IdentityLink,
     Implication,
     Leaf,
     RuleSet,
@@ -123,7 +124,9 @@ class SoftRuleSet(Part):
         self._columns = [name for name in self._domains if name in cut_columns]
 
         weights = rules.weights
-        self._unit = 1.0 if rules.classes else float(np.abs(weights[1:]).max(initial=0)) or 1.0
+        # Logits have a scale of their own. Weights in a target's units take that of the largest.
+        largest = float(np.abs(weights[1:]).max(initial=0)) or 1.0
+        self._unit = largest if isinstance(rules.link, IdentityLink) else 1.0
         doubles = {
             "start": weights.tolist(),
             "centres": [cut.centre for cut in self._cuts],

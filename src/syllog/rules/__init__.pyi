@@ -26,6 +26,7 @@ from .formula import map_chains as map_chains
 from .formula import map_leaves as map_leaves
 from .formula import needs_order as needs_order
 from .formula import values_of as values_of
+from .limits import MAX_OPERAND_WEIGHT as MAX_OPERAND_WEIGHT
 from .links import Floats as Floats
 from .links import IdentityLink as IdentityLink
 from .links import Link as Link
