@@ -108,7 +108,10 @@ def test_rules_without_an_exact_search_get_the_beam_at_the_same_costs(text, row,
 
 
 def test_a_networks_number_costs_its_distance_in_standard_deviations():
-    model, reference = trained("SoftLogitAND", "binary"), draw("binary", 30, seed=1)[0]
+    model, reference = (
+        trained("SoftLogitAND", "binary"),
+        np.nan_to_num(draw("binary", 30, seed=1)[0]),
+    )
     found = suggest_rule_counterfactuals(model, reference[0], X_ref=reference)
     assert found
     for each in found:

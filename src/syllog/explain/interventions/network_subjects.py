@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from syllog.explain.interventions.subject import Mask, Subject, TableSubject
 from syllog.explain.networks.wording import NetworkWording, Phrase
 from syllog.nn import RuleNetwork
-from syllog.rules import Floats, IdentityLink, Link, SoftmaxLink
-from syllog.tables import Table, Value
+from syllog.rules import Floats, SoftmaxLink
+from syllog.tables import Table
 
 
 class NetworkSubject(Subject):
@@ -20,9 +20,7 @@ class NetworkSubject(Subject):
     ) -> None:
         self.network, self.names = network, network.column_names(names)
         self.n_rules = sum(network.layer_sizes)
-        classifies = network.task_type == "classification"
-        self.classes = range(max(len(network.head.bias), 2)) if classifies else None
-        self.link = _link_for(self.classes)
+        self.classes, self.link = network.header.classes, network.header.link
         self.wording = NetworkWording(network, self.names, phrase)
 
     def read(self, X: Any) -> tuple[Any, int]:
@@ -51,8 +49,8 @@ class EstimatorSubject(TableSubject):
         self.encoder = model.encoder_
         self._inner = NetworkSubject(model.network_, None, self.encoder.phrase)
         self.to_table, self.n_rules = model._table, self._inner.n_rules
-        self.classes = model.classes_.tolist() if hasattr(model, "classes_") else None
-        self.link = _link_for(self.classes)
+        self.classes = tuple(model.classes_.tolist()) if self._inner.classes else None
+        self.link = SoftmaxLink(self.classes) if self.classes else self._inner.link
 
     def run(
         self, rows: Table, keep: Mask | None = None, freeze: bool = False, prune: float = 0.0
@@ -61,8 +59,3 @@ class EstimatorSubject(TableSubject):
 
     def word(self, rules: Sequence[int]) -> list[str]:
         return self._inner.word(rules)
-
-
-def _link_for(classes: Sequence[Value] | None) -> Link:
-    """A network predicts its score, or the class with the highest one."""
-    return IdentityLink() if classes is None else SoftmaxLink(tuple(classes))
