@@ -52,6 +52,11 @@ class Counterfactual:
 class Counterfactuals(list[Counterfactual]):
     """A list of counterfactuals, cheapest first.
 
+    Parameters
+    ----------
+    iterable
+        The counterfactuals, as for any list.
+
     Attributes
     ----------
     proved
