@@ -17,14 +17,19 @@ from .formula import Leaf as Leaf
 from .formula import Not as Not
 from .formula import Or as Or
 from .formula import Predicate as Predicate
+from .formula import Ramp as Ramp
 from .formula import Weighted as Weighted
 from .formula import Xor as Xor
+from .formula import alternatives as alternatives
 from .formula import children as children
 from .formula import leaf_name as leaf_name
 from .formula import leaves as leaves
 from .formula import map_chains as map_chains
 from .formula import map_leaves as map_leaves
 from .formula import needs_order as needs_order
+from .formula import ramps_in as ramps_in
+from .formula import size_of as size_of
+from .formula import split_ramp as split_ramp
 from .formula import values_of as values_of
 from .limits import MAX_OPERAND_WEIGHT as MAX_OPERAND_WEIGHT
 from .links import Floats as Floats
@@ -102,6 +107,7 @@ from .statements import formula_of as formula_of
 from .statements import inputs_of as inputs_of
 from .statements import leaves_of as leaves_of
 from .statements import map_formula as map_formula
+from .text.printer import format_clauses as format_clauses
 from .text.printer import format_formula as format_formula
 from .text.printer import format_header as format_header
 from .text.printer import format_implication as format_implication

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean
-from syllog.rules.formula import Leaf, Predicate, leaf_name, needs_order, values_of
+from syllog.rules.formula import Leaf, Predicate, Ramp, leaf_name, needs_order, values_of
 from syllog.rules.literals import Key, format_value, shortest_value, value_key
 from syllog.rules.statements import Header, Statement, at_line, leaves_of
 from syllog.tables import Categories, Column, Data, Value
@@ -65,9 +65,12 @@ class Domain:
     def near_cuts(self, tests: Iterable[Leaf]) -> NDArray[np.float64]:
         """Each position that the tests name, and the floats on either side of it.
 
-        A test's truth changes only at a value that it names, so these show all that it can do.
+        A test's truth jumps or bends only at a value that it names, and a ramp's also at the
+        special codes, so these show the least and the most that it can be.
         """
-        cuts = np.array([self.position(value) for test in tests for value in values_of(test)])
+        tests = list(tests)
+        codes = self.column.special if any(isinstance(test, Ramp) for test in tests) else ()
+        cuts = np.array([*(self.position(x) for test in tests for x in values_of(test)), *codes])
         with np.errstate(over="ignore", under="ignore"):
             return np.concat([cuts, np.nextafter(cuts, -np.inf), np.nextafter(cuts, np.inf)])
 
@@ -101,7 +104,8 @@ def find_domains(statements: Sequence[Statement], header: Header | None) -> dict
     for leaf in leaves_of(statements):
         if not isinstance(leaf, Predicate) and leaf.column not in domains:
             undeclared[leaf.column].append(leaf)
-    domains |= {name: _infer(name, tests) for name, tests in undeclared.items()}
+    special = dict(header.special if header else ())
+    domains |= {x: _infer(x, tests, special.get(x, ())) for x, tests in undeclared.items()}
     for statement in statements:
         with at_line(statement.line):
             for leaf in leaves_of([statement]):
@@ -141,11 +145,11 @@ def _with_codes(domain: Domain, markers: Iterable[Value]) -> Domain:
     return replace(domain, missing_codes=tuple(codes.values()))
 
 
-def _infer(name: str, tests: Iterable[Leaf]) -> Domain:
+def _infer(name: str, tests: Iterable[Leaf], special: tuple[float, ...]) -> Domain:
     values = {value_key(value): value for test in tests for value in values_of(test)}
     kinds = {kind for kind, _ in values}
     if kinds == {"number"}:
-        column = Column(name, "number")
+        column = Column(name, "number", special=special)
     elif kinds == {"date"}:
         column = Column(name, "date")
     elif kinds == {"boolean"}:
@@ -160,6 +164,11 @@ def _check(leaf: Leaf, domain: Domain) -> None:
     if isinstance(leaf, Predicate) and domain.typed and column.kind in ("category", "date"):
         raise SyllogError(
             f"{column.name!r} is a {column.kind} column and has no truth value; "
+            "compare it with a value"
+        )
+    if isinstance(leaf, Ramp) and domain.is_coded:
+        raise SyllogError(
+            f"{column.name!r} is a {column.kind} column, and a ramp needs numbers or dates; "
             "compare it with a value"
         )
     for value in values_of(leaf):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 LUKASIEWICZ = "lukasiewicz"
 LOGICS = (LUKASIEWICZ, "product", "goedel")
+MEMBERS_PER_CONDITION = 4  # About as many of a set's members as are read at one glance.
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,25 @@ class IsMissing:
 
     column: str
     negated: bool = False
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """`column goes from start to end`, a condition whose truth rises in a line from 0 to 1.
+
+    It is flat beyond both ends, and 0 where the column is missing or holds a special code.
+
+    Parameters
+    ----------
+    column
+        The name of a column of numbers or dates.
+    start, end
+        The values at which the truth is 0 and 1. Either may be the larger.
+    """
+
+    column: str
+    start: Value
+    end: Value
 
 
 @dataclass(frozen=True)
@@ -236,7 +256,7 @@ class Weighted:
     logic: str = LUKASIEWICZ
 
 
-Condition = Compare | Between | InSet | IsMissing
+Condition = Compare | Between | InSet | IsMissing | Ramp
 Leaf = Condition | Predicate
 Formula = Leaf | Not | And | Or | Xor | Implies | Iff | AtLeast | Weighted
 
@@ -266,6 +286,52 @@ def has_weights(formula: Formula) -> bool:
     return isinstance(formula, Weighted) or any(map(has_weights, children(formula)))
 
 
+def ramps_in(formula: Formula) -> list[Ramp]:
+    """The ramps of a formula, from left to right, with repeats."""
+    return [leaf for leaf in leaves(formula) if isinstance(leaf, Ramp)]
+
+
+def split_ramp(formula: Formula) -> tuple[Ramp | None, Formula | None]:
+    """A score rule's condition as what follows `as` and what follows `if`. Either may be None."""
+    match formula:
+        case Ramp():
+            return formula, None
+        case And([Ramp() as ramp, segment]):
+            return ramp, segment
+        case And([Ramp() as ramp, *others]) if others:
+            return ramp, And(tuple(others))
+    return None, formula
+
+
+def takes_missing(test: Formula, following: Formula) -> bool:
+    """Whether these two operands of an | are the one condition `test or missing`."""
+    return isinstance(test, Compare | Between | InSet) and following == IsMissing(test.column)
+
+
+def alternatives(operands: Sequence[Formula]) -> list[tuple[Formula, bool]]:
+    """The operands of an |, each with whether `or missing` follows it in place of the next."""
+    found: list[tuple[Formula, bool]] = []
+    for operand in operands:
+        if found and not found[-1][1] and takes_missing(found[-1][0], operand):
+            found[-1] = found[-1][0], True
+        else:
+            found.append((operand, False))
+    return found
+
+
+def size_of(formula: Formula) -> int:
+    """How many conditions a reader has to take in.
+
+    A ramp, a range, a predicate and a test with `or missing` are one each. A set counts one for
+    every four members, rounded up.
+    """
+    if isinstance(formula, InSet):
+        return -(-len(formula.values) // MEMBERS_PER_CONDITION)
+    if isinstance(formula, Or):
+        return sum(size_of(operand) for operand, _ in alternatives(formula.operands))
+    return 1 if isinstance(formula, Leaf) else sum(map(size_of, children(formula)))
+
+
 def leaf_name(leaf: Leaf) -> str:
     """The column that a condition tests, or a predicate's name."""
     return leaf.name if isinstance(leaf, Predicate) else leaf.column
@@ -278,6 +344,8 @@ def values_of(leaf: Leaf) -> tuple[Value, ...]:
             return (value,)
         case Between(_, low, high):
             return (low, high)
+        case Ramp(_, start, end):
+            return (start, end)
         case InSet(_, values):
             return tuple(values)
     return ()
@@ -286,7 +354,8 @@ def values_of(leaf: Leaf) -> tuple[Value, ...]:
 def needs_order(formula: Formula) -> bool:
     """Whether the formula asks, anywhere, if one value is below another."""
     return any(
-        isinstance(leaf, Between) or (isinstance(leaf, Compare) and leaf.op not in ("==", "!="))
+        isinstance(leaf, Between | Ramp)
+        or (isinstance(leaf, Compare) and leaf.op not in ("==", "!="))
         for leaf in leaves(formula)
     )
 

@@ -15,7 +15,7 @@ from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
 from syllog.rules import limits
 from syllog.rules.domains import Domain, find_domains
-from syllog.rules.formula import Formula, Predicate, leaf_name, map_chains
+from syllog.rules.formula import Formula, Predicate, leaf_name, map_chains, size_of
 from syllog.rules.links import Floats, Link
 from syllog.rules.logic.audit import Audit
 from syllog.rules.logic.evidence import EvidenceReader
@@ -31,6 +31,7 @@ from syllog.rules.statements import (
     Margins,
     ScoreRule,
     Statement,
+    formula_of,
     inputs_of,
     leaves_of,
     map_formula,
@@ -203,6 +204,15 @@ class RuleSet:
     def n_conditions(self) -> int:
         """The conditions and predicates in all statements. A range or a set counts once."""
         return sum(1 for _ in leaves_of(self.statements))
+
+    @property
+    def size(self) -> int:
+        """How many conditions there are to read, in all statements.
+
+        A ramp, a range, a predicate and a test with `or missing` are one each. A set counts one
+        for every four members, rounded up.
+        """
+        return sum(map(size_of, filter(None, map(formula_of, self.statements))))
 
     def scores(self, X: Any) -> Floats:
         """The summed weights, shaped (rows, classes), or (rows, 1) for regression.

@@ -31,7 +31,8 @@ class ScoreRule:
     condition
         When the weights are added. The rule with no condition is the base, and always adds them.
     coverage
-        The share of the training rows, from 0 to 1, on which the condition held.
+        The share of the training rows, from 0 to 1, on which the condition held. Of a graded
+        condition, such as a ramp, it is the mean truth.
     comments
         A person's notes, which are printed above the statement.
     line
@@ -139,6 +140,8 @@ class Header:
         Those of the other columns are in `columns`.
     min_coverage
         The least share of the rows on which a learned rule had to hold.
+    alone
+        The columns that share no learned rule with another column.
     """
 
     target: str
@@ -151,6 +154,7 @@ class Header:
     ordered: tuple[tuple[str, tuple[Value, ...]], ...] = ()
     special: tuple[tuple[str, tuple[float, ...]], ...] = ()
     min_coverage: float = 0.0
+    alone: tuple[str, ...] = ()
 
     @property
     def link(self) -> Link:

@@ -9,7 +9,7 @@ from typing import cast
 from syllog.errors import SyllogError
 from syllog.files import output_labels, output_names
 from syllog.rules.domains import Reading
-from syllog.rules.formula import Formula, Leaf, Predicate
+from syllog.rules.formula import Formula, Leaf, Predicate, Ramp
 from syllog.rules.literals import Key, label_key
 from syllog.rules.logic.gates import Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
@@ -92,12 +92,14 @@ def truth_terms(rules: RuleSet, graph: Graph) -> dict[Formula | None, tuple[Term
     for leaf in read:
         if leaf in crisp:
             known[leaf] = Bounds(*[graph.truth(graph.test(leaf))] * 2)
+        elif isinstance(leaf, Ramp):
+            known[leaf] = Bounds(*[graph.ramp(leaf)] * 2)
         elif isinstance(leaf, Predicate) and leaf.name not in defining:
             cell = graph.cell(leaf.name, "truth")
             known[leaf] = Bounds(*[graph.term("if", graph.term("missing", cell), 0, cell)] * 2)
     xp = cast(ModuleType, graph)
     known = infer([s for s in strata if graph.heads.keys().isdisjoint(s.rules)], known, xp)
     return {
-        x: (graph.test(x), True) if x in crisp else (formula_bounds(x, known, xp).lower, False)
+        x: (rules.evaluator.lowered(x, graph) or formula_bounds(x, known, xp).lower, x in crisp)
         for x in conditions
     }

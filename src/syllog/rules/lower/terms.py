@@ -24,9 +24,11 @@ from syllog.rules.formula import (
     Not,
     Or,
     Predicate,
+    Ramp,
     Weighted,
     Xor,
     children,
+    split_ramp,
 )
 from syllog.tables import Value
 
@@ -123,8 +125,8 @@ class Graph:
     def test(self, formula: Formula) -> Term:
         """Whether a crisp formula holds. Its predicates are `heads` or boolean columns.
 
-        This is the one place that says what each kind of condition means. Prediction runs these
-        terms, and every export spells them.
+        With `ramp`, this is the one place that says what each kind of condition means. Prediction
+        runs these terms, and every export spells them.
         """
         operands = [self.test(child) for child in children(formula)]
         match formula:
@@ -154,9 +156,31 @@ class Graph:
                 return self.term("or", self.term("not", operands[0]), operands[1])
             case AtLeast(k):
                 return self.term(">=", self.chain("+", [*map(self.truth, operands)]), k)
-            case Weighted():
-                raise TypeError("a weighted connective is not crisp")
+            case Weighted() | Ramp():
+                raise TypeError("a ramp or a weighted connective is not crisp")
         assert_never(formula)
+
+    def ramp(self, formula: Formula) -> Term:
+        """The truth of a ramp, alone or within a crisp segment, outside which it is 0.
+
+        The value is held between the ends before any arithmetic. So nothing overflows, and the
+        truth at the far end is exactly 1.
+        """
+        ramp, segment = split_ramp(formula)
+        assert ramp is not None
+        domain, cell = self.domains[ramp.column], self.cell(ramp.column)
+        start, end = domain.position(ramp.start), domain.position(ramp.end)
+        op = ">" if start < end else "<"
+        tests = [self.term(op, cell, ramp.start)]  # A missing value fails this too.
+        if codes := [code for code in domain.column.special if ORDER[op](code, start)]:
+            tests.append(self._member(ramp.column, codes, negated=True))
+        if segment is not None:
+            tests.append(self.test(segment))
+        held = self.clip(cell, min(start, end), max(start, end))
+        distance = held - start if start < end else start - held
+        return self.term(
+            "if", self.chain("and", tests), self.term("/", distance, abs(end - start)), 0
+        )
 
     def clip(self, term: Term, low: float, high: float) -> Term:
         return self.term("min", self.term("max", term, low), high)

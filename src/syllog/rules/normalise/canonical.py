@@ -11,7 +11,7 @@ from typing import TypeVar
 from syllog.errors import SyllogError
 from syllog.rules import limits
 from syllog.rules.domains import Domain, find_domains
-from syllog.rules.formula import leaf_name
+from syllog.rules.formula import And, Ramp, leaf_name, ramps_in
 from syllog.rules.literals import label_key
 from syllog.rules.logic.strata import stratify
 from syllog.rules.normalise.checks import check_header, check_statement, check_weight, infer_header
@@ -49,12 +49,29 @@ def canonicalise(
     simple = [map_formula(statement, partial(simplify, domains=domains)) for statement in checked]
     stratify(_only(Implication, simple))
     implications = [_merge_implications(same) for same in _duplicates(Implication, simple)]
-    rules = [_merge_score_rules(same) for same in _duplicates(ScoreRule, simple)]
+    rules = [
+        _merge_score_rules([*map(_ramp_first, same)]) for same in _duplicates(ScoreRule, simple)
+    ]
     if header is not None:
         rules.sort(key=partial(_rank, n_outputs=len(header.outputs)))
         used = {leaf_name(leaf) for leaf in leaves_of(simple)}
         header = _keep_columns(header, used)
     return rules, implications, header
+
+
+def _ramp_first(rule: ScoreRule) -> ScoreRule:
+    """The rule with its ramp, if it has one, ahead of the conditions that choose its rows."""
+    if rule.condition is None or not (ramps := ramps_in(rule.condition)):
+        return rule
+    operands = rule.condition.operands if isinstance(rule.condition, And) else (rule.condition,)
+    if len(ramps) > 1 or ramps[0] not in operands:
+        with at_line(rule.line):
+            raise SyllogError(
+                "a score rule has at most one ramp, which follows `as`; to combine ramps in "
+                "another way, name the result with an implication and score that name"
+            )
+    segment = [operand for operand in operands if not isinstance(operand, Ramp)]
+    return replace(rule, condition=And((*ramps, *segment))) if segment else rule
 
 
 def _keep_columns(header: Header, used: Container[str]) -> Header:

@@ -22,6 +22,7 @@ from syllog.rules.formula import (
     Leaf,
     Or,
     Predicate,
+    Ramp,
     Weighted,
     children,
     leaf_name,
@@ -132,6 +133,7 @@ def _check_constraints(header: Header) -> Header:
         ordered=tuple(sorted(ordered.items())),
         special=tuple(sorted((name, codes) for name, codes in special.items() if codes)),
         min_coverage=float(header.min_coverage),
+        alone=tuple(sorted(set(map(_name, header.alone)))),
     )
 
 
@@ -265,7 +267,21 @@ def _plain_leaf(leaf: Leaf) -> Leaf:
             return InSet(name, tuple(values), bool(negated))
         case IsMissing(_, negated):
             return IsMissing(name, bool(negated))
+        case Ramp():
+            _check_ends(name, *values)
+            return Ramp(name, *values)
     return Predicate(name)
+
+
+def _check_ends(column: str, start: Value, end: Value) -> None:
+    (kind, first), (other_kind, last) = value_key(start), value_key(end)
+    ramp = f"the ramp on {column!r} goes from {format_value(start)} to {format_value(end)}"
+    if kind != other_kind or kind not in ("number", "date"):
+        raise SyllogError(f"{ramp}; give two numbers or two dates")
+    if first == last:
+        raise SyllogError(f"{ramp}; give two different ends, or write a step with >")
+    if not math.isfinite(float(last) - float(first)):
+        raise SyllogError(f"{ramp}; give ends that are a finite distance apart")
 
 
 def _name(name: str) -> str:

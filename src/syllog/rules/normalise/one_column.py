@@ -15,7 +15,6 @@ from syllog.rules.formula import (
     InSet,
     IsMissing,
     Leaf,
-    Not,
     Or,
     leaves,
     map_leaves,
@@ -96,12 +95,10 @@ class _Probes:
         return holds_at(map_leaves(test, self._recode), self._domain, self._points)
 
     def merge(self, tests: Sequence[Formula], kind: type[And | Or]) -> Formula | None:
-        """One test for them all, if there is one. An AND may also become `... | is missing`."""
+        """One test for them all, if there is one. An AND may also become `... or missing`."""
         truth = self.truth(kind(tuple(tests)))
         if (single := self._spell(truth)) or kind is Or or not truth[-1]:
             return single
-        if opposite := self._spell(~truth):
-            return Not(opposite)
         present = self._spell(np.append(truth[:-1], False))
         return present and Or((present, IsMissing(self._name)))
 

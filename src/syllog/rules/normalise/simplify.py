@@ -1,7 +1,7 @@
 """Removing what is redundant from a formula, without changing its value for any input.
 
-Conditions are 0 or 1 and obey Boolean algebra. Predicates may be graded, and under the
-Lukasiewicz connectives `p & p` is not `p`, so whatever holds a predicate is never merged.
+Tests are 0 or 1 and obey Boolean algebra. Predicates and ramps may be graded, and under the
+Lukasiewicz connectives `p & p` is not `p`, so whatever holds one of those is never merged.
 """
 
 from collections import Counter, defaultdict
@@ -20,6 +20,7 @@ from syllog.rules.formula import (
     Not,
     Or,
     Predicate,
+    Ramp,
     Weighted,
     children,
     has_weights,
@@ -116,5 +117,5 @@ def _parts(formula: Formula, kind: type[And | Or]) -> Sequence[Formula]:
 
 
 def _is_crisp(formula: Formula) -> bool:
-    has_predicates = any(isinstance(leaf, Predicate) for leaf in leaves(formula))
-    return not (has_predicates or has_weights(formula))
+    has_graded_leaves = any(isinstance(leaf, Predicate | Ramp) for leaf in leaves(formula))
+    return not (has_graded_leaves or has_weights(formula))

@@ -1,4 +1,4 @@
-"""The truth of formulas on rows: by a program where they are crisp, and else by inference."""
+"""The truth of formulas on rows: by a program for tests and ramps, and else by inference."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.rules.domains import Domain
-from syllog.rules.formula import Formula, Leaf, Predicate, has_weights, leaves
+from syllog.rules.formula import Formula, Leaf, Predicate, has_weights, leaves, ramps_in, split_ramp
 from syllog.rules.logic.gates import Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
 from syllog.rules.logic.strata import Stratum, rules_in, strata_for
-from syllog.rules.lower.terms import Graph
+from syllog.rules.lower.terms import Graph, Term
 from syllog.rules.run.inputs import Evidence, Feed, truth_domain, warn_once
 from syllog.rules.run.one_row import RowInference, cell_reader, truth_reader
 from syllog.rules.run.program import Program
@@ -20,6 +20,7 @@ from syllog.tables import Table, as_table
 
 CHUNK_ROWS = 32_768  # A column of this many float64 values stays in the second-level cache.
 CHUNK_BYTES = 16 * 2**20  # A large rule set takes fewer rows at a time, to stay near this.
+_FLOAT_STEPS = ("max", "min", "-", "/", "if")  # A ramp keeps an array of floats for each.
 
 
 class Evaluator:
@@ -28,8 +29,9 @@ class Evaluator:
     Every truth matrix comes from here: `truths` gives the lower bounds, which is what a score rule
     adds its weight by, and `bounds` gives both ends.
 
-    A formula is crisp if its truth is 0 or 1 whatever the data. `slots` has its place in the
-    program, or None for a graded formula. `evidence` names the graded input predicates.
+    A formula is crisp if its truth is 0 or 1 whatever the data. The program computes those, and
+    also each ramp with its crisp segment. `slots` has a formula's place in the program, or None
+    if it needs inference. `evidence` names the graded input predicates.
     """
 
     def __init__(
@@ -44,22 +46,24 @@ class Evaluator:
         for stratum in strata_for(formulas, implications):
             if not self._add_if_crisp(stratum):
                 self._strata.append(stratum)
-        tests = [self._graph.test(f) if self.is_crisp(f) else None for f in formulas]
+        tests = [self.lowered(formula, self._graph) for formula in formulas]
+        self._all_crisp = all(map(self.is_crisp, formulas))
         self._graded = [f for f, test in zip(formulas, tests, strict=True) if test is None]
 
         rules = rules_in(self._strata)
         read = dict.fromkeys([*leaves_of(rules), *(x for f in self._graded for x in leaves(f))])
         heads = {head for stratum in self._strata for head in stratum.rules}
-        leaf_tests = {leaf: self._graph.test(leaf) for leaf in read if self.is_crisp(leaf)}
+        leaf_tests = {leaf: term for leaf in read if (term := self.lowered(leaf, self._graph))}
         self._program = Program(self._graph, [*filter(None, tests), *leaf_tests.values()])
         self.slots = [None if test is None else self._program.slots[test] for test in tests]
-        self._crisp_leaves = {leaf: self._program.slots[x] for leaf, x in leaf_tests.items()}
+        self._leaf_slots = {leaf: self._program.slots[x] for leaf, x in leaf_tests.items()}
         graded_inputs = _predicates(leaf for leaf in read if leaf not in leaf_tests)
         self.evidence = [name for name in graded_inputs if name not in heads]
         self._cells = [(name, cell_reader(domains[name])) for name in self._program.inputs]
         self._cells += [(x, truth_reader(truth_domain(x, domains.get(x)))) for x in self.evidence]
         self._row_inference: dict[int, RowInference] = {}
         floats = len(self._cells) + 2 * (len(read) + len(self._graded))
+        floats += sum(term.op in _FLOAT_STEPS for term in self._program.slots)
         self._row_bytes = 2 * len(self._program) + 8 * floats
 
     def row(self, row: dict[str, Any], sides: int = 1) -> tuple[list[Any], list[float]] | None:
@@ -75,23 +79,23 @@ class Evaluator:
         slots = self._program.run(cells[:count])
         if not self._graded:
             return slots, []
-        truths = [float(slots[slot]) for slot in self._crisp_leaves.values()]
+        truths = [float(slots[slot]) for slot in self._leaf_slots.values()]
         if sides not in self._row_inference:
-            inputs = [*self._crisp_leaves, *map(Predicate, self.evidence)]
+            inputs = [*self._leaf_slots, *map(Predicate, self.evidence)]
             self._row_inference[sides] = RowInference(inputs, self._strata, self._graded, sides)
         ends = self._row_inference[sides].run(truths + cells[count:])
         return None if ends is None else (slots, ends)
 
     def truths(self, table: Table) -> NDArray[Any]:
         """The lower bounds, shaped (rows, formulas): booleans, unless a formula is graded."""
-        found = np.empty((len(self.slots), table.n_rows), float if self._graded else bool)
+        found = np.empty((len(self.slots), table.n_rows), bool if self._all_crisp else float)
         for rows, truths in self.truth_chunks(table):
             found[:, rows] = truths
         return found.T
 
     def truth_chunks(self, table: Table) -> Iterator[tuple[slice, NDArray[Any]]]:
         """`truths` for each run of rows, shaped (formulas, rows), so that little memory is used."""
-        for rows, bounds in self.bound_chunks(table, 3 * len(self.slots) if self._graded else 0):
+        for rows, bounds in self.bound_chunks(table, 0 if self._all_crisp else 3 * len(self.slots)):
             yield rows, np.reshape([x.lower for x in bounds], (len(bounds), rows.stop - rows.start))
 
     def coverage(self, table: Table) -> NDArray[np.float64]:
@@ -144,7 +148,7 @@ class Evaluator:
         self, slots: list[Any], evidence: Mapping[str, Evidence], rows: slice
     ) -> list[Bounds]:
         inputs: dict[Leaf, Bounds] = {Predicate(n): e.read(rows) for n, e in evidence.items()}
-        for leaf, slot in self._crisp_leaves.items():
+        for leaf, slot in self._leaf_slots.items():
             truth = slots[slot].astype(np.float64)
             inputs[leaf] = Bounds(truth, truth)
         known = infer(self._strata, inputs, np)
@@ -159,9 +163,16 @@ class Evaluator:
         self._graph.define(head, (rule.body for rule in rules))
         return True
 
+    def lowered(self, formula: Formula, graph: Graph) -> Term | None:
+        """The term for the truth of one of the formulas, or of a part, unless it needs inference."""
+        ramp, rest = split_ramp(formula)
+        if rest is not None and not self.is_crisp(rest):
+            return None
+        return graph.test(formula) if ramp is None else graph.ramp(formula)
+
     def is_crisp(self, formula: Formula) -> bool:
         """Whether one of the formulas, or a part of one, is 0 or 1 whatever the data."""
-        return not has_weights(formula) and all(
+        return not (has_weights(formula) or ramps_in(formula)) and all(
             name in self._graph.heads
             or (name in self._domains and self._domains[name].column.kind == "boolean")
             for name in _predicates(leaves(formula))

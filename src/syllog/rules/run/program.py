@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.rules.domains import MISSING, Domain
-from syllog.rules.formula import Formula
+from syllog.rules.formula import Formula, Ramp
 from syllog.rules.literals import value_key
 from syllog.rules.logic.intervals import NOISE_ULPS
 from syllog.rules.lower.terms import ORDER, Graph, Term
@@ -33,9 +33,10 @@ _OPERATIONS: dict[str, Combine] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-    # Only the inference on a single row has these three, so they need not take arrays.
-    "max": lambda a, b: a if a > b else b,
-    "min": lambda a, b: a if a < b else b,
+    "/": operator.truediv,
+    "max": lambda a, b: np.maximum(a, b) if type(a) is np.ndarray else a if a > b else b,
+    "min": lambda a, b: np.minimum(a, b) if type(a) is np.ndarray else a if a < b else b,
+    # Only the inference on a single row has this one, so it need not take arrays.
     "rise": lambda old, new: new if new > old + _GAIN else old,
 }
 
@@ -89,6 +90,8 @@ class Program:
                 return self._step(_negate, parts[0], parts[0])
             case "if", _, Term(detail=1), Term(detail=0):  # A boolean already counts as 1 or 0.
                 return parts[0]
+            case "if", _, _, Term(detail=0):
+                return self._step(_or_zero, parts[0], parts[1])
             case "+", Term(op="if"), *_:  # But NumPy adds two booleans as `or`.
                 return self._fold(operator.add, [self._constant(np.int16(0)), *parts])
             case ">=", Term(op="+"), Term() as count:  # A float would turn the sum into floats.
@@ -138,10 +141,10 @@ class Program:
         return self._known[key]
 
 
-def holds_at(formula: Formula, domain: Domain, positions: NDArray[Any]) -> NDArray[np.bool_]:
-    """Whether a crisp formula on one column holds at each of these positions in its domain."""
+def holds_at(formula: Formula, domain: Domain, positions: NDArray[Any]) -> NDArray[Any]:
+    """The truth of a ramp, or of a crisp formula on one column, at each of these positions."""
     graph = Graph({domain.column.name: domain})
-    test = graph.test(formula)
+    test = graph.ramp(formula) if isinstance(formula, Ramp) else graph.test(formula)
     program = Program(graph, [test])
     return program.run([positions])[program.slots[test]]
 
@@ -158,6 +161,13 @@ def _is_in(positions: Any, members: _Members) -> Any:
     if isinstance(positions, np.ndarray):
         return np.isin(positions, members.array)
     return positions in members.set
+
+
+def _or_zero(holds: Any, value: Any) -> Any:
+    if type(value) is not np.ndarray:
+        return value if holds else 0.0
+    # Multiplying the bits has no branch to mispredict, as np.where has, and also clears a NaN.
+    return (value.view(np.int64) * holds).view(np.float64)
 
 
 def _negate(truth: Any, _: Any) -> Any:

@@ -40,9 +40,15 @@ class Scorer:
         self._evaluator = rules.evaluator
         self._read = set(map(leaf_name, leaves_of(rules.statements)))
         self._heads = {rule.head for rule in rules.implications}
-        paired = list(zip(self._evaluator.slots, weights, strict=True))
-        self._graded = [by_place for slot, by_place in paired if slot is None]
-        crisp = [(slot, by_place) for slot, by_place in paired if slot is not None]
+        self._graded: list[tuple[int | None, dict[int, float]]] = []
+        crisp = []
+        for condition, slot, by_place in zip(
+            rules.conditions, self._evaluator.slots, weights, strict=True
+        ):
+            if slot is not None and self._evaluator.is_crisp(condition):
+                crisp.append((slot, by_place))
+            else:
+                self._graded.append((slot, by_place))
         self._groups = [_group(crisp[at : at + GROUP]) for at in range(0, len(crisp), GROUP)]
 
     def activations(self, X: Any) -> Floats:
@@ -103,7 +109,7 @@ class Scorer:
                 byte += byte + bool(slots[slot])
             for place, table in tables:
                 scores[place] += table[byte]
-        self._add_graded(scores, lowers)
+        self._add_graded(scores, slots, iter(lowers))
         return np.array(scores)[:, None]
 
     def _score_chunk(self, rows: slice, slots: list[Any], bounds: list[Any]) -> Floats:
@@ -117,11 +123,13 @@ class Scorer:
             index = byte.astype(np.intp)
             for place, table in tables:
                 scores[place] += table.take(index, mode="wrap")  # "wrap" skips the bounds check.
-        self._add_graded(scores, [lower for lower, _ in bounds])
+        self._add_graded(scores, slots, (lower for lower, _ in bounds))
         return scores
 
-    def _add_graded(self, scores: Any, lowers: Sequence[Any]) -> None:
-        for lower, by_place in zip(lowers, self._graded, strict=True):
+    def _add_graded(self, scores: Any, slots: list[Any], inferred: Iterator[Any]) -> None:
+        """A ramp's truth is in its slot, and that of any other graded rule is the next inferred."""
+        for slot, by_place in self._graded:
+            lower = next(inferred) if slot is None else slots[slot]
             for place, weight in by_place.items():
                 scores[place] += weight * lower
 

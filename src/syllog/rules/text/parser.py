@@ -27,6 +27,7 @@ from syllog.rules.formula import (
     Not,
     Or,
     Predicate,
+    Ramp,
     Weighted,
     Xor,
     as_weighted,
@@ -145,8 +146,13 @@ class _Builder(Transformer[Token, Any]):
     def line(self, item: Item | None, comment: Token | None) -> tuple[Item | None, str | None]:
         return item, None if comment is None else _comment(comment)
 
-    def score_rule(self, weights: Any, condition: Formula | None) -> ScoreRule:
-        return ScoreRule(weights, condition)
+    def score_rule(
+        self, weights: Any, _: Token | None, ramp: Ramp | None, condition: Formula | None
+    ) -> ScoreRule:
+        if ramp is None or condition is None:
+            return ScoreRule(weights, ramp or condition)
+        segment = condition.operands if isinstance(condition, And) else (condition,)
+        return ScoreRule(weights, And((ramp, *segment)))
 
     def weights(self, *pairs: tuple[Value, float]) -> tuple[tuple[Value, float], ...]:
         return pairs
@@ -210,6 +216,12 @@ class _Builder(Transformer[Token, Any]):
     def in_set(self, column: Name, negation: Token | None, values: tuple[Value, ...]) -> Formula:
         return InSet(str(column), values, negation is not None)
 
+    def ramp(self, column: Name, _goes: Token, _from: Token, start: Value, end: Value) -> Formula:
+        return Ramp(str(column), start, end)
+
+    def or_missing(self, test: Compare | Between | InSet, *_: Token) -> Formula:
+        return Or((test, IsMissing(test.column)))
+
     def is_missing(self, column: Name, negation: Token | None, _: Token) -> Formula:
         return IsMissing(str(column), negation is not None)
 
@@ -231,7 +243,7 @@ class _Builder(Transformer[Token, Any]):
     def fit(self, attribute: Attribute) -> Directive:
         return Directive("fit", "", (attribute,))
 
-    def covers(self, checksums: Token) -> Directive:
+    def covers(self, _: Token | None, checksums: Token) -> Directive:
         return Directive("covers", _unquote(checksums))
 
     def end(self) -> Directive:
@@ -247,7 +259,7 @@ class _Builder(Transformer[Token, Any]):
         return values
 
     def name(self, token: Token) -> Name:
-        return Name(token if token.type == "WORD" else _unquote(token))
+        return Name(_unquote(token) if token.type == "BACKTICKED" else token)
 
     def number(self, token: Token) -> float:
         number = float(token)

@@ -19,10 +19,13 @@ from syllog.rules.formula import (
     Not,
     Or,
     Predicate,
+    Ramp,
     Weighted,
     Xor,
+    alternatives,
     children,
     leaf_name,
+    split_ramp,
 )
 from syllog.rules.literals import escape, format_name, format_number, format_set, format_value
 from syllog.rules.statements import Header, Implication, Margins, ScoreRule
@@ -55,6 +58,12 @@ def format_formula(formula: Formula) -> str:
     '~(debt > 0.4)'
     """
     return _format(formula, 0)
+
+
+def format_clauses(condition: Formula) -> str:
+    """A score rule's condition as it follows the weights: `as` its ramp, and `if` the rest."""
+    clauses = zip(("as", "if"), split_ramp(condition), strict=True)
+    return " ".join(f"{word} {format_formula(part)}" for word, part in clauses if part)
 
 
 def format_leaf_name(leaf: Leaf) -> str:
@@ -127,7 +136,14 @@ def _format(formula: Formula, floor: int) -> str:
     if isinstance(formula, Weighted):
         return _format_weighted(formula, floor)
     symbol, tightness = _INFIX[type(formula)]
-    text = f" {symbol} ".join(_format(child, tightness) for child in children(formula))
+    if isinstance(formula, Or):
+        parts = [
+            _format(operand, tightness) + (" or missing" if or_missing else "")
+            for operand, or_missing in alternatives(formula.operands)
+        ]
+    else:
+        parts = [_format(child, tightness) for child in children(formula)]
+    text = f" {symbol} ".join(parts)
     return text if tightness > floor else f"({text})"
 
 
@@ -156,6 +172,8 @@ def _format_leaf(leaf: Leaf) -> str:
             return f"{name} {'not ' * negated}in {format_set(values)}"
         case IsMissing(_, negated):
             return f"{name} is {'not ' * negated}missing"
+        case Ramp(_, start, end):
+            return f"{name} goes from {format_value(start)} to {format_value(end)}"
         case Predicate():
             return name
     assert_never(leaf)
@@ -165,7 +183,7 @@ def _score_lines(rules: Sequence[ScoreRule], header: Header) -> Iterator[str]:
     texts = _aligned_weights(rules, header)
     width = _width(text for text, rule in zip(texts, rules, strict=True) if rule.condition)
     texts = [
-        text if rule.condition is None else f"{text:<{width}} if {format_formula(rule.condition)}"
+        text if rule.condition is None else f"{text:<{width}} {format_clauses(rule.condition)}"
         for text, rule in zip(texts, rules, strict=True)
     ]
     width = _width(texts, _ALIGN_UP_TO)

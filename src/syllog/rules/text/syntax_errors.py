@@ -15,9 +15,12 @@ _PHRASES = {
     "a name": "WORD BACKTICKED",
     "a word": "WORD",
     "a number": "NUMBER",
-    "a test (such as > 3, in {...} or is missing)": "BELOW RELATION NOT _IN _IS",
+    "a test (such as > 3, in {...} or is missing)": "BELOW RELATION NOT _IN _IS GOES",
+    "'goes'": "GOES",
     "'to'": "_TO",
+    "'as'": "AS",
     "'if'": "_IF",
+    "'from'": "FROM",
     "'in'": "_IN",
     "'not'": "NOT",
     "'missing'": "MISSING",
@@ -39,7 +42,9 @@ _PHRASES = {
 # What people write, and the fix. A pattern is tried at the place of the error; the first counts.
 _HINTS = {
     r"(?i:and)\b|(?<=&)&|\u2227": "write & for and",
-    r"(?i:or)\b|(?<=\|)\||\u2228": "write | for or",
+    r"(?i:or)\s+missing\b": "`or missing` follows a comparison, a range or a set, in lower case",
+    r"(?i:or)\b|(?<=\bor )|(?<=\|)\||\u2228": "write | for or",
+    r"as\b": "a ramp comes before `if`, as in +1 to y as x goes from 0 to 20 if z > 3",
     r"(?i:not)\b|!(?!=)|\xac": "write ~ for not",
     r"=>|\u2192": "write >= to compare, and -> for an arrow",
     r"=<|\u2264|\u2265": "write <= or >=",
@@ -76,6 +81,8 @@ _NEXT = re.compile(r"""<?->|[<>=!]=|"[^"]*"|`[^`]*`|[@+-]?[\w.]+|.""")
 def describe_surprise(line: str, start: int, terminals: Iterable[str]) -> str:
     """Say that one of `terminals` was expected at this place in the line."""
     allowed = set(terminals)
+    if "BACKTICKED" in allowed:  # Here these words are names like any other.
+        allowed -= {"AS", "GOES", "FROM", "OR_WORD"}
     phrases = _phrases(allowed)
     expected = " or ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
     found = _NEXT.match(line, start)
