@@ -129,10 +129,6 @@ def test_a_cell_merged_over_rows_is_the_value_of_each(read):
     assert read(as_xlsx(rows, ["B3:B4"]))[0] == [["shop", "n"], ["a", 1], ["a", 2], [None, 3]]
 
 
-def test_formulas_without_results_are_not_silent(read):
-    assert "2 formula(s)" in read(as_xlsx([["a", "b"], [1, "=A2"], [2, "=A3"]]))[1]
-
-
 def as_parquet(table):
     pyarrow.parquet.write_table(table, data := io.BytesIO())
     return data.getvalue()

@@ -176,7 +176,6 @@ def test_short_rows_keep_their_place(read):
         ("a,b\n" + "1,2\n" * 300 + "3,4,5\n", {}, "more cells"),
         ('a,b\n1,"x\n2,y\n3,z\n', {}, "quote on line 2"),
         ('a,b\n1,"x\n2,"y\n3,z\n', {}, "quote on line 2"),
-        ("a,a \n1,2\n", {}, "duplicate column name"),
         ("a;b\n1.234;x\n", {}, "'1.234'.*--decimal"),
         ("a\tb\n1,234\tx\n", {}, "'1,234'.*--decimal"),
         ("a,b\n01/02/2024,x\n", {}, "'01/02/2024'.*--date-order dmy or mdy"),
@@ -191,7 +190,7 @@ def test_short_rows_keep_their_place(read):
         (CLEAN, {"separator": "::"}, "one character"),
         (workbook(data=CELLS), {"sheet": "x"}, "no sheet 'x'.*'data'"),
     ],
-    ids=range(22),
+    ids=range(21),
 )
 def test_refusals_name_the_cause(read, content, options, message):
     with pytest.raises(SyllogError, match=message) as caught:

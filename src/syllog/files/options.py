@@ -15,6 +15,7 @@ class ReadOptions(TypedDict, total=False):
     separator: str | None
     decimal: str | None
     date_order: str | None
+    last_year: int | None
     sheet: str | None
     header_row: int | None
     missing: Sequence[str] | None
@@ -37,6 +38,8 @@ def check_options(options: ReadOptions) -> ReadOptions:
         raise SyllogError(f"--decimal takes '.' or ',', not {options['decimal']!r}")
     if options.get("date_order") not in (None, "dmy", "mdy", "ymd"):
         raise SyllogError(f"--date-order takes dmy, mdy or ymd, not {options['date_order']!r}")
+    if (year := options.get("last_year")) is not None and not 1000 <= year <= 9999:
+        raise SyllogError(f"--last-year takes a year of four digits, such as 2030, not {year}")
     if (row := options.get("header_row")) is not None and row < 1:
         raise SyllogError(f"--header-row counts from 1, so it cannot be {row}")
     checked["missing"] = _as_list(options.get("missing"))

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Unpack
@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import pandas as pd
 import pyarrow as pa
 
-from syllog.errors import SyllogError, did_you_mean
+from syllog.errors import SyllogError, did_you_mean, quietly
 from syllog.files.cells.conventions import Conventions
 from syllog.files.cells.parse import TextColumn, parse_column
 from syllog.files.cells.strings import unpad
@@ -56,6 +56,8 @@ def read_table(
         "." or ",": the decimal mark in numbers such as 1.234.
     date_order
         "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
+    last_year
+        The latest year that a two-digit year can stand for. With 2030, 55 is 1955.
     sheet
         The name of the workbook's sheet.
     header_row
@@ -85,11 +87,22 @@ class Cells:
     columns: Sequence[Column | str]
     conventions: Conventions
 
-    def to_frame(self, model_only: bool = False) -> pd.DataFrame:
-        """The typed table. With `model_only`, no other column is parsed, so none can fail."""
+    def to_frame(
+        self,
+        model_only: bool = False,
+        ignored: Iterable[str] = (),
+        needed: Iterable[str | None] = (),
+    ) -> pd.DataFrame:
+        """The typed table. With `model_only`, no other column is parsed, so none can fail.
+
+        An `ignored` column gives no warning, and stays text where it cannot be typed, unless it is
+        also `needed` for something else than the rules, such as weights.
+        """
         known = {column_name(column): column for column in self.columns}
         names = self.names
         as_text = {find_column(names, name) for name in self.conventions.options["text"] or ()}
+        unused = {find_column(names, name) for name in ignored}
+        unused -= {find_column(names, name) for name in needed if name}
         for name, column in known.items():
             if model_only and isinstance(column, Column) and name not in names:
                 hint = did_you_mean(name, [each for each in names if each not in known])
@@ -100,7 +113,8 @@ class Cells:
             if name in data:
                 raise duplicate_error(name, Counter(names)[name])
             if name in known or not (model_only or name == "__index_level_0__"):
-                data[name] = self._typed(name, cells, known.get(name, name), name in as_text)
+                read = self._typed_or_text if name in unused else self._typed
+                data[name] = read(name, cells, known.get(name, name), name in as_text)
         return pd.DataFrame(data, index=pd.RangeIndex(len(self.table)), copy=False)
 
     @cached_property
@@ -135,8 +149,19 @@ class Cells:
             return cells.to_pandas(date_as_object=False)
         cells = cells.cast(pa.large_string())
         if as_text and column is None:
-            return TextColumn(name, cells, self.conventions).as_text()
+            text = TextColumn(name, cells, self.conventions)
+            text.refuse_unsaved()
+            return text.as_text()
         return parse_column(name, cells, self.conventions, column)
+
+    def _typed_or_text(
+        self, name: str, cells: pa.ChunkedArray, known: Column | str, as_text: bool
+    ) -> Any:
+        with quietly():
+            try:
+                return self._typed(name, cells, known, as_text)
+            except SyllogError:
+                return TextColumn(name, cells.cast(pa.large_string()), self.conventions).as_text()
 
     def _needs_parsing(self, kind: pa.DataType, column: Column | None) -> bool:
         """Parquet's own types stand, unless the model or the user speaks of them as text."""

@@ -58,7 +58,8 @@ class Source:
                 grids = Delimited(path, self._options)
                 self.separator = self.separator or grids.separator
         has_header = self._options.get("header_row") is not None
-        return find_table(grids, self._wanted, has_header, self._keep_empty)
+        as_text = self._options.get("text") or ()
+        return find_table(grids, self._wanted, has_header, self._keep_empty, as_text)
 
 
 def column_name(column: Column | str) -> str:

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from syllog.errors import SyllogError, warn
 from syllog.files.cells.dates import Dates, looks_like_date
-from syllog.files.cells.numerals import Habits, Numerals
-from syllog.files.cells.strings import unpad
+from syllog.files.cells.markers import MARKER, NO_VALUE
+from syllog.files.cells.numerals import Habits, Numerals, may_be_ticks
+from syllog.files.cells.strings import matches, unpad
 from syllog.files.options import ReadOptions
 from syllog.tables import Column
 
@@ -60,6 +61,23 @@ class Conventions:
             "name the decimal mark with --decimal . or --decimal ,"
         )
 
+    def are_ticks(self, texts: pa.Array) -> bool:
+        """Whether distinct texts such as 1,2 are lists of options, and not decimals.
+
+        They are if one has two commas, or if the file's decimal mark is the point. A stray point,
+        as in a version, can stand in a file with decimal commas. So unless commas also separate
+        the cells, the lists must rise, as ticked options do and decimals do only by chance.
+        """
+        if not may_be_ticks(texts):
+            return False
+        if matches(texts, ",.*,").sum() > 1:
+            return True
+        if given := self.options.get("decimal"):
+            return given == "."
+        lists = ([*map(int, text.split(","))] for text in pc.unique(texts).to_pylist())
+        is_likely = self._separator == "," or all(each == sorted({*each}) for each in lists)
+        return is_likely and any("." in marks for _, marks in self._shown_marks)
+
     def date_order(self, name: str, example: str, possible: list[str]) -> str:
         if len(self._orders) == 1 and self._orders <= set(possible):
             return next(iter(self._orders))
@@ -74,13 +92,20 @@ class Conventions:
         return [unpad(pc.unique(c).drop_null()) for c in columns if c.type == pa.large_string()]
 
     @cached_property
+    def _shown_marks(self) -> list[tuple[pa.Array, set[str]]]:
+        """The texts of each column of numbers, with the decimal marks that they prove."""
+        shown = []
+        for texts in self._samples:
+            texts = texts.filter(~matches(texts, f"{NO_VALUE}|{MARKER}"))
+            if 2 * (numerals := Numerals(texts)).valid.sum() > len(texts):
+                shown.append((texts, {*numerals.habits(np.ones(len(texts))).decimal_marks}))
+        return shown
+
+    @cached_property
     def _marks(self) -> set[str]:
         """Where commas separate cells, decimals have points."""
-        marks = {"."} if self._separator == "," else set()
-        for numerals in map(Numerals, self._samples):
-            if 2 * numerals.valid.sum() > len(numerals.valid):
-                marks.update(numerals.habits(np.ones(len(numerals.valid))).decimal_marks)
-        return marks
+        proven = (marks for texts, marks in self._shown_marks if not self.are_ticks(texts))
+        return ({"."} if self._separator == "," else set[str]()).union(*proven)
 
     @cached_property
     def _orders(self) -> set[str]:

@@ -65,7 +65,8 @@ class Dates:
             for each in orders or _possible_orders(days.dictionary)
         }
         self.valid: Mask = np.any([~np.isnat(each) for each in self._readings.values()], axis=0)
-        self.has_short_years = bool(matches(dashed, r"^(\d\d?|[A-Za-z]+)-\w+-\d\d$").any())
+        is_short = matches(dashed, r"^(\d\d?|[A-Za-z]+)-\w+-\d\d$")
+        self.short_years: Mask = is_short[to_numpy(days.indices)]
         self._is_dotted = bool(matches(days.dictionary, r"^\d\d?\.").any())
         self.needs_order = bool(matches(days.dictionary, rf"^({_YEAR_LAST})$").any())
 

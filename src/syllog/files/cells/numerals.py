@@ -16,6 +16,7 @@ from syllog.files.cells.strings import Mask, matches, replace, to_numpy
 PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 CODE = r"^0\d+$"
+TICKS = r"^[1-9]\d?(,[1-9]\d?)*$"  # as a survey writes the options that someone ticked
 
 _CURRENCIES = "AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|INR|JPY|MXN|NOK|NZD|PLN|SEK|SGD|USD|ZAR|kr"
 _UNIT = rf"[A-Z]{{1,2}}\$|[\p{{Sc}}%]|\b(?:{_CURRENCIES})\b|zł|Kč"
@@ -124,6 +125,11 @@ def are_codes(texts: pa.Array) -> bool:
     if matches(texts, CODE).any():
         return not matches(texts, r"\d[.,]\d").any()
     return bool(matches(texts, r"^\d{16,}$").all())
+
+
+def may_be_ticks(texts: pa.Array) -> bool:
+    """Whether the texts, such as 2 and 1,3, could all be lists of small whole numbers."""
+    return bool(matches(texts, TICKS).all() and matches(texts, ",").any())
 
 
 def narrow(numbers: NDArray[np.float64]) -> NDArray[Any]:

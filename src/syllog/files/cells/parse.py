@@ -15,9 +15,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from syllog.errors import Notice, SyllogError, quietly, warn
+from syllog.files.cells import calendar
 from syllog.files.cells.conventions import Conventions
 from syllog.files.cells.dates import ORDERS, Dates, looks_like_date
-from syllog.files.cells.markers import FALSE, LOOSE_MARKER, MARKER, NO_VALUE, TRUE
+from syllog.files.cells.markers import FALSE, LOOSE_MARKER, MARKER, NO_VALUE, TRUE, UNSAVED
 from syllog.files.cells.numerals import (
     CODE,
     PLAIN,
@@ -46,10 +47,25 @@ def parse_column(
     name: str, cells: pa.ChunkedArray, conventions: Conventions, column: Column | None = None
 ) -> Any:
     """The cells as an array for pandas, typed as the model's `column` or else as they look."""
-    if (values := read_plain(cells, conventions, column)) is not None:
+    if (values := read_plain(cells, conventions, column)) is None:
+        text = TextColumn(name, cells, conventions)
+        text.refuse_unsaved()
+        values = text.infer() if column is None else text.read_as(column)
+    # A column's type must not depend on the batch.
+    return values if column or conventions.scan else dates_if_serials(name, values)
+
+
+def dates_if_serials(name: str, values: Any) -> Any:
+    """The values, or the dates that they count if they are serial numbers under a date's name."""
+    is_numeric = values.dtype.kind in "if"
+    if not (is_numeric and calendar.is_named_like_date(name) and calendar.are_serials(values)):
         return values
-    text = TextColumn(name, cells, conventions)
-    return text.infer() if column is None else text.read_as(column)
+    dates, first = calendar.from_serials(values), np.isnan(values).argmin()
+    warn(
+        f"column {name!r} holds a spreadsheet's serial numbers, so {values[first]} is read as "
+        f"{dates[first].astype('datetime64[D]')}; if they are no dates, rename the column"
+    )
+    return dates
 
 
 class TextColumn:
@@ -69,6 +85,16 @@ class TextColumn:
             self._empty |= is_among(self._texts, [*conventions.options["missing"]])
         self._loose = matches(self._texts, LOOSE_MARKER) & ~self._empty
         self._present = ~(self._empty | self._loose | matches(self._texts, MARKER))
+
+    def refuse_unsaved(self) -> None:
+        """Refuse formulas that were never calculated, unless the user calls them missing."""
+        unsaved = to_numpy(pc.equal(self._texts, UNSAVED)) & ~self._empty
+        if unsaved.any():
+            raise SyllogError(
+                f"column {self._name!r} has {self._counts[unsaved].sum():,} formula(s) with no "
+                "saved result; open the workbook in a spreadsheet program and save it again, or "
+                f"give --missing '{UNSAVED}' to count them as missing"
+            )
 
     def infer(self) -> Any:
         """The values as booleans, dates, numbers or words, whichever most texts look like."""
@@ -91,6 +117,12 @@ class TextColumn:
                 if self._holds(dates.valid, "dates", is_varied)
                 else self._words()
             )
+        if self._conventions.are_ticks(present):
+            self._warn(
+                f"is read as categories, since {self._first(matches(self._texts, ','))} looks like "
+                "a list of options; if it is a number, give --decimal , or else confirm with --text"
+            )
+            return self._words()
         is_numeric = self._prevails(looks_like_number(self._texts))
         if is_numeric and are_codes(present):
             self._warn_of_stray_zeros()
@@ -106,7 +138,11 @@ class TextColumn:
         if column.kind == "number" or (kinds and kinds <= {int, float}):
             return self._numbers(column)
         if column.kind == "date" or (kinds and all(issubclass(kind, date) for kind in kinds)):
-            return self._dates(self._find_dates())
+            if calendar.is_named_like_date(self._name) and self._share(self._numerals.valid) == 1:
+                numbers = self._numbers()
+                if calendar.are_serials(numbers, is_known_date=True):
+                    return calendar.from_serials(numbers)
+            return self._dates(self._find_dates(), column)
         return self._match(column)
 
     def as_text(self) -> Any:
@@ -241,19 +277,35 @@ class TextColumn:
         failures = self._habits(TextColumn._date_habits)
         return self._read_dates([order for order in ORDERS if not failures[order]] or ["dmy"])
 
-    def _dates(self, dates: Dates) -> NDArray[np.datetime64]:
+    def _dates(self, dates: Dates, column: Column | None = None) -> NDArray[np.datetime64]:
         values = dates.values(
             lambda at, orders: self._conventions.date_order(
                 self._name, self._texts[at].as_py(), orders
             )
         )
         self._require(~np.isnat(values), "dates")
-        if dates.has_short_years:
-            self._warn(
-                "has two-digit years, which are read as 1969 to 2068; "
-                "if the year comes first, give --date-order ymd"
-            )
+        if (short := dates.short_years).any():
+            last_year = self._last_year(short & calendar.far_ahead(values), column)
+            values = np.where(short, calendar.in_century(values, last_year), values)
         return values[self._codes]
+
+    def _last_year(self, doubtful: Mask, column: Column | None) -> int:
+        """The latest year that two digits stand for, or an error if a `doubtful` one needs it."""
+        if given := self._conventions.options.get("last_year"):
+            return given
+        known = calendar.known_last_year(self._name, column)
+        if known is None and doubtful.any():
+            raise SyllogError(
+                f"column {self._name!r} holds {self._first(doubtful)}, which could be in this "
+                "century or the last; give the latest year that the file can hold, as in "
+                f"--last-year {date.today().year}"
+            )
+        last = known or calendar.USUAL_LAST_YEAR
+        self._warn(
+            f"has two-digit years, which are read as {last - 99} to {last}; give --last-year to "
+            "move that span, or --date-order ymd if the year comes first"
+        )
+        return last
 
     def _booleans(self) -> Any:
         self._require(is_among(self._texts, _TRUE + _FALSE), "true or false")

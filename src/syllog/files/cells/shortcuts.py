@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from syllog.files.cells.conventions import Conventions
 from syllog.files.cells.markers import MARKER, NO_VALUE
-from syllog.files.cells.numerals import CODE, EITHER_MARK, PLAIN, narrow
-from syllog.files.cells.strings import matches, to_numpy
+from syllog.files.cells.numerals import CODE, EITHER_MARK, PLAIN, may_be_ticks, narrow
+from syllog.files.cells.strings import matches, may_contain, to_numpy
 from syllog.tables import Column
 
 _HEAD_ROWS = 1000
@@ -45,13 +45,15 @@ def _numbers(
     cells: pa.ChunkedArray, head: pa.ChunkedArray, conventions: Conventions, may_be_codes: bool
 ) -> NDArray[Any] | None:
     mark = "," if matches(head, ",").any() else "."
+    if mark == "," and may_be_codes and may_be_ticks(head):
+        return None
     marked = matches(head, "[.,]")
     if marked.any():
         unclear = matches(head, EITHER_MARK).sum()
         is_clear = marked.sum() > (2 * unclear if mark == "," else unclear)
         if not is_clear or conventions.options.get("decimal") not in (None, mark):
             return None
-    if (mark == "," or not marked.any()) and pc.any(pc.match_substring(cells, ".")).as_py():
+    if (mark == "," or not marked.any()) and may_contain(cells, [b"."]):
         return None
     cells = pc.replace_substring(cells, ",", ".") if mark == "," else cells
     numbers = to_numpy(cells.cast(pa.float64()))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,14 @@ def to_numpy(array: pa.Array) -> NDArray[Any]:
 def matches(texts: pa.Array, pattern: str) -> Mask:
     """Which texts the pattern occurs in. A null matches nothing."""
     return to_numpy(pc.match_substring_regex(texts, pattern).fill_null(False))
+
+
+def may_contain(texts: pa.Array | pa.ChunkedArray, parts: Iterable[bytes]) -> bool:
+    """False only if no text has any of the parts. One search of all the bytes is quick."""
+    chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
+    contents = (bytes(chunk.buffers()[2] or b"") for chunk in chunks)
+    # A search for one byte is faster still, and often settles it.
+    return any(part[:1] in data and part in data for data in contents for part in parts)
 
 
 def replace(texts: pa.Array, pattern: str, replacement: str) -> pa.Array:

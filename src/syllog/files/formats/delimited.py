@@ -17,7 +17,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, warn
+from syllog.files.formats.dialects import SPACED_HEADER, double_quotes, has_row_names
 from syllog.files.formats.encoding import find_encoding
 from syllog.files.options import SEPARATORS, ReadOptions
 from syllog.files.paths import open_bytes, reading, telling_bytes
@@ -50,18 +51,23 @@ class Delimited:
             )
         if not text or text.isspace():
             raise SyllogError("the file has no rows; it needs a header and the data below it")
-        self.separator = separator or _find_separator(text)
-        self._widths = _widths(text, self.separator)
+        with _as_csv():
+            self.separator = separator or _find_separator(text)
+            text = double_quotes(text, self.separator)
+            self._prefix = self.separator if has_row_names(text, self.separator) else ""
+            self._widths = _widths(self._prefix + text, self.separator)
+        if self._prefix:
+            warn("the header is one cell short, so the first column is read as the rows' names")
         check_columns(max(self._widths))
 
     def __iter__(self) -> Iterator[pa.Table]:
         for text in self._blocks():
-            try:
-                yield _parse(text, self.separator, self._widths)
-            except (csv.Error, pa.ArrowInvalid) as error:
-                raise SyllogError(
-                    f"the file is not valid CSV ({error}); look for a quote that is never closed"
-                ) from error
+            yield self.parse(text)
+
+    def parse(self, text: str) -> pa.Table:
+        """Some whole rows of this file as a grid."""
+        with _as_csv():
+            return _parse(text, self.separator, self._widths)
 
     @contextmanager
     def _open(self) -> Iterator[tuple[TextIOWrapper, str]]:
@@ -82,14 +88,16 @@ class Delimited:
         """Whole rows. Arrow would let a stray quote swallow the rows after it, so none passes."""
         closed, done = _closed_quotes(self.separator), 0
         with self._open() as (file, text):
+            text = self._prefix + text
             while text := text + file.read(BLOCK_CHARACTERS) + _rest_of_line(file):
+                text = double_quotes(text, self.separator)
                 end = closed.match(text).end() if '"' in text else len(text)  # type: ignore[union-attr]
                 while end < len(text):
                     cell = len(text) - end
                     more = file.read(cell // 2) + _rest_of_line(file)
                     if not more or cell > MAX_ROW_CHARACTERS:
                         raise self._unclosed(done + end)
-                    text += more
+                    text = double_quotes(text + more, self.separator)
                     end = closed.match(text, end).end()  # type: ignore[union-attr]
                 yield text
                 done, text = done + len(text), ""
@@ -118,6 +126,19 @@ def _allow_long_cells() -> Iterator[None]:
 _LONG_CELLS = SharedSetting(_allow_long_cells)
 
 
+@contextmanager
+def _as_csv() -> Iterator[None]:
+    """Lets the csv module read long cells, and turns its errors and Arrow's into ours."""
+    try:
+        with _LONG_CELLS:
+            yield
+    except (csv.Error, pa.ArrowInvalid) as error:
+        raise SyllogError(
+            f"the file is not valid CSV ({error}); look for a quote that is never closed, or a "
+            f"cell above the limit of {MAX_ROW_CHARACTERS >> 20} MB"
+        ) from error
+
+
 def _rest_of_line(file: TextIOWrapper) -> str:
     line = file.readline(MAX_ROW_CHARACTERS)
     if len(line) == MAX_ROW_CHARACTERS:
@@ -137,14 +158,15 @@ def _closed_quotes(separator: str) -> re.Pattern[str]:
 def _find_separator(text: str) -> str:
     if "," in text and _ONE_COLUMN_OF_NUMBERS.fullmatch(text):
         return ";"  # The commas are decimal marks.
-    return max(SEPARATORS, key=lambda each: _fit(_widths(text, each)))
+    if SPACED_HEADER.match(text):
+        return " "
+    return max(SEPARATORS, key=lambda each: _fit(_widths(double_quotes(text, each), each)))
 
 
 def _widths(text: str, separator: str) -> Counter[int]:
     """How many of the first rows have each number of cells."""
     rows = csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    with _LONG_CELLS:
-        return Counter(map(len, islice(filter(None, rows), _SAMPLE_ROWS)))
+    return Counter(map(len, islice(filter(None, rows), _SAMPLE_ROWS)))
 
 
 def _fit(widths: Counter[int]) -> tuple[int, bool]:
@@ -183,8 +205,7 @@ def _parse(text: str, separator: str, widths: Counter[int]) -> pa.Table:
 
 def _put_back(grid: pa.Table, uneven: dict[int, str], separator: str, widest: int) -> pa.Table:
     """The grid with the rows of another length in their places again."""
-    with _LONG_CELLS:
-        rows = list(csv.reader(uneven.values(), delimiter=separator, skipinitialspace=True))
+    rows = list(csv.reader(uneven.values(), delimiter=separator, skipinitialspace=True))
     for row in rows:
         if len(row) > widest:  # One more column holds the surplus, however many cells that is.
             row[widest:] = [", ".join(row[widest:])]

@@ -1,4 +1,4 @@
-"""What an xlsx sheet's XML says, and fastexcel does not: its extent, merges and formulas.
+"""What an xlsx sheet's XML says, and fastexcel does not: its extent, merges and hidden rows.
 
 fastexcel fills the whole rectangle around a sheet's values, and ends the process if that fails.
 """
@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from io import BytesIO
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -15,13 +16,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from syllog.files.cells.markers import UNSAVED
 from syllog.files.size_limits import check_span, check_unpacked
 
 _BLOCK_BYTES = 2**22
 _FILLED = re.compile(rb' r="([A-Z]{1,3}\d{1,9})"[^>]*+(?<!/)>')
 _SHARED = re.compile(rb' t="s"[^>]*+><[^>]*+>(\d+)')
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):\1(\d+)"')
-_UNCOMPUTED = re.compile(rb'>(?<!t="str">)<f>[^<]*+</f>(?:<v ?/>|<v></v>|</c>)')
+_HIDDEN = re.compile(rb'<row (?=[^>]* hidden="(?:1|true)")[^>]*?\br="(\d+)"[^>]*+(?<!/)><c')
+# A cell with a formula: its place, its other attributes, and its result.
+_FORMULA = re.compile(
+    rb'<c (r="\w+")([^>]*+)><f\b[^>]*+(?:(?<=/)>|>[^<]*+</f>)(?:<v ?/>|<v>([^<]*+)</v>)?</c>'
+)
+# fastexcel fails on an error that is newer than these, such as #SPILL!.
+_NEW_ERROR = re.compile(
+    rb'( t="e"[^>]*+>(?:<f\b[^>]*+(?:(?<=/)>|>[^<]*+</f>))?<v>)'
+    rb"(?!#(?:N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!)<)[^<]++"
+)
 
 
 @dataclass
@@ -30,7 +41,11 @@ class Survey:
 
     first_column: int = 0
     merges: list[tuple[int, int, int]] = field(default_factory=list)
-    n_uncomputed: int = 0
+    hidden_rows: list[int] = field(default_factory=list)
+    needs_repair: bool = False
+    has_dummies: bool = False
+    # The results of the formulas, of which two different ones are enough to keep.
+    results: set[bytes] = field(default_factory=set)
 
 
 def survey(archive: ZipFile, sheet: str, packed: int) -> Survey:
@@ -51,11 +66,56 @@ def survey(archive: ZipFile, sheet: str, packed: int) -> Survey:
             n_bytes += sum(int(lengths[int(at) :][:1].sum()) * count for at, count in uses)
         for letters, top, bottom in _MERGE.findall(block):
             found.merges.append((_position(letters.decode()), int(top) - 1, int(bottom)))
-        found.n_uncomputed += len(_UNCOMPUTED.findall(block)) if b"<f>" in block else 0
+        if _has(block, b"hidden"):
+            found.hidden_rows += map(int, _HIDDEN.findall(block))
+        formulas = _FORMULA.findall(block) if b"f" in block else []
+        found.results |= {result for *_, result in formulas} if len(found.results) < 2 else set()
+        found.needs_repair |= any(_is_unsaved(rest, result) for _, rest, result in formulas)
+        found.needs_repair |= b"#" in block and bool(_NEW_ERROR.search(block))
+    # Some programs write 0 for every result, and ask the spreadsheet to calculate on opening.
+    found.has_dummies = found.results == {b"0"} and bool(
+        re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
+    )
+    found.needs_repair |= found.has_dummies
     found.first_column = min(columns, default=0)
     check_span(n_rows, max(columns, default=0) - found.first_column + 1, n_filled)
     check_unpacked(n_bytes, packed)
     return found
+
+
+def repaired(archive: ZipFile, sheet: str, has_dummies: bool) -> bytes:
+    """The workbook with #N/A for this sheet's newer errors, and `UNSAVED` for absent results."""
+
+    def mark(cell: re.Match[bytes]) -> bytes:
+        if not (has_dummies or _is_unsaved(cell[2], cell[3])):
+            return cell[0]
+        return b'<c %s t="inlineStr"><is><t>%s</t></is></c>' % (cell[1], UNSAVED.encode())
+
+    member, data = _member(archive, sheet), BytesIO()
+    with ZipFile(data, "w") as copy:
+        for name in dict.fromkeys(archive.namelist()):
+            content = archive.read(name)
+            if name == member:
+                content = _NEW_ERROR.sub(rb"\1#N/A", _FORMULA.sub(mark, content))
+            copy.writestr(name, content)
+    return data.getvalue()
+
+
+def counts_from_1904(archive: ZipFile) -> bool:
+    """Whether the workbook counts days from 1904, as older ones from a Mac do."""
+    return "xl/workbook.xml" in archive.namelist() and bool(
+        re.search(rb'date1904="(1|true)"', archive.read("xl/workbook.xml"))
+    )
+
+
+def _is_unsaved(attributes: bytes, result: bytes | None) -> bool:
+    """A formula whose result is text may well have given an empty one."""
+    return not result and b't="str"' not in attributes
+
+
+def _has(block: bytes, word: bytes) -> bool:
+    """Rows of numbers have few letters, and the search for one byte is many times faster."""
+    return word[:1] in block and word in block
 
 
 def _member(archive: ZipFile, sheet: str) -> str | None:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from syllog.errors import SyllogError, warn
 from syllog.files.cells.numerals import EITHER_MARK, PLAIN
 from syllog.files.cells.strings import matches, replace
-from syllog.files.formats.sheets import Survey, survey
+from syllog.files.formats.sheets import Survey, counts_from_1904, repaired, survey
 from syllog.files.layout.headers import count_names
 from syllog.files.options import ReadOptions
 from syllog.files.size_limits import check_unpacked
@@ -26,6 +26,7 @@ _DAMAGE = (
     *(fastexcel.FastExcelError, ElementTree.ParseError, zipfile.BadZipFile, zlib.error),
     *(EOFError, KeyError, RuntimeError, StopIteration),
 )
+_EARLY_DAY = r"1899-12-31|190[04]-0[12]-\d\d"
 
 
 def read_workbook(
@@ -41,7 +42,8 @@ def read_workbook(
         skipped = (options.get("header_row") or 1) - 1
         if book.load(name, "string").height <= skipped:
             raise SyllogError(f"sheet {name!r} has no rows; it needs a header and data below it")
-        columns = list(map(_as_shown, book.columns(name, "string"), book.columns(name, "float")))
+        pairs = zip(book.columns(name, "string"), book.columns(name, "float"), strict=True)
+        columns = [_as_shown(text, floats, book.day_zero) for text, floats in pairs]
         has_points = not (options.get("decimal") == "," or any(map(_has_comma, columns)))
         if not has_points or any(map(_is_unclear, columns)):
             # Only true numbers convert to booleans; text such as "1.234" does not.
@@ -54,10 +56,10 @@ def read_workbook(
             "the file is damaged, has a password or is not a workbook; save it again as xlsx or CSV"
         ) from error
     found = book.surveys[name]
-    if found.n_uncomputed:
+    if hidden := [row for row in found.hidden_rows if row > skipped]:
         warn(
-            f"{found.n_uncomputed} formula(s) have no saved result and count as missing; "
-            "open the workbook in a spreadsheet program and save it again"
+            f"read {len(hidden):,} row(s) that the sheet hides or filters out, the first being row "
+            f"{hidden[0]}; to leave them out, copy the visible rows to a new sheet"
         )
     columns = _fill_merges(columns, found)
     grid = pa.table({str(at): column for at, column in enumerate(columns)})
@@ -78,11 +80,19 @@ class _Book:
         self._loaded: dict[tuple[str, str], fastexcel.ExcelSheet] = {}
         self.names = self._reader.sheet_names
         self.surveys: dict[str, Survey] = {}
+        is_mac = self._archive is not None and counts_from_1904(self._archive)
+        self.day_zero = date(1904, 1, 1) if is_mac else date(1899, 12, 31)
 
     def load(self, name: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
         if name not in self.surveys:
             archive = self._archive
-            self.surveys[name] = survey(archive, name, self._packed) if archive else Survey()
+            found = self.surveys[name] = (
+                survey(archive, name, self._packed) if archive else Survey()
+            )
+            if archive and found.needs_repair:
+                data = repaired(archive, name, found.has_dummies)
+                self._archive = zipfile.ZipFile(BytesIO(data))
+                self._reader = fastexcel.read_excel(data)
         if (name, dtype) not in self._loaded:
             sheet = self._reader.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
             self._loaded[name, dtype] = sheet
@@ -129,7 +139,7 @@ def _fill_merges(columns: list[pa.Array], found: Survey) -> list[pa.Array]:
     return [x.take(sources[at]) if at in sources else x for at, x in enumerate(columns)]
 
 
-def _as_shown(text: pa.Array, floats: pa.Array) -> pa.Array:
+def _as_shown(text: pa.Array, floats: pa.Array, day_zero: date) -> pa.Array:
     """Undo what fastexcel does to text: nine decimals at most, and a day and time for both."""
     text = text.fill_null("")
     read = pc.if_else(matches(text, PLAIN), text, None).cast(pa.float64())
@@ -137,18 +147,18 @@ def _as_shown(text: pa.Array, floats: pa.Array) -> pa.Array:
     if rounded.true_count:
         text = pc.if_else(rounded, floats.cast(pa.string()), text)
     moments = text.filter(matches(text, r"^\d{4}-\d\d-\d\d \d\d:"))
-    if matches(moments, "^1899-12-31 ").any() and matches(moments, "^1899|^1900-0[12]").all():
-        text = pa.array([x and _as_duration(x) for x in text.to_pylist()])
+    if matches(moments, f"^{day_zero} ").any() and matches(moments, f"^({_EARLY_DAY})").all():
+        text = pa.array([x and _as_duration(x, day_zero) for x in text.to_pylist()])
     elif len(moments) and matches(moments, " 00:00:00$").all():
         text = replace(text, r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1")
     return text.cast(pa.large_string())
 
 
-def _as_duration(text: str) -> str:
-    """A spreadsheet keeps a time of day or a duration as a moment from the last day of 1899 on."""
-    if not (found := re.match(r"(1899-12-31|1900-0[12]-\d\d) (\d\d)(:.*)", text)):
+def _as_duration(text: str, day_zero: date) -> str:
+    """A spreadsheet keeps a time of day or a duration as a moment from its day zero on."""
+    if not (found := re.match(rf"({_EARLY_DAY}) (\d\d)(:.*)", text)):
         return text
-    days = (date.fromisoformat(found[1]) - date(1899, 12, 31)).days
+    days = (date.fromisoformat(found[1]) - day_zero).days
     return f"{24 * days + int(found[2]):02}{found[3]}"
 
 

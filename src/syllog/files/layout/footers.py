@@ -79,14 +79,22 @@ class Footers:
         if len(row) < 2 or not _summarises(row, _TOTAL):
             return False
         (place, label), *others = _filled(row)
-        counts = (pc.sum(pc.equal(cells, label), min_count=0) for cells in self._cells(place))
-        if sum(count.as_py() for count in counts) > 1:
+        if self._repeats(place, label):
             return False
         figures = [at for at, cell in others if FIGURE.fullmatch(cell)]
         if place not in self._unread and (not figures or are_figures(_usual(cases, place))):
             return True
         # Where the rows include subtotals, they add up to twice the total.
         return any(self._is_sum(row, at, below, _SUM_TOLERANCE, times=(1, 2)) for at in figures)
+
+    def may_be_total(self, row: Row) -> bool:
+        """Whether the row is figures under a lone label such as Total, whatever they add up to."""
+        filled = _filled(row)
+        return len(filled) > 1 and _summarises(row, _TOTAL) and not self._repeats(*filled[0])
+
+    def _repeats(self, at: int, label: str) -> bool:
+        counts = (pc.sum(pc.equal(cells, label), min_count=0) for cells in self._cells(at))
+        return bool(sum(count.as_py() for count in counts) > 1)
 
     def _is_note(self, row: Row, above: Sequence[Row]) -> bool:
         """Whether the row says that it is a note, or is text that cannot be a case."""
@@ -131,19 +139,14 @@ class Footers:
         self, row: Row, at: int, below: Sequence[Row], tolerance: float, times: Sequence[int] = (1,)
     ) -> bool:
         """Whether the rest of a column adds up to one of these multiples of the row's figure."""
-        whole = sum(_both_readings(cells).sum(axis=1) for cells in self._cells(at))
-        outside = _both_readings(pa.array(_column([row, self._header, *below], at)))
+        whole = sum(both_readings(cells).sum(axis=1) for cells in self._cells(at))
+        outside = both_readings(pa.array(_column([row, self._header, *below], at)))
         figure, rest = outside[:, 0], whole - outside.sum(axis=1)
         matches = np.isclose(rest, np.outer(times, figure), rtol=tolerance)
         return bool((matches & (figure != 0)).any())
 
     def _cells(self, at: int) -> Iterable[pa.Array]:
         return (grid.column(at).combine_chunks() for grid in self._grids if at < grid.num_columns)
-
-
-def looks_like_total(row: Row) -> bool:
-    """Whether the row is figures under a label such as Total, whatever they add up to."""
-    return len(_filled(row)) > 1 and _summarises(row, _TOTAL)
 
 
 def _filled(row: Row) -> list[tuple[int, str]]:
@@ -167,11 +170,11 @@ def _summarises(row: Row, labels: re.Pattern[str]) -> bool:
 
 
 def _dwarfs(row: Row, above: Sequence[Row], at: int) -> bool:
-    figure, *others = np.abs(_both_readings(pa.array(_column([row, *above], at)))).T
+    figure, *others = np.abs(both_readings(pa.array(_column([row, *above], at)))).T
     return bool(others) and bool((figure > _DWARFS * np.max(others, axis=0)).any())
 
 
-def _both_readings(cells: pa.Array) -> np.ndarray:
+def both_readings(cells: pa.Array) -> np.ndarray:
     """(2, cells): the numbers with a decimal point and with a decimal comma. Other text is 0."""
     numerals = Numerals(unpad(cells.fill_null("")))
     values = np.array([numerals.values(lambda: "."), numerals.values(lambda: ",")])

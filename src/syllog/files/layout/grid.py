@@ -1,6 +1,6 @@
 """Finding the table in a grid of text: its header, its rows and what is neither."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from itertools import chain
 
@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 
 from syllog.errors import SyllogError, quietly, warn
 from syllog.files.cells.strings import Mask, to_numpy
-from syllog.files.layout.footers import Footers, looks_like_total
+from syllog.files.layout.footers import Footers
 from syllog.files.layout.headers import find_header, looks_like_data, starts_with_units
+from syllog.files.layout.names import numbered, survey_header
+from syllog.files.layout.subtotals import find_subtotals, labelled_rows
 from syllog.tables import fold, shorten
 
 Bodies = Iterator[tuple[list[str], pa.Table]]
@@ -21,29 +23,34 @@ _FOOTER_ROWS = 20  # Twice as many of the last rows are looked at, so that cases
 
 
 def find_table(
-    grids: Iterable[pa.Table], wanted: Collection[str], header_is_first: bool, keep_empty: bool
+    grids: Iterable[pa.Table],
+    wanted: Collection[str],
+    header_is_first: bool,
+    keep_empty: bool,
+    as_text: Collection[str] = (),
 ) -> Iterator[pa.Table]:
     """The rows below the header, under its names, in at least one batch.
 
     `grids` may be iterated again. A null in one is a cell that its row does not reach. `wanted`
     are names that help to find the header. With `keep_empty`, a row is a case even if it has no
-    value in any of them.
+    value in any of them. A label in one of the columns `as_text` does not make a row a subtotal.
     """
     named: list[int] = []
     allowed, n_short, n_empty, n_headers, first_short = 0, 0, 0, 0, ""
     bodies = partial(_bodies, grids, wanted, header_is_first, keep_empty)
-    for header, body in bodies():
+    for header, body in _without_subtotals(bodies, as_text):
         filled, lengths = _any_filled(body.columns, len(body)), _lengths(body)
         if not named:
             named = _named_columns(header, body, bodies())
+            names = numbered([header[at] for at in named])
             allowed = max(len(header), int(np.bincount(lengths, minlength=1).argmax()))
         # A separator too many or too few moves cells into the wrong columns.
         long = _any_filled(body.columns[len(header) :], len(body)) | ((lengths > allowed) & filled)
         if long.any():
             raise SyllogError(
                 f"the row {_show(body, long.argmax())} has more cells than the header, counting "
-                "empty ones; put quotes around text that holds the separator, or give "
-                "--separator or --header-row"
+                "empty ones; put quotes around text that holds the separator, give every column "
+                "a name, or give --separator or --header-row"
             )
         if (short := (lengths <= named[-1]) & filled).any():
             n_short += int(short.sum())
@@ -51,6 +58,7 @@ def find_table(
         table = body.select(named).rename_columns([header[at] for at in named])
         again, empty = _repeats_header(table), ~(filled | keep_empty)
         n_headers, n_empty = n_headers + int(again.sum()), n_empty + int(empty.sum())
+        table = table.rename_columns(names)
         yield table.filter(~(again | empty)) if (again | empty).any() else table
     if n_short:
         warn(
@@ -61,6 +69,38 @@ def find_table(
         warn(f"left out {n_headers} row(s) that repeat the header")
     if n_empty:
         warn(f"left out {n_empty} empty row(s)")
+
+
+def _without_subtotals(bodies: Callable[[], Bodies], as_text: Collection[str]) -> Bodies:
+    """The first label such as Subtotal starts a pass over the file, which checks the sums."""
+
+    def labelled(header: list[str], body: pa.Table) -> Mask:
+        return labelled_rows(body, {*range(len(header))} - _unread(header, as_text))
+
+    places, start, first, doubt = None, 0, "", ""
+    for header, body in bodies():
+        is_labelled, is_subtotal = labelled(header, body), np.zeros(len(body), bool)
+        if is_labelled.any():
+            if places is None:
+                with quietly():
+                    batches = ((each, labelled(header, each)) for _, each in bodies())
+                    places = find_subtotals(batches, len(header))
+            is_subtotal = np.isin(start + np.arange(len(body)), places)
+            first = first or (_show(body, is_subtotal.argmax()) if is_subtotal.any() else "")
+            kept = _take(body, np.flatnonzero(is_labelled & ~is_subtotal)[:1])
+            doubt = doubt or next((x for row in kept for x in row if "subtot" in fold(x or "")), "")
+        start += len(body)
+        yield header, body.filter(~is_subtotal) if is_subtotal.any() else body
+    if places is not None and len(places):
+        warn(
+            f"left out {len(places):,} subtotal(s), the first being {first}; to keep them, name "
+            "the column of their labels with --text"
+        )
+    if doubt:
+        warn(
+            f"kept the rows labelled like {shorten(doubt)}, since they do not sum the rows above "
+            "them; if they are subtotals, remove them"
+        )
 
 
 def _bodies(
@@ -120,6 +160,15 @@ def _find_top(
         return _row(grid, rows[0]), rows[0]
     sample = _sample(grid, rows)
     at = find_header(sample, wanted)
+    for start in sorted({0, max(at - 1, 0), at}):
+        # A title has one cell, where the questions of a survey have several.
+        if sum(map(bool, sample[start])) > 1 and (survey := survey_header(sample[start:])):
+            names, n_rows = survey
+            warn(
+                f"took {n_rows} rows from {_show(grid, rows[start])} on for the header of a "
+                "survey; if only one row has names, give --header-row"
+            )
+            return names, rows[start + n_rows - 1]
     header, top = _row(grid, rows[at]), rows[at]
     if at:
         warn(
@@ -160,7 +209,7 @@ def _find_footer(grid: pa.Table, rows: np.ndarray, footers: Footers) -> np.ndarr
     after_gap = np.diff(last, prepend=last[:1]) > 1
     texts = [[cell for cell in row if cell is not None] for row in _take(grid, last)]
     n_kept = len(last) - footers.count(texts, after_gap.tolist())
-    if n_kept and looks_like_total(texts[n_kept - 1]):
+    if n_kept and footers.may_be_total(texts[n_kept - 1]):
         warn(
             f"kept {_show(grid, last[n_kept - 1])} as a row, since it does not sum the others; "
             "if it is a total, remove it"

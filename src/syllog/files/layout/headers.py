@@ -31,7 +31,7 @@ def find_header(rows: Sequence[Row], wanted: Collection[str]) -> int:
         fills = any(cell and not above for cell, above in zip(rows[at], rows[top], strict=True))
         if fills and counts[at] >= counts[top]:
             loses_names = count_names(rows[at], wanted) < count_names(rows[top], wanted)
-            if loses_names or not _holds_names(rows[at], rows[at + 1 :]):
+            if loses_names or not holds_names(rows[at], rows[at + 1 :]):
                 break
             top = at
     if count_names(rows[top], wanted) == len(wanted):
@@ -56,7 +56,7 @@ def starts_with_units(rows: Sequence[Row], header: Row, wanted: Collection[str])
 
     A row in which the `wanted` columns have no unit is a case to score, whatever else it holds.
     """
-    if len(rows) < 3 or not _holds_names(rows[0], rows[1:]):
+    if len(rows) < 3 or not holds_names(rows[0], rows[1:]):
         return False
     columns = [column for column in zip(header, *rows, strict=False) if column[1]]
     units = {
@@ -71,7 +71,7 @@ def starts_with_units(rows: Sequence[Row], header: Row, wanted: Collection[str])
     return len(names) > 1 and (not wanted or count_names(names, wanted) > 0)
 
 
-def _holds_names(row: Row, below: Sequence[Row]) -> bool:
+def holds_names(row: Row, below: Sequence[Row]) -> bool:
     """Whether the row looks like column names.
 
     Names are not numbers, and do not come again below. Some stand over numbers or categories.
