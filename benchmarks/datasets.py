@@ -1,4 +1,4 @@
-"""The benchmark tables, and a synthetic task whose true rules are known."""
+"""The benchmark tables, and synthetic tasks whose true rules are known."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +9,7 @@ from scipy.special import expit
 from sklearn.model_selection import train_test_split
 
 REGRESSION = {"abalone", "bike-sharing", "california-housing", "concrete", "wine-quality"}
+EXACT = {"kr-vs-kp", "mushroom", "tic-tac-toe"}  # Their labels follow rules without noise.
 
 PLANTED_BASE = -0.3
 PLANTED_RULES = [
@@ -31,6 +32,10 @@ class Dataset:
         if self.name in REGRESSION:
             return "regression"
         return "binary" if self.y.nunique() == 2 else "multiclass"
+
+    @property
+    def is_noisy(self):
+        return self.task == "binary" and self.name not in EXACT
 
     def split(self, seed):
         """A 75/25 split, stratified for classes: X_train, X_test, y_train, y_test."""
@@ -64,3 +69,18 @@ def planted(seed, n_rows=30_000, n_columns=200):
         X[:, decoy] = 0.9 * X[:, original] + np.sqrt(1 - 0.9**2) * X[:, decoy]
     y = (rng.random(n_rows) < expit(planted_logit(X))) ^ (rng.random(n_rows) < 0.03)
     return X, y.astype(int)
+
+
+def additive(seed, n_rows, task, interaction=0.0):
+    """Five columns that each act alone and four idle ones, with numbers correlated 0.3.
+
+    `interaction` is added to the score where x0 is positive and x5 is not.
+    """
+    rng = np.random.default_rng(seed)
+    x = 0.3**0.5 * rng.standard_normal(n_rows) + 0.7**0.5 * rng.standard_normal((8, n_rows))
+    kind = rng.choice(list("pqrst"), n_rows)
+    score = 0.7 * x[0] - 1.0 * (x[1] > 0.5) + np.tanh(x[2]) + 0.7 * np.abs(x[3]) - 0.6
+    score += 0.8 * np.isin(kind, ["p", "s"]) + interaction * ((x[0] > 0) & (x[5] <= 0))
+    noise = rng.normal(size=n_rows) if task == "regression" else rng.logistic(size=n_rows)
+    y = score + noise if task == "regression" else (score + noise > 0).astype(int)
+    return pd.DataFrame(x.T).add_prefix("x").assign(kind=kind), y
