@@ -14,6 +14,7 @@ from .learner import Settings as Settings
 from .learner import imitate as imitate
 from .objectives.choice import objective_for as objective_for
 from .objectives.protocol import Objective as Objective
+from .objectives.tails import without_strays as without_strays
 from .prepare.binning import MAX_BINS as MAX_BINS
 from .prepare.binning import Binned as Binned
 from .prepare.binning import CategoryBins as CategoryBins
@@ -31,6 +32,8 @@ from .prepare.folds import assign_folds as assign_folds
 from .prepare.folds import group_codes as group_codes
 from .prepare.identifiers import find_entity as find_entity
 from .prepare.identifiers import find_identifiers as find_identifiers
+from .prepare.times import moments_of as moments_of
+from .prepare.times import time_among as time_among
 from .search.conditions import NO_TOP as NO_TOP
 from .search.conditions import BinCondition as BinCondition
 from .search.conditions import Conjunction as Conjunction

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import has_fit_parameter
 
 from syllog.errors import SyllogError, warn
-from syllog.learn import find_entity, group_codes
+from syllog.learn import find_entity, group_codes, time_among
 from syllog.review.fit_options import FitOptions
 from syllog.rules import RuleSet
 from syllog.tables import Categories, Numbers, as_column, as_table, find_column
@@ -104,14 +104,12 @@ class Dataset:
         return self.with_columns(self.X.astype(dict.fromkeys(texts, "category")))
 
     def timed_by(self, rules: RuleSet) -> Self:
-        """Unless a time was named, it is the first date that the rules read, if they read one."""
-        kinds = (
-            {column.name: column.kind for column in rules.header.columns} if rules.header else {}
-        )
-        columns = {str(name): column for name, column in self.X.items() if str(name) in kinds}
-        dates = [columns[x] for x in rules.columns_used if x in columns and kinds[x] == "date"]
-        dates = [date for date in dates if date.nunique() > 1]
-        return replace(self, time=dates[0]) if dates and self.time is None else self
+        """Unless a time was named, it is the first that the rules read, however it is written."""
+        if self.time is not None:
+            return self
+        table = as_table(self.X)
+        found = time_among(table, [name for name in rules.columns_used if name in table])
+        return self if found is None else replace(self, time=pd.Series(found[1], name=found[0]))
 
     def fit(self, model: Any) -> Any:
         X, column = self.X, self.entity_column

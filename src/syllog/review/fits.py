@@ -89,8 +89,8 @@ class HeldOutFit:
         self._is_held_out = not learned_from(self._model, dataset)
         if not self._is_held_out:
             self.notes.append(
-                "The kept rules were learned from this table, held-out rows too, so the figures "
-                "are too good. Report on other rows."
+                "By their coverage, the kept rules were learned from this table, held-out rows "
+                "too, so the figures are too good. Report on other rows."
             )
         self.leaks = find_leaks(self._model.rules_, splits, strata)
 

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
-from syllog.learn import are_counts, assign_folds
+from syllog.learn import are_counts, assign_folds, find_identifiers, moments_of
 from syllog.review.dataset import Dataset
-from syllog.tables import Numbers, as_column
+from syllog.tables import Numbers, Table, as_column, as_table
 
 FOLDS = 5
 
@@ -67,7 +67,14 @@ def deal(dataset: Dataset, strata: NDArray[Any], folds: int, rng: np.random.Gene
 
 
 def holds_counts(dataset: Dataset) -> bool:
-    return are_counts(dataset.X, dataset.y, dataset.weight)
+    """As the learner sees it: a row number does not make equal rows differ."""
+    if dataset.weight is None:
+        return False
+    table = as_table(dataset.X)
+    left_out = find_identifiers(table)
+    names = [name for name in table.names if name not in left_out]
+    usable = Table(names, table.n_rows, lambda at: table[names[at]])
+    return are_counts(usable, dataset.y, dataset.weight)
 
 
 def copies_of(X: pd.DataFrame) -> NDArray[Any]:
@@ -102,6 +109,8 @@ def _latest(dataset: Dataset, strata: NDArray[Any], rng: np.random.Generator) ->
 def _is_late(time: pd.Series) -> NDArray[np.bool_]:
     """About the latest fifth. Rows of one moment stay together, and one with no time is early."""
     data = as_column(time, str(time.name))
+    if (read := moments_of(str(time.name), data)) is not None:
+        data = Numbers(read)
     if not isinstance(data, Numbers) or len(np.unique(data.values[~data.missing()])) < 2:
         raise SyllogError(
             f"{time.name!r} cannot put the rows in order of time; "

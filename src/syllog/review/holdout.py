@@ -13,12 +13,13 @@ from syllog.progress import progress
 from syllog.review.dataset import Dataset
 from syllog.review.held_out_rows import FOLDS, Splits, copies_of, split
 from syllog.review.leaks import leak_notice, settling_columns
-from syllog.rules import RuleSet, ScoreRule, round_weight
+from syllog.rules import RuleSet, round_weight
 from syllog.tables import as_table
 
 FEWEST_TO_SPLIT = 20  # With fewer rows, a fold would hold three or less.
 # From both of these on, a fifth of the rows gives a steady score.
 ROWS_FOR_ONE_FOLD, ENTITIES_FOR_ONE_FOLD = 10_000, 2_000
+TOO_CLOSE = 0.4  # standard errors; on as many other rows, the median difference is 0.95
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def assess(model: Any, dataset: Dataset, seed: int = 0) -> Assessment:
     dataset = dataset.with_columns(dataset.X.drop(columns=unused)).as_categories()
     if dataset.X.columns.empty:
         return Assessment("There is no column for a rule to use, so no score.", {})
-    learner, kept_note = _fresh_learner(model, dataset)
+    learner, kept_note = _fresh_learner(model)
     if dataset.weight is not None:
         dataset = dataset.take(np.flatnonzero(dataset.weight > 0))
     dataset = dataset.timed_by(rules)
@@ -96,36 +97,43 @@ def strata_of(dataset: Dataset, classify: bool) -> NDArray[Any]:
     return dataset.y.factorize()[0] if classify else dataset.y.to_numpy(np.float64)
 
 
-def learned_from(model: Any, dataset: Dataset) -> list[ScoreRule]:
-    """The rules that the estimator starts from and that were learned from this very table.
+def learned_from(model: Any, dataset: Dataset) -> bool:
+    """Whether the rules that the estimator starts from were learned from mostly these very rows.
 
-    They give themselves away by covering just the share of its rows that they recorded.
+    They give themselves away by their recorded coverage. On other rows, each rule's coverage would
+    differ from it by a standard error or more.
     """
     if getattr(model, "start_from", None) is None:
-        return []
+        return False
     start: RuleSet = model.settings().start_from
+    recorded = np.array([rule.coverage for rule in start.score_rules], dtype=np.float64)
+    telling = (recorded > 0) & (recorded < 1)
+    if not telling.any():
+        return False
     with quietly():
-        fired = start.activations(dataset.X)
-    shares = np.transpose([np.average(fired, axis=0, weights=x) for x in (None, dataset.weight)])
-    recorded = {
-        rule: round_weight(rule.coverage) in map(round_weight, own)
-        for rule, own in zip(start.score_rules, shares, strict=True)
-        if rule.coverage is not None
-    }
-    matching = [rule for rule, matches in recorded.items() if matches]
-    return matching if 2 * len(matching) > len(recorded) else []  # a few may match by chance
+        fired = start.activations(dataset.X)[:, telling]
+    recorded = recorded[telling]
+    shares = np.array([np.average(fired, axis=0, weights=x) for x in (None, dataset.weight)])
+    rounded = np.vectorize(round_weight)
+    errors = np.abs(rounded(shares) - rounded(recorded)).min(axis=0)
+    return bool(np.median(errors / np.sqrt(recorded * (1 - recorded) / len(fired))) < TOO_CLOSE)
 
 
-def _fresh_learner(model: Any, dataset: Dataset) -> tuple[Any, str]:
-    """An unfitted copy that has not seen these rows, and a sentence on the rules that it keeps."""
+def _fresh_learner(model: Any) -> tuple[Any, str]:
+    """An unfitted copy that has seen no row, and a sentence on the rules that it keeps.
+
+    A learned rule records its coverage. It may have come from some of these rows, and a model file
+    cannot tell from which, so only the rules that a person wrote are kept.
+    """
     if getattr(model, "start_from", None) is None:
         return clone(model), ""
-    if not (seen := learned_from(model, dataset)):
-        return clone(model), " If the kept rules came from some of them, the score is too high."
     start: RuleSet = model.settings().start_from
-    unseen = RuleSet([x for x in start.statements if x not in seen], start.header)
-    note = " The kept rules that came from these rows were learned afresh for the score."
-    return clone(model).set_params(start_from=unseen), note
+    learned = [rule for rule in start.score_rules if rule.coverage is not None]
+    if not learned:
+        return clone(model), ""
+    written = RuleSet([x for x in start.statements if x not in learned], start.header)
+    note = " Kept rules that a fit wrote may have seen these rows, so the refits learned afresh."
+    return clone(model).set_params(start_from=written), note
 
 
 def find_leaks(rules: RuleSet, splits: Splits, strata: NDArray[Any]) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from .coarse import round_spread as round_spread
 from .column import Column as Column
 from .column import Kind as Kind
 from .column import conform as conform
+from .column import count_holders as count_holders
 from .column import describe as describe
 from .convert import as_column as as_column
 from .convert import decimals_as_floats as decimals_as_floats
@@ -12,6 +13,7 @@ from .convert import is_text_type as is_text_type
 from .names import category_key as category_key
 from .names import find_column as find_column
 from .names import fold as fold
+from .names import name_words as name_words
 from .names import shorten as shorten
 from .names import tidy as tidy
 from .table import Table as Table

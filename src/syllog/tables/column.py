@@ -46,6 +46,7 @@ def describe(
     *,
     needed: Iterable[Value] = (),
     weight: NDArray[Any] | None = None,
+    groups: NDArray[np.intp] | None = None,
     private: bool = True,
 ) -> Column:
     """Summarise training data, without any value that only a few rows hold.
@@ -59,6 +60,8 @@ def describe(
         categories are all listed, since a comparison needs each one's place.
     weight
         In a table of counts, the number of rows that each row stands for.
+    groups
+        Each row's entity, numbered from 0. The rows of one entity then count as one holder.
     private
         False lists every category and gives the exact range. That is for a target's classes,
         and for a description that is never saved.
@@ -70,16 +73,36 @@ def describe(
     """
     has_missing = bool(data.missing().any())
     if isinstance(data, Numbers):
-        return _describe_numbers(name, data, has_missing, weight, private)
+        return _describe_numbers(name, data, has_missing, weight, groups, private)
     if data.levels and all(isinstance(level, bool) for level in data.levels):
         return Column(name, "boolean", has_missing=has_missing)
     listed, unlisted = data.used_levels(), 0.0
     if private and not data.ordered:
-        listed, unlisted = _common_levels(data, needed, weight)
+        listed, unlisted = _common_levels(data, needed, weight, groups)
     categories = tuple(listed if data.ordered else sorted(listed, key=_sort_key))
     return Column(
         name, "category", categories, data.ordered, has_missing=has_missing, unlisted=unlisted
     )
+
+
+def count_holders(
+    codes: NDArray[Any], n_codes: int, groups: NDArray[np.intp] | None = None
+) -> NDArray[np.intp]:
+    """How many rows hold each code, or how many entities where those are known.
+
+    Parameters
+    ----------
+    codes
+        A code from 0 up for each row. A negative one is missing, and is not counted.
+    n_codes
+        The length of the result.
+    groups
+        Each row's entity, numbered from 0.
+    """
+    held = codes[codes >= 0].astype(np.intp)
+    if groups is not None and len(held):
+        held = np.unique(groups[codes >= 0] * n_codes + held) % n_codes
+    return np.bincount(held, minlength=n_codes)
 
 
 def conform(data: Data, column: Column) -> Data:
@@ -100,7 +123,10 @@ def conform(data: Data, column: Column) -> Data:
 
 
 def _common_levels(
-    data: Categories, needed: Iterable[Value], weight: NDArray[Any] | None
+    data: Categories,
+    needed: Iterable[Value],
+    weight: NDArray[Any] | None,
+    groups: NDArray[np.intp] | None,
 ) -> tuple[list[Value], float]:
     """The levels to list, and the share of the rows that hold another, rounded up to 1%."""
     places = data.codes.astype(np.intp) + 1  # Missing values come first.
@@ -108,7 +134,8 @@ def _common_levels(
     is_used = np.bincount(places, minlength=len(counts))[1:] > 0
     wanted = set(needed)
     is_needed = np.array([level in wanted for level in data.levels], dtype=bool)
-    is_listed = is_used & (is_needed | (counts[1:] >= MIN_HOLDERS))
+    holders = counts[1:] if groups is None else count_holders(data.codes, len(data.levels), groups)
+    is_listed = is_used & (is_needed | (holders >= MIN_HOLDERS))
     listed = [data.levels[code] for code in np.flatnonzero(is_listed)]
     if not (is_used & ~is_listed).any():
         return listed, 0.0
@@ -117,7 +144,12 @@ def _common_levels(
 
 
 def _describe_numbers(
-    name: str, data: Numbers, has_missing: bool, weight: NDArray[Any] | None, private: bool
+    name: str,
+    data: Numbers,
+    has_missing: bool,
+    weight: NDArray[Any] | None,
+    groups: NDArray[np.intp] | None,
+    private: bool,
 ) -> Column:
     kind: Kind = "date" if data.is_date else "number"
     is_finite = np.isfinite(data.values)
@@ -134,11 +166,16 @@ def _describe_numbers(
     unit = 86_400e6 if data.is_date else 1.0
     whole = bool((finite / unit == np.rint(finite / unit)).all())
     if private:
-        rows = np.ones(len(finite)) if counts is None else counts
-        holders = rows[finite == low].sum(), rows[finite == high].sum()
-        spread = round_spread(spread / unit, (high - low) / unit, rows.sum()) * unit
+
+        def count(rows: NDArray[np.bool_]) -> float:
+            if groups is not None:
+                return len(np.unique(groups[is_finite][rows]))
+            return float(rows.sum() if counts is None else counts[rows].sum())
+
+        holders, n_rows = (count(finite == low), count(finite == high)), count(finite >= low)
+        spread = round_spread(spread / unit, (high - low) / unit, n_rows) * unit
         low, high = round_range(
-            low, high, whole=whole, is_date=data.is_date, holders=holders, n_rows=rows.sum()
+            low, high, whole=whole, is_date=data.is_date, holders=holders, n_rows=n_rows
         )
     return Column(
         name, kind, low=low, high=high, spread=spread, whole=whole, has_missing=has_missing

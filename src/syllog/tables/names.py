@@ -45,3 +45,9 @@ def find_column(names: Sequence[str], wanted: str) -> str:
             f"{wanted!r} could be the column {' or '.join(map(repr, alike))}; spell it exactly"
         )
     return alike[0]
+
+
+def name_words(name: str) -> str:
+    """The name in lower case, with a space between words: "PatientID" gives "patient id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " no ")
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
