@@ -115,3 +115,13 @@ def test_threads_fit_alike_and_leave_the_random_state_alone(people):
         found = pool.map(lambda _: NeuralRuleRegressor(**SMALL).fit(X, X["salary"]), range(3))
     assert len({model.predict(X).tobytes() for model in found}) == 1
     assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_one_huge_value_stays_with_its_own_group():
+    rng = np.random.default_rng(0)
+    X = {"flood": rng.random(3000) < 0.3, "z": rng.normal(size=3000)}
+    y = 100 + 50 * X["flood"] + rng.normal(0, 10, 3000)
+    y[X["flood"].argmax()] = 1e6
+    predicted = NeuralRuleRegressor().fit(X, y).predict(X)
+    for group in (X["flood"], ~X["flood"]):
+        assert predicted[group].mean() == pytest.approx(y[group].mean(), rel=0.1)

@@ -13,10 +13,10 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from syllog.errors import SyllogError, require_counts, require_positive
-from syllog.learn import Examples, assign_folds, objective_for, to_seed
+from syllog.learn import Examples, assign_folds, objective_for, to_seed, without_strays
 from syllog.nn.network import CHUNK_ROWS, RuleNetwork
 from syllog.nn.table_encoder import Encoder
-from syllog.rules import IdentityLink, LogitLink, SoftmaxLink
+from syllog.rules import Floats, IdentityLink, LogitLink, SoftmaxLink
 from syllog.training import History, TrainingPlan, choose_device, run_training, seeded
 
 FOLDS = 8  # one of them is held out
@@ -67,8 +67,10 @@ def fit_network(
     y, objective = examples.y, objective_for(examples)
     row_losses = _ROW_LOSSES[type(network.header.link)]
     # A quadratic loss has the same best fit in any units, and its best constant is the mean.
-    centre, unit = _centre_and_unit(y) if objective.quadratic else (0.0, 1.0)
-    columns = ((y - centre) / unit, examples.weight / examples.weight.mean())
+    # One huge value would set the unit and drown every other row's error, so it is added later.
+    tame = without_strays(y) if objective.quadratic else y
+    centre, unit = _centre_and_unit(tame) if objective.quadratic else (0.0, 1.0)
+    columns = ((tame - centre) / unit, examples.weight / examples.weight.mean())
     targets, weights = (torch.as_tensor(values, dtype=torch.float32) for values in columns)
     train, held = split_rows(y, examples.groups, seed)
     n_rows = min(len(train), MAX_STEPS * settings.batch_size)
@@ -102,8 +104,21 @@ def fit_network(
         # Training stops early and on part of the rows, which leaves the mean a little off.
         scores = network.evaluate_chunks(len(y), lambda rows: encoder.expanded(condensed[rows]))
         shares = examples.weight / examples.weight.sum()
-        network.head.rescale(1.0, float(shares @ (y - scores[:, 0])))
+        factor = 1 + _slope(y - tame, scores[:, 0], shares)
+        network.head.rescale(factor, float(shares @ (y - factor * scores[:, 0])))
     return network, history
+
+
+def _slope(excess: Floats, scores: Floats, shares: Floats) -> float:
+    """The least-squares slope of what was clipped on the scores.
+
+    It gives a huge value to the rows that the network scores like that value's own.
+    """
+    centre, unit = _centre_and_unit(scores)
+    standard = (scores - centre) / unit
+    standard -= shares @ standard
+    variance = float(shares @ standard**2)
+    return float(shares @ (standard * excess)) / variance / unit if variance > 1e-12 else 0.0
 
 
 def _start(build: Callable[[], RuleNetwork], seed: int) -> RuleNetwork:
