@@ -100,7 +100,6 @@ def test_a_tiny_table_gets_no_score(run):
         (lambda t: t.assign(risk="bad"), [], "one class only"),
         (lambda t: t[:0], [], "no rows"),
         (lambda t: t.assign(risk=t.risk.mask(t.age < 20)), [], "'risk' is missing"),
-        (lambda t: t.rename(columns={"age": "debt"}), [], "duplicate column name"),
         (lambda t: t, ["--task", "regression"], "'risk' holds the text"),
         (lambda t: t, ["-o", "data.csv"], "is an input"),
         (lambda t: t, ["-o", "no/such/folder.rules"], "cannot write"),

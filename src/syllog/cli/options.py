@@ -75,6 +75,7 @@ _OPTIONS = (
     _option("separator", str, "CHAR", "The character between cells, or 'tab'."),
     _option("decimal", str, "MARK", "The decimal mark in numbers such as 1.234: '.' or ','."),
     _option("date_order", str, "ORDER", "How to read dates such as 01/02/2024: dmy, mdy or ymd."),
+    _option("last_year", int, "YEAR", "The latest year that a two-digit year can stand for."),
     _option("sheet", str, "NAME", "The sheet of a workbook."),
     _option("header_row", int, "N", "The row with the column names, counted from 1."),
     _option("missing", list[str], "TEXT", "Text that stands for a missing value. Repeatable."),

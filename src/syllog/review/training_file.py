@@ -54,7 +54,8 @@ def read_dataset(
         cells = files.read_cells(path, () if start is None else columns_for(start), **reading)
         if start is not None:
             reading = follow_file(start, cells, given).conventions.options
-        frame = cells.to_frame()
+        needed = options.target, options.weight, options.time
+        frame = cells.to_frame(ignored=options.ignore, needed=needed)
     rows = Dataset.of(frame, options)
     as_text = {find_column(list(frame), name) for name in reading.get("text") or ()}
     if rows.y.name not in as_text:
