@@ -15,11 +15,14 @@ from .networks.posthoc import Report as Report
 from .networks.posthoc import SoftLogitANDPosthocExplainer as SoftLogitANDPosthocExplainer
 from .one_row.explanation import Contribution as Contribution
 from .one_row.explanation import Explanation as Explanation
+from .one_row.reason_wording import implications_behind as implications_behind
 from .one_row.reasons import ReasonCoder as ReasonCoder
 from .one_row.reasons import reason_codes as reason_codes
+from .picture import PLAIN_TEXT as PLAIN_TEXT
+from .picture import Picture as Picture
+from .picture import clipped as clipped
 from .scored_row import ColumnTests as ColumnTests
 from .target import header_of as header_of
 from .target import place_of as place_of
 from .target import require_rules as require_rules
 from .words import format_cell as format_cell
-from .words import rule_code as rule_code

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from syllog.rules import format_name, format_value
+from syllog.rules import Ramp, format_name, format_value
 from syllog.tables import Value
 
 
@@ -22,6 +22,21 @@ def format_outcome(prediction: Value, probability: float | None) -> str:
     return f"{format_value(prediction)} with probability {probability:.3f}"
 
 
-def rule_code(at: int) -> str:
-    """R1 is the first of `score_rules`, in explanations, reason codes and the report alike."""
-    return f"R{at + 1}"
+def format_along(ramp: Ramp, truth: float, only: bool = False) -> str:
+    """How far along a ramp a value lies. A share between the ends never rounds to an end."""
+    if 0 < truth < 1:
+        share = "under 1%" if truth < 0.005 else "over 99%" if truth >= 0.995 else f"{truth:.0%}"
+        extent = f"only {share} of" if only and truth >= 0.005 else f"{share} of"
+    else:
+        extent = "all" if truth else "none of"
+    return f"{extent} the way from {format_value(ramp.start)} to {format_value(ramp.end)}"
+
+
+def format_on_ramp(
+    ramp: Ramp, value: Value | None, truth: float, special: Collection[float], only: bool = False
+) -> str:
+    """A row's value and, unless it is missing or a special code, how far along the ramp it is."""
+    holding = format_holding(ramp.column, value, special)
+    if value is None or value in special:
+        return holding
+    return f"{holding}, {format_along(ramp, truth, only)}"

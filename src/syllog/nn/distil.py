@@ -63,7 +63,9 @@ def distil(
     found = imitate(examples, scores[fitted], settings)
     # A category that a rule names was common enough, or needed, among the fitted rows.
     needed = {name: domain.column.categories for name, domain in found.domains.items()}
-    columns = tuple(describe(x, table[x], needed=needed[x]) for x in names if x in needed)
+    columns = tuple(
+        describe(x, table[x], needed=needed[x], groups=groups) for x in names if x in needed
+    )
     whole = Header(header.target, classes, columns, positive=positive)
     theirs, ours = scores[held], RuleSet(found.statements, whole).scores(table.take(held))
     agreement = link.fidelity(link.decide_scores(theirs), link.decide_scores(ours))

@@ -172,7 +172,7 @@ class NeuralEstimator(TrainingSettings, TableEstimator):
         if not isinstance(params, Mapping):
             raise SyllogError(f"model_params is {params!r}; give a dict of {self.model}'s settings")
         given = {choose("model_params key", key, allowed): v for key, v in params.items()}
-        encoder = Encoder({name: examples.table[name] for name in examples.names})
+        encoder = Encoder({name: examples.table[name] for name in examples.names}, examples.groups)
         if not encoder.inputs:
             raise SyllogError("no column is left to learn from: add one, or name one in keep")
         if len(encoder.inputs) > MAX_INPUTS:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from syllog.errors import SyllogError, require_positive
 from syllog.nn.part import Part, require_trainable
+from syllog.nn.soft_ramps import SoftRamps
 from syllog.rules import (
     DAY,
     And,
@@ -23,6 +24,7 @@ from syllog.rules import (
     IdentityLink,
     Implication,
     Leaf,
+    Ramp,
     RuleSet,
     ScoreRule,
     Statement,
@@ -75,11 +77,11 @@ class _Cut(NamedTuple):
 class SoftRuleSet(Part):
     """A rule set as a module whose thresholds and weights train. `rules.to_torch()` makes one.
 
-    Each `x > t` on a number or date becomes `sigmoid((x - t) / (temperature * spread))`. The
-    connectives and implications are the rule set's own, so a conjunction is never truer than its
-    least true part. Conditions that are written alike share one threshold. The parameters are
-    changes from the given rules, on comparable scales, so one learning rate (such as 0.01) suits
-    them all.
+    Each `x > t` on a number or date becomes `sigmoid((x - t) / (temperature * spread))`. A ramp
+    stays as it is, and both its ends train. The connectives and implications are the rule set's
+    own, so a conjunction is never truer than its least true part. Conditions that are written alike
+    share one threshold. The parameters are changes from the given rules, on comparable scales, so
+    one learning rate (such as 0.01) suits them all.
 
     Calling it on a table, or on a tensor from `encode`, gives (rows, classes) logits. For
     regression it gives (rows,) numbers, and for two classes the (rows,) logits of the second.
@@ -119,7 +121,9 @@ class SoftRuleSet(Part):
         self._strata = stratify(s for s in self._statements if isinstance(s, Implication))
         read = inputs_of(self._statements)
         self._cuts = [cut for cut in map(self._cut, read) if cut]
-        self._fixed = [leaf for leaf in read if not self._cut(leaf)]
+        self._ramps = [leaf for leaf in read if isinstance(leaf, Ramp)]
+        self._fixed = [leaf for leaf in read if not (self._cut(leaf) or isinstance(leaf, Ramp))]
+        self.ramps = SoftRamps(self._ramps, self._domains) if self._ramps else None
         cut_columns = {cut.test.column for cut in self._cuts}
         self._columns = [name for name in self._domains if name in cut_columns]
 
@@ -149,9 +153,12 @@ class SoftRuleSet(Part):
             A table with the columns that the rules read.
         """
         table = as_table(X)
-        feeds = [Feed(table, self._domains[name]) for name in self._columns]
-        numbers = [feed.read(slice(None)) for feed in feeds]
-        warn_once(surprise for feed in feeds for surprise in feed.surprises())
+        names = dict.fromkeys([*self._columns, *(ramp.column for ramp in self._ramps)])
+        feeds = {name: Feed(table, self._domains[name]) for name in names}
+        read = {name: feed.read(slice(None)) for name, feed in feeds.items()}
+        warn_once(surprise for feed in feeds.values() for surprise in feed.surprises())
+        numbers = [read[name] for name in self._columns]
+        numbers += self.ramps.encode(read) if self.ramps else []
         lower, upper = Evaluator(self._fixed, (), self._domains).bounds(table)
         return torch.from_numpy(np.column_stack([*numbers, lower, upper]))
 
@@ -173,12 +180,12 @@ class SoftRuleSet(Part):
             A raw table, or the tensor that `encode` made of one.
         """
         x = (X if isinstance(X, Tensor) else self.encode(X)).to(self.start)
-        sizes = [len(self._columns), len(self._fixed), len(self._fixed)]
+        sizes = self._sizes()
         if x.ndim != 2 or x.shape[1] != sum(sizes):
             raise SyllogError(
                 "this tensor is not the module's input: make it with module.encode(X)"
             )
-        numbers, lower, upper = x.split(sizes, dim=1)
+        numbers, on_ramps, lower, upper = x.split(sizes, dim=1)
         values = numbers[:, self.places]
         # A missing value is far on the false side of every threshold.
         distances = ((values - self.centres) / self.scales).nan_to_num(-1e30, 1e30, -1e30)
@@ -188,6 +195,8 @@ class SoftRuleSet(Part):
             cut.test: Bounds(truth, truth) for cut, truth in zip(self._cuts, truths, strict=True)
         }
         known.update(zip(self._fixed, map(Bounds, lower.unbind(1), upper.unbind(1)), strict=True))
+        along = self.ramps(on_ramps).unbind(1) if self.ramps else ()
+        known.update(zip(self._ramps, map(Bounds, along, along), strict=True))
         known = infer(self._strata, known, torch)
         held = [formula_bounds(f, known, torch).lower.expand(len(x)) for f in self._conditions]
         return torch.stack(held, dim=1).to(x) if held else x[:, :0]
@@ -198,7 +207,7 @@ class SoftRuleSet(Part):
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores.squeeze(1)
 
     def to_rules(self, X: Any = None) -> RuleSet:
-        """The crisp rules with the present thresholds and weights, rounded where they moved.
+        """The rules with the present thresholds, ends and weights, rounded where they moved.
 
         Parameters
         ----------
@@ -210,6 +219,7 @@ class SoftRuleSet(Part):
             cut.test: cut.moved(shift, self._domains[cut.test.column].column.kind == "date")
             for cut, shift in zip(self._cuts, self.threshold_shifts.tolist(), strict=True)
         }
+        moved.update(self.ramps.moved().items() if self.ramps else ())
         statements = [_mapped(s, lambda leaf: moved.get(leaf, leaf)) for s in self._statements]
         scoring = [s for s in statements if isinstance(s, ScoreRule)]
         implications = [s for s in statements if isinstance(s, Implication)]
@@ -231,7 +241,11 @@ class SoftRuleSet(Part):
         return (self.rules, self.temperature), {}  # which may have been lowered in training
 
     def _try_out(self) -> Tensor:
-        return self(torch.zeros(1, len(self._columns) + 2 * len(self._fixed)))
+        return self(torch.zeros(1, sum(self._sizes())))
+
+    def _sizes(self) -> list[int]:
+        """The parts of an encoded row: cut columns, ramps, and two bounds of each other test."""
+        return [len(self._columns), len(self._ramps), len(self._fixed), len(self._fixed)]
 
     def _pairs(self) -> list[tuple[Any, ...]]:
         """Each rule's (output, weight) pairs, the base first, rounded where training moved them."""

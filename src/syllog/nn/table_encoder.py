@@ -17,12 +17,15 @@ from syllog.tables import (
     Numbers,
     Table,
     Value,
+    count_holders,
     describe,
     from_micros,
 )
 
 MAX_LEVELS = 48  # of a category column; the rarer ones all look alike to the network
 REACH = 3**0.5  # even steps from -REACH to REACH have a variance of about 1
+
+Groups = NDArray[np.intp] | None  # Each row's entity, where that is known.
 
 
 class Encoder:
@@ -34,11 +37,15 @@ class Encoder:
     `condensed`, with one value for each column, and is `expanded` a batch at a time.
     """
 
-    def __init__(self, data: Mapping[str, Numbers | Categories]) -> None:
+    def __init__(self, data: Mapping[str, Numbers | Categories], groups: Groups = None) -> None:
         numbers = {name: values for name, values in data.items() if isinstance(values, Numbers)}
         marks = {name: landmarks(v.values, v.is_date) for name, v in numbers.items()}
-        inputs = [(name, level) for name, values in data.items() for level in _levels(values)]
-        self._adopt([_describe(name, values) for name, values in data.items()], marks, inputs)
+        inputs = [
+            (name, level) for name, values in data.items() for level in _levels(values, groups)
+        ]
+        self._adopt(
+            [_describe(name, values, groups) for name, values in data.items()], marks, inputs
+        )
 
     def to_json(self) -> dict[str, Any]:
         columns = list(map(asdict, self.columns))
@@ -129,25 +136,25 @@ class Encoder:
         return comparison(name, raw, above)
 
 
-def _describe(name: str, values: Numbers | Categories) -> Column:
+def _describe(name: str, values: Numbers | Categories, groups: Groups) -> Column:
     """A network compares no categories by order, so it lists no rare ones, ordered or not."""
     if isinstance(values, Numbers) or not values.ordered:
-        return describe(name, values)
-    column = describe(name, replace(values, ordered=False))
+        return describe(name, values, groups=groups)
+    column = describe(name, replace(values, ordered=False), groups=groups)
     if column.kind != "category":
         return column
     listed = set(column.categories)
     return replace(column, categories=tuple(x for x in values.levels if x in listed), ordered=True)
 
 
-def _levels(values: Numbers | Categories) -> list[Value | None]:
+def _levels(values: Numbers | Categories, groups: Groups) -> list[Value | None]:
     """The level of each input that a column gives. A column of two levels needs only one input.
 
-    An input is named for its level, so a level that only a few rows hold gets none.
+    An input is named for its level, so a level that only a few rows or entities hold gets none.
     """
     if isinstance(values, Numbers):
         return [None]
-    counts = np.bincount(values.codes[values.codes >= 0])
+    counts = count_holders(values.codes, len(values.levels), groups)
     commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= MIN_HOLDERS)]
     most = 1 if np.count_nonzero(counts) == 2 else MAX_LEVELS
     return [values.levels[code] for code in commonest[:most]]

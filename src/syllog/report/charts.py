@@ -1,8 +1,10 @@
-"""The report's charts, as SVG. They hold no text of the user's."""
+"""The report's charts, as SVG. matplotlib escapes the user's text in them."""
 
 import io
 import re
+import warnings
 from collections.abc import Callable
+from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -13,10 +15,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from syllog.report import effect_plots
+from syllog.report.colours import BLUE, CLASS_COLOURS, GREY, INK, ORANGE
+
 Figures = dict[str, Any]  # what `syllog.review.report_figures` gives
 
-BLUE, ORANGE, GREY, INK = "#1f6fb2", "#c2571a", "#a9b4bf", "#4a5866"
-CLASS_COLOURS = (BLUE, ORANGE, "#2e8b57", "#8456b8", "#c9a000", "#d1558f", "#17a2b8", "#6b4f3a")
 _DRAWING = Lock()  # A style belongs to the whole process, so threads set and restore it in turn.
 _STYLE = {
     "svg.fonttype": "none",
@@ -35,7 +38,21 @@ _STYLE = {
 
 def charts(figures: Figures) -> dict[str, Markup]:
     drawings = (roc if figures["classes"] else residuals, calibration, size)
-    return {draw.__name__: _svg(draw, figures) for draw in drawings}
+    return {
+        draw.__name__: _svg(partial(_on_axes, draw, figures), draw.__name__, (3.5, 2.9))
+        for draw in drawings
+    }
+
+
+def effect_charts(figures: Figures) -> dict[str, Markup]:
+    """By name, the plot of each of the most important columns that has rules of its own."""
+    effects = [figures["effects"][column["name"]] for column in figures["columns"]]
+    effects = [effect for effect in effects if effect.labels][: effect_plots.MAX_PLOTS]
+    draw = partial(effect_plots.draw_effect, limits=effect_plots.shared_limits(effects))
+    return {
+        effect.name: _svg(partial(draw, effect=effect), f"effect {at}", (4.6, 1.9))
+        for at, effect in enumerate(effects)
+    }
 
 
 def class_colours(figures: Figures) -> tuple[str, ...]:
@@ -75,13 +92,20 @@ def residuals(axes: Axes, figures: Figures) -> None:
 def size(axes: Axes, figures: Figures) -> None:
     axes.plot(*figures["size_curve"], "o-", color=BLUE, markersize=3, linewidth=1.2)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    axes.set(xlabel="Rules", ylabel={0: "R²", 2: "AUC"}.get(len(figures["classes"]), "Accuracy"))
+    axes.set(xlabel="Size", ylabel={0: "R²", 2: "AUC"}.get(len(figures["classes"]), "Accuracy"))
 
 
-def _svg(draw: Callable[[Axes, Figures], None], figures: Figures) -> Markup:
-    with _DRAWING, style.context(["default", _STYLE | {"svg.hashsalt": draw.__name__}]):
-        figure, text = Figure(figsize=(3.5, 2.9), layout="constrained"), io.StringIO()
-        draw(figure.subplots(), figures)
+def _on_axes(draw: Callable[[Axes, Figures], None], figures: Figures, figure: Figure) -> None:
+    draw(figure.subplots(), figures)
+
+
+def _svg(draw: Callable[[Figure], None], name: str, inches: tuple[float, float]) -> Markup:
+    own_style = ["default", _STYLE | {"svg.hashsalt": name}]
+    with _DRAWING, style.context(own_style), warnings.catch_warnings():
+        # The browser draws the text in its own fonts, so it is no loss if matplotlib's lack a sign.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure, text = Figure(figsize=inches, layout="constrained"), io.StringIO()
+        draw(figure)
         figure.savefig(
             text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
         )

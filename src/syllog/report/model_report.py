@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from syllog import __version__, review
-from syllog.report.charts import charts, class_colours
+from syllog.report.charts import charts, class_colours, effect_charts
 from syllog.report.page import write_page
 from syllog.review import PerClass
 from syllog.rules import RuleSet
@@ -14,7 +14,8 @@ from syllog.tables import find_column
 
 def draw_report(figures: dict[str, Any], path: str | os.PathLike[str]) -> None:
     """Write the page for what `syllog.review.report_figures` gave."""
-    drawn = {"charts": charts(figures), "colours": class_colours(figures)}
+    drawn: dict[str, Any] = {"charts": charts(figures), "colours": class_colours(figures)}
+    drawn["effect_charts"] = effect_charts(figures)
     write_page("review.html", path, **figures, **drawn, version=__version__)
 
 

@@ -4,6 +4,8 @@ from .differences import Difference as Difference
 from .differences import diff as diff
 from .entries import parse_aim as parse_aim
 from .entries import parse_limits as parse_limits
+from .figures.effects import Effect as Effect
+from .figures.effects import column_effects as column_effects
 from .figures.labels import plain as plain
 from .figures.summary import report_figures as report_figures
 from .figures.summary import sample_for as sample_for

@@ -30,7 +30,8 @@ SHOWN_ROWS = 10
 class Difference:
     """What `diff` found. Printing it gives a summary.
 
-    Statements are matched by their condition, so a moved threshold is one removed and one added.
+    Statements are matched by their condition, so one whose threshold or ramp has moved counts as
+    one removed and one added.
 
     Attributes
     ----------

@@ -41,7 +41,7 @@ class Menu(NamedTuple):
         """The menu of a table's row, whose own values are `own`."""
         shape = (1 + max((len(each.costs) for each in options.values()), default=0), len(options))
         menu = cls(list(options), np.full(shape, None), np.full(shape, np.inf))
-        for at, (name, (data, costs)) in enumerate(options.items()):
+        for at, (name, (data, costs, *_)) in enumerate(options.items()):
             values = [own[name], *(value_at(data, place) for place in range(len(data)))]
             menu.values[: len(values), at], menu.costs[: len(values), at] = values, [0, *costs]
         return menu

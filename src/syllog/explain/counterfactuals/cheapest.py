@@ -91,7 +91,9 @@ def cheapest_changes(
 
     A number costs its distance in standard deviations, and an ordered category its steps. Any other
     category costs 1, as does replacing a missing value or a special code. Where a column has
-    categories too rare to list, the value "(any other)" stands for them.
+    categories too rare to list, the value "(any other)" stands for them. Along a ramp, the
+    search is over all numbers, and the new value is then rounded to a step of at most 1% of the
+    column's spread, such that the goal is still reached.
 
     Parameters
     ----------
@@ -158,31 +160,26 @@ def exact_search(
     """Up to `n` cheapest choices among the options that meet the goal, one solve for each."""
     found = Counterfactuals()
     try:
-        search = RowSearch(start, {name: own.values for name, own in options.items()}, time_limit)
-        # The solver overlooks differences below 1e-6, so costs count in far smaller units.
-        unit = min((own.costs.max() for own in options.values() if len(own.costs)), default=1) / 1e3
-        cost = total(
-            taken * float(options[name].costs[at] / unit)
-            for name, own in search.taken.items()
-            for at, taken in own.items()
-        )
+        search = RowSearch(start, options, time_limit)
+        cost = search.cost()
         limits = [max_changes - total(map(search.changed, options))] if max_changes else []
         while len(found) < n and found.proved and (result := search.find(goal, cost, limits)):
             picks, found.proved = result
-            found.append(_describe(search, picks, options))
+            found.append(_describe(search, picks))
             # Each later one leaves at least one of these columns as it is.
             limits.append(len(picks) - 1 - total(map(search.changed, picks)))
     except OutOfTimeError:
         found.proved = False
+    found.sort(key=lambda each: round(each.cost, 9))  # Rounding may swap two of nearly one cost.
     if not found.proved:
         warn(f"the search stopped at its limit of {time_limit:g} seconds, before a proof")
     return found
 
 
-def _describe(search: RowSearch, picks: Picks, options: Mapping[str, Options]) -> Counterfactual:
+def _describe(search: RowSearch, picks: Picks) -> Counterfactual:
     with quietly():
         after = ScoredRow(search.start.rules, search.table(picks))
-    changes: Any = {name: value_at(options[name].values, at) for name, at in picks.items()}
+    changes: Any = {name: value_at(pick.value, 0) for name, pick in picks.items()}
     before = {name: search.start.value(name) for name in picks}
-    cost = math.fsum(options[name].costs[at] for name, at in picks.items())
+    cost = math.fsum(pick.cost for pick in picks.values())
     return Counterfactual(changes, before, cost, after.prediction, after.probability)

@@ -83,6 +83,12 @@ def total(terms: Iterable[Linear | float]) -> Linear:
     return Linear(factors, offset, low, high, whole)
 
 
+def _all_but_one_binary(truths: Sequence[Linear]) -> bool:
+    """Whether all lie from 0 to 1 and at most one is graded, as with a ramp within a segment."""
+    graded = [truth for truth in truths if not truth.is_binary]
+    return len(graded) <= 1 and all(truth.low >= 0 and truth.high <= 1 for truth in graded)
+
+
 class IntegerProgram(Arithmetic):
     """Inference in this arithmetic writes down the constraints that define each truth value."""
 
@@ -102,7 +108,7 @@ class IntegerProgram(Arithmetic):
         self._required += at_least_zero
 
     def join(self, truths: Sequence[Any], weights: Sequence[Any], bias: Any, logic: str) -> Any:
-        if {bias, *weights} == {1} and all(truth.is_binary for truth in truths):
+        if {bias, *weights} == {1} and _all_but_one_binary(truths):
             return self.largest(truths)  # In every logic, and with the tightest relaxation.
         return super().join(truths, weights, bias, logic)
 
@@ -155,7 +161,7 @@ class IntegerProgram(Arithmetic):
         high = max(truth.high for truth in truths)
         result = self.variable(truths[0].low, high, all(truth.whole for truth in truths))
         self.require(*(result - truth for truth in truths))
-        if all(truth.is_binary for truth in truths):
+        if _all_but_one_binary(truths):  # Then their sum, capped at 1, is their maximum.
             self.require(total(truths) - result)
             return result
         chosen = [self.variable() for _ in truths]

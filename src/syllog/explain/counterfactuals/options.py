@@ -12,10 +12,16 @@ import numpy as np
 from syllog.errors import SyllogError, did_you_mean
 from syllog.explain.cells import value_at
 from syllog.explain.counterfactuals.costs import as_number, category_steps, cost_of, number_steps
+from syllog.explain.counterfactuals.stretches import (
+    multiples_near,
+    ramp_widths,
+    round_step,
+    unbroken_pairs,
+)
 from syllog.explain.scored_row import ScoredRow
 from syllog.explain.target import spelled
 from syllog.explain.words import format_cell
-from syllog.rules import DAY, Domain, Floats, format_set, plain_value, values_of
+from syllog.rules import DAY, Domain, Floats, format_set, plain_value, telling_values, values_of
 from syllog.tables import Categories, Column, Data, Numbers, Table, Value, conform, describe
 
 # Stands for the categories that were too rare to list. No rule names one, so they all score alike.
@@ -25,10 +31,54 @@ Limit = float | date | None
 
 
 class Options(NamedTuple):
-    """The values that a column may change to, and what each costs."""
+    """The values that a column may change to, and what each costs.
+
+    Where a ramp reads the column, it may also take the numbers within each of `stretches`. Those
+    are pairs of places in `values`, between which every test and the cost are straight lines. A
+    round number there is a multiple of `step`, and if `whole` is set no other number is allowed.
+    """
 
     values: Data
     costs: Floats
+    stretches: Sequence[tuple[int, int]] = ()
+    step: float = 1.0
+    whole: bool = False
+
+
+class _Line(NamedTuple):
+    """A column of numbers or dates, with the range that a new value has to lie in.
+
+    `marks` are the points, rising, at which a test or the cost jumps or bends.
+    """
+
+    column: Column
+    low: float
+    high: float
+    marks: Floats
+    step: float
+    whole: bool
+    has_ramp: bool
+
+
+def every_case(start: ScoredRow, name: str) -> Options:
+    """Options, at no cost, that cover every way in which a column's tests can come out."""
+    tests = start.tests[name]
+    if widths := ramp_widths(tests):
+        domain = start.domains[name]
+        column = domain.column
+        marks = np.unique([*(as_number(x) for t in tests for x in values_of(t)), *column.special])
+        with np.errstate(under="ignore"):
+            sides = [np.nextafter(marks, way) for way in (-np.inf, np.inf)]
+        gaps = [np.nan] if column.has_missing or not domain.declared else []
+        points = np.concatenate([*sides, marks, gaps])
+        values, step = Numbers(points, column.kind == "date"), round_step(min(widths))
+        return Options(values, np.zeros(len(points)), unbroken_pairs(points, marks), step)
+    if truth := start.truth_column(name):
+        cases: Data | None = Numbers(np.array([0, 1, np.nan] if truth.has_missing else [0.0, 1.0]))
+    else:
+        cases = telling_values(tests, start.domains[name])
+    assert cases is not None
+    return Options(cases, np.zeros(len(cases)))
 
 
 def require_columns(names: Iterable[str], known: Sequence[str]) -> None:
@@ -74,13 +124,18 @@ class AllowedChanges:
         if name in (self.ranges if is_coded else self.categories):
             right = "categories" if is_coded else "a range"
             raise SyllogError(f"{name!r} is a {column.kind} column; limit it with {right}")
-        data, steps = (self._categories if is_coded else self._numbers)(column, own)
+        line = None if is_coded else self._line(column, own)
+        data, steps = self._numbers(line, own) if line else self._categories(column, own)
         if truth and isinstance(own, bool) and isinstance(data, Numbers):
             data = Categories(data.values.astype(int), (False, True))
         costs = cost_of(steps) * self.costs.get(name, 1)
         costs[np.sign(steps) * self.directions.get(name, 0) < 0] = np.inf
         order = np.argsort(costs, kind="stable")[: np.isfinite(costs).sum()]
-        return Options(data.take(order), costs[order])
+        data, costs = data.take(order), costs[order]
+        if not (line and line.has_ramp and isinstance(data, Numbers)):
+            return Options(data, costs)
+        stretches = unbroken_pairs(data.values, line.marks)
+        return Options(data, costs, stretches, line.step, line.whole)
 
     def _column(self, domain: Domain) -> Column:
         """What the column may hold. The numbers that mean "missing" count as special codes."""
@@ -110,25 +165,36 @@ class AllowedChanges:
             )
         return Categories(np.arange(len(levels)), levels), category_steps(domain, own, levels)
 
-    def _numbers(self, column: Column, own: Value | None) -> tuple[Data, Floats]:
-        """The numbers or dates worth trying, and the steps to each.
-
-        A test changes its outcome only at a cut, so the nearest value with a given outcome lies
-        on or beside a cut, or at an end of the range.
-        """
-        is_date = column.kind == "date"
+    def _line(self, column: Column, own: Value | None) -> _Line:
+        """Whole numbers step by 1 and dates by a day. Others step by a small, round amount."""
+        is_date, tests = column.kind == "date", self.start.tests[column.name]
         low, high = self._range(column)
-        named = [as_number(v) for test in self.start.tests[column.name] for v in values_of(test)]
+        named = [as_number(value) for test in tests for value in values_of(test)]
         cuts = np.unique([x for x in (*named, *column.special) if math.isfinite(x)])
         spread = column.spread or (365 * DAY if is_date else np.abs(cuts).max(initial=0) or 1)
+        widths = ramp_widths(tests)
+        # Along a ramp the cost bends too, at the row's own value.
+        here = [as_number(own)] if widths and own is not None else []
+        marks = np.unique([x for x in (*cuts, low, high, *here) if math.isfinite(x)] or [0.0])
+        step = DAY if is_date else 1 if column.whole else round_step(min([spread, *widths]))
         column = replace(column, spread=spread)
-        marks = np.unique([x for x in (*cuts, low, high) if math.isfinite(x)] or [0.0])
-        near = _beside(marks, column, spread)
-        if not (column.whole or is_date):  # Halfway points reach cells narrower than a step.
+        return _Line(column, low, high, marks, step, column.whole or is_date, bool(widths))
+
+    def _numbers(self, line: _Line, own: Value | None) -> tuple[Data, Floats]:
+        """The numbers or dates worth trying, and the steps to each.
+
+        A crisp test changes its outcome only at a cut, so the nearest value with a given outcome
+        lies on or beside a cut, or at an end of the range. These also bound a ramp's stretches.
+        """
+        column, marks = line.column, line.marks
+        near = np.setdiff1d(_beside(line), column.special)
+        if not line.whole:  # Halfway points reach cells narrower than a step.
             is_bare = np.diff(np.searchsorted(near, marks)) == 1
+            if line.has_ramp and own is not None:  # No rule parts the row from a cut beside it.
+                is_bare &= (marks[1:] != as_number(own)) & (marks[:-1] != as_number(own))
             near = np.union1d(near, (marks[1:] / 2 + marks[:-1] / 2)[is_bare])
-        near = near[(low <= near) & (near <= high) & ~np.isin(near, column.special)]
-        return Numbers(near, is_date), number_steps(column, own, near)
+        near = near[(line.low <= near) & (near <= line.high) & ~np.isin(near, column.special)]
+        return Numbers(near, column.kind == "date"), number_steps(column, own, near)
 
     def _range(self, column: Column) -> tuple[float, float]:
         given = self.ranges.get(column.name, (None, None))
@@ -163,17 +229,13 @@ def _category(name: str, level: Any, listed: Sequence[Value], is_closed: bool) -
     return plain_value(level)
 
 
-def _beside(points: Floats, column: Column, spread: float) -> Floats:
-    """Values of the column's type on and just either side of the points, but no special code.
-
-    Whole numbers step by 1 and dates by a day. Other numbers step by the power of ten that is
-    from 0.1% to 1% of the spread, which is small and still reads as a round number.
-    """
-    if column.whole or column.kind == "date":
-        unit = DAY if column.kind == "date" else 1
-        near = unit * np.concatenate([np.ceil(points / unit) + step for step in (-1, 0, 1)])
+def _beside(line: _Line) -> Floats:
+    """Values of the column's type on and just either side of the marks."""
+    marks, step = line.marks, line.step
+    if line.whole:
+        return step * np.concatenate([np.ceil(marks / step) + shift for shift in (-1, 0, 1)])
+    if line.has_ramp:  # One mark is the row's own value, which need not be round.
+        sides = [x for mark in marks.tolist() for x in multiples_near(mark, step)]
     else:
-        step = 10 ** (np.floor(np.log10(spread)) - 2)
-        sides = [float(f"{point + side:.15g}") for point in points for side in (-step, step)]
-        near = np.concatenate([points, sides])
-    return np.setdiff1d(near, column.special)
+        sides = [float(f"{mark + side:.15g}") for mark in marks for side in (-step, step)]
+    return np.concatenate([marks, sides])

@@ -12,15 +12,16 @@ import numpy as np
 from syllog.errors import SyllogError, quietly, require_positive
 from syllog.explain.counterfactuals.goals import decision_goal
 from syllog.explain.counterfactuals.integer_program import Linear
+from syllog.explain.counterfactuals.options import every_case
 from syllog.explain.counterfactuals.row_search import TIME_LIMIT, RowSearch
+from syllog.explain.one_row.reason_wording import distinct_ramps, implications_behind
 from syllog.explain.one_row.reasons import MAX_REASONS, ReasonCoder
 from syllog.explain.scored_row import ScoredRow
 from syllog.explain.target import header_of, scored_class
-from syllog.explain.words import format_holding, format_outcome, rule_code
+from syllog.explain.words import format_holding, format_on_ramp, format_outcome
 from syllog.rules import (
     Evaluator,
     Formula,
-    Predicate,
     RuleSet,
     format_formula,
     format_implication,
@@ -28,10 +29,8 @@ from syllog.rules import (
     format_value,
     leaf_name,
     leaves,
-    stratify,
-    telling_values,
 )
-from syllog.tables import Data, Numbers, Value
+from syllog.tables import Value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,11 +49,13 @@ class Contribution:
     amount
         The rule's weight times its `truth`.
     truth
-        How true the condition is. It is 1 unless the condition is graded.
+        How true the condition is. It is 1 unless the condition is graded, as a ramp is.
     values
         The row's own values in the columns that the condition reads.
     through
         The implications that made the condition hold.
+    here
+        The values in words, with how far along each ramp they lie.
     """
 
     code: str
@@ -63,6 +64,7 @@ class Contribution:
     truth: float
     values: dict[str, Value | None]
     through: tuple[str, ...]
+    here: str
 
 
 class Explanation:
@@ -128,9 +130,10 @@ class Explanation:
         rules, row = self._scored.rules, self._scored.row
         coder = ReasonCoder(rules, MAX_REASONS, reference=self._reference)
         with quietly():
-            codes = [int(code[0]) for code in coder.columns(row).values() if code[0] >= 0]
+            found = coder.code(row)
             pushes = coder.weights[coder.sides(row)] * (rules.activations(row) - coder.coverage)
-        return {coder.texts[code]: float(pushes[0, coder.rule_of[code]]) for code in codes}
+        codes = [code for code in found.codes[:, 0].tolist() if code >= 0]
+        return {found.texts[code]: float(pushes[0, found.rule_of[code]]) for code in codes}
 
     @cached_property
     def settled_by(self) -> dict[str, Value | None]:
@@ -139,7 +142,7 @@ class Explanation:
         Each column is let go in turn, if the exact search then finds no other prediction.
         """
         scored = self._scored
-        options = {name: _every_case(scored, name) for name in scored.tests}
+        options = {name: every_case(scored, name) for name in scored.tests}
         search, goal = RowSearch(scored, options, self._time_limit), decision_goal(scored)
         kept = list(scored.tests)
         for name in reversed(scored.tests):  # Those of the weakest rules are let go first.
@@ -183,25 +186,26 @@ class Explanation:
         values
             Values by column, such as a contribution's `values`, or `settled_by`.
         """
-        domains = self._scored.domains
         return ", ".join(
-            format_holding(name, value, domains[name].column.special if name in domains else ())
-            for name, value in values.items()
+            format_holding(name, value, self._special(name)) for name, value in values.items()
         )
 
     def __repr__(self) -> str:
         return "\n".join([self.headline, "", *self._sum(), *self._reasons(), *self._settled()])
 
     def _sum(self) -> Iterator[str]:
-        yield f"{self.base:>+12.10g}  base"
+        # A share of a weight seldom ends, so a sum with one in it is cut at a readable length.
+        digits = 10 if all(part.truth == 1 for part in self.contributions) else 6
+        yield f"{self.base:>+12.{digits}g}  base"
         for part in self.contributions:
-            truth = "" if part.truth == 1 else f"  (truth {part.truth:.4g})"
-            yield f"{part.amount:>+12.10g}  {part.code}: {part.condition}{truth}"
+            weight = part.amount / part.truth
+            truth = "" if part.truth == 1 else f"  ({part.truth:.4g} of {weight:+.6g})"
+            yield f"{part.amount:>+12.{digits}g}  {part.code}: {part.condition}{truth}"
             yield from (f"{'':16}by {implication}" for implication in part.through)
             if part.values:
-                yield f"{'':16}here {self.describe(part.values)}"
+                yield f"{'':16}here {part.here}"
         turn = "" if self.boundary is None else f"; the decision turns at {self.boundary:.4g}"
-        yield f"{self.score:>+12.10g}  = {self.scale}{turn}"
+        yield f"{self.score:>+12.{digits}g}  = {self.scale}{turn}"
         if self.decision_rule:
             yield f"{'':16}{self.decision_rule}"
 
@@ -226,10 +230,8 @@ class Explanation:
     def _contribution(
         self, at: int, condition: Formula, weight: float, truth: float
     ) -> Contribution:
-        scored, implications = self._scored, self._scored.rules.implications
-        heads = [leaf.name for leaf in leaves(condition) if isinstance(leaf, Predicate)]
-        strata = stratify(implications, heads) if heads else []
-        behind = [rule for stratum in strata for own in stratum.rules.values() for rule in own]
+        scored = self._scored
+        behind = implications_behind(condition, scored.rules)
         fired = [rule for rule in behind if self._fired.get(rule)]
         # A condition can also hold because an implication does not, and then all of them speak.
         formulas = [condition, *(rule.body for rule in fired or behind)]
@@ -237,7 +239,24 @@ class Explanation:
         values = {name: scored.value(name) for name in names if name in scored.tests}
         through = tuple(map(format_implication, fired))
         text = format_formula(condition)
-        return Contribution(rule_code(at), text, weight * truth, truth, values, through)
+        code, here = scored.rules.codes[at], self._here(formulas, values)
+        return Contribution(code, text, weight * truth, truth, values, through, here)
+
+    def _here(self, formulas: list[Formula], values: dict[str, Value | None]) -> str:
+        scored, ramps = self._scored, distinct_ramps(formulas)
+        with quietly():
+            truths = Evaluator(ramps, (), scored.domains).truths(scored.row)[0] if ramps else []
+        along = [
+            format_on_ramp(ramp, values[ramp.column], truth, self._special(ramp.column))
+            for ramp, truth in zip(ramps, truths, strict=True)
+        ]
+        told = {ramp.column for ramp in ramps}
+        others = self.describe({name: x for name, x in values.items() if name not in told})
+        return "; ".join(filter(None, [*along, others]))
+
+    def _special(self, name: str) -> tuple[float, ...]:
+        domains = self._scored.domains
+        return domains[name].column.special if name in domains else ()
 
     @cached_property
     def _fired(self) -> dict[Any, float]:
@@ -260,12 +279,3 @@ def _scale(scored: ScoredRow) -> tuple[str, float | None, Any]:
     names = " against ".join(format_value(header.classes[at]) for at in (own, rival))
     boundary = scored.link.turning_point(own)
     return f"log-odds of {names}", boundary, 1.0 * (places == own) - (places == rival)
-
-
-def _every_case(scored: ScoredRow, name: str) -> Data:
-    """One value of the column for each way in which its tests can come out."""
-    if truth := scored.truth_column(name):
-        return Numbers(np.array([0.0, 1.0, np.nan] if truth.has_missing else [0.0, 1.0]))
-    cases = telling_values(scored.tests[name], scored.domains[name])
-    assert cases is not None
-    return cases

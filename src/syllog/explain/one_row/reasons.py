@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, quietly
-from syllog.explain.one_row.reason_wording import ReasonWording
+from syllog.explain.one_row.reason_wording import Reasons, ReasonWording
 from syllog.explain.target import place_of, require_rules
-from syllog.explain.words import rule_code
 from syllog.rules import Floats, RuleSet
 from syllog.tables import Table, Value, as_table
 
@@ -58,11 +57,11 @@ def reason_codes(
     """
     import pandas as pd
 
-    coder = ReasonCoder(rules, n, toward, reference)
-    texts = pd.CategoricalDtype(coder.texts)
+    found = ReasonCoder(rules, n, toward, reference).code(X)
+    texts = pd.CategoricalDtype(found.texts)
     columns = {
         name: pd.Categorical.from_codes(codes, dtype=texts, validate=False)
-        for name, codes in coder.columns(X).items()
+        for name, codes in found.columns().items()
     }
     return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None, copy=False)
 
@@ -84,11 +83,6 @@ class ReasonCoder:
         "higher" or "lower", by default the side of the average on which the row lies.
     reference
         Rows whose average to measure from, in place of the coverage in the rules.
-
-    Attributes
-    ----------
-    texts
-        Every reason that a row can get. A code is a place in this list, or -1 for no reason.
     """
 
     def __init__(
@@ -108,10 +102,9 @@ class ReasonCoder:
         others = (weights.sum(axis=1, keepdims=True) - weights) / (weights.shape[1] - 1)
         self.weights = (weights - others)[1:].T
         self._wording = ReasonWording(rules)
-        self.texts, self.rule_of = self._wording.texts, self._wording.rule_of
 
-    def columns(self, X: Any) -> dict[str, NDArray[Any]]:
-        """The codes of each of `reason_1` to `reason_<n>`.
+    def code(self, X: Any) -> Reasons:
+        """The reasons of these rows, as places in a list of texts.
 
         Parameters
         ----------
@@ -119,18 +112,18 @@ class ReasonCoder:
             The rows.
         """
         table = as_table(X)
-        codes = np.full((self._n, table.n_rows), -1, np.min_scalar_type(-len(self.texts) - 1))
-        if self.texts:
+        found = self._wording.blank(self._n, table.n_rows)
+        if found.texts:
             with quietly():
                 sides = self.sides(table)
             for rows, truths in self._rules.evaluator.truth_chunks(table):
                 rank = self._rank_crisp if truths.dtype == bool else self._rank_graded
-                rank(truths, sides[rows], codes[:, rows])
-                self._wording.fit_to_rows(codes[:, rows], truths, table, rows)
-        return {f"reason_{at + 1}": own for at, own in enumerate(codes)}
+                rank(truths, sides[rows], found.codes[:, rows])
+                self._wording.fit_to_rows(found, truths, table, rows)
+        return found
 
     def to_arrow(self, X: Any) -> dict[str, Any]:
-        """The same columns as Arrow text. It does not repeat the warnings that predicting gave.
+        """`reason_1` to `reason_<n>` as Arrow text, without the warnings that predicting gave.
 
         Parameters
         ----------
@@ -139,12 +132,13 @@ class ReasonCoder:
         """
         import pyarrow as pa
 
-        texts = pa.array(self.texts, pa.string())
         with quietly():
-            return {
-                name: pa.DictionaryArray.from_arrays(c, texts, mask=c < 0)
-                for name, c in self.columns(X).items()
-            }
+            found = self.code(X)
+        texts = pa.array(found.texts, pa.string())
+        return {
+            name: pa.DictionaryArray.from_arrays(codes, texts, mask=codes < 0)
+            for name, codes in found.columns().items()
+        }
 
     def sides(self, table: Table) -> NDArray[Any]:
         """For each row, the place of the class that its reasons speak for.
@@ -202,8 +196,8 @@ def _coverage(rules: RuleSet, reference: Any) -> Floats:
     for at, rule in enumerate(rules.score_rules):
         if rule.coverage is None:
             raise SyllogError(
-                f"reasons are measured from the average row, and {rule_code(at)} does not say what "
-                "it covers, or was edited since; give the rows to average over as reference "
+                f"reasons are measured from the average row, and {rules.codes[at]} does not say "
+                "what it covers, or was edited since; give the rows to average over as reference "
                 "(--reference)"
             )
     return np.array([rule.coverage for rule in rules.score_rules], dtype=np.float64)

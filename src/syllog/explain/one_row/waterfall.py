@@ -2,65 +2,50 @@
 
 import os
 from itertools import accumulate
-from pathlib import Path
-from typing import Any
 
 from matplotlib.figure import Figure
 
-from syllog.atomic import atomic_path
-from syllog.errors import SyllogError
 from syllog.explain.one_row.explanation import Explanation
+from syllog.explain.picture import PLAIN_TEXT, Picture, clipped
 
 MAX_BARS = 12
-MAX_LABEL = 75
 RAISES, LOWERS, INK = "#c2571a", "#1f6fb2", "#33404d"
-# A user's `$` is not the start of a formula. This is set on each text, because matplotlib's own
-# settings belong to the whole process.
-_PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": 9}
 
 
 def waterfall(explanation: Explanation, path: str | os.PathLike[str] | None) -> Figure:
-    if path is not None and Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise SyllogError(f"cannot write {path}: end its name in .png, .svg or .pdf")
     figure = _draw(explanation)
-    if path is not None:
-        with atomic_path(path) as scratch:
-            figure.savefig(scratch, dpi=150)
+    figure.save_as(path)
     return figure
 
 
-def _draw(explanation: Explanation) -> Figure:
+def _draw(explanation: Explanation) -> Picture:
     shown, rest = explanation.contributions[:MAX_BARS], explanation.contributions[MAX_BARS:]
     steps = [("base", explanation.base)]
     for part in shown:
-        lines = (f"{part.code}: {part.condition}", explanation.describe(part.values))
-        steps.append(("\n".join(_clipped(line) for line in lines if line), part.amount))
+        lines = (f"{part.code}: {part.condition}", part.here)
+        steps.append(("\n".join(clipped(line) for line in lines if line), part.amount))
     if rest:
         steps.append((f"{len(rest)} more", sum(part.amount for part in rest)))
     labels, amounts = zip(*steps, ("score", explanation.score), strict=True)
     ends = list(accumulate(amounts[:-1]))
     colours = [INK, *(RAISES if amount > 0 else LOWERS for amount in amounts[1:-1]), INK]
 
-    figure = Figure(figsize=(10, 1.2 + 0.45 * len(labels)), layout="constrained")
+    figure = Picture(figsize=(10, 1.2 + 0.45 * len(labels)), layout="constrained")
     axes, places = figure.subplots(), range(len(labels))
     bars = axes.barh(places, amounts, 0.6, [0, *ends[:-1], 0], color=colours)
-    axes.bar_label(bars, [f"{amount:+.6g}" for amount in amounts], padding=3, **_PLAIN_TEXT)
+    axes.bar_label(bars, [f"{amount:+.6g}" for amount in amounts], padding=3, **PLAIN_TEXT)
     axes.vlines(ends, places[:-1], places[1:], color="0.6", linewidth=0.7, zorder=0)
     turn = ""
     if explanation.boundary is not None:
         axes.axvline(explanation.boundary, color=INK, linestyle=":", linewidth=1)
-        parts = ("the decision turns at the dotted line", _clipped(explanation.decision_rule))
+        parts = ("the decision turns at the dotted line", clipped(explanation.decision_rule))
         turn = f"\n({': '.join(filter(None, parts))})"
-    axes.set_yticks(places, labels, **_PLAIN_TEXT)
-    axes.set_title(_clipped(explanation.headline), **_PLAIN_TEXT).set_fontsize(11)
-    axes.set_xlabel(_clipped(explanation.scale) + turn, **_PLAIN_TEXT)
+    axes.set_yticks(places, labels, **PLAIN_TEXT)
+    axes.set_title(clipped(explanation.headline), **PLAIN_TEXT).set_fontsize(11)
+    axes.set_xlabel(clipped(explanation.scale) + turn, **PLAIN_TEXT)
     axes.use_sticky_edges = False
     axes.margins(x=0.16, y=0.02)
     axes.invert_yaxis()
     axes.tick_params(left=False, labelsize=9)
     axes.spines[["top", "right", "left"]].set_visible(False)
     return figure
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from syllog.explain import ColumnTests, value_at
 from syllog.review.figures.labels import plain
-from syllog.review.figures.sample import FEWEST_ROWS
-from syllog.rules import DAY, Predicate, shortest_between, value_key, values_of
-from syllog.tables import Categories, Column, Data, Numbers, Value, conform
+from syllog.review.figures.sample import FEWEST_ROWS, Entities, n_holders
+from syllog.rules import DAY, Predicate, Ramp, shortest_between, value_key, values_of
+from syllog.tables import Categories, Column, Data, Numbers, Value, conform, count_holders
 
 MAX_NAMED = 20  # categories in one label or table, beyond which nobody reads them
 FEW_NUMBERS = 10  # with no more distinct numbers than this, each is a band of its own
@@ -28,13 +28,15 @@ class Band(NamedTuple):
     example: Data
 
 
-def bands_of_values(data: Data, parts: int) -> tuple[list[str], Callable[[Any], Codes]]:
+def bands_of_values(
+    data: Data, parts: int, entities: Entities = None
+) -> tuple[list[str], Callable[[Any], Codes]]:
     """Labels, the last for missing values, and what sorts any such column into those bands.
 
     They are the commonest values, or `parts` about equal runs of numbers.
     """
     if isinstance(data, Numbers) and len(np.unique(data.values[~data.missing()])) > FEW_NUMBERS:
-        edges = _round_quantiles(data, parts)
+        edges = _round_quantiles(data, parts, entities)
         cuts = Numbers(edges, data.is_date)
         labels = [", ".join(_span(cuts, 2 * at, 2 * at + 1)) for at in range(len(edges) + 1)]
         return [*labels, plain(None)], lambda x: np.where(
@@ -42,7 +44,7 @@ def bands_of_values(data: Data, parts: int) -> tuple[list[str], Callable[[Any], 
         )
     as_levels: Callable[[Data], Any] = partial(conform, column=Column("", "category"))
     coded = as_levels(data)
-    counts = np.bincount(coded.codes[coded.codes >= 0], minlength=len(coded.levels))
+    counts = count_holders(coded.codes, len(coded.levels), entities)
     common = np.argsort(-counts, kind="stable")[:MAX_NAMED]
     if coded.ordered or isinstance(data, Numbers):
         common.sort()
@@ -50,23 +52,27 @@ def bands_of_values(data: Data, parts: int) -> tuple[list[str], Callable[[Any], 
     return [*map(plain, named), OTHERS, plain(None)], lambda x: _places(as_levels(x), named)
 
 
-def bands_of_rules(reads: ColumnTests, name: str) -> list[Band]:
+def bands_of_rules(reads: ColumnTests, name: str, entities: Entities = None) -> list[Band]:
     """The runs of numbers, or the sets of categories, that the rules cannot tell apart.
 
     Their labels hold only what the model file does. A special code has a band of its own, and
     the last band is a missing value.
     """
     data = reads.data(name)
-    found = _runs(reads, name, data) if isinstance(data, Numbers) else _sets(reads, name, data)
+    if isinstance(data, Numbers):
+        found = _runs(reads, name, data, entities)
+    else:
+        found = _sets(reads, name, data, entities)
     return [*found, Band([plain(None)], data.missing(), Numbers(np.array([np.nan])))]
 
 
-def _runs(reads: ColumnTests, name: str, data: Numbers) -> list[Band]:
+def _runs(reads: ColumnTests, name: str, data: Numbers, entities: Entities) -> list[Band]:
     """The rules' cuts part the line into cells: 2k + 1 is cut k itself, and 2k lies below it."""
     tests = reads.tests[name]
     special = reads.domains[name].column.special if name in reads.domains else ()
     fifths = np.arange(6 if Predicate(name) in tests else 0) / 5
-    cuts = np.unique([*(value_key(x)[1] for t in tests for x in values_of(t)), *special, *fifths])
+    named, parts = [value_key(x)[1] for t in tests for x in values_of(t)], _ramp_parts(reads, name)
+    cuts = np.unique([*named, *special, *fifths, *parts])
     cell = cuts.searchsorted(data.values) + cuts.searchsorted(data.values, "right")
     points = np.full(2 * len(cuts) + 2, np.nan)
     cell[data.missing()] = len(points) - 1
@@ -79,13 +85,37 @@ def _runs(reads: ColumnTests, name: str, data: Numbers) -> list[Band]:
     cells = np.flatnonzero(~np.isnan(points))
     kind = _kinds(reads, name, Numbers(points[cells], data.is_date))
     is_special, bands = np.isin(points[cells], special), []
-    is_last = (np.diff(kind) != 0) | is_special[1:] | is_special[:-1]
+    part = parts.searchsorted(points[cells])
+    is_last = (np.diff(kind) != 0) | (np.diff(part) != 0) | is_special[1:] | is_special[:-1]
     for run in np.split(cells, np.flatnonzero(is_last) + 1):
         if is_held[run].any():
             example = Numbers(points[run[is_held[run]][:1]], data.is_date)
             rows = (run[0] <= cell) & (cell <= run[-1])
+            is_one_cut = run[0] == run[-1] and run[0] % 2
+            if 0 < parts.searchsorted(example.values[0]) < len(parts) and not is_one_cut:
+                # The effect is a straight line here, so the rows' mean value has their mean effect.
+                # That of a few rows would tell of them, and the middle of the band stands in.
+                ends = cuts[[(run[0] - 1) // 2, run[-1] // 2]]
+                is_common = n_holders(rows, entities) >= FEWEST_ROWS
+                middle = (data.values[rows] if is_common else ends).mean()
+                example = Numbers(np.array([middle]), data.is_date)
             bands.append(Band(_span(Numbers(cuts, data.is_date), run[0], run[-1]), rows, example))
     return bands
+
+
+def _ramp_parts(reads: ColumnTests, name: str) -> NDArray[np.float64]:
+    """The ends of the column's ramps, and round numbers that part each into a few bands."""
+    ramps, marks = [test for test in reads.tests[name] if isinstance(test, Ramp)], []
+    count = 4 if len(ramps) == 1 else 2
+    for ramp in ramps:
+        column = reads.domains[name].column
+        low, high = sorted(reads.domains[name].position(end) for end in values_of(ramp))
+        unit, width = DAY if column.kind == "date" else 1, (high - low) / count
+        for middle in low + width * np.arange(1, count):
+            mark = shortest_between((middle - width / 4) / unit, (middle + width / 4) / unit)
+            marks.append(unit * (np.floor(mark) if column.whole else mark))
+        marks += [low, high]
+    return np.unique(marks)
 
 
 def _span(cuts: Numbers, first: int, last: int) -> list[str]:
@@ -102,11 +132,11 @@ def _span(cuts: Numbers, first: int, last: int) -> list[str]:
     return [*low, *high] or [ANY]
 
 
-def _sets(reads: ColumnTests, name: str, data: Categories) -> list[Band]:
+def _sets(reads: ColumnTests, name: str, data: Categories, entities: Entities) -> list[Band]:
     domain = reads.domains.get(name)
     is_truth = Predicate(name) in reads.tests[name] or (domain and domain.column.kind == "boolean")
     named: Sequence[Value] = (False, True) if is_truth or not domain else domain.column.categories
-    shown = [is_truth or x for x in is_shown(reads, name, named)]
+    shown = [is_truth or x for x in is_shown(reads, name, named, entities)]
     words = [plain(x) if show else OTHERS for x, show in zip(named, shown, strict=True)]
     words.append(OTHERS if named else ANY)
     cell = _places(data, named)
@@ -122,12 +152,14 @@ def _sets(reads: ColumnTests, name: str, data: Categories) -> list[Band]:
     return bands
 
 
-def is_shown(reads: ColumnTests, name: str, categories: Sequence[Value]) -> list[bool]:
+def is_shown(
+    reads: ColumnTests, name: str, categories: Sequence[Value], entities: Entities
+) -> list[bool]:
     """For each category, whether a rule names it or enough of these rows hold it."""
     data = reads.data(name)
     assert isinstance(data, Categories)
     in_rules = {value_key(x) for test in reads.tests[name] for x in values_of(test)}
-    counts = np.bincount(_places(data, categories), minlength=len(categories))
+    counts = count_holders(_places(data, categories), len(categories) + 2, entities)
     return [
         bool(count >= FEWEST_ROWS) or value_key(category) in in_rules
         for category, count in zip(categories, counts, strict=False)
@@ -136,7 +168,8 @@ def is_shown(reads: ColumnTests, name: str, categories: Sequence[Value]) -> list
 
 def _kinds(reads: ColumnTests, name: str, values: Data) -> Codes:
     """A number for each value, the same where all tests agree. A graded truth counts in fifths."""
-    truths = reads.truths(name, values)
+    is_ramp = np.array([isinstance(test, Ramp) for test in reads.tests[name]])
+    truths = reads.truths(name, values) * ~is_ramp  # `_ramp_parts` bands a ramp.
     return np.unique(np.ceil(truths * 5), axis=0, return_inverse=True)[1].ravel()
 
 
@@ -147,7 +180,7 @@ def _places(data: Categories, named: Sequence[Value]) -> Codes:
     return np.array([*places, len(named) + 1])[data.codes]
 
 
-def _round_quantiles(data: Numbers, parts: int) -> NDArray[np.float64]:
+def _round_quantiles(data: Numbers, parts: int, entities: Entities) -> NDArray[np.float64]:
     """The shortest decimal, or count of days, within a percentile of each quantile.
 
     One that only a few rows hold would be their value, so it moves into the gap above it. Where
@@ -161,8 +194,8 @@ def _round_quantiles(data: Numbers, parts: int) -> NDArray[np.float64]:
     edges = []
     for low, high in zip(lows, highs, strict=True):
         edge = shortest_between(low, high) if low < high else low
-        first, after = values.searchsorted(edge), values.searchsorted(edge, "right")
-        if 0 < after - first < FEWEST_ROWS:
+        after = values.searchsorted(edge, "right")
+        if 0 < n_holders(data.values / unit == edge, entities) < FEWEST_ROWS:
             if after == len(values):
                 continue
             gap = values[after] - edge

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from syllog.errors import SyllogError, quietly
 from syllog.explain import ColumnTests, with_columns
 from syllog.review.figures.bands import bands_of_rules, bands_of_values
-from syllog.review.figures.sample import FEWEST_ROWS, Sample
+from syllog.review.figures.effects import printed_order
+from syllog.review.figures.sample import FEWEST_ROWS, Entities, Sample, n_holders
 from syllog.rules import Floats
 from syllog.tables import Categories, Data, Table, as_column, conform, describe
 
@@ -25,7 +26,7 @@ def column_rows(sample: Sample) -> list[dict[str, Any]]:
     reads, few, found = ColumnTests(sample.rules, sample.table), sample.drawn(EFFECT_ROWS), []
     own, zeros = _score(few, few.table), np.zeros(len(few.truth), dtype=int)
     for name in reads.tests:
-        bands = bands_of_rules(reads, name)
+        bands = bands_of_rules(reads, name, sample.entities)
         shares = np.array([sample.weight @ band.rows for band in bands]) / sample.weight.sum()
         tables = (with_columns(few.table, {name: band.example.take(zeros)}) for band in bands)
         scores = np.array([_score(few, table) for table in tables])
@@ -58,7 +59,7 @@ def _score(sample: Sample, table: Table) -> Floats:
 
 
 def group_rows(sample: Sample, groups: Data) -> Iterator[dict[str, Any]]:
-    labels, assign = bands_of_values(groups, 5)
+    labels, assign = bands_of_values(groups, 5, sample.entities)
     group_of = assign(groups)
     for at in np.flatnonzero(np.bincount(group_of)):
         rows = group_of == at
@@ -73,7 +74,11 @@ def group_rows(sample: Sample, groups: Data) -> Iterator[dict[str, Any]]:
             row["chosen"] = sample.mean(chosen, rows)
             row["caught"] = sample.mean(chosen, rows & (sample.outcome == 1))
             row["false_alarms"] = sample.mean(chosen, rows & (sample.outcome == 0))
-            row["auc"] = sample.auc(sample.focus, rows) if rows.sum() >= FEWEST_ROWS else None
+            row["auc"] = (
+                sample.auc(sample.focus, rows)
+                if n_holders(rows, sample.entities) >= FEWEST_ROWS
+                else None
+            )
         elif not sample.n_classes:
             row["error"] = sample.mean(np.abs(sample.outcome - sample.expected), rows)
         yield row
@@ -92,8 +97,10 @@ def drift(sample: Sample, other: Table) -> dict[str, Any]:
             pair = sample.expected.round(4), rules.predict_proba(other)[:, sample.focus].round(4)
         else:
             pair = rules.predict(table), predicted
-    columns = [_shift(name, ours.data(name), theirs.data(name)) for name in ours.tests]
-    firing = zip(sample.fired.mean(axis=0), fired, strict=True)
+    columns = [
+        _shift(name, ours.data(name), theirs.data(name), sample.entities) for name in ours.tests
+    ]
+    firing = np.c_[sample.fired.mean(axis=0), fired][printed_order(rules)]
     sizes = np.array([[table.n_rows], [other.n_rows]])
     return {
         "count": other.n_rows,
@@ -113,9 +120,9 @@ def stability_index(counts: NDArray[Any]) -> float:
     return float((after - before) @ np.log(after / before))
 
 
-def _shift(name: str, ours: Data, theirs: Data) -> dict[str, Any]:
+def _shift(name: str, ours: Data, theirs: Data, entities: Entities = None) -> dict[str, Any]:
     theirs = conform(theirs, describe(name, ours, private=False))
-    labels, assign = bands_of_values(ours, 10)
+    labels, assign = bands_of_values(ours, 10, entities)
     counts = np.array([np.bincount(assign(x), minlength=len(labels)) for x in (ours, theirs)])
     shares = counts / counts.sum(axis=1, keepdims=True)
     most = np.abs(shares[1] - shares[0]).argmax()

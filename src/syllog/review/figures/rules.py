@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 
 from syllog.errors import quietly
-from syllog.explain import rule_code
+from syllog.review.figures.effects import printed_order
 from syllog.review.figures.resampling import resampled_factors
 from syllog.review.figures.sample import FEWEST_ROWS, Estimate, Sample
-from syllog.rules import Floats, RuleSet, format_formula, format_rule
+from syllog.rules import Floats, RuleSet, format_formula, format_rule, size_of
 
 ALIKE = 0.7  # Two rules are alike if where they fire correlates this much, in either sign.
-CURVE_POINTS = 31  # So that a model of the default 30 rules has a point for every size.
+CURVE_POINTS = 31  # So that a model of 30 rules has a point for each.
 MAX_ROWS = 50_000  # For the figures that refit or rerun the rules many times.
 
 
 def rule_rows(sample: Sample, relearned: Sequence[RuleSet]) -> list[dict[str, Any]]:
-    """For each score rule, its figures. Of many classes, they are of the one that it moves most."""
+    """Each score rule's figures, as printed. Of many classes, they are of the one it moves most."""
     few, rules = sample.drawn(MAX_ROWS), sample.rules
     factors, found = resampled_factors(few), _found_again(few, relearned)
     weights, is_many, rows = sample.contrast(sample.rules.weights[1:]), sample.n_classes > 2, []
-    for at, (rule, condition) in enumerate(zip(rules.score_rules, rules.conditions, strict=True)):
+    for at in printed_order(rules):
+        rule, condition = rules.score_rules[at], rules.conditions[at]
         place, fired = _most_moved(few, at) if is_many else 0, sample.fired[:, at]
         outcome = sample.truth == place if is_many else sample.outcome
         expected = sample.proba[:, place] if is_many else sample.expected
@@ -31,7 +32,7 @@ def rule_rows(sample: Sample, relearned: Sequence[RuleSet]) -> list[dict[str, An
         varies = weight != 0 and _varies(few.fired[:, at])
         rows.append(
             {
-                "code": rule_code(at),
+                "code": rules.codes[at],
                 "condition": format_formula(condition),
                 "weights": format_rule(replace(rule, condition=None), sample.header),
                 "weight": weight,
@@ -51,10 +52,10 @@ def rule_rows(sample: Sample, relearned: Sequence[RuleSet]) -> list[dict[str, An
 
 
 def size_curve(sample: Sample) -> tuple[list[int], list[float]]:
-    """The quality with only the first few rules, each other one replaced by its average.
+    """The size and quality of the first few rules, each other one replaced by its average.
 
-    The next rule is always the one that leaves least of the scores' variance out. No label plays a
-    part in that order, and no weight is refitted.
+    The next rule is always the one that takes in most of the scores' variance for each of its
+    conditions. No label plays a part in that order, and no weight is refitted.
     """
     sample = sample.drawn(MAX_ROWS)
     centred = sample.fired - np.average(sample.fired, axis=0, weights=sample.weight)
@@ -66,13 +67,14 @@ def size_curve(sample: Sample) -> tuple[list[int], list[float]]:
     shared = (centred.T * sample.weight) @ centred * (effects @ effects.T)
     left, sizes, qualities = np.ones(n_rules, dtype=bool), [], []
     shown = set(np.linspace(0, n_rules, CURVE_POINTS).round().tolist())
-    for size in range(n_rules + 1):
-        if size:
-            gains = 2 * shared @ left - shared.diagonal()
+    own_sizes = np.array([size_of(condition) for condition in sample.rules.conditions])
+    for count in range(n_rules + 1):
+        if count:
+            gains = (2 * shared @ left - shared.diagonal()) / own_sizes
             left[np.where(left, gains, -np.inf).argmax()] = False
-        if size in shown:
+        if count in shown:
             scores = average + centred @ (sample.rules.weights[1:] * ~left[:, None])
-            sizes.append(size)
+            sizes.append(int(own_sizes @ ~left))
             qualities.append(sample.quality(scores if left.any() else sample.scores))
     return sizes, qualities
 

@@ -17,6 +17,13 @@ from syllog.tables import Table
 Z = 1.959964  # Every interval is a 95% one.
 FEWEST_ROWS = 5  # A figure on fewer rows would tell of a person, and nothing of the model.
 
+Entities = NDArray[np.intp] | None  # Whom each row is about, where rows may be about the same one.
+
+
+def n_holders(rows: NDArray[Any], entities: Entities) -> int:
+    """How many people the marked rows are about. One person's many rows still tell of one."""
+    return int(np.count_nonzero(rows if entities is None else np.bincount(entities, rows != 0)))
+
 
 class Estimate(NamedTuple):
     value: float
@@ -64,6 +71,10 @@ class Sample:
                 self.outcome = 1.0 * (self.truth == about)
                 self.expected = self.proba[np.arange(len(self.proba)), about]
 
+    @property
+    def entities(self) -> Entities:
+        return self.groups if self.has_entities else None
+
     def drawn(self, count: int) -> "Sample":
         """At most this many of the rows, at random but always the same."""
         if len(self.truth) <= count:
@@ -88,8 +99,9 @@ class Sample:
         """Wilson's interval for a share and Student's for a mean. None among too few rows."""
         weight, groups = self.weight, self.groups
         if among is not None:
-            if len(rows := np.flatnonzero(among)) < fewest:
+            if n_holders(among, self.entities) < fewest:
                 return None
+            rows = np.flatnonzero(among)
             groups = groups[rows]
             values, weight = np.take(values, rows), weight[rows] * np.take(among, rows)
         mean, n = float(np.average(values, weights=weight)), _effective(weight)

@@ -20,6 +20,7 @@ from syllog.learn import (
 )
 from syllog.review.figures import columns, curves, resampling
 from syllog.review.figures import rules as rule_figures
+from syllog.review.figures.effects import column_effects
 from syllog.review.figures.model_text import model_text
 from syllog.review.figures.sample import FEWEST_ROWS, Estimate, Sample
 from syllog.review.leaks import leak_notice, settling_columns
@@ -73,6 +74,8 @@ def report_figures(
         "alike": rule_figures.ALIKE,
         "effect_rows": min(columns.EFFECT_ROWS, len(sample.truth)),
         "columns": columns.column_rows(sample),
+        "effects": {effect.name: effect for effect in column_effects(sample.rules)},
+        "is_graded": None in sample.rules.evaluator.slots,
         "model_text": model_text(sample),
         "fingerprint": hashlib.sha256(str(sample.rules).encode()).hexdigest(),
     }
