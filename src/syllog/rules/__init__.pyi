@@ -106,10 +106,12 @@ from .statements import Statement as Statement
 from .statements import formula_of as formula_of
 from .statements import inputs_of as inputs_of
 from .statements import leaves_of as leaves_of
+from .statements import map_connectives as map_connectives
 from .statements import map_formula as map_formula
 from .text.printer import format_clauses as format_clauses
 from .text.printer import format_formula as format_formula
 from .text.printer import format_header as format_header
 from .text.printer import format_implication as format_implication
 from .text.printer import format_leaf_name as format_leaf_name
+from .text.printer import format_reach as format_reach
 from .text.printer import format_rule as format_rule

@@ -1,11 +1,8 @@
 """What each column may hold, as the header says or as the rules that test it imply."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
@@ -14,7 +11,8 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean
 from syllog.rules.formula import Leaf, Predicate, Ramp, leaf_name, needs_order, values_of
-from syllog.rules.literals import Key, format_value, shortest_value, value_key
+from syllog.rules.literals import Key, format_value, value_key
+from syllog.rules.missing_codes import missing_markers
 from syllog.rules.statements import Header, Statement, at_line, leaves_of
 from syllog.tables import Categories, Column, Data, Value
 
@@ -111,26 +109,10 @@ def find_domains(statements: Sequence[Statement], header: Header | None) -> dict
             for leaf in leaves_of([statement]):
                 if leaf_name(leaf) in domains:
                     _check(leaf, domains[leaf_name(leaf)])
-    if header is not None and (markers := _missing_markers(header)):
+    has_dates = any(domain.reading in ("date", "mixed", "any") for domain in domains.values())
+    if header is not None and (markers := missing_markers(dict(header.reading), has_dates)):
         return {name: _with_codes(domain, markers) for name, domain in domains.items()}
     return domains
-
-
-def _missing_markers(header: Header) -> list[Value]:
-    """Each text that was read as missing, and the number or date that it spells, if any."""
-    reading = dict(header.reading)
-    markers: list[Value] = []
-    for text in reading.get("missing", ()):
-        markers.append(text)
-        with suppress(ValueError):
-            number = float(text.replace(",", ".") if reading.get("decimal") == "," else text)
-            with np.errstate(over="ignore"):
-                single = float(np.float32(number))  # What a float32 column holds for it.
-            markers += [] if math.isnan(number) else [number]
-            markers += [single] if math.isfinite(single) and single else []
-        with suppress(ValueError):
-            markers += [shortest_value(datetime.fromisoformat(text))] if "-" in text else []
-    return markers
 
 
 def _with_codes(domain: Domain, markers: Iterable[Value]) -> Domain:

@@ -389,6 +389,16 @@ def as_weighted(formula: Formula) -> Weighted | None:
     return formula if isinstance(formula, Weighted) else None
 
 
+def with_logic(formula: Formula, logic: str) -> Formula:
+    """The same formula with each & and | in this logic. An `or missing` stays one condition."""
+
+    def change(chain: Weighted) -> Formula:
+        is_one_condition = chain.op == "|" and len(alternatives(chain.operands)) == 1
+        return chain if is_one_condition else replace(chain, logic=logic)
+
+    return map_chains(formula, change)
+
+
 def map_chains(formula: Formula, change: Callable[[Weighted], Formula]) -> Formula:
     """The same formula with each & and |, inner ones first, replaced by `change(it)`."""
     formula = with_children(formula, (map_chains(child, change) for child in children(formula)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
@@ -15,7 +15,7 @@ from syllog.atomic import atomic_path
 from syllog.errors import SyllogError
 from syllog.rules import limits
 from syllog.rules.domains import Domain, find_domains
-from syllog.rules.formula import Formula, Predicate, leaf_name, map_chains, size_of
+from syllog.rules.formula import Formula, Predicate, leaf_name, size_of, with_logic
 from syllog.rules.links import Floats, Link
 from syllog.rules.logic.audit import Audit
 from syllog.rules.logic.evidence import EvidenceReader
@@ -34,14 +34,15 @@ from syllog.rules.statements import (
     formula_of,
     inputs_of,
     leaves_of,
-    map_formula,
+    map_connectives,
 )
-from syllog.rules.text import coverage, display
+from syllog.rules.text import coverage, display, layout
 from syllog.rules.text.printer import format_file
 from syllog.tables import Value, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
     from syllog.explain import Counterfactuals, Explanation
     from syllog.nn import SoftRuleSet
@@ -50,8 +51,8 @@ if TYPE_CHECKING:
 class RuleSet:
     """Score rules and implications. It is immutable, and `str(rules)` is the whole model.
 
-    The statements are simplified, duplicates are merged, score rules are ordered strongest first,
-    and the header keeps only the columns that they use. No weight or threshold is rounded.
+    The statements are simplified, duplicates are merged, and the header keeps only the columns
+    that they use. Score rules are kept strongest first, and print by column. No number is rounded.
     Without a header, the classes are the labels that the rules score.
 
     `X` is a data frame, an array (whose columns are x0, x1, ...), a list of rows, a dict of
@@ -171,6 +172,20 @@ class RuleSet:
         """The condition of each of `score_rules`."""
         return [rule.condition for rule in self._rules if rule.condition is not None]
 
+    @cached_property
+    def codes(self) -> tuple[str, ...]:
+        """The code of each of `score_rules`, such as R3. It stays the same when weights change."""
+        return layout.rule_codes(self.conditions, self.domains)
+
+    @cached_property
+    def groups(self) -> Mapping[str | None, tuple[int, ...]]:
+        """The places in `score_rules` of each column's own rules, in the order in which they print.
+
+        The most important column is first. The rules on several columns are last, under None.
+        """
+        n_outputs = len(self._header.outputs) if self._header else 0
+        return layout.group_rules(self.score_rules, self.domains, n_outputs)
+
     @property
     def weights(self) -> Floats:
         """The weights, shaped (1 + score rules, outputs), with the base first."""
@@ -285,6 +300,8 @@ class RuleSet:
 
         Each is shaped like `predict_proba`, or like `predict` for regression. They always hold, and
         are exact up to `limits.MAX_COMBINATIONS` combinations of values that the rules tell apart.
+        A ramp on an unknown column leaves some slack if it feeds a graded connective, and a little
+        in the upper bounds of three or more classes.
 
         Parameters
         ----------
@@ -374,8 +391,8 @@ class RuleSet:
         logic
             "lukasiewicz", "product" or "goedel".
         """
-        change = partial(map_chains, change=lambda chain: replace(chain, logic=logic))
-        return self.with_statements(map_formula(rule, change) for rule in self.statements)
+        change = partial(with_logic, logic=logic)
+        return self.with_statements(map_connectives(rule, change) for rule in self.statements)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each weight, with the columns condition, output, weight and coverage.
@@ -431,6 +448,22 @@ class RuleSet:
 
         return cheapest_changes(self, row, to, **limits)
 
+    def plot_effects(
+        self, columns: Sequence[str] | None = None, path: str | os.PathLike[str] | None = None
+    ) -> Figure:
+        """Plot what each column's own rules add to the score.
+
+        Parameters
+        ----------
+        columns
+            The columns to plot. By default they are all plotted, in the order in which they print.
+        path
+            A .png, .svg or .pdf file to save the plot in.
+        """
+        from syllog.report import plot_effects
+
+        return plot_effects(self, columns, path)
+
     def to_torch(self, temperature: float = 0.05) -> SoftRuleSet:
         """A module whose thresholds and weights train by gradient; its `to_rules` comes back.
 
@@ -444,14 +477,16 @@ class RuleSet:
         return SoftRuleSet(self, temperature)
 
     def _repr_html_(self) -> str:
-        return display.to_html(self._header, self._rules, self._implications)
+        rules = [rule for own in self._grouped.values() for rule in own]
+        base = [self.base] if self.base else []
+        return display.to_html(self._header, [*base, *rules], self._implications)
 
     def __len__(self) -> int:
         """The number of score rules and implications. The base does not count."""
         return len(self.score_rules) + len(self._implications)
 
     def __str__(self) -> str:
-        parts = self._header, self._rules, self._implications
+        parts = self._header, self.base, self._grouped, self._implications
         return format_file(*parts, self._margins, self._checksums)
 
     __repr__ = __str__
@@ -472,6 +507,11 @@ class RuleSet:
         if rules == self._rules:
             return self
         return RuleSet([*rules, *self._implications], self._header, self._margins)
+
+    @property
+    def _grouped(self) -> dict[str | None, list[ScoreRule]]:
+        rules = self.score_rules
+        return {column: [rules[at] for at in places] for column, places in self.groups.items()}
 
     @cached_property
     def _checksums(self) -> list[str]:

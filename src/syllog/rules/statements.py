@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
-from syllog.rules.formula import Formula, Leaf, Predicate, leaves
+from syllog.rules.formula import And, Formula, Leaf, Predicate, leaf_name, leaves, split_ramp
 from syllog.rules.links import IdentityLink, Link, LogitLink, SoftmaxLink
 from syllog.rules.literals import format_set, format_value, label_key, plain_value
 
@@ -89,11 +89,34 @@ def map_formula(statement: Statement, change: Callable[[Formula], Formula]) -> S
     return replace(statement, condition=statement.condition and change(statement.condition))
 
 
+def map_connectives(statement: Statement, change: Callable[[Formula], Formula]) -> Statement:
+    """`map_formula`, but a score rule's ramp stays as it is, and only what follows `if` changes."""
+    if isinstance(statement, ScoreRule) and statement.condition is not None:
+        ramp, segment = split_ramp(statement.condition)
+        if ramp is not None:
+            return replace(statement, condition=And((ramp, change(segment))) if segment else ramp)
+    return map_formula(statement, change)
+
+
 def leaves_of(statements: Iterable[Statement]) -> Iterator[Leaf]:
     """Every condition and predicate that the statements read, with repeats."""
     for formula in map(formula_of, statements):
         if formula is not None:
             yield from leaves(formula)
+
+
+def column_of(rule: ScoreRule) -> str | None:
+    """The one column or predicate that a rule reads, or None if it reads several or none."""
+    names = set(map(leaf_name, leaves_of([rule])))
+    return names.pop() if len(names) == 1 else None
+
+
+def strength(rule: ScoreRule, n_outputs: int) -> float:
+    """The most that a rule moves one output against another, or against zero."""
+    weights = [weight for _, weight in rule.weights]
+    if len(weights) < max(n_outputs, 2):
+        weights.append(0.0)
+    return max(weights) - min(weights)
 
 
 def inputs_of(statements: Sequence[Statement]) -> list[Leaf]:
@@ -124,7 +147,7 @@ class Header:
     classes
         The labels, in the order of the probability columns, or None for regression.
     columns
-        What training showed of each column that the rules read.
+        What training showed of each column that the rules read. A `RuleSet` sorts them by name.
     threshold
         Of two classes, `positive` is predicted where its probability is above this.
     positive

@@ -14,10 +14,12 @@ from syllog.rules import (
     IsMissing,
     Not,
     Predicate,
+    Ramp,
     RuleSet,
     Xor,
     children,
-    format_formula,
+    format_clauses,
+    value_key,
     values_of,
 )
 from syllog.tables import Column
@@ -41,7 +43,10 @@ def required_signs(
                 return frozenset({monotone[name]} if name in monotone else ())
             case Compare(name) | Between(name) | InSet(name) if name in monotone:
                 return frozenset(way * monotone[name] for way in _ways(formula, columns[name]))
-            case Compare() | Between() | InSet() | IsMissing():
+            case Ramp(name, start, end) if name in monotone:
+                rises = value_key(start) < value_key(end)
+                return frozenset({monotone[name] if rises else -monotone[name]})
+            case Compare() | Between() | InSet() | IsMissing() | Ramp():
                 return frozenset()
             case Not(operand):
                 return _flipped(ways(operand))
@@ -59,7 +64,7 @@ def required_signs(
     for condition in rules.conditions:
         if ways(condition) == BOTH:
             raise SyllogError(
-                f"the kept rule `if {format_formula(condition)}` can move the score both with and "
+                f"the kept rule `{format_clauses(condition)}` can move the score both with and "
                 "against monotone; change it or drop it"
             )
         signs.append(sum(ways(condition)))

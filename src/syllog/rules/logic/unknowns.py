@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,18 +12,20 @@ import numpy as np
 from syllog.errors import SyllogError, did_you_mean, quietly
 from syllog.rules import limits
 from syllog.rules.domains import MISSING, UNSEEN, Domain
-from syllog.rules.formula import Leaf, Predicate, leaf_name
+from syllog.rules.formula import Compare, Leaf, Predicate, Ramp, leaf_name, split_ramp, values_of
 from syllog.rules.links import Floats
 from syllog.rules.logic.gates import NOISE, Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
 from syllog.rules.logic.strata import rules_in, strata_for
 from syllog.rules.run.evaluator import CHUNK_BYTES, Evaluator
 from syllog.rules.run.program import holds_at
-from syllog.rules.statements import inputs_of
+from syllog.rules.statements import inputs_of, leaves_of, strength
 from syllog.tables import Categories, Data, Numbers, Table
 
 if TYPE_CHECKING:
     from syllog.rules.ruleset import RuleSet
+
+_MOST_PIECES = 64  # Of a ramp. With weights up to 3, a probability's bound is then within 1e-4.
 
 
 def prediction_bounds(
@@ -31,13 +33,49 @@ def prediction_bounds(
 ) -> Bounds:
     """Bounds on what `predict` gives: the link's values, shaped (rows, outputs)."""
     tests = _tests_by_column(rules, table, unknown)
+    if any(ramp.column in tests for ramp in _inferred_ramps(rules)):
+        return _by_intervals(rules, table, set(tests))
     cases, count = {}, 1
     for name, own in tests.items():
         data = telling_values(own, rules.domains.get(name), most=limits.MAX_COMBINATIONS // count)
         if data is None:
             return _by_intervals(rules, table, set(tests))
         cases[name], count = data, count * len(data)
-    return _by_enumeration(predict, table, cases)
+    if not (slopes := _bending_slopes(rules, tests)):
+        return _by_enumeration(predict, table, cases)
+    pieces = min(int((limits.MAX_COMBINATIONS / count) ** (1 / len(slopes))), _MOST_PIECES)
+    for name in slopes:
+        cases[name] = _positions(tests[name], rules.domains[name], pieces)
+    lower, upper = _by_enumeration(predict, table, cases)
+    # Along a piece over which the scores move apart by d, the logarithm of a probability is
+    # concave with a curvature of at most d^2 / 4. So it rises at most d^2 / 32 above the chord.
+    with np.errstate(over="ignore", invalid="ignore"):
+        upper = upper * np.exp(np.square(np.array([*slopes.values()]) / pieces).sum() / 32)
+    with quietly():
+        return Bounds(lower, np.fmin(upper, _by_intervals(rules, table, set(tests)).upper))
+
+
+def _inferred_ramps(rules: RuleSet) -> list[Ramp]:
+    """The ramps that feed a graded connective, so that scores may bend between their ends."""
+    pairs = zip(rules.score_rules, rules.evaluator.slots, strict=True)
+    needed = rules_in(strata_for(rules.conditions, rules.implications))
+    read = leaves_of([*(rule for rule, slot in pairs if slot is None), *needed])
+    return [leaf for leaf in read if isinstance(leaf, Ramp)]
+
+
+def _bending_slopes(rules: RuleSet, unknown: Container[str]) -> dict[str, float]:
+    """The summed strength of each unknown column's ramps, if a probability can peak inside one.
+
+    That takes three classes, and ramps that move two of them: the middle class of an ordered
+    target is likeliest halfway along. Otherwise predictions are most extreme at the ramps' ends.
+    """
+    slopes: dict[str, float] = defaultdict(float)
+    n_classes, moved = len(rules.classes or ()), []
+    for at, (rule, condition) in enumerate(zip(rules.score_rules, rules.conditions, strict=True)):
+        if (ramp := split_ramp(condition)[0]) and ramp.column in unknown:
+            slopes[ramp.column] += strength(rule, n_classes)
+            moved.append(at + 1)
+    return slopes if n_classes > 2 and rules.weights[moved].any(axis=0).sum() > 1 else {}
 
 
 def score_bounds(truths: Bounds, weights: Any) -> Bounds:
@@ -63,21 +101,23 @@ def telling_values(
 ) -> Data | None:
     """One value for each way that the tests can come out.
 
-    None for a graded truth, and where there are more than `most` ways.
+    Of a ramp there are the values between which every truth is a straight line. The result is
+    None for a graded predicate, and where there are more than `most` values.
     """
     if domain is None or (
         domain.column.kind != "boolean" and Predicate(domain.column.name) in tests
     ):
         return None
+    if any(isinstance(test, Ramp) for test in tests):
+        corners = _positions(tests, domain, pieces=1)
+        return corners if len(corners) <= most else None
     column = domain.column
     may_be_missing = column.has_missing or not domain.declared
     if domain.is_coded:
         unseen = domain.is_open
         points = np.array([*domain.codes.values(), *[UNSEEN] * unseen, *[MISSING] * may_be_missing])
     else:
-        points = np.concat([domain.near_cuts(tests), [0.0], [np.nan] * may_be_missing])
-        # A code for a missing value cannot stand for the numbers around it.
-        points = points[~np.isin(points, [x for kind, x in domain.missing_keys if kind != "text"])]
+        points = _without_codes([domain.near_cuts(tests), [0.0], [np.nan] * may_be_missing], domain)
     ways = np.zeros(len(points), np.intp)  # Numbered, and split further by each test.
     for test in tests:
         ways = 2 * ways + holds_at(test, domain, points)
@@ -92,6 +132,29 @@ def telling_values(
     if UNSEEN in points:
         levels = (*levels, "?" + max(map(str, levels), key=len, default=""))
     return Categories(np.where(points == UNSEEN, len(levels) - 1, points), levels)
+
+
+def _positions(tests: Sequence[Leaf], domain: Domain, pieces: int) -> Numbers:
+    """Values that cut each ramp into equal pieces, and those on both sides of every jump."""
+    column = domain.column
+    ramps = [test for test in tests if isinstance(test, Ramp)]
+    lines = [np.linspace(*map(domain.position, values_of(ramp)), pieces + 1) for ramp in ramps]
+    codes = [*column.special, *(x for kind, x in domain.missing_keys if kind != "text")]
+    # A ramp has no jump of its own. But where it is cut at a code, the neighbours stand in.
+    jumps = [test for test in tests if not isinstance(test, Ramp)]
+    jumps += [Compare(column.name, "==", x) for x in np.intersect1d(np.concat(lines), codes)]
+    gap = [np.nan] * (column.has_missing or not domain.declared)
+    points = _without_codes([*lines, domain.near_cuts(jumps), column.special, gap], domain)
+    truths = np.column_stack([holds_at(test, domain, points) for test in tests])
+    return Numbers(
+        points[np.unique(truths, axis=0, return_index=True)[1]], is_date=column.kind == "date"
+    )
+
+
+def _without_codes(parts: Sequence[Any], domain: Domain) -> Floats:
+    """The parts' points, less any code for a missing value, which stands for no number near it."""
+    points = np.concat(parts)
+    return points[~np.isin(points, [x for kind, x in domain.missing_keys if kind != "text"])]
 
 
 def _by_enumeration(

@@ -26,6 +26,7 @@ from syllog.rules.statements import (
     inputs_of,
     leaves_of,
     map_formula,
+    strength,
 )
 from syllog.rules.text.printer import format_formula
 
@@ -86,7 +87,7 @@ def _keep_columns(header: Header, used: Container[str]) -> Header:
             special.pop(column.name, None)
     return replace(
         header,
-        columns=tuple(column for column in header.columns if column.name in used),
+        columns=tuple(sorted((x for x in header.columns if x.name in used), key=lambda x: x.name)),
         ordered=tuple(sorted(ordered.items())),
         special=tuple(sorted(special.items())),
     )
@@ -148,9 +149,6 @@ def _comments(statements: Iterable[Statement]) -> tuple[str, ...]:
 
 
 def _rank(rule: ScoreRule, n_outputs: int) -> tuple[bool, float, str]:
-    """A rule's strength is the most that it moves one output against another, or against zero."""
-    weights = [weight for _, weight in rule.weights]
-    if len(weights) < max(n_outputs, 2):
-        weights.append(0.0)
+    """The order in which weights are added. A change would alter saved models' last bits."""
     text = "" if rule.condition is None else format_formula(rule.condition)
-    return rule.condition is not None, min(weights) - max(weights), text
+    return rule.condition is not None, -strength(rule, n_outputs), text

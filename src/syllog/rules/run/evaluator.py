@@ -164,7 +164,7 @@ class Evaluator:
         return True
 
     def lowered(self, formula: Formula, graph: Graph) -> Term | None:
-        """The term for the truth of one of the formulas, or of a part, unless it needs inference."""
+        """The truth of one of the formulas, or of a part, as a term, unless it needs inference."""
         ramp, rest = split_ramp(formula)
         if rest is not None and not self.is_crisp(rest):
             return None

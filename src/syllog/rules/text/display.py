@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
+from syllog.rules.formula import Ramp, split_ramp
 from syllog.rules.literals import format_name, format_number, format_value
-from syllog.rules.statements import Header, Implication, ScoreRule
-from syllog.rules.text.printer import format_coverage, format_formula, format_head, format_weight
+from syllog.rules.statements import Header, Implication, ScoreRule, leaves_of
+from syllog.rules.text.printer import format_formula, format_head, format_reach, format_weight
 from syllog.tables import Value
 
 _FIELDS = ["condition", "output", "weight", "coverage", "confidence"]
@@ -36,18 +37,20 @@ def to_html(
 ) -> str:
     """A table of the score rules and one of the implications, with all text escaped."""
     spell = format_value if header and header.classes else lambda name: format_name(str(name))
+    has_ramps = any(isinstance(leaf, Ramp) for leaf in leaves_of(rules))
+    titles = ("add", "as", "if", "coverage") if has_ramps else ("add", "if", "coverage")
     scores = [
         (
             ", ".join(f"{format_weight(weight)} to {spell(name)}" for name, weight in rule.weights),
-            _condition(rule),
-            "" if rule.coverage is None else format_coverage(rule.coverage),
+            *(_clauses(rule) if has_ramps else [_condition(rule)]),
+            "" if rule.coverage is None else format_reach(rule).removeprefix("covers "),
         )
         for rule in rules
     ]
     heads = [
         (format_formula(r.body), format_head(r), format_number(r.confidence)) for r in implications
     ]
-    tables = _table(("add", "if", "coverage"), scores) + _table(("if", "then", "confidence"), heads)
+    tables = _table(titles, scores) + _table(("if", "then", "confidence"), heads)
     if tables and header and header.positive is not None:
         label, threshold = escape(format_value(header.positive)), format_number(header.threshold)
         tables += (
@@ -69,6 +72,13 @@ def _quoted(output: Value) -> Value:
 
 def _condition(rule: ScoreRule) -> str:
     return "(base)" if rule.condition is None else format_formula(rule.condition)
+
+
+def _clauses(rule: ScoreRule) -> list[str]:
+    """What follows `as` and what follows `if`."""
+    if rule.condition is None:
+        return ["", _condition(rule)]
+    return [format_formula(part) if part else "" for part in split_ramp(rule.condition)]
 
 
 def _table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

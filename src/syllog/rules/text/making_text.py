@@ -32,6 +32,8 @@ def format_making(header: Header) -> list[str]:
         parts[name].append(f"ordered {format_set(levels)}")
     for name, codes in header.special:
         parts[name].append("special {" + ", ".join(map(format_number, codes)) + "}")
+    for name in header.alone:
+        parts[name].append("alone")
     return lines + [f"@constraint {format_name(x)}: {', '.join(parts[x])}" for x in sorted(parts)]
 
 
@@ -67,6 +69,8 @@ def read_constraint(header: Header, name: str, attributes: Iterable[Attribute]) 
             case (Word("higher"), Word("values"), Word("raise" | "lower" as verb), *outcome):
                 sign = _SIGNS[verb] * _side(header, tuple(outcome))
                 header = replace(header, monotone=(*header.monotone, (name, sign)))
+            case (Word("alone"),):
+                header = replace(header, alone=(*header.alone, name))
             case (Word("ordered"), tuple(levels)):
                 header = replace(header, ordered=(*header.ordered, (name, levels)))
             case (Word("special"), tuple(codes)) if {*map(type, codes)} <= {int, float}:
@@ -74,7 +78,7 @@ def read_constraint(header: Header, name: str, attributes: Iterable[Attribute]) 
                 header = replace(header, special=(*header.special, (name, numbers)))
             case _:
                 raise SyllogError(
-                    f"expected `higher values raise {_outcome(header)}` (or `lower`), "
+                    f"expected `higher values raise {_outcome(header)}` (or `lower`), `alone`, "
                     '`ordered {"low", "high"}` or `special {-7}` after the column\'s name'
                 )
     return header

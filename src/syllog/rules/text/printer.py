@@ -1,6 +1,7 @@
 """Formulas, statements and whole rule sets as text that the parser reads back unchanged."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import assert_never
 
@@ -42,6 +43,7 @@ _INFIX: dict[type, tuple[str, int]] = {
     And: ("&", 3),
 }
 _ALIGN_UP_TO = 100  # A longer rule does not push the others' coverage out of sight.
+_CHECKSUMS_WIDTH = 70  # Ten to a line.
 
 
 def format_formula(formula: Formula) -> str:
@@ -81,6 +83,21 @@ def format_coverage(coverage: float) -> str:
     return f"{Decimal(f'{Decimal(repr(coverage)):f}e2').normalize():f}%"
 
 
+def format_reach(rule: ScoreRule) -> str:
+    """A rule's coverage in words. A ramp's is its mean truth, which is no share of the rows."""
+    assert rule.coverage is not None
+    share = format_coverage(rule.coverage)
+    has_ramp = rule.condition is not None and split_ramp(rule.condition)[0] is not None
+    return f"on average {share} of the weight" if has_ramp else f"covers {share}"
+
+
+def format_heading(column: str | None) -> str:
+    """The comment above a column's own rules or, for None, above the rules on several columns."""
+    if column is None:
+        return "Together"
+    return column if column and column == escape(column.strip()) else format_name(column)
+
+
 def format_head(rule: Implication) -> str:
     return "~" * rule.negated + format_name(rule.head)
 
@@ -105,7 +122,8 @@ def format_header(header: Header) -> list[str]:
 
 def format_file(
     header: Header | None,
-    score_rules: Sequence[ScoreRule],
+    base: ScoreRule | None,
+    groups: Mapping[str | None, Sequence[ScoreRule]],
     implications: Sequence[Implication],
     margins: Margins,
     checksums: Sequence[str],
@@ -115,11 +133,10 @@ def format_file(
     blocks = [opening]
     if header is not None:
         opening.append(format_target(header))
-        blocks.append(list(_score_lines(score_rules, header)))
+        blocks += _score_blocks(header, base, groups)
     blocks.append([line for rule in implications for line in _implication_lines(rule)])
     if header is not None:
-        covers = [f"@covers {format_value(' '.join(checksums))}"] if checksums else []
-        blocks.append([*format_header(header)[1:], *covers])
+        blocks += [format_making(header), format_columns(header), _checksum_lines(checksums)]
     blocks.append([*_comments(margins.bottom), "@end"])
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
@@ -179,6 +196,21 @@ def _format_leaf(leaf: Leaf) -> str:
     assert_never(leaf)
 
 
+def _score_blocks(
+    header: Header, base: ScoreRule | None, groups: Mapping[str | None, Sequence[ScoreRule]]
+) -> Iterator[list[str]]:
+    """The base, and each group under its heading. All are aligned with one another."""
+    rules = [*([base] if base else []), *(rule for own in groups.values() for rule in own)]
+    lines = iter(_score_lines(rules, header))
+    if base:
+        yield [*_comments(base.comments), next(lines)]
+    for column, own in groups.items():
+        block = [heading := f"# {format_heading(column)}"]
+        for rule in own:
+            block += [*(line for line in _comments(rule.comments) if line != heading), next(lines)]
+        yield block
+
+
 def _score_lines(rules: Sequence[ScoreRule], header: Header) -> Iterator[str]:
     texts = _aligned_weights(rules, header)
     width = _width(text for text, rule in zip(texts, rules, strict=True) if rule.condition)
@@ -188,11 +220,12 @@ def _score_lines(rules: Sequence[ScoreRule], header: Header) -> Iterator[str]:
     ]
     width = _width(texts, _ALIGN_UP_TO)
     for text, rule in zip(texts, rules, strict=True):
-        yield from _comments(rule.comments)
-        if rule.coverage is None:
-            yield text
-        else:
-            yield f"{text:<{width}}  # covers {format_coverage(rule.coverage)}"
+        yield text if rule.coverage is None else f"{text:<{width}}  # {format_reach(rule)}"
+
+
+def _checksum_lines(checksums: Sequence[str]) -> list[str]:
+    lines = textwrap.wrap(" ".join(sorted(checksums)), _CHECKSUMS_WIDTH)
+    return [f"@covers checksums {format_value(line)}" for line in lines]
 
 
 def _aligned_weights(rules: Sequence[ScoreRule], header: Header) -> list[str]:

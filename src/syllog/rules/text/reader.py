@@ -15,6 +15,7 @@ from syllog.rules.literals import format_name, format_value
 from syllog.rules.normalise.checks import check_column, check_header, infer_header
 from syllog.rules.statements import Header, Margins, ScoreRule, Statement, at_line
 from syllog.rules.text.header_text import FORMAT, read_column, read_target
+from syllog.rules.text.headings import Comment, Headings
 from syllog.rules.text.making_text import read_constraint, read_fit, read_reading
 from syllog.rules.text.parser import Directive, Item, Name, parse_line
 from syllog.tables import Column
@@ -31,7 +32,10 @@ _COLUMN = re.compile(rf"^{_SPACE}*+@column\b", re.MULTILINE)
 _VERSION = re.compile(rf"^{_SPACE}*+@syllog{_SPACE}+format{_SPACE}+([0-9]{{1,9}})\b", re.MULTILINE)
 _CLOSING = re.compile(rf"^{_SPACE}*+@end\b", re.MULTILINE)
 _PLAIN_TEXT = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|`(?:[^`\\\n]++|\\.)*+`?|#.*')
-_COVERAGE = re.compile(r"covers ([0-9]{1,3}(?:\.[0-9]{1,400})?)%\s*(.*)")
+_COVERAGE = re.compile(
+    r"(?:covers |(?P<mean>on average ))(?P<percent>[0-9]{1,3}(?:\.[0-9]{1,400})?)%"
+    r"(?(mean) of the weight)\s*(?P<rest>.*)"
+)
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -63,8 +67,11 @@ def read(text: str) -> tuple[list[Statement], Header | None, Margins, set[str] |
             document.add(item, comment, number)
     if not document.started:
         raise SyllogError("there are no rules here: the text is empty or only comments")
-    margins = Margins(tuple(document.top), (*document.bottom, *document.pending))
-    return document.statements, document.header(), margins, document.checksums
+    headings = Headings(document.statements, document.columns, document.lines, document.version)
+    bottom = [*document.bottom, *document.pending]
+    margins = Margins(headings.drop(document.top), headings.drop(bottom))
+    statements = [replace(x, comments=headings.drop(x.comments, x)) for x in document.statements]
+    return statements, document.header(), margins, document.checksums
 
 
 def _check_size(text: str) -> None:
@@ -120,16 +127,18 @@ class _Document:
     top: list[str] = field(default_factory=list)
     bottom: list[str] = field(default_factory=list)
     pending: list[str] = field(default_factory=list)
+    lines: set[int] = field(default_factory=set)  # Those that are not blank.
     started: bool = False
     ended: bool = False
 
     def add(self, item: Item | None, comment: str | None, line: int) -> None:
+        self.lines.add(line)
         coverage = _COVERAGE.fullmatch(comment or "")
         if coverage and isinstance(item, ScoreRule):
-            item = replace(item, coverage=float(Decimal(f"{coverage[1]}e-2")))
-            comment = coverage[2] or None
+            item = replace(item, coverage=float(Decimal(f"{coverage['percent']}e-2")))
+            comment = coverage["rest"] or None
         if comment is not None:
-            self.pending.append(comment)
+            self.pending.append(Comment(comment, line) if item is None else comment)
         if item is None:
             return
         if self.ended:
