@@ -186,6 +186,32 @@ def with_missing(text, *codes):
     return RuleSet(rules.statements, replace(rules.header, reading=(("missing", codes),)))
 
 
+def ramp_case(seed):
+    """Rising and falling ramps, alone, in segments and in an implication, on their edge values."""
+    rng = random.Random(seed)
+    text = """
+        @target y: classes {"a", "b", "c"}
+        @read missing {"-999", "01.01.1900"}
+        @column x: number, special {-7, 3}, has missing
+        @column d: date, special {2024-02-29}, has missing
+        +1.5 to "a" as x goes from 0 to 1
+        -0.7 to "b" as x goes from 7.3 to -10
+        +0.4 to "c", -0.2 to "a" as n goes from 1 to 0
+        +0.9 to "c" as n goes from -2 to 5 if x <= 1 or missing
+        +1.1 to "b" as d goes from 2024-03-31T02:30:00 to 1969-12-31 if n != 2 & ~(x > 3)
+        -0.6 to "a" as d goes from 2024-01-01 to 2024-06-01 if warm
+        +0.3 to "b" if warm
+        0.9 :: x goes from -1 to 4 & ~(n goes from 3 to 9) -> warm
+    """
+    values = {
+        "x": [-999, -7, 3, -10, 0, 1, 0.3, 2.5, 7.3, 1.5e300, -math.inf, math.inf, math.nan],
+        "n": [-999, *range(-3, 8)],
+        "d": [*DAYS, date(1900, 1, 1), date(2024, 2, 29), date(2001, 2, 3)],
+    }
+    cells = {name: rng.choices([*own, None], k=N_ROWS) for name, own in values.items()}
+    return Case(RuleSet.parse(text), pa.table({"row number": range(N_ROWS), **cells}))
+
+
 def fixed_cases():
     constant = RuleSet.parse('@target y: classes {"a", "b", "c"}\n+1 to "b"\n+1 to "c"')
     return [deep_case(), Case(constant, pa.table({"row number": range(3)})), tied_case()]
@@ -202,4 +228,4 @@ def tied_case():
     return Case(RuleSet.parse("\n".join(lines)), pa.table(columns))
 
 
-CASES = [*map(random_case, range(60)), *fixed_cases()]
+CASES = [*map(random_case, range(60)), *map(ramp_case, range(2)), *fixed_cases()]

@@ -1,7 +1,9 @@
 """The language's meaning, one row at a time, with none of the package's evaluation code."""
 
+import math
 import operator
 from datetime import UTC, date, datetime
+from fractions import Fraction
 
 from syllog.rules import (
     And,
@@ -15,6 +17,7 @@ from syllog.rules import (
     Not,
     Or,
     Predicate,
+    Ramp,
     ScoreRule,
     Xor,
 )
@@ -58,15 +61,32 @@ def clip(x):
     return min(1.0, max(0.0, x))
 
 
-def bounds(formula, row, heads, orders):
+def along(ramp, cell):
+    """How far the cell is from the ramp's start to its end, in exact arithmetic."""
+    x, start, end = map(position, (cell, ramp.start, ramp.end))
+    if math.isinf(x):
+        return float((x > 0) == (end > start))
+    return float(clip((Fraction(x) - Fraction(start)) / (Fraction(end) - Fraction(start))))
+
+
+def position(value):
+    return comparable(value)[1]
+
+
+def bounds(formula, row, heads, orders, special=()):
+    """`special` holds a pair of a column and a value for each special code."""
+
     def of(part):
-        return bounds(part, row, heads, orders)
+        return bounds(part, row, heads, orders, special)
 
     match formula:
         case Predicate(name) if name in heads:
             return heads[name]
         case Predicate(name):
             return (float(row[name] or 0),) * 2 if name in row else (0.0, 1.0)
+        case Ramp(name):
+            is_silent = row[name] is None or (name, row[name]) in special
+            return (0.0 if is_silent else along(formula, row[name]),) * 2
         case Not(operand):
             low, high = of(operand)
             return 1 - high, 1 - low
@@ -85,11 +105,13 @@ def bounds(formula, row, heads, orders):
     return (float(holds(formula, row[formula.column], orders.get(formula.column))),) * 2
 
 
-def head_bounds(implications, row, orders):
+def head_bounds(implications, row, orders, special=()):
     """For implications in which each head reads only those defined before it."""
     heads = {}
     for head in dict.fromkeys(rule.head for rule in implications):
-        own = [(r, bounds(r.body, row, heads, orders)) for r in implications if r.head == head]
+        own = [
+            (r, bounds(r.body, row, heads, orders, special)) for r in implications if r.head == head
+        ]
         lower = [clip(low + r.confidence - 1) for r, (low, _) in own if not r.negated]
         upper = [high for r, (_, high) in own if not r.negated]
         caps = [1 - clip(low + r.confidence - 1) for r, (low, _) in own if r.negated]
@@ -97,11 +119,15 @@ def head_bounds(implications, row, orders):
     return heads
 
 
-def scores(statements, outputs, row, orders):
-    heads = head_bounds([s for s in statements if not isinstance(s, ScoreRule)], row, orders)
+def scores(statements, outputs, row, orders, special=()):
+    heads = head_bounds(
+        [s for s in statements if not isinstance(s, ScoreRule)], row, orders, special
+    )
     totals = {comparable(output): 0.0 for output in outputs}
     for rule in (s for s in statements if isinstance(s, ScoreRule)):
-        truth = 1 if rule.condition is None else bounds(rule.condition, row, heads, orders)[0]
+        truth = (
+            1 if rule.condition is None else bounds(rule.condition, row, heads, orders, special)[0]
+        )
         for output, weight in rule.weights:
             totals[comparable(output)] += weight * truth
     return list(totals.values())

@@ -21,6 +21,7 @@ from syllog.rules import (
     Not,
     Or,
     Predicate,
+    Ramp,
     ScoreRule,
     Xor,
 )
@@ -29,6 +30,7 @@ from tests.rules.naive import comparable
 
 AWKWARD_TEXT = [
     *("", " ", "1", "1.0", "true", "inf", "if", "to", "in", "is", "not", "missing", "at_least"),
+    *("as", "goes", "from", "or", "Together"),
     *("info", "iffy", "end", "@end", "target", "2020-01-01", "a b", "x > 3", "a -> b", "x²"),
     *("`", '"', "\\", "\\`", '\\"', "\\n", "#", "a # covers 5%", "<b>&", "crème", "年齢", "🙂"),
     *("\n", "\r\n", "\n@end\n", "\t", "\x00", "\x1b[31m", "\x7f", "\x85", "\xa0", "\u2028"),
@@ -71,6 +73,7 @@ class Case:
     header: Header
     rows: list
     orders: dict
+    special: set
 
 
 def conditions(name, pool, has_order):
@@ -80,8 +83,16 @@ def conditions(name, pool, has_order):
         st.builds(Compare, column, st.sampled_from(ops), value),
         st.builds(InSet, column, st.lists(value, min_size=1, max_size=3).map(tuple), flag),
         st.builds(IsMissing, column, flag),
+        st.builds(lambda x: Or((Compare(name, ops[-1], x), IsMissing(name))), value),
         *([st.builds(Between, column, value, value, flag, flag)] if has_order else []),
     )
+
+
+def ramps(name, kind):
+    """Rising and falling ones, with ends on both sides of most values and of the special code."""
+    days = [date(1969, 1, 1), date(2020, 1, 1), datetime(2020, 1, 2, 6), date(2024, 1, 1)]
+    ends = st.sampled_from(days if kind == "date" else [-10, -7, -3, 0, 0.3, 2.5, 4, 1e22])
+    return st.lists(ends, min_size=2, max_size=2, unique=True).map(lambda x: Ramp(name, *x))
 
 
 @st.composite
@@ -107,7 +118,7 @@ def columns(draw, name):
         return Column(name, kind, tuple(pool), draw(st.booleans())), pool, others
     if kind == "number":
         facts = {"low": float(min(pool)), "high": float(max(pool)), "spread": draw(shares)}
-        return Column(name, kind, special=(-7.0,), whole=True, **facts), pool, others
+        return Column(name, kind, special=(-7.0,), whole=True, **facts), pool, [*others, -7]
     return Column(name, kind, has_missing=draw(st.booleans())), pool, others
 
 
@@ -117,6 +128,7 @@ def cases(draw):
     # An absent predicate that is spelled nearly like another name would be refused as a slip.
     target, graded, unknown, heads = names[0], names[1], f"no evidence on {names[2]}", names[3:5]
     cells, declared, leaves = {graded: st.none() | shares}, [], []
+    slopes = []
     for name in names[5 : draw(st.integers(6, 8))]:
         column, pool, others = draw(columns(name))
         # A table, like a dict, cannot hold both true and 1 in one column.
@@ -124,6 +136,8 @@ def cases(draw):
         leaves.append(conditions(name, pool, column.ordered or column.kind in ("number", "date")))
         if column.kind == "category" or draw(st.booleans()):
             declared.append(column)
+        if column.kind in ("number", "date"):
+            slopes.append(ramps(name, column.kind))
         if column.kind == "boolean":
             leaves.append(st.just(Predicate(name)))
     if draw(st.booleans()):
@@ -131,7 +145,10 @@ def cases(draw):
 
     statements = []
     for head in heads[: draw(st.integers(0, 2))]:
-        body, negated = formulas(st.one_of(leaves), 2), st.sampled_from([False, False, True])
+        body, negated = (
+            formulas(st.one_of(leaves + slopes), 2),
+            st.sampled_from([False, False, True]),
+        )
         rule = st.builds(Implication, body, st.just(head), negated, shares, comments)
         statements += draw(st.lists(rule, min_size=1, max_size=2))
         leaves.append(st.just(Predicate(head)))
@@ -142,8 +159,14 @@ def cases(draw):
     scored = st.lists(pairs, min_size=1, max_size=2).map(tuple)
     rule = st.builds(ScoreRule, scored, formulas(st.one_of(leaves)), st.none() | shares, comments)
     statements += draw(st.lists(rule, min_size=1, max_size=3))
+    if slopes:
+        ramp = st.one_of(slopes)
+        sloped = ramp | st.builds(And, st.tuples(formulas(st.one_of(leaves), 1), ramp))
+        statements += draw(st.lists(st.builds(ScoreRule, scored, sloped, shares), max_size=2))
     statements += draw(st.lists(st.builds(ScoreRule, scored), max_size=2))
     threshold = draw(shares) if len(classes or ()) == 2 else 0.5
     rows = draw(st.lists(st.fixed_dictionaries(cells), min_size=3, max_size=5))
     orders = {column.name: column.categories for column in declared if column.ordered}
-    return Case(statements, Header(target, classes, tuple(declared), threshold), rows, orders)
+    special = {(column.name, code) for column in declared for code in column.special}
+    header = Header(target, classes, tuple(declared), threshold)
+    return Case(statements, header, rows, orders, special)

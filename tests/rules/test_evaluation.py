@@ -35,12 +35,14 @@ def test_scores_and_bounds_match_the_naive_evaluator(case):
     rules = RuleSet(case.statements, case.header)
     outputs = case.header.outputs
     scores = rules.scores(case.rows)
-    expected = [naive.scores(case.statements, outputs, row, case.orders) for row in case.rows]
+    expected = [
+        naive.scores(case.statements, outputs, row, case.orders, case.special) for row in case.rows
+    ]
     np.testing.assert_allclose(scores, expected, rtol=1e-12, atol=1e-9)
     assert np.array_equal(np.vstack([rules.scores(row) for row in case.rows]), scores)
 
     implications = [s for s in case.statements if isinstance(s, Implication)]
-    heads = [naive.head_bounds(implications, row, case.orders) for row in case.rows]
+    heads = [naive.head_bounds(implications, row, case.orders, case.special) for row in case.rows]
     found = rules.predicate_bounds(case.rows)
     assert found.keys() == heads[0].keys()
     for head, bounds in found.items():

@@ -67,7 +67,7 @@ def test_no_comment_is_lost_and_none_counts_for_equality():
         # six"""
     rules = RuleSet.parse(text)
     comments = [line for line in str(rules).splitlines() if line.startswith("#")]
-    assert comments == ["# one", "# two", "# three", "# four", "# five", "# six"]
+    assert comments == ["# one", "# two", "# x", "# three", "# four", "# five", "# six"]
     plain = RuleSet.parse("+2 to y if x > 0 # covers 5%\na -> b")
     assert (rules, hash(rules)) == (plain, hash(plain))
     assert rules != RuleSet.parse("+2 to y if x > 1 # covers 5%\na -> b")

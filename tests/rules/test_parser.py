@@ -85,7 +85,7 @@ def test_a_mistake_of_meaning_is_named(text, message):
 
 def test_spacing_is_free_and_words_may_start_like_keywords():
     rules = RuleSet.parse("\t1 to total if info<-1&iffy>=.5e1&`a\\u0060`is not missing")
-    assert str(rules).splitlines()[3] == (
+    assert str(rules).splitlines()[4] == (
         "+1 to total if info < -1 & iffy >= 5 & `a\\`` is not missing"
     )
 

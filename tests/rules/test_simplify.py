@@ -45,12 +45,12 @@ def test_simplifying_keeps_the_meaning(column, data):
         ("x in {1, 7, 8} & x > 5", "x in {7, 8}"),
         ("x > 1 & ~(x > 3)", "1 < x <= 3"),
         ("~(x > 3) & ~(x > 5)", "~(x > 3)"),
-        ("~(x > 3) & ~(x <= 1) & z > 0", "(1 < x <= 3 | x is missing) & z > 0"),
+        ("~(x > 3) & ~(x <= 1) & z > 0", "(1 < x <= 3 or missing) & z > 0"),
         ("x < 3 | x < 5", "x < 5"),
         ('c == "b" | c == "a"', 'c in {"a", "b"}'),
         ('c != "a" & c != "b"', 'c not in {"a", "b"}'),
         ('c in {"a", "b"} & c != "b"', 'c == "a"'),
-        ('~(c == "a") & ~(c == "b")', '~(c in {"a", "b"})'),
+        ('~(c == "a") & ~(c == "b")', 'c not in {"a", "b"} or missing'),
         ('c in {"a", "a"}', 'c == "a"'),
         ("x > 1 & (z > 0 | x > 1)", "x > 1"),
         ("x > 1 & z > 0 | z > 0 & x > 1", "x > 1 & z > 0"),
@@ -63,7 +63,7 @@ def test_redundancy_goes(written, printed):
 
 @pytest.mark.parametrize(
     "formula",
-    ["~(x > 3)", "x <= 3 | x is missing", "p & p", "p | p", "p & (p | q)", "x > 5 & x < 3"],
+    ["~(x > 3)", "x <= 3 or missing", "p & p", "p | p", "p & (p | q)", "x > 5 & x < 3"],
 )
 def test_what_only_looks_redundant_stays(formula):
     assert format_formula(RuleSet.parse(f"{formula} -> h").implications[0].body) == formula

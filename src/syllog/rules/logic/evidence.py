@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from syllog.errors import SyllogError, did_you_mean, quietly
-from syllog.files import MARKER
+from syllog.files import MARKER, is_gap
 from syllog.rules.domains import Domain
 from syllog.rules.formula import IsMissing, Leaf, Predicate, leaf_name
 from syllog.rules.literals import value_key
@@ -25,6 +25,7 @@ Stated = tuple[tuple[Leaf, Interval], ...]
 
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _NO_EVIDENCE = ("", "?", "unknown")
+_ANSWERS = ("none", "nil")  # Gaps among numbers, but as categories they say something.
 RANGE = re.compile(r"\.\.|\bto\b")
 
 
@@ -107,7 +108,7 @@ class EvidenceReader:
     def _test_range(
         self, tests: tuple[Leaf, ...], domain: Domain, ends: Interval
     ) -> list[Interval]:
-        """Each test's least and greatest truth, which can change only at a value that it names."""
+        """Each test's least and greatest truth, which lie at an end or at one of its cuts."""
         points = np.concat([ends, domain.near_cuts(tests)]).clip(*ends)
         data = Numbers(points, is_date=domain.column.kind == "date")
         with quietly():
@@ -144,6 +145,8 @@ def _is_gap(value: Any, domain: Domain) -> bool:
         key = value_key(value if isinstance(value, str | int) else float(value))
         if key in domain.missing_keys or key in domain.codes:
             return key in domain.missing_keys
+    if isinstance(value, str) and value.strip().casefold() not in _ANSWERS and is_gap(value):
+        return True
     return _is_empty(value)
 
 

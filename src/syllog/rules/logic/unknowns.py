@@ -25,7 +25,9 @@ from syllog.tables import Categories, Data, Numbers, Table
 if TYPE_CHECKING:
     from syllog.rules.ruleset import RuleSet
 
-_MOST_PIECES = 64  # Of a ramp. With weights up to 3, a probability's bound is then within 1e-4.
+# Into how many pieces a ramp is cut: the first number that keeps within the limit. With 64 and a
+# weight of 3, a probability's bound is within 1e-4.
+_PIECES = (64, 48, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1)
 
 
 def prediction_bounds(
@@ -43,9 +45,10 @@ def prediction_bounds(
         cases[name], count = data, count * len(data)
     if not (slopes := _bending_slopes(rules, tests)):
         return _by_enumeration(predict, table, cases)
-    pieces = min(int((limits.MAX_COMBINATIONS / count) ** (1 / len(slopes))), _MOST_PIECES)
-    for name in slopes:
-        cases[name] = _positions(tests[name], rules.domains[name], pieces)
+    for pieces in _PIECES:
+        cases |= {name: _positions(tests[name], rules.domains[name], pieces) for name in slopes}
+        if math.prod(map(len, cases.values())) <= limits.MAX_COMBINATIONS:
+            break
     lower, upper = _by_enumeration(predict, table, cases)
     # Along a piece over which the scores move apart by d, the logarithm of a probability is
     # concave with a curvature of at most d^2 / 4. So it rises at most d^2 / 32 above the chord.
