@@ -148,7 +148,9 @@ def test_subtotals_are_left_out_in_any_batches(read, path, monkeypatch, label):
         sales += own
     text = "\n".join([*lines, f"Grand Total,{sum(sales)}"])
     values, said = read(text)
-    assert values["sales"] == sales and "90 subtotal(s)" in said and "kept" not in said
+    assert values["sales"] == sales
+    assert "90 subtotal(s)" in said
+    assert "kept" not in said
     assert len(read(text, text=["region"])[0]["sales"]) == len(sales) + 90
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 500)
     with pytest.warns(SyllogWarning):
@@ -182,7 +184,8 @@ def test_hidden_rows_are_read_and_named(read):
         book.active.row_dimensions[3].hidden = True
 
     values, said = read(workbook([["x"], [1], [2], [3]], hide))
-    assert values == {"x": [1, 2, 3]} and "first being row 3" in said
+    assert values == {"x": [1, 2, 3]}
+    assert "first being row 3" in said
 
 
 def test_a_newer_error_is_missing(read):
@@ -206,3 +209,9 @@ def test_formulas_without_results_stop_only_their_own_column(read, path, result)
         read(content)
     assert read_cells(path, ["a"]).to_frame(model_only=True)["a"].tolist() == [1, 2, 3]
     assert read(content, missing=["#UNSAVED!"])[0]["b"] == [None, None, 3]
+
+
+@pytest.mark.parametrize("line", ["x" * 100, "x" * 99 + "\n"], ids=["one line", "many lines"])
+def test_a_huge_cell_in_a_short_row_is_refused_in_one_line(read, line):
+    with pytest.raises(SyllogError, match="limit of 16 MB"):
+        read(f'a,b,c\n0,d,e\n1,"{line * 170_000}"\n2,c,d\n')

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from syllog.files.cells.conventions import Conventions
 from syllog.files.cells.markers import MARKER, NO_VALUE
-from syllog.files.cells.numerals import CODE, EITHER_MARK, PLAIN, may_be_ticks, narrow
+from syllog.files.cells.numerals import EITHER_MARK, PLAIN, may_be_ticks, narrow
 from syllog.files.cells.strings import matches, may_contain, to_numpy
 from syllog.tables import Column
 
@@ -58,10 +58,20 @@ def _numbers(
     cells = pc.replace_substring(cells, ",", ".") if mark == "," else cells
     numbers = to_numpy(cells.cast(pa.float64()))
     if may_be_codes and not marked.any():
-        padded = matches(cells.filter(pc.starts_with(cells, "0")), CODE)
-        if padded.any() or (np.abs(numbers) >= 1e15).any():
+        is_padded = any(map(_has_leading_zero, cells.chunks))
+        if is_padded or (np.abs(numbers) >= 1e15).any():
             return None
     return narrow(numbers)
+
+
+def _has_leading_zero(texts: pa.Array) -> bool:
+    """Whether a text of several characters starts with 0, told from the bytes that Arrow holds."""
+    if not len(texts):
+        return False
+    _, offsets, data = texts.cast(pa.large_string()).buffers()
+    starts = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
+    firsts = starts[:-1][np.diff(starts) > 1]
+    return len(firsts) > 0 and bool((np.frombuffer(data, np.uint8)[firsts] == ord("0")).any())
 
 
 def _without(cells: pa.ChunkedArray, markers: set[str]) -> pa.ChunkedArray:

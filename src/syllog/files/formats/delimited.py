@@ -183,18 +183,26 @@ def _parse(text: str, separator: str, widths: Counter[int]) -> pa.Table:
         uneven[row.number - 1] = row.text
         return "skip"
 
-    grid = pyarrow.csv.read_csv(
-        pa.py_buffer(text.encode()),
+    def split(is_careful: bool) -> pa.Table:
         # Only a reader on one thread knows the number of an uneven row.
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**30),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=len(names) > 1,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-    )
+        reader = {"use_threads": False, "block_size": 2**30} if is_careful else {}
+        return pyarrow.csv.read_csv(
+            data,
+            pyarrow.csv.ReadOptions(column_names=names, **reader),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values='"' in text,
+                ignore_empty_lines=len(names) > 1,
+                invalid_row_handler=set_aside if is_careful else None,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+
+    data = pa.py_buffer(text.encode())
+    try:
+        grid = split(is_careful=len(widths) > 1 or len(names) == 1)
+    except pa.ArrowInvalid:
+        grid = split(is_careful=True)
     check_span(len(grid) + len(uneven), max(widths), len(text))
     if uneven:
         grid = _put_back(grid, uneven, separator, max(widths))

@@ -20,7 +20,9 @@ from syllog.files.cells.markers import UNSAVED
 from syllog.files.size_limits import check_span, check_unpacked
 
 _BLOCK_BYTES = 2**22
+_END_BYTES = 2**16
 _FILLED = re.compile(rb' r="([A-Z]{1,3}\d{1,9})"[^>]*+(?<!/)>')
+_NAME = re.compile(rb' r="[A-Z]+1"[^>]* t="(?:s|inlineStr)"[^>]*+(?<!/)>')
 _SHARED = re.compile(rb' t="s"[^>]*+><[^>]*+>(\d+)')
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):\1(\d+)"')
 _HIDDEN = re.compile(rb'<row (?=[^>]* hidden="(?:1|true)")[^>]*?\br="(\d+)"[^>]*+(?<!/)><c')
@@ -37,13 +39,21 @@ _NEW_ERROR = re.compile(
 
 @dataclass
 class Survey:
-    """`merges` within a column are (column, first row, row after the last), counted from 0."""
+    """`merges` within a column are (column, first row, row after the last), counted from 0.
+
+    `has_dummies` says that the formulas' results are placeholders. `starts_with_names` says that
+    row 1 has only texts, and as many as the sheet has columns.
+    """
 
     first_column: int = 0
     merges: list[tuple[int, int, int]] = field(default_factory=list)
     hidden_rows: list[int] = field(default_factory=list)
     needs_repair: bool = False
     has_dummies: bool = False
+    n_rows: int = 0
+    n_filled: int = 0
+    n_booleans: int = 0
+    starts_with_names: bool = False
     # The results of the formulas, of which two different ones are enough to keep.
     results: set[bytes] = field(default_factory=set)
 
@@ -55,16 +65,18 @@ def survey(archive: ZipFile, sheet: str, packed: int) -> Survey:
         return found
     lengths = _string_lengths(archive)
     columns: set[int] = set()
-    n_rows = n_filled = n_bytes = 0
+    n_bytes = n_names = 0
     for block in _blocks(archive, member):
-        places = pa.array(_FILLED.findall(block), pa.string())
-        columns.update(map(_position, pc.unique(pc.ascii_rtrim(places, "0123456789")).to_pylist()))
-        rows = pc.ascii_ltrim(places, "ABCDEFGHIJKLMNOPQRSTUVWXYZ").cast(pa.int64())
-        n_rows, n_filled = max(n_rows, pc.max(rows).as_py() or 0), n_filled + len(places)
+        if not found.n_filled:
+            n_names = len(_NAME.findall(block, 0, max(block.find(b"row>"), 0)))
+        own_columns, n_rows, n_filled = _extent(block)
+        columns |= own_columns
+        found.n_rows, found.n_filled = max(found.n_rows, n_rows), found.n_filled + n_filled
+        found.n_booleans += block.count(b' t="b"') if b"b" in block else 0
         if lengths.max(initial=0) > 200:  # A long text is stored once, and read for each use.
             uses = Counter(_SHARED.findall(block)).items()
             n_bytes += sum(int(lengths[int(at) :][:1].sum()) * count for at, count in uses)
-        for letters, top, bottom in _MERGE.findall(block):
+        for letters, top, bottom in _MERGE.findall(block) if _has(block, b"geCell") else ():
             found.merges.append((_position(letters.decode()), int(top) - 1, int(bottom)))
         if _has(block, b"hidden"):
             found.hidden_rows += map(int, _HIDDEN.findall(block))
@@ -78,9 +90,19 @@ def survey(archive: ZipFile, sheet: str, packed: int) -> Survey:
     )
     found.needs_repair |= found.has_dummies
     found.first_column = min(columns, default=0)
-    check_span(n_rows, max(columns, default=0) - found.first_column + 1, n_filled)
+    width = max(columns, default=0) - found.first_column + 1
+    found.starts_with_names = n_names == width
+    check_span(found.n_rows, width, found.n_filled)
     check_unpacked(n_bytes, packed)
     return found
+
+
+def check_sizes(archive: ZipFile) -> None:
+    """Read each part, which fails if its stated size is untrue. A sheet is left to its survey."""
+    has_surveys = "xl/workbook.xml" in archive.namelist()
+    for part in archive.infolist():
+        if not (has_surveys and part.filename.startswith("xl/worksheets/sheet")):
+            archive.read(part)
 
 
 def repaired(archive: ZipFile, sheet: str, has_dummies: bool) -> bytes:
@@ -106,6 +128,32 @@ def counts_from_1904(archive: ZipFile) -> bool:
     return "xl/workbook.xml" in archive.namelist() and bool(
         re.search(rb'date1904="(1|true)"', archive.read("xl/workbook.xml"))
     )
+
+
+def _extent(block: bytes) -> tuple[set[int], int, int]:
+    """Of the cells that have content: their columns, their last row, and how many they are.
+
+    Listing every cell takes half as long as loading the sheet. So the block's end is listed, and
+    one search makes sure that no other cell lies in a further column, or in a row whose number has
+    more digits or a higher first one.
+    """
+    letters, last_row, _ = _listed(block[-_END_BYTES:])
+    first, n_more = str(last_row)[0], len(str(last_row)) - 1
+    column = (
+        f"[{''.join(letters)}]" if max(map(len, letters), default=0) == 1 else "|".join(letters)
+    )
+    within = rf'(?:{column})(?:\d{{0,{n_more}}}+|[0-{first}]\d{{{n_more}}})"|\d++"'
+    n_filled = block.count(b"</c>")
+    if not n_filled or re.search(f' r="(?!{within})'.encode(), block):
+        letters, last_row, n_filled = _listed(block)
+    return {*map(_position, letters)}, last_row, n_filled
+
+
+def _listed(block: bytes) -> tuple[list[str], int, int]:
+    places = pa.array(_FILLED.findall(block), pa.string())
+    letters = pc.unique(pc.ascii_rtrim(places, "0123456789")).to_pylist()
+    rows = pc.ascii_ltrim(places, "ABCDEFGHIJKLMNOPQRSTUVWXYZ").cast(pa.int64())
+    return letters, pc.max(rows).as_py() or 0, len(places)
 
 
 def _is_unsaved(attributes: bytes, result: bytes | None) -> bool:

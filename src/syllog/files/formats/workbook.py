@@ -1,9 +1,11 @@
 """A spreadsheet as a grid of text."""
 
+import math
 import re
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from datetime import date
 from io import BytesIO
 from xml.etree import ElementTree
@@ -15,8 +17,8 @@ import pyarrow.compute as pc
 
 from syllog.errors import SyllogError, warn
 from syllog.files.cells.numerals import EITHER_MARK, PLAIN
-from syllog.files.cells.strings import matches, replace
-from syllog.files.formats.sheets import Survey, counts_from_1904, repaired, survey
+from syllog.files.cells.strings import Mask, matches, may_contain, replace, to_numpy
+from syllog.files.formats.sheets import Survey, check_sizes, counts_from_1904, repaired, survey
 from syllog.files.layout.headers import count_names
 from syllog.files.options import ReadOptions
 from syllog.files.size_limits import check_unpacked
@@ -26,6 +28,8 @@ _DAMAGE = (
     *(fastexcel.FastExcelError, ElementTree.ParseError, zipfile.BadZipFile, zlib.error),
     *(EOFError, KeyError, RuntimeError, StopIteration),
 )
+_CONVERTED = rf"{PLAIN}|^\d{{4}}-\d\d-\d\d \d\d:"  # what a number or a date among texts becomes
+PLAIN_CELLS = 10_000  # With fewer, the second load of a sheet takes too little time to save.
 _EARLY_DAY = r"1899-12-31|190[04]-0[12]-\d\d"
 
 
@@ -40,16 +44,14 @@ def read_workbook(
         book = _Book(data)
         name = _choose_sheet(book, options.get("sheet"), wanted)
         skipped = (options.get("header_row") or 1) - 1
-        if book.load(name, "string").height <= skipped:
+        if book.shape(name)[0] <= skipped:
             raise SyllogError(f"sheet {name!r} has no rows; it needs a header and data below it")
-        pairs = zip(book.columns(name, "string"), book.columns(name, "float"), strict=True)
-        columns = [_as_shown(text, floats, book.day_zero) for text, floats in pairs]
-        has_points = not (options.get("decimal") == "," or any(map(_has_comma, columns)))
-        if not has_points or any(map(_is_unclear, columns)):
-            # Only true numbers convert to booleans; text such as "1.234" does not.
-            numbers = book.columns(name, "boolean")
-            typed = (x.filter(y.is_null()) for x, y in zip(columns, numbers, strict=True))
-            if not (has_points := has_points and not any(map(_is_unclear, typed))):
+        columns, mixed = book.texts(name)
+        has_points = not (options.get("decimal") == "," or any(map(_has_comma, mixed)))
+        if not has_points or any(map(_is_unclear, mixed)):
+            numbers = book.numbers(name)
+            words = (x.filter(~y) for x, y in zip(columns, numbers, strict=True))
+            if not (has_points := has_points and not any(map(_is_unclear, words))):
                 columns = list(map(_pin_point, columns, numbers))
     except _DAMAGE as error:
         raise SyllogError(
@@ -74,32 +76,122 @@ class _Book:
         self._archive = zipfile.ZipFile(BytesIO(data)) if data.startswith(b"PK") else None
         if self._archive:  # A sheet is read whole, so the stated sizes must be small, and true.
             check_unpacked(sum(part.file_size for part in self._archive.infolist()), len(data))
-            if self._archive.testzip():
-                raise zipfile.BadZipFile
+            check_sizes(self._archive)
         self._reader = fastexcel.read_excel(data)
         self._loaded: dict[tuple[str, str], fastexcel.ExcelSheet] = {}
+        self._plains: dict[str, pa.RecordBatch | None] = {}
+        self._visible: dict[str, bool] = {}
         self.names = self._reader.sheet_names
         self.surveys: dict[str, Survey] = {}
         is_mac = self._archive is not None and counts_from_1904(self._archive)
         self.day_zero = date(1904, 1, 1) if is_mac else date(1899, 12, 31)
 
-    def load(self, name: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
+    def shape(self, name: str) -> tuple[int, int]:
+        if (plain := self._plain(name)) is not None:
+            return len(plain) + 1, plain.num_columns
+        sheet = self._load(name, "string")
+        return sheet.height, sheet.width
+
+    def is_visible(self, name: str) -> bool:
+        self.shape(name)
+        return self._visible[name]
+
+    def texts(self, name: str) -> tuple[list[pa.Array], list[pa.Array]]:
+        """Every column as text, and apart from that those in which someone may have typed text."""
+        if (plain := self._plain(name)) is None:
+            pairs = zip(self._columns(name, "string"), self._columns(name, "float"), strict=True)
+            columns = [_as_shown(text, floats, self.day_zero) for text, floats in pairs]
+            return columns, columns
+        columns = [
+            pa.concat_arrays([pa.array([header], pa.large_string()), _as_text(cells)])
+            for header, cells in zip(plain.schema.names, plain.columns, strict=True)
+        ]
+        kinds = zip(columns, plain.schema.types, strict=True)
+        return columns, [x if pa.types.is_string(kind) else x[:1] for x, kind in kinds]
+
+    def top_rows(self, name: str) -> Iterable[Sequence[str]]:
+        if (plain := self._plain(name)) is not None:
+            return [plain.schema.names]
+        tops = (column[:30].fill_null("").to_pylist() for column in self._columns(name, "string"))
+        return zip(*tops, strict=True)
+
+    def numbers(self, name: str) -> list[Mask]:
+        """Which cells are true numbers. They convert to booleans, and the text "1.234" does not."""
+        return [to_numpy(column.is_valid()) for column in self._columns(name, "boolean")]
+
+    def _survey(self, name: str) -> Survey:
         if name not in self.surveys:
             archive = self._archive
-            found = self.surveys[name] = (
-                survey(archive, name, self._packed) if archive else Survey()
-            )
-            if archive and found.needs_repair:
-                data = repaired(archive, name, found.has_dummies)
+            self.surveys[name] = survey(archive, name, self._packed) if archive else Survey()
+            if archive and self.surveys[name].needs_repair:
+                data = repaired(archive, name, self.surveys[name].has_dummies)
                 self._archive = zipfile.ZipFile(BytesIO(data))
                 self._reader = fastexcel.read_excel(data)
+        return self.surveys[name]
+
+    def _plain(self, name: str) -> pa.RecordBatch | None:
+        """A large sheet from one load, if it is names above columns that are each of one type."""
+        if name not in self._plains:
+            found, self._plains[name] = self._survey(name), None
+            if found.starts_with_names and found.n_filled >= PLAIN_CELLS and not found.needs_repair:
+                with suppress(fastexcel.FastExcelError):  # Some mixes of types are refused.
+                    sheet = self._reader.load_sheet(name, schema_sample_rows=None)
+                    self._visible[name], cells = sheet.visible == "visible", sheet.to_arrow()
+                    self._plains[name] = cells if _lost_nothing(cells, found) else None
+        return self._plains[name]
+
+    def _load(self, name: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
         if (name, dtype) not in self._loaded:
+            self._survey(name)
             sheet = self._reader.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
-            self._loaded[name, dtype] = sheet
+            self._loaded[name, dtype], self._visible[name] = sheet, sheet.visible == "visible"
         return self._loaded[name, dtype]
 
-    def columns(self, name: str, dtype: fastexcel.DType) -> list[pa.Array]:
-        return list(self.load(name, dtype).to_arrow().columns)
+    def _columns(self, name: str, dtype: fastexcel.DType) -> list[pa.Array]:
+        return list(self._load(name, dtype).to_arrow().columns)
+
+
+def _lost_nothing(cells: pa.RecordBatch, found: Survey) -> bool:
+    """Whether fastexcel's own types kept every cell and name of the sheet as it is.
+
+    It drops NA among numbers, takes booleans among them for numbers, rounds numbers among texts,
+    and renames a column whose name is empty or taken.
+    """
+    names, n_values, n_booleans = cells.schema.names, cells.num_columns, 0
+    if any(x.startswith("__UNNAMED__") or re.sub(r"_\d+$", "", x) in {*names} - {x} for x in names):
+        return False
+    for column in cells.columns:
+        n_values += len(column) - column.null_count
+        if pa.types.is_boolean(column.type):
+            n_booleans += len(column) - column.null_count
+        elif pa.types.is_floating(column.type):
+            if pc.any(pc.is_nan(column)).as_py():
+                return False
+        elif pa.types.is_timestamp(column.type):
+            moments = to_numpy(column.drop_null())
+            if (moments < np.datetime64("1905")).any() or (
+                moments != moments.astype("M8[s]")
+            ).any():
+                return False
+        elif not pa.types.is_string(column.type) or matches(pc.unique(column), _CONVERTED).any():
+            return False
+    counts = len(cells) + 1, n_values, n_booleans
+    return counts == (found.n_rows, found.n_filled, found.n_booleans)
+
+
+def _as_text(cells: pa.Array) -> pa.Array:
+    """A column of one type, in the spelling that `_as_shown` gives."""
+    if pa.types.is_timestamp(cells.type):
+        is_days = pc.all(pc.equal(pc.floor_temporal(cells, unit="day"), cells)).as_py()
+        cells = cells.cast(pa.date32() if is_days else pa.timestamp("s"))
+    text = cells.cast(pa.large_string())
+    if pa.types.is_floating(cells.type) and may_contain(text, [b"e"]):
+        # Arrow writes an exponent sooner than fastexcel, which would spoil long identifiers.
+        powers = matches(text, "e")
+        numbers = cells.filter(powers).to_pylist()
+        fixed = pa.array([f"{x:.9f}".rstrip("0").rstrip(".") for x in numbers], text.type)
+        text = pc.replace_with_mask(text, pa.array(powers), _unrounded(fixed, pa.array(numbers)))
+    return text.fill_null("")
 
 
 def _choose_sheet(book: _Book, given: str | None, wanted: Collection[str]) -> str:
@@ -111,21 +203,17 @@ def _choose_sheet(book: _Book, given: str | None, wanted: Collection[str]) -> st
             if fold(name) == fold(str(given)):
                 return name
         raise SyllogError(f"the workbook has no sheet {given!r}; give --sheet one of {book.names}")
-    sheets = {name: book.load(name, "string") for name in book.names}
-    visible = [name for name in sheets if sheets[name].visible == "visible"] or book.names
-    tables = [name for name in visible if min(sheets[name].height, sheets[name].width) > 1]
+    visible = [name for name in book.names if book.is_visible(name)] or book.names
+    tables = [name for name in visible if min(book.shape(name)) > 1]
     if len(tables) > 1 and wanted:
-        hits = {name: _most_names(book.columns(name, "string"), wanted) for name in tables}
+        hits = {
+            name: max(count_names(row, wanted) for row in book.top_rows(name)) for name in tables
+        }
         tables = [name for name in tables if hits[name] == max(hits.values())]
-    largest = max(tables or visible, key=lambda name: sheets[name].height * sheets[name].width)
+    largest = max(tables or visible, key=lambda name: math.prod(book.shape(name)))
     if len(tables) > 1:
         warn(f"read {largest!r}, the largest of the sheets {tables}; choose another with --sheet")
     return largest
-
-
-def _most_names(columns: list[pa.Array], wanted: Collection[str]) -> int:
-    rows = zip(*(column[:30].fill_null("").to_pylist() for column in columns), strict=True)
-    return max(count_names(row, wanted) for row in rows)
 
 
 def _fill_merges(columns: list[pa.Array], found: Survey) -> list[pa.Array]:
@@ -141,17 +229,22 @@ def _fill_merges(columns: list[pa.Array], found: Survey) -> list[pa.Array]:
 
 def _as_shown(text: pa.Array, floats: pa.Array, day_zero: date) -> pa.Array:
     """Undo what fastexcel does to text: nine decimals at most, and a day and time for both."""
-    text = text.fill_null("")
-    read = pc.if_else(matches(text, PLAIN), text, None).cast(pa.float64())
-    rounded = pc.not_equal(read, floats).fill_null(False)
-    if rounded.true_count:
-        text = pc.if_else(rounded, floats.cast(pa.string()), text)
+    text = _unrounded(text.fill_null(""), floats)
     moments = text.filter(matches(text, r"^\d{4}-\d\d-\d\d \d\d:"))
     if matches(moments, f"^{day_zero} ").any() and matches(moments, f"^({_EARLY_DAY})").all():
         text = pa.array([x and _as_duration(x, day_zero) for x in text.to_pylist()])
     elif len(moments) and matches(moments, " 00:00:00$").all():
         text = replace(text, r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1")
     return text.cast(pa.large_string())
+
+
+def _unrounded(text: pa.Array, floats: pa.Array) -> pa.Array:
+    """Nine decimals are too few for a small number, and show noise in one of many millions."""
+    read = pc.if_else(matches(text, PLAIN), text, None).cast(pa.float64())
+    is_noisy = matches(text, r"^-?[1-9](\d{6}\.\d{9}|\d{7}\.\d{8}|\d{8}\.\d{7}|\d{9}\.\d{6})")
+    rounded = pc.or_(pc.not_equal(read, floats), is_noisy & to_numpy(floats.is_valid()))
+    rounded = rounded.fill_null(False)
+    return pc.if_else(rounded, floats.cast(text.type), text) if rounded.true_count else text
 
 
 def _as_duration(text: str, day_zero: date) -> str:
@@ -163,16 +256,18 @@ def _as_duration(text: str, day_zero: date) -> str:
 
 
 def _has_comma(text: pa.Array) -> bool:
-    return bool(matches(text, r"\d,\d").any())
+    return may_contain(text, [b","]) and bool(matches(text, r"\d,\d").any())
 
 
 def _is_unclear(text: pa.Array) -> bool:
     """Whether most points could also mark thousands."""
+    if not may_contain(text, [b"."]):
+        return False
     pointed = text.filter(pc.match_substring(text, "."))
     return bool(2 * matches(pointed, r"^\D*[1-9]\d{0,2}\.\d{3}\D*$").sum() > len(pointed))
 
 
-def _pin_point(text: pa.Array, booleans: pa.Array) -> pa.Array:
+def _pin_point(text: pa.Array, is_number: Mask) -> pa.Array:
     """Write the number 1.234 as 1.2340, so that its point is not taken to mark thousands."""
-    unclear = pc.and_(booleans.is_valid(), matches(text, EITHER_MARK))
+    unclear = is_number & matches(text, EITHER_MARK)
     return pc.if_else(unclear, replace(text, r"(\d)$", r"\10"), text)

@@ -88,7 +88,8 @@ def _without_subtotals(bodies: Callable[[], Bodies], as_text: Collection[str]) -
             is_subtotal = np.isin(start + np.arange(len(body)), places)
             first = first or (_show(body, is_subtotal.argmax()) if is_subtotal.any() else "")
             kept = _take(body, np.flatnonzero(is_labelled & ~is_subtotal)[:1])
-            doubt = doubt or next((x for row in kept for x in row if "subtot" in fold(x or "")), "")
+            labels = (cell for row in kept for cell in row if cell and "subtot" in fold(cell))
+            doubt = doubt or next(labels, "")
         start += len(body)
         yield header, body.filter(~is_subtotal) if is_subtotal.any() else body
     if places is not None and len(places):

@@ -1,0 +1,42 @@
+"""A sheet that is loaded once gives exactly the cells that the two careful loads give."""
+
+import io
+import random
+from datetime import date, datetime, time, timedelta
+
+import openpyxl
+import pytest
+
+from syllog.files.formats import workbook
+
+KINDS = [
+    lambda draw: round(draw.gauss(0, 50), 3),
+    lambda draw: draw.gauss(0, 1) * 10.0 ** draw.randrange(-12, 22),
+    lambda draw: draw.choice([None, 0, 7, 1234567890123456]),
+    lambda draw: draw.choice(["red", " dark green", "crème", "NA", "1,5"]),
+    lambda draw: draw.random() < 0.5,
+    lambda draw: date(2024, 1, draw.randrange(1, 29)),
+    lambda draw: datetime(2024, 1, 2) + timedelta(seconds=draw.randrange(10**7)),
+]
+ODD_CELLS = [
+    *(None, " ", "NA", "NaN", "007", "1.234", "x", "#N/A", "=A2", True, 1 / 3, 1e-12, "a", "a_1"),
+    *(date(2020, 1, 1), time(9, 30), timedelta(hours=30), datetime(2020, 1, 1, 1, 1, 1, 500_000)),
+]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_sheet_with_at_most_one_odd_cell(monkeypatch, seed):
+    draw, book = random.Random(seed), openpyxl.Workbook()
+    kinds = draw.choices(KINDS, k=3)
+    rows = [["a", "b", "c", "n"], *([*(kind(draw) for kind in kinds), at] for at in range(12))]
+    if seed % 3:
+        rows[draw.choice([0, 1, 5, -1])][draw.randrange(4)] = draw.choice(ODD_CELLS)
+    for row in rows:
+        book.active.append(row)
+    book.save(data := io.BytesIO())
+    careful = workbook.read_workbook(data.getvalue(), {}, ())
+    monkeypatch.setattr(workbook, "PLAIN_CELLS", 0)
+    if seed % 3 == 0:  # A clean sheet must not need the careful loads.
+        monkeypatch.delattr(workbook, "_as_shown")
+    quick = workbook.read_workbook(data.getvalue(), {}, ())
+    assert (quick[0].to_pydict(), quick[1]) == (careful[0].to_pydict(), careful[1])
