@@ -47,7 +47,7 @@ def _dates(text: str, order: str | None, in_any_spelling: bool) -> list[Value]:
     from syllog.files import Dates
 
     dates = Dates(_as_array(text), [order] if order else ())
-    moments = (dates.values(lambda *_, own=each: own)[0] for each in dates.orders())  # type: ignore[misc]
+    moments = (dates.values(lambda *_, own=each: own)[0] for each in dates.orders())
     return [shortest_value(plain_value(moment)) for moment in moments if not np.isnat(moment)]
 
 
