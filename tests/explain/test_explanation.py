@@ -48,7 +48,7 @@ def test_each_contribution_is_what_the_score_loses_without_its_rule(seed):
     assert explanation.score == math.fsum([explanation.base, *amounts])
     assert explanation.score == pytest.approx(rules.scores(row)[0] @ signs)
     for part in explanation.contributions:
-        without = intervene(rules, row, drop=[int(part.code[1:]) - 1]).scores[0] @ signs
+        without = intervene(rules, row, drop=[rules.codes.index(part.code)]).scores[0] @ signs
         assert part.amount == pytest.approx(explanation.score - without, abs=1e-12)
 
 
@@ -56,24 +56,24 @@ def test_the_text_shows_the_rules_with_the_rows_own_values():
     assert [" ".join(line.split()) for line in str(LOANS.explain(ROW)).splitlines() if line] == [
         'target: "bad" with probability 0.777',
         "-1 base",
-        "+2 R1: stretched",
+        "+2 R3: stretched",
         "by debt > 0.4 & savings <= 500 -> stretched",
         "here debt is 0.6, savings is 100",
-        "+0.25 R3: `$age$` is missing",
+        "+0.25 R1: `$age$` is missing",
         "here `$age$` is missing",
         '+1.25 = log-odds of "bad" against "not bad"; the decision turns at 0',
         '"bad" is predicted above probability 0.5',
         "Main reasons, by their push from the average row:",
-        "1.8 R1: stretched",
+        "1.8 R3: stretched",
         "0.9 R2 not met: savings > 500",
-        "0.2 R3: `$age$` is missing",
+        "0.2 R1: `$age$` is missing",
         "Settled, whatever the other values are, by savings is 100, debt is 0.6.",
     ]
 
 
 def test_the_text_names_the_parts_that_it_cannot_give():
     text = str(RuleSet.parse('+2 to "y" if p').explain({"p": 0.25}))
-    assert "+0.5  R1: p  (truth 0.25)" in text
+    assert "+0.5  R1: p  (0.25 of +2)" in text
     assert "R1 does not say what it covers" in text
     assert "'p' is a graded truth" in text
 
@@ -102,7 +102,7 @@ def naive_reasons(rules, n, toward):
             state = "" if truth > fired[:, at].mean() else " not met"
             if 0 < truth < 1:
                 state = " only partly met" if state else " partly met"
-            found.append((-push, at, f"R{at + 1}{state}"))
+            found.append((-push, at, f"{rules.codes[at]}{state}"))
         yield ([text for push, _, text in sorted(found) if push < 0] + [None] * n)[:n]
 
 
@@ -120,8 +120,8 @@ def test_reason_codes_match_a_naive_ranking(seed):
 def test_reason_codes_rank_hundreds_of_rules_and_keep_the_index():
     rules = RuleSet.parse("\n".join(f'+{k} to "y" if x > {k}  # covers 50%' for k in range(1, 301)))
     found = rules.reasons(pd.DataFrame({"x": [400, 2.5]}, index=["u", "v"]), 2)
-    assert found.loc["u"].tolist() == ["R1: x > 300", "R2: x > 299"]
-    assert found.loc["v"].tolist() == ["R299: x > 2", "R300: x > 1"]
+    assert found.loc["u"].tolist() == ["R300: x > 300", "R299: x > 299"]
+    assert found.loc["v"].tolist() == ["R2: x > 2", "R1: x > 1"]
 
 
 def test_a_reason_has_no_double_negative():

@@ -62,7 +62,7 @@ def test_every_reason_is_true_of_its_row(seed):
         number, link, claim = re.fullmatch(
             r"R(\d+)(: | not met: | not met, since )(.*)", text
         ).groups()
-        assert (fired[rows, int(number) - 1] == (link == ": ")).all()
+        assert (fired[rows, rules.codes.index(f"R{number}")] == (link == ": ")).all()
         if code := re.search(r"(\w) is the special code (-?\d+)", claim):
             assert (ROWS.loc[rows, code[1]] == int(code[2])).all()
             continue

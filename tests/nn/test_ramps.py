@@ -15,7 +15,7 @@ RULES = RuleSet.parse("""
     @column day: date, has missing
     x goes from 1 to 4 -> high
     +2 to y as x goes from 0 to 10
-    -1 to y as x goes from 8 to 2 if kind == "a"
+    -1 to y as x goes from 8 to 2 if kind == "a" & kind is not missing & day is not missing
     +3 to y as day goes from 2024-01-01 to 2024-03-01
     +5 to y if high
 """)

@@ -71,6 +71,22 @@ def test_the_page_has_the_plots_and_keeps_text_as_text(rows, tmp_path):
     assert page.count('<figure class="effect"><svg') == 2
     assert "&lt;b&gt;$_$ 猫</text>" in page
     assert "<b>$" not in page
+    assert "adds the share of its weight that the row has come along it" in page
+
+
+def test_many_classes_get_a_line_each_and_ordered_levels_keep_their_order():
+    rules = RuleSet.parse("""
+        @target y: classes {"p", "$q_$", "r"}
+        @column grade: category {"A", "B", "C", "D"}, ordered
+        +2 to "p" as x goes from 0 to 1
+        -1 to "r" if grade > "A"
+    """)
+    [grade] = review.column_effects(rules, ["grade"])
+    assert grade.labels == ["A", "B to D", "(missing)"]
+    figure = rules.plot_effects()
+    assert [line.get_ydata()[-1] for line in figure.axes[0].lines[:3]] == [2, 0, 0]
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == list(rules.classes)
+    assert figure._repr_png_()
 
 
 def test_rules_and_their_drift_come_in_the_printed_order(rows):

@@ -53,7 +53,7 @@ def test_chromium_shows_a_column_named_like_a_tag_as_text(page, tmp_path):
     command = ["chromium", *options, "--dump-dom", page.as_uri()]
     shown = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=300)
     assert_all_text(shown.stdout)
-    assert shown.stdout.count("<svg") == 3
+    assert shown.stdout.count("<svg") == page.read_text("utf-8").count("<svg") > 3
 
 
 def test_the_page_tells_nothing_of_one_row(tmp_path):

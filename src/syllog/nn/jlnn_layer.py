@@ -13,7 +13,9 @@ from syllog.nn.circuit import Circuit, Number, clip_inward
 from syllog.nn.part import Part, require_trainable
 from syllog.rules import (
     MAX_OPERAND_WEIGHT,
+    And,
     Evaluator,
+    Formula,
     Implication,
     RuleSet,
     ScoreRule,
@@ -27,6 +29,7 @@ from syllog.rules import (
     map_chains,
     map_formula,
     round_weight,
+    split_ramp,
 )
 from syllog.tables import as_table
 
@@ -35,7 +38,8 @@ class JLNNLayer(Part):
     """Written rules as a layer, which infers truth bounds for a batch and whose weights train.
 
     Operand weights, biases, confidences and score weights all train. Each is held to its range when
-    it is used, so they stay valid under any optimiser.
+    it is used, so they stay valid under any optimiser. A ramp is one of the inputs, and its ends
+    stay as they are: `RuleSet.to_torch` trains those.
 
     Parameters
     ----------
@@ -217,7 +221,14 @@ def _map_numbers(statement: Statement, change: Callable[[float, float], Any]) ->
         *weights, bias = (change(n, MAX_OPERAND_WEIGHT) for n in (*chain.weights, chain.bias))
         return replace(chain, weights=tuple(weights), bias=bias)
 
-    statement = map_formula(statement, lambda formula: map_chains(formula, changed))
+    def weighted(formula: Formula) -> Formula:
+        # A score rule's ramp scales its whole weight, so the & before its segment has no numbers.
+        ramp, rest = split_ramp(formula) if isinstance(statement, ScoreRule) else (None, formula)
+        if rest is None:
+            return formula
+        return And((ramp, map_chains(rest, changed))) if ramp else map_chains(rest, changed)
+
+    statement = map_formula(statement, weighted)
     if isinstance(statement, Implication):
         return replace(statement, confidence=change(statement.confidence, 1))
     return statement

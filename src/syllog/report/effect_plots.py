@@ -114,7 +114,7 @@ def _curve(axes: Axes, effect: Effect, limits: Limits) -> None:
         axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     for sums, colour in zip(effect.curve.T, _colours(effect.curve.shape[1]), strict=True):
         axes.plot(points, sums, color=colour, linewidth=1.8)
     axes.axhline(0, color=GREY, linewidth=0.8, zorder=1)
@@ -136,7 +136,10 @@ def _bars(axes: Axes, effect: Effect, limits: Limits, is_upright: bool) -> None:
         axes.plot(*((middles, sums) if is_upright else (sums, middles)), ".", color=colour)
     (axes.axhline if is_upright else axes.axvline)(0, color=GREY, linewidth=0.8, zorder=1)
     _tidy(axes)
-    words, ends = [clipped(label, 24) for label in labels], (-0.7, len(labels) - 0.3)
+    # Few bars leave room for a second line, which a set of categories often needs.
+    lines = 2 if len(labels) <= MAX_BARS // 2 else 1
+    words = [textwrap.fill(clipped(label, 22 * lines), 24) for label in labels]
+    ends = (-0.7, len(labels) - 0.3)
     if is_upright:
         axes.set_xticks(places, words, **PLAIN_TEXT, rotation=90 if len(labels) > 1 else 0)
         axes.set(xlim=ends, ylim=limits)

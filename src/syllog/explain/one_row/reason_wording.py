@@ -77,7 +77,7 @@ class ReasonWording:
         self._special: dict[Column, list[tuple[int, float, int]]] = {}
         self._ramps: dict[int, _RampWording] = {}
         conditions = rules.conditions
-        is_crisp = [slot is not None for slot in rules.evaluator.slots]
+        is_crisp = [*map(rules.evaluator.is_crisp, conditions)]
         for at, condition in enumerate(conditions):
             self._add(at, *_plain(condition, is_crisp[at]))
         for at, condition in enumerate(conditions):
@@ -138,8 +138,7 @@ class _RampWording:
         self._text = format_formula(condition)
         # The usual rule is one ramp, alone or within a crisp segment. Any other is quoted whole.
         ramp, segment = split_ramp(condition)
-        slots = Evaluator([segment] if segment else [], rules.implications, rules.domains).slots
-        self._is_usual = ramps == [ramp] and None not in slots
+        self._is_usual = ramps == [ramp] and (not segment or rules.evaluator.is_crisp(segment))
         self._segment = format_formula(segment) if segment else ""
 
     def word(

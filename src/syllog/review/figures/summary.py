@@ -75,7 +75,7 @@ def report_figures(
         "effect_rows": min(columns.EFFECT_ROWS, len(sample.truth)),
         "columns": columns.column_rows(sample),
         "effects": {effect.name: effect for effect in column_effects(sample.rules)},
-        "is_graded": None in sample.rules.evaluator.slots,
+        "is_graded": not all(map(sample.rules.evaluator.is_crisp, sample.rules.conditions)),
         "model_text": model_text(sample),
         "fingerprint": hashlib.sha256(str(sample.rules).encode()).hexdigest(),
     }
