@@ -76,7 +76,8 @@ def steadiness(runner):
     dice, swapped = table_means(results, "Dice", "swapped")
     rows = {
         "column sets shared (Dice)": overall(dice, "{:.3f}"),
-        "riskiest 30% swapped": overall(swapped, "{:.1%}"),
+        "riskiest 30% swapped, mean table": overall(swapped, "{:.1%}"),
+        "riskiest 30% swapped, median table": formatted(swapped.median(skipna=False), "{:.1%}"),
     }
     show("between fits on nine tenths", pd.DataFrame(rows).T)
 
