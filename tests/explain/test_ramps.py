@@ -10,7 +10,12 @@ import pytest
 
 import syllog
 from syllog import RuleSet
-from syllog.explain import intervene, minimal_sufficient_explanation, rule_impact_df
+from syllog.explain import (
+    intervene,
+    minimal_sufficient_explanation,
+    rule_impact_df,
+    suggest_rule_counterfactuals,
+)
 
 HEADER = """\
 @target y: classes {"no", "yes"}
@@ -123,6 +128,19 @@ def test_a_change_stops_at_the_first_round_value_that_flips(column, ramp, own, e
     assert rules.counterfactuals({"x": own})[0].changes == {"x": expected}
 
 
+def test_a_change_among_many_classes_has_to_beat_every_rival():
+    rules = RuleSet.parse("""
+        @target y: classes {"a", "b", "c"}
+        @column x: number, range 0 to 10, spread 2
+        +1 to "a"
+        +3 to "b" as x goes from 0 to 3
+        +7 to "c" as x goes from 0 to 10
+    """)
+    assert rules.counterfactuals({"x": 0}, "b")[0].changes == {"x": 1.01}
+    [found] = suggest_rule_counterfactuals(rules, {"x": 0}, target="class", target_value="c")
+    assert (found["changes"], found["verified"]) == ({"x": 4.29}, True)
+
+
 def test_a_narrow_goal_gets_a_finer_value():
     rules = RuleSet.parse("+300 to y as x goes from 0 to 10")
     [found] = rules.counterfactuals({"x": 1}, at_least=100, at_most=100.01)
@@ -157,7 +175,7 @@ def test_a_reason_says_how_far_along_the_row_is(change, toward, text):
     row = {"years": 10, "loan": 20, "use": "car"} | change
     rows = pd.DataFrame([row | {"years": 1, "loan": 45}, row, row])
     found = LOANS.reasons(rows, 1, toward=toward)["reason_1"].tolist()
-    assert found[1] == found[2] == ("R2" if "years" in change else "R1") + text
+    assert found[1] == found[2] == ("R1" if "years" in change else "R2") + text
 
 
 def test_a_ramp_behind_a_predicate_is_worded_too():

@@ -54,7 +54,7 @@ class SoftRamps(nn.Module):
         widths = (self.widths * self._factors()).tolist()
         has_moved = ((self.shifts != 0) | (self.stretches != 0)).tolist()
         found = {}
-        for at in np.flatnonzero(has_moved):
+        for at in np.flatnonzero(has_moved).tolist():
             is_date, width = self._domains[at].column.kind == "date", widths[at]
             start, end = (_end(middles[at] + x * width, abs(width), is_date) for x in (-0.5, 0.5))
             found[self.ramps[at]] = replace(self.ramps[at], start=start, end=end)

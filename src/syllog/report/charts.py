@@ -100,7 +100,7 @@ def _on_axes(draw: Callable[[Axes, Figures], None], figures: Figures, figure: Fi
 
 
 def _svg(draw: Callable[[Figure], None], name: str, inches: tuple[float, float]) -> Markup:
-    own_style = ["default", _STYLE | {"svg.hashsalt": name}]
+    own_style: list[Any] = ["default", _STYLE | {"svg.hashsalt": name}]
     with _DRAWING, style.context(own_style), warnings.catch_warnings():
         # The browser draws the text in its own fonts, so it is no loss if matplotlib's lack a sign.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")

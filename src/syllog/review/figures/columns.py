@@ -101,10 +101,11 @@ def drift(sample: Sample, other: Table) -> dict[str, Any]:
         _shift(name, ours.data(name), theirs.data(name), sample.entities) for name in ours.tests
     ]
     firing = np.c_[sample.fired.mean(axis=0), fired][printed_order(rules)]
+    before, after = (as_column(x, "prediction") for x in pair)
     sizes = np.array([[table.n_rows], [other.n_rows]])
     return {
         "count": other.n_rows,
-        "prediction": _shift("prediction", *(as_column(x, "prediction") for x in pair)),
+        "prediction": _shift("prediction", before, after),
         "columns": sorted(columns, key=lambda column: -column["index"]),
         "rules": [
             {"before": a, "after": b, "index": stability_index(sizes * [[a, 1 - a], [b, 1 - b]])}
