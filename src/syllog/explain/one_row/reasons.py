@@ -53,7 +53,7 @@ def reason_codes(
     ... ''')
     >>> X = {"debt": [700, 100], "age": [40, 20]}
     >>> reason_codes(rules, X, 1, reference=X)["reason_1"].tolist()
-    ['R1: debt > 500', 'R1 not met: debt > 500']
+    ['R2: debt > 500', 'R2 not met: debt > 500']
     """
     import pandas as pd
 
