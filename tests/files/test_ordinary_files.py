@@ -215,3 +215,16 @@ def test_formulas_without_results_stop_only_their_own_column(read, path, result)
 def test_a_huge_cell_in_a_short_row_is_refused_in_one_line(read, line):
     with pytest.raises(SyllogError, match="limit of 16 MB"):
         read(f'a,b,c\n0,d,e\n1,"{line * 170_000}"\n2,c,d\n')
+
+
+@pytest.mark.parametrize("title", ['"Exported";"today"', "Exported;today"])
+def test_a_title_that_is_one_cell_short_is_no_header_from_r(read, title):
+    values, _ = read(f'{title}\n"id";"x";"y"\n1;2;3\n2;4;5\n3;6;7\n')
+    assert list(values) == ["id", "x", "y"]
+
+
+def test_repeated_names_in_a_folder_of_parts(tmp_path):
+    for part in "12":
+        (tmp_path / part).write_text(f"a,a\n{part},9\n")
+    with pytest.warns(SyllogWarning, match="numbered"):
+        assert read_table(tmp_path).to_dict("list") == {"a": [1, 2], "a_2": [9, 9]}

@@ -1,7 +1,7 @@
 """Reading a table from a file."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,18 +10,18 @@ from typing import Any, Unpack
 import pandas as pd
 import pyarrow as pa
 
-from syllog.errors import SyllogError, did_you_mean, quietly
+from syllog.errors import SyllogError, did_you_mean, quietly, warn
 from syllog.files.cells.conventions import Conventions
 from syllog.files.cells.parse import TextColumn, parse_column
 from syllog.files.cells.strings import unpad
 from syllog.files.formats.parquet import check_whole
+from syllog.files.layout.names import numbered
 from syllog.files.options import ReadOptions, check_options
 from syllog.files.paths import find_parts, format_of, rereadable
 from syllog.files.source import Source, column_name
 from syllog.tables import (
     Column,
     decimals_as_floats,
-    duplicate_error,
     find_column,
     fold,
     is_text_type,
@@ -108,10 +108,18 @@ class Cells:
                 hint = did_you_mean(name, [each for each in names if each not in known])
                 fix = hint or "; add it, or give --header-row if the names are in another row"
                 raise SyllogError(f"the file has no column {name!r}, which the model uses{fix}")
+        repeats = [
+            new
+            for new, old in zip(names, self._spelled, strict=True)
+            if new != old and (not model_only or old in known)
+        ]
+        if repeats:
+            warn(
+                f"{len(repeats):,} column(s) repeat an earlier one's name and are numbered, the "
+                f"first as {repeats[0]!r}; to tell them apart in another way, rename them"
+            )
         data = {}
         for name, cells in zip(names, self.table.columns, strict=True):
-            if name in data:
-                raise duplicate_error(name, Counter(names)[name])
             if name in known or not (model_only or name == "__index_level_0__"):
                 read = self._typed_or_text if name in unused else self._typed
                 data[name] = read(name, cells, known.get(name, name), name in as_text)
@@ -119,6 +127,11 @@ class Cells:
 
     @cached_property
     def names(self) -> list[str]:
+        """The names of the typed table's columns, which all differ."""
+        return numbered(self._spelled)
+
+    @cached_property
+    def _spelled(self) -> list[str]:
         """The file's names without padding, and in the model's spelling where it has one."""
         wanted = dict.fromkeys(map(column_name, self.columns))
         raw = self.table.column_names

@@ -69,6 +69,8 @@ def column_name(column: Column | str) -> str:
 def _widened(schema: pa.Schema, parts: list[Path]) -> pa.Schema:
     """Types that hold every part: integers in one are floats in another that has a gap."""
     others = [read_schema(part) for part in parts if format_of(part) == "parquet"]
+    if not others:
+        return schema
     try:
         widest = pa.unify_schemas([schema, *others], promote_options="permissive")
     except pa.ArrowException as error:
@@ -83,6 +85,7 @@ def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
             "keep only parts of one table in the folder, each with its header"
         )
     try:
-        return table.select(schema.names).cast(schema)
+        in_order = table.column_names == schema.names  # Names that repeat cannot be selected.
+        return (table if in_order else table.select(schema.names)).cast(schema)
     except pa.ArrowException as error:
         raise SyllogError(f"the parts differ in type ({error}); write them alike") from error

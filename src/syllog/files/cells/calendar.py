@@ -16,7 +16,10 @@ USUAL_LAST_YEAR = 2068
 # Due dates and expiry dates lie this far ahead. Beyond it, the last century is as likely.
 _YEARS_AHEAD = 10
 _BIRTH = re.compile(r"birth|geburt|naissance|nacimiento|\b(dob|born)\b")
-_DATE = re.compile(r"(date|datum|fecha)\b.*|.*(\bdate|datum|\bdob|birthda(te|y))")
+_DATE = re.compile(
+    r"(date|datum|fecha)\b.*|.*(\bdate|datum|\bdob|birthda(te|y)|ed (at|on))"
+    r"|created|updated|opened|closed"
+)
 _NO_DATE = re.compile(r"\b(to date|id|key|code|days?|since|count|amount|number|no)\b")
 _DAY_ZERO = np.datetime64("1899-12-30", "us")
 # Five digits span 1927 to 2099. R and SAS count days too, from 1970 and 1960, but their counts

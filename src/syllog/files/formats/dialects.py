@@ -5,6 +5,8 @@ import re
 from io import StringIO
 from itertools import islice
 
+from syllog.files.layout.headers import holds_names
+
 _SAMPLE_ROWS = 200
 SPACED_HEADER = re.compile(r'"[^"\r\n]*"( "[^"\r\n]*")+[\r\n]')
 
@@ -49,8 +51,10 @@ def has_row_names(text: str, separator: str) -> bool:
     lines = StringIO(text, newline="")
     is_quoted = all(line.startswith('"') for line in islice(lines, 2))
     return (
-        (is_quoted or (separator != "," and len(header) > 1))
+        len(header) > 1
+        and (is_quoted or (separator != "," and len(rows) > 2))
         and all(len(row) == len(header) + 1 and row[0] for row in rows)
         and any(row[-1].strip() for row in rows)
         and len({row[0] for row in rows}) == len(rows)
+        and not holds_names(["", *rows[0][1:]], rows[1:])  # A short title stands above names.
     )

@@ -12,7 +12,7 @@ from syllog.errors import SyllogError, quietly, warn
 from syllog.files.cells.strings import Mask, to_numpy
 from syllog.files.layout.footers import Footers
 from syllog.files.layout.headers import find_header, looks_like_data, starts_with_units
-from syllog.files.layout.names import numbered, survey_header
+from syllog.files.layout.names import survey_header
 from syllog.files.layout.subtotals import find_subtotals, labelled_rows
 from syllog.tables import fold, shorten
 
@@ -42,7 +42,6 @@ def find_table(
         filled, lengths = _any_filled(body.columns, len(body)), _lengths(body)
         if not named:
             named = _named_columns(header, body, bodies())
-            names = numbered([header[at] for at in named])
             allowed = max(len(header), int(np.bincount(lengths, minlength=1).argmax()))
         # A separator too many or too few moves cells into the wrong columns.
         long = _any_filled(body.columns[len(header) :], len(body)) | ((lengths > allowed) & filled)
@@ -58,7 +57,6 @@ def find_table(
         table = body.select(named).rename_columns([header[at] for at in named])
         again, empty = _repeats_header(table), ~(filled | keep_empty)
         n_headers, n_empty = n_headers + int(again.sum()), n_empty + int(empty.sum())
-        table = table.rename_columns(names)
         yield table.filter(~(again | empty)) if (again | empty).any() else table
     if n_short:
         warn(

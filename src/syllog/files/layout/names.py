@@ -1,12 +1,11 @@
 """Column names from a header of several rows, and from names that repeat."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 
-from syllog.errors import warn
 from syllog.files.layout.headers import FIGURE, Row, holds_names
-from syllog.tables import fold, tidy
+from syllog.tables import fold
 
 # SurveyMonkey writes one of these under a question that has a single column.
 _PLACEHOLDERS = ("Response", "Open-Ended Response")
@@ -65,16 +64,13 @@ def _restates(first: Row, second: Row, below: Sequence[Row]) -> bool:
 
 def numbered(names: Sequence[str]) -> list[str]:
     """The names, with _2, _3 and so on after each one that an earlier column has too."""
-    taken, seen, result = set(map(fold, names)), set(), []
-    numbers = {key: count(2) for key in map(tidy, names)}
+    taken, result = set(map(fold, names)), []
+    numbers: dict[str, Iterator[int]] = {}
     for name in names:
-        if (key := tidy(name)) and key in seen:
-            name = next(x for n in numbers[key] if fold(x := f"{key}_{n}") not in taken)
-        seen.add(key)
-        result.append(name)
-    if changed := [new for new, old in zip(result, names, strict=True) if new != old]:
-        warn(
-            f"{len(changed):,} column(s) repeat an earlier one's name and are numbered, the first "
-            f"as {changed[0]!r}; to tell them apart in another way, rename them"
-        )
+        if name in numbers:
+            candidates = (f"{name}_{number}" for number in numbers[name])
+            result.append(next(each for each in candidates if fold(each) not in taken))
+        else:
+            numbers[name] = count(2)
+            result.append(name)
     return result
