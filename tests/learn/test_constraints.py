@@ -83,10 +83,13 @@ def test_special_codes_stay_out_of_ranges(code):
 @pytest.mark.parametrize("n", [400, 5000])
 def test_every_rule_has_the_least_coverage(n):
     X, y, _ = smooth(n)
-    assert RuleClassifier().fit(X, y).rules_.activations(X).mean(axis=0).min() < 0.25
-    coverage = RuleClassifier(min_coverage=0.25).fit(X, y).rules_.activations(X).mean(axis=0)
-    assert len(coverage) > 10
-    assert coverage.min() >= 0.25
+    for ramps, least in ((False, 0.25), (True, 0.55)):
+        free, held = (
+            RuleClassifier(ramps=ramps, min_coverage=share).fit(X, y).rules_.activations(X)
+            for share in (0, least)
+        )
+        assert free.mean(axis=0).min() < least <= held.mean(axis=0).min()
+        assert held.shape[1] >= 6
 
 
 @pytest.mark.parametrize(

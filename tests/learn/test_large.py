@@ -44,7 +44,7 @@ def X():
 TRUTH = RuleSet.parse("""
     -1 to y
     +3 to y if a > 0.37 & `b "c1" {rows}` <= 613
-    -2.5 to y if shop == "{rows}" & opened > 2021-03-04
+    -2.5 to y if opened > 2021-03-04 & shop == "{rows}"
     +1 to y if member == true
 """)
 

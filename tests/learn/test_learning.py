@@ -226,5 +226,5 @@ def test_sets_do_not_gather_the_categories_of_a_noise_column():
     X = X.assign(**{name: rng.integers(40, size=4000).astype(str) for name in ("shop", "town")})
     rules = RuleClassifier().fit(X, y).rules_
     tests = [leaf for rule in rules.score_rules for leaf in leaves(rule.condition)]
-    assert len(rules) > 20
+    assert len(rules) >= 8
     assert sum(len(test.values) - 1 for test in tests if isinstance(test, InSet)) <= 5

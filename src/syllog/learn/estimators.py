@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
 
 from syllog.learn.base import (
     BaseRuleSetClassifier,
@@ -18,6 +21,7 @@ from syllog.learn.base import (
 )
 from syllog.learn.constraints.space import Constraints
 from syllog.learn.constraints.start import continuing
+from syllog.learn.fitted_path import importances
 from syllog.learn.large.sources import as_source
 from syllog.learn.learner import Settings, learn_rules
 from syllog.learn.objectives.choice import as_objective
@@ -34,6 +38,9 @@ class _RuleSearch(TableEstimator):
     max_rules: int = 30
     max_conditions: int = 4
     _: KW_ONLY
+    max_size: int | None = None
+    ramps: bool = True
+    alone: Collection[str] = ()
     monotone: Mapping[str, int] | None = None
     ordered: Mapping[str, Sequence[Value]] | None = None
     special: Mapping[str, Collection[float]] | None = None
@@ -69,18 +76,44 @@ class _RuleSearch(TableEstimator):
         """
         settings = self.settings()
         X, is_large = as_source(X, y, settings.start_from)
-        if not is_large:
+        if is_large:
+            from syllog.learn.large.fit import learn_large
+
+            given = (flat(y), sample_weight, groups)
+            examples, self._path = learn_large(X, *given, settings, is_classifier(self))
+        else:
             examples = self._examples(X, y, sample_weight, settings.class_weight, self.keep, groups)
             examples = continuing(examples, settings.start_from, settings.positive is None)
-            self._describe(examples, y)
-            self.rules_ = learn_rules(examples, settings)
-            return self
-        from syllog.learn.large.fit import learn_large
-
-        classify = is_classifier(self)
-        sample, self.rules_ = learn_large(X, flat(y), sample_weight, groups, settings, classify)
-        self._describe(sample, y)
+            self._path = learn_rules(examples, settings)
+        self._describe(examples, y)
+        self.rules_, self.strategy_ = self._path.rules, self._path.strategy
+        self.feature_importances_ = importances(self.rules_, examples)
         return self
+
+    @property
+    def path_(self) -> pd.DataFrame:
+        """For each size that the fit reached, the number of rules and the estimated score."""
+        check_is_fitted(self)
+        return self._path.to_frame()
+
+    def at_size(self, size: int) -> Self:
+        """A fitted copy whose `rules_` is the largest model of `path_` within this size.
+
+        Parameters
+        ----------
+        size : int
+            The most conditions in the model.
+
+        Returns
+        -------
+        estimator
+            Its `max_size` is `size`. It has no `feature_importances_`, which need the rows.
+        """
+        check_is_fitted(self)
+        other = copy(self)
+        other.rules_, other.max_size = self._path.at_size(size), size
+        other.__dict__.pop("feature_importances_", None)
+        return other
 
     def settings(self) -> Settings:
         """The parameters as the learner takes them: checked, and with `start_from` loaded."""
@@ -91,7 +124,11 @@ class _RuleSearch(TableEstimator):
             to_seed(self.random_state),
             self.n_jobs,
             Constraints(
-                self.monotone or {}, self.ordered or {}, self.special or {}, self.min_coverage
+                self.monotone or {},
+                self.ordered or {},
+                self.special or {},
+                self.min_coverage,
+                as_names(self.alone),
             ),
             start if start is None or isinstance(start, RuleSet) else RuleSet.load(start),
             self.hold_weights,
@@ -99,6 +136,8 @@ class _RuleSearch(TableEstimator):
             as_objective(self.loss) if hasattr(self, "loss") else None,
             getattr(self, "class_weight", None),
             as_names(self.keep),
+            self.max_size,
+            self.ramps,
         )
 
 
@@ -112,6 +151,13 @@ class RuleClassifier(BaseRuleSetClassifier, _RuleSearch):
         A hard limit. The data decide how many rules are used below it.
     max_conditions : int, default=4
         The most conditions in one rule. A range or a set counts once.
+    max_size : int, optional
+        A hard limit on `RuleSet.size`, the conditions in all. Within the limits, the fit returns
+        the smallest model that is about as good as the best.
+    ramps : bool, default=True
+        Whether a rule may follow a number along a straight line. False gives steps only.
+    alone : collection of str, default=()
+        Columns that share no rule with another.
     monotone : dict, optional
         +1 or -1 for a column: as it grows, the probability of ``classes_[1]`` only rises, or only
         falls. If `positive` is given, that is the probability of `positive`.
@@ -131,7 +177,7 @@ class RuleClassifier(BaseRuleSetClassifier, _RuleSearch):
     n_jobs : int, optional
         The number of threads, by default one for each core. The rules do not depend on it.
     random_state : int, RandomState or None, default=0
-        The same seed gives the same rules.
+        It draws the sample of a large table. Nothing else is random.
     positive : label, optional
         Of two classes, the one that the rules score and the threshold is about. The default is 1,
         true or yes where present, and otherwise the rarer class.
@@ -142,6 +188,13 @@ class RuleClassifier(BaseRuleSetClassifier, _RuleSearch):
     ----------
     rules_ : RuleSet
         The whole model.
+    path_ : DataFrame
+        The `size`, the number of `rules` and the estimated `score` on new rows of each model that
+        `at_size` can give. The score is AUC for two classes, accuracy for more, and else R².
+    strategy_ : str
+        How the rules were found: "exact", "proved" or "taught".
+    feature_importances_ : ndarray
+        Each column's share of how far the rules move the score.
     classes_ : ndarray
         The labels, in the order of the columns of `predict_proba`.
     positive_ : label or None
@@ -176,7 +229,9 @@ class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
         The most conditions in one rule. A range or a set counts once.
     monotone : dict, optional
         +1 or -1 for a column: as it grows, the prediction only rises, or only falls.
-    ordered, special, min_coverage, start_from, hold_weights, keep, n_jobs, random_state
+    max_size, ramps, alone, ordered, special, min_coverage
+        As for `RuleClassifier`.
+    start_from, hold_weights, keep, n_jobs, random_state
         As for `RuleClassifier`.
     loss : "squared" or Objective, default="squared"
         What the fit minimises. `syllog.learn.Objective` shows how to write another loss.
@@ -185,6 +240,13 @@ class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
     ----------
     rules_ : RuleSet
         The whole model.
+    path_ : DataFrame
+        The `size`, the number of `rules` and the estimated `score` on new rows of each model that
+        `at_size` can give. The score is AUC for two classes, accuracy for more, and else R².
+    strategy_ : str
+        How the rules were found: "exact", "proved" or "taught".
+    feature_importances_ : ndarray
+        Each column's share of how far the rules move the score.
     left_out_ : dict
         For each column that was left out as an identifier, the reason.
     entity_ : str or None

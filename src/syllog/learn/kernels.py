@@ -13,7 +13,9 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic, overload
 from threadpoolctl import ThreadpoolController
 
 from syllog.process_state import SharedSetting
@@ -37,9 +39,49 @@ def kernel(function: Function) -> Function:
         nogil=True, forceinline=True, error_model="numpy", fastmath={"reassoc", "nsz"}
     )(function)
     # numba raises this where it can write neither beside the source nor in the user's cache.
-    with suppress(RuntimeError):
+    # With NUMBA_DISABLE_JIT it returns the plain function, which has nothing to keep.
+    with suppress(RuntimeError, AttributeError):
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+LANES = 16  # float32 values in the widest vector register
+
+
+def add_lanes(sums: Any, cell: Any, vectors: Any, row: int, lane: int, factor: float) -> None:
+    """Add `factor` times `LANES` values of a row to a cell, from `lane` on. Both are float32."""
+    sums[cell, lane : lane + LANES] += factor * vectors[row, lane : lane + LANES]
+
+
+@overload(add_lanes)
+def _compiled_add_lanes(sums, cell, vectors, row, lane, factor):  # type: ignore[no-untyped-def]
+    return lambda sums, cell, vectors, row, lane, factor: _add_vector(
+        sums, cell, vectors, row, lane, factor
+    )
+
+
+@intrinsic
+def _add_vector(
+    typing: Any, sums: Any, cell: Any, vectors: Any, row: Any, lane: Any, factor: Any
+) -> Any:
+    """`add_lanes` as one vector instruction, which the compiler does not find by itself."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.FloatType(), LANES)
+
+        def address(at: int) -> Any:
+            array = context.make_array(signature.args[at])(context, builder, arguments[at])
+            place = [arguments[at + 1], arguments[4]]
+            item = cgutils.get_item_pointer(context, builder, signature.args[at], array, place)
+            return builder.bitcast(item, vector.as_pointer())
+
+        first = builder.insert_element(vector(None), arguments[5], ir.IntType(32)(0))
+        factors = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        added = builder.fmul(builder.load(address(2), align=4), factors)
+        builder.store(builder.fadd(builder.load(address(0), align=4), added), address(0), align=4)
+
+    index = numba.intp
+    return numba.void(sums, index, vectors, index, index, numba.float32), generate
 
 
 class Workers:

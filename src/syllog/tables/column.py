@@ -18,6 +18,8 @@ Kind = Literal["number", "date", "category", "boolean"]
 
 _EXPECTED = {"number": "numbers", "date": "dates", "boolean": "true or false"}
 
+SHORT_SCALE = 10  # rare categories, which an ordered column may list as the steps of its scale
+
 
 @dataclass(frozen=True)
 class Column:
@@ -77,11 +79,13 @@ def describe(
     if data.levels and all(isinstance(level, bool) for level in data.levels):
         return Column(name, "boolean", has_missing=has_missing)
     listed, unlisted = data.used_levels(), 0.0
-    if private and not data.ordered:
-        listed, unlisted = _common_levels(data, needed, weight, groups)
-    categories = tuple(listed if data.ordered else sorted(listed, key=_sort_key))
+    common, rare = _common_levels(data, needed, weight, groups) if private else (listed, 0.0)
+    # An order lists all its categories. Many rare ones are no scale, and may be names or addresses.
+    ordered = data.ordered and len(listed) - len(common) <= max(len(common), SHORT_SCALE)
+    if not ordered:
+        listed, unlisted = sorted(common, key=_sort_key), rare
     return Column(
-        name, "category", categories, data.ordered, has_missing=has_missing, unlisted=unlisted
+        name, "category", tuple(listed), ordered, has_missing=has_missing, unlisted=unlisted
     )
 
 

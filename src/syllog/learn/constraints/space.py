@@ -1,8 +1,10 @@
 """What the user demands of learned rules: directions, orders, special codes and coverage."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from numbers import Real
 from typing import cast
 
@@ -14,10 +16,26 @@ from syllog.learn.objectives.protocol import Objective
 from syllog.learn.prepare.binning import Binned, CategoryBins, NumberBins, as_categories, bin_table
 from syllog.learn.prepare.effect_bands import Bands, find_bands
 from syllog.learn.prepare.examples import Examples
-from syllog.learn.search.conditions import NO_TOP, BinCondition, Conjunction, Interval, to_formula
-from syllog.rules import And, Between, Compare, Formula, Header, InSet, Not, as_written, forms_of
+from syllog.learn.prepare.plain_orders import plain_order
+from syllog.learn.search.conditions import NO_TOP, Interval, Piece, Rule, Slope, Subset, to_formula
+from syllog.rules import (
+    And,
+    Between,
+    Compare,
+    Formula,
+    Header,
+    InSet,
+    Or,
+    as_written,
+    forms_of,
+    size_of,
+)
 from syllog.tables import MIN_HOLDERS, Categories, Column, Numbers, Table, Value, describe
 
+# A number gets at most this many bins, and fewer in a small table. More would give rules that
+# differ from one sample to the next by a knot or two, and predict no better.
+MOST_BINS = 24
+Singles = NDArray[np.float32]
 CONFLICT = 2  # the sign of a rule that no weight makes monotone
 
 
@@ -29,6 +47,7 @@ class Constraints:
     ordered: Mapping[str, Sequence[Value]] = field(default_factory=dict)
     special: Mapping[str, Collection[float]] = field(default_factory=dict)
     min_coverage: float = 0.0
+    alone: Collection[str] = ()
 
     def __post_init__(self) -> None:
         for name in ("monotone", "ordered", "special"):
@@ -58,9 +77,10 @@ class Space:
         objective: Objective,
         constraints: Constraints,
         max_conditions: int,
+        ramps: bool = True,
     ) -> None:
         self.max_conditions, self._constraints = max_conditions, constraints
-        self.min_coverage, self._max_coverage = constraints.min_coverage, np.inf
+        self.min_coverage, self._ramps = constraints.min_coverage, ramps
         self.monotone = {str(n): int(d) for n, d in constraints.monotone.items() if d}
         if self.monotone and len(examples.classes or ()) > 2:
             raise SyllogError("monotone needs a number or two classes to predict; leave it out")
@@ -69,15 +89,16 @@ class Space:
                 raise SyllogError(
                     f"{name!r} looks like an identifier; to use it, add keep (--keep)"
                 )
-        self._examples, self._total = examples, examples.weight.sum()
-        if objective.fewest_rows:
-            self.need_rows(objective.fewest_rows)
+        self._examples, self._alone = examples, frozenset(constraints.alone)
+        for name in self._alone:
+            examples.table[name]  # an unknown name is an error
         self._orders = _orders(examples, constraints, self.monotone)
         self._codes = _special_codes(examples.table, constraints)
         self._bands: dict[int, Bands] = {}  # by their position among the searched columns
         self.data = self._with_bands(self._bin(), objective)
         effects = examples.design_effects
-        self._discounts = [
+        self.has_discounts = bool(effects)
+        self.discounts = [
             effects[column.name] / max(effects.values()) if effects else 1.0
             for column in self.data.columns
         ]
@@ -86,66 +107,83 @@ class Space:
             for column in self.data.columns
         ]
         self.directions = np.array(directions, dtype=np.int64)
+        self._worded, self._described = cache(self._word), cache(self._describe)
 
-    def need_rows(self, count: float) -> None:
-        """From now on a rule must hold on this many rows, and fail on as many, or on a tenth."""
-        share = min((count - 0.5) / self._examples.table.n_rows, 0.1)
-        self.min_coverage, self._max_coverage = max(self.min_coverage, share), 1 - share
-
-    def sign(self, rule: Conjunction) -> int:
+    def sign(self, rule: Rule) -> int:
         """The sign that the rule's weight must have: 1, -1, 0 for either, or `CONFLICT`."""
         if not self.monotone:
             return 0
         signs = set()
         for test in rule:
-            if isinstance(test, Interval) and (direction := int(self.directions[test.column])):
-                signs |= {direction} if test.low > 0 else set()
-                signs |= {-direction} if 0 < test.high < NO_TOP else set()
+            if direction := int(self.directions[test.column]):
+                if isinstance(test, Slope):
+                    signs |= {direction if test.end > test.start else -direction}
+                elif isinstance(test, Interval):
+                    signs |= {direction} if test.low > 0 else set()
+                    signs |= {-direction} if 0 < test.high < NO_TOP else set()
         return CONFLICT if len(signs) > 1 else sum(signs)
 
-    def discount(self, rule: Conjunction) -> float:
+    def discount(self, rule: Rule) -> float:
         """The share of its usual cost that the rule pays. It is 1 without entities.
 
         The weights are scaled down for the columns that vary least within an entity. About other
         columns, each row is worth more than its weight.
         """
-        return max((self._discounts[test.column] for test in rule), default=1.0)
+        return max((self.discounts[test.column] for test in rule), default=1.0)
 
-    def actual_cover(self, rule: Conjunction) -> NDArray[np.bool_]:
-        """The training rows on which the rule holds as it is worded, without cross-fitting."""
-        rows = np.ones(self.data.n_rows, dtype=bool)
+    def actual_truth(self, rule: Rule, truth: Callable[[Rule], Singles]) -> Singles:
+        """The rule's truth as it is worded. `truth` gives it with bands that are cross-fitted."""
+        rows = truth(tuple(test for test in rule if test.column not in self._bands))
         for test in rule:
-            if bands := self._bands.get(test.column):
-                assert isinstance(test, Interval)
-                rows &= test.holds_on(bands.actual)
-            else:
-                rows &= test.holds(self.data)
+            if isinstance(test, Interval) and test.column in self._bands:
+                rows = rows * test.holds_on(self._bands[test.column].actual)
         return rows
 
-    def is_short_enough(self, rule: Conjunction) -> bool:
+    def may_join(self, rule: Rule, column: int) -> bool:
+        """Whether a condition on this column could share a rule with these."""
+        names = [self.data.columns[at].name for at in (column, *(test.column for test in rule))]
+        return names[0] not in names[1:] and self._alone.isdisjoint(names)
+
+    def allows(self, rule: Rule) -> bool:
         """Keeping a special code out of a range takes a condition of its own."""
         extra = sum(bool(self._codes_inside(test)) for test in rule) if self._codes else 0
-        return len(rule) + extra <= self.max_conditions
+        if len(rule) + extra > self.max_conditions or self.sign(rule) == CONFLICT:
+            return False
+        is_apart = all(self.may_join(rule[:at], rule[at].column) for at in range(1, len(rule)))
+        return is_apart and sum(isinstance(test, Slope) for test in rule) < 2
 
-    def allows_coverage(self, cover: NDArray[np.bool_]) -> bool:
-        weight = self._examples.weight
-        share = weight @ cover[: len(weight)] / self._total
-        return bool(self.min_coverage <= share <= self._max_coverage)
+    def size(self, rule: Rule) -> int:
+        """The rule's size as it is worded. Only sets and special codes can make it exceed 1."""
+        return sum(
+            size_of(self._worded(test))
+            if isinstance(test, Subset) or test.column in self._bands or self._codes_inside(test)
+            else 1
+            for test in rule
+        )
 
-    def formula(self, rule: Conjunction) -> Formula:
-        parts: list[Formula] = []
-        for test in rule:
-            name = self.data.columns[test.column].name
-            if isinstance(test, Interval) and test.column in self._bands:
-                parts.append(self._bands[test.column].formula(test))
-                continue
-            plain = to_formula((test,), self.data)
-            if name in self._codes and not isinstance(test, Interval):
-                plain = _in_both_precisions(plain)
-            parts.append(_with_levels(plain, self._orders[name]) if name in self._orders else plain)
-            if isinstance(test, Interval) and (codes := _forms(self._codes_inside(test))):
-                parts.append(Not(InSet(name, codes)) if test.missing else InSet(name, codes, True))
+    def formula(self, rule: Rule) -> Formula:
+        """The conditions go by their columns' names, with a ramp first."""
+
+        def place(test: Piece) -> tuple[bool, list[str | int]]:
+            parts = re.split(r"([0-9]{1,9})", self.data.columns[test.column].name)
+            return not isinstance(test, Slope), [
+                int(x) if at % 2 else x for at, x in enumerate(parts)
+            ]
+
+        parts = [*map(self._worded, sorted(rule, key=place))]
         return parts[0] if len(parts) == 1 else And(tuple(parts))
+
+    def _word(self, test: Piece) -> Formula:
+        name = self.data.columns[test.column].name
+        if isinstance(test, Interval) and test.column in self._bands:
+            return self._bands[test.column].formula(test)
+        plain = to_formula((test,), self.data)
+        if name in self._orders:
+            return _with_levels(plain, self._orders[name])
+        if name in self._codes and isinstance(test, Subset):
+            return _in_both_precisions(plain)
+        codes = _forms(self._codes_inside(test))
+        return And((plain, InSet(name, codes, True))) if codes else plain
 
     def recorded_in(self, header: Header) -> Header:
         """The header with the constraints, also those on columns that no rule uses."""
@@ -156,16 +194,25 @@ class Space:
             ordered=tuple((name, self._orders[name]) for name in declared),
             special=tuple((name, _forms(codes)) for name, codes in self._codes.items()),
             min_coverage=self._constraints.min_coverage,
+            alone=tuple(sorted(self._alone)),
         )
 
     def column(self, name: str, needed: Collection[Value] = ()) -> Column:
         """The column as a model's header describes it. Rules name the `needed` categories."""
-        data = self._examples.table[name]
+        is_listed = isinstance(self._examples.table[name], Categories)
+        return self._described(name, tuple(needed) if is_listed else ())
+
+    def _describe(self, name: str, needed: Collection[Value]) -> Column:
+        data, groups = self._examples.table[name], self._examples.groups
         if name in self._codes:
             assert isinstance(data, Numbers)
             codes = _forms(self._codes[name])
-            return replace(describe(name, data.take(~np.isin(data.values, codes))), special=codes)
-        column = describe(name, data, needed=needed)
+            rows = ~np.isin(data.values, codes)
+            ordinary = describe(
+                name, data.take(rows), groups=None if groups is None else groups[rows]
+            )
+            return replace(ordinary, special=codes)
+        column = describe(name, data, needed=needed, groups=groups)
         if name in self._orders and column.kind != "boolean":
             levels = self._orders[name]
             return Column(name, "category", levels, ordered=True, has_missing=column.has_missing)
@@ -177,7 +224,10 @@ class Space:
         # A rule that names a rare category may point at a person. In a table of a few dozen rows
         # every category is rare, so there a tenth of the rows will do.
         fewest = min(MIN_HOLDERS, max(table.n_rows // 10, 1))
-        data = bin_table(searched, names, fewest_rows=fewest)
+        root = math.sqrt(table.n_rows)
+        n_bins = int(min(MOST_BINS, 8 + root / 3, 3 + 0.6 * root))
+        smooth = {*names} - {*self._orders} if self._ramps else ()
+        data = bin_table(searched, names, n_bins, fewest, smooth, self._examples.groups)
         columns, flags = list(data.columns), []
         for at, name in enumerate(names):
             if name in self._codes:
@@ -188,7 +238,9 @@ class Space:
                 )
                 has_missing = bool(numbers.missing().any())
                 data.ranks[at, is_code.any(axis=0)] = -1
-                columns[at] = replace(columns[at], has_missing=has_missing)
+                columns[at] = replace(
+                    columns[at], has_missing=False
+                )  # The codes' column has the gaps.
                 columns.append(CategoryBins(name, self._codes[name], True, has_missing))
                 flags.append(1 + np.vstack([is_code, ~is_code.any(axis=0)]).argmax(axis=0))
                 flags[-1][numbers.missing()] = 0
@@ -223,7 +275,7 @@ class Space:
             return Numbers(np.where(is_code, np.nan, data.values))
         return data
 
-    def _codes_inside(self, test: BinCondition) -> tuple[float, ...]:
+    def _codes_inside(self, test: Piece) -> tuple[float, ...]:
         """The special codes that the condition's plain wording might let in."""
         column = self.data.columns[test.column]
         if not isinstance(test, Interval) or column.name not in self._codes or test.high == 0:
@@ -237,10 +289,10 @@ class Space:
 def _orders(
     examples: Examples, constraints: Constraints, monotone: Collection[str]
 ) -> dict[str, tuple[Value, ...]]:
-    """The order of each column that is declared ordered, comes ordered, or is monotone yes/no."""
+    """The order of each column that is declared ordered, has an order of its own, or is monotone
+    and holds yes and no."""
     table = examples.table
-    columns = {name: table[name] for name in examples.names}
-    orders = {n: c.levels for n, c in columns.items() if isinstance(c, Categories) and c.ordered}
+    orders = {name: order for name in examples.names if (order := _own_order(name, table[name]))}
     for name, levels in constraints.ordered.items():
         table[name]  # an unknown name is an error
         if (
@@ -259,6 +311,15 @@ def _orders(
                 )
             orders[name] = (False, True)
     return orders
+
+
+def _own_order(name: str, data: Numbers | Categories) -> tuple[Value, ...] | None:
+    """The order that a column comes with, if a model may list it, or that its labels have."""
+    if isinstance(data, Numbers):
+        return None
+    if data.ordered:
+        return data.levels if describe(name, data).ordered else None
+    return plain_order(data.used_levels())
 
 
 def _special_codes(table: Table, constraints: Constraints) -> dict[str, tuple[float, ...]]:
@@ -285,8 +346,8 @@ def _forms(codes: Sequence[Value]) -> tuple[float, ...]:
 def _in_both_precisions(formula: Formula) -> Formula:
     """A condition on special codes that finds them in a float32 column too."""
     match formula:
-        case Not(operand):
-            return Not(_in_both_precisions(operand))
+        case Or((test, missing)):
+            return Or((_in_both_precisions(test), missing))
         case Compare(name, op, code) if len(_forms([code])) > 1:
             return InSet(name, _forms([code]), op == "!=")
         case InSet(name, codes, negated):
@@ -313,14 +374,16 @@ def _with_levels(formula: Formula, order: Sequence[Value]) -> Formula:
         return order[math.floor(position) + step]
 
     match formula:
-        case Not(operand):
-            return Not(_with_levels(operand, order))
+        case Or((test, missing)):
+            return Or((_with_levels(test, order), missing))
         case Compare(name, op, _) if isinstance(order[0], bool):
             return Compare(name, "==", order[op == ">"])
         case Compare(name, ">", position):
             return Compare(name, ">=", level(position, 1))
         case Compare(name, op, position):
             return Compare(name, op, level(position))
+        case Between(name, low, high) if level(low, 1) == level(high):
+            return Compare(name, "==", level(high))
         case Between(name, low, high):
             return Between(name, level(low, 1), level(high), low_closed=True)
     return formula

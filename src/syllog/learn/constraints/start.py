@@ -90,6 +90,14 @@ class Start:
     def __len__(self) -> int:
         return len(self._rules)
 
+    @property
+    def size(self) -> int:
+        return self._rules.size
+
+    @property
+    def table(self) -> Table:
+        return self._examples.table
+
     def given(self, table: Table) -> Given:
         truth = np.zeros((0, table.n_rows), dtype=np.float32)
         if self._rules.score_rules:
@@ -117,7 +125,7 @@ class Start:
     def header(self, statements: Sequence[Statement]) -> Header:
         """The header of the fitted model that has these statements."""
         used = {leaf_name(leaf) for leaf in inputs_of(statements)}
-        names = [name for name in self._examples.table.names if name in used]
+        names = sorted(name for name in used if name in self._examples.table)
         columns = tuple(self._column(name, statements) for name in names)
         return self._space.recorded_in(replace(self._header, columns=columns))
 
@@ -199,6 +207,7 @@ def inherit(constraints: Constraints, rules: RuleSet | None, examples: Examples)
         {**present(ordered), **constraints.ordered},
         {**present(special), **constraints.special},
         constraints.min_coverage or header.min_coverage,
+        {*present(dict.fromkeys(header.alone)), *constraints.alone},
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from syllog.errors import SyllogError, merged_warnings, quietly, warn
 from syllog.learn.constraints.start import continuing
+from syllog.learn.fitted_path import Alternative, FittedPath
 from syllog.learn.large.engines import Engine, open_engine
 from syllog.learn.large.population import PooledRows, Population
 from syllog.learn.large.refinement import refine
@@ -30,7 +31,7 @@ from syllog.tables import Categories, Column, Numbers, Table, conform, find_colu
 
 def learn_large(
     X: Any, y: Any, sample_weight: Any, groups: Any, settings: Settings, classify: bool
-) -> tuple[Examples, RuleSet]:
+) -> tuple[Examples, FittedPath]:
     """The sample and the rules. Unless `X` is a `Table`, `y` and the weights are column names."""
     target, added = series_name(y, "target"), None
     if isinstance(X, Table):
@@ -78,23 +79,41 @@ def learn_large(
         return sample, _learn(sample, population, rates, settings)
 
 
-def _learn(sample: Examples, population: Population, rates: Floats, settings: Settings) -> RuleSet:
+def _learn(
+    sample: Examples, population: Population, rates: Floats, settings: Settings
+) -> FittedPath:
     least = settings.constraints_on(sample).min_coverage
     objective, tamed = settings.objective_on(sample), population
     if objective.tames_tails:
         # Thresholds are found with strays pulled in, and the final weights with them as they are.
         tamed = population.without_strays(sample.y)
         sample = replace(sample, y=without_strays(sample.y))
-    rules = learn_rules(*_for_search(sample, population, rates, settings))
+    drawn, drawn_settings = _for_search(sample, population, rates, settings)
+    path = learn_rules(drawn, drawn_settings)
+    rules = path.rules
     kept = _kept(rules, settings.start_from)
 
     def refitted(rules: RuleSet, pooled: PooledRows) -> RuleSet:
         is_kept = np.array([condition in kept for condition in rules.conditions], dtype=bool)
         return refit(rules, is_kept & settings.hold_weights, sample, pooled, settings)
 
+    def undrawn(other: Alternative) -> Alternative:
+        """Drawing more of a class has moved the base. Only the chosen size is refitted."""
+        base, *rest = other.statements
+        assert isinstance(base, ScoreRule)
+        labels, weights = zip(*base.weights, strict=True)
+        moved = [round(x, 3) + 0.0 for x in (weights + shift).tolist()]
+        return (
+            other._replace(statements=(ScoreRule(tuple(zip(labels, moved, strict=True))), *rest))
+            if shift.any()
+            else other
+        )
+
+    searched, weight = (x.weight for x in (drawn, _undrawn(sample, population, rates)))
+    targets = objective.outputs(sample).task.targets
+    shift = (objective.constant(targets, weight) - objective.constant(targets, searched)).round(9)
     with quietly():  # the search gave them
         truth = rules.activations(sample.table).T.astype(np.float32, order="C")
-        weight = _undrawn(sample, population, rates).weight
         rules = refitted(rules, PooledRows(truth, sample.y, weight))
         rules = refine(rules, objective, kept, sample, tamed, least)
         shares, columns = population.summarise(rules)
@@ -110,7 +129,9 @@ def _learn(sample: Examples, population: Population, rates: Floats, settings: Se
         for x in _only(rules, kept | weighed).statements
     ]
     assert rules.header is not None
-    return RuleSet(statements, replace(rules.header, columns=columns))
+    rules = RuleSet(statements, replace(rules.header, columns=columns), path.margins)
+    with quietly():
+        return replace(path, rules=rules, alternatives=tuple(map(undrawn, path.alternatives)))
 
 
 def _rates(counts: Floats) -> Floats:

@@ -23,7 +23,8 @@ from syllog.rules import (
     Floats,
     Formula,
     Graph,
-    Not,
+    Or,
+    Ramp,
     RuleSet,
     Term,
     decimals_of,
@@ -91,15 +92,15 @@ def _parts(condition: Formula) -> tuple[Formula, ...]:
 
 
 def _moved(part: Any, field: str, value: Value | None) -> Formula:
-    if isinstance(part, Not):
-        return Not(_moved(part.operand, field, value))
+    if isinstance(part, Or):
+        return Or((_moved(part.operands[0], field, value), *part.operands[1:]))
     return replace(part, **{field: value})
 
 
 def _remainder(part: Any) -> Any:
     """What is left of a part once its thresholds of None are gone."""
     match part:
-        case Compare(_, _, None) | Not(Compare(_, _, None)) | Between(_, None, None):
+        case Compare(_, _, None) | Or((Compare(_, _, None), _)) | Between(_, None, None):
             return None
         case Between(name, None, high):
             return Compare(name, "<=", high)
@@ -113,9 +114,11 @@ def _find_cuts(rules: RuleSet, kept: Container[Formula | None], sample: Examples
     columns = {x.name: x for x in rules.header.columns if x.kind in ("number", "date")}
     values = cache(lambda name: _sorted(sample.table[name]))
     for at, condition in enumerate(rules.conditions):
-        for place, part in enumerate(() if condition in kept else _parts(condition)):
-            negated = isinstance(part, Not)
-            match test := part.operand if isinstance(part, Not) else part:
+        # In a rule with a ramp, rows would not all move by the rule's weight.
+        stays = condition in kept or any(isinstance(part, Ramp) for part in _parts(condition))
+        for place, part in enumerate(() if stays else _parts(condition)):
+            takes_gaps = isinstance(part, Or)
+            match test := part.operands[0] if isinstance(part, Or) else part:
                 case Compare(name, ">" | "<=" as op) if name in columns:
                     ends = {"value": op == ">"}
                 case Between(name, _, _, False, True) if name in columns:
@@ -125,12 +128,12 @@ def _find_cuts(rules: RuleSet, kept: Container[Formula | None], sample: Examples
             points = [_number(getattr(test, field)) for field in ends]
             # The ends of a range stay apart, and no threshold passes a special code.
             walls = [*columns[name].special, *[sum(points) / 2] * (len(points) - 1)]
-            for (field, above), point in zip(ends.items(), points, strict=True):
+            for (field, holds_above), point in zip(ends.items(), points, strict=True):
                 if reach := _reach(values(name), point, walls):
-                    holds_above, column = above != negated, columns[name]
+                    column = columns[name]
                     outer = 0 if holds_above else -1
                     is_all = reach[outer] == values(name)[outer] and not column.special
-                    may_go = is_all and (negated or not column.has_missing)
+                    may_go = is_all and (takes_gaps or not column.has_missing)
                     decimals = decimals_of(values(name))
                     yield _Cut(
                         at, place, field, holds_above, column, point, *reach, may_go, decimals

@@ -7,13 +7,15 @@ from numpy.typing import NDArray
 
 from syllog.learn.constraints.space import Space
 from syllog.learn.constraints.start import Start
+from syllog.learn.finishing import Finisher
 from syllog.learn.kernels import start_workers
 from syllog.learn.large.population import PooledRows
 from syllog.learn.learner import Settings
 from syllog.learn.objectives.squared_error import LEAST_NOISE
 from syllog.learn.prepare.examples import Examples
-from syllog.learn.search.draft import Draft
-from syllog.learn.search.proposals import Effort, Search
+from syllog.learn.search.candidates import Candidates, Manners
+from syllog.learn.search.draft import Draft, Limits
+from syllog.learn.search.proof import RIDGE
 from syllog.rules import RuleSet
 
 SWEEPS = 40  # over the classes, each of which is fitted with the others held
@@ -36,13 +38,13 @@ def refit(
         outputs.task,
     )
     with start_workers(1) as workers:
-        search = Search(space.data, space, Effort(1.0, 1, True), np.random.default_rng(0), workers)
-        draft, before = Draft(search, task, given, 0), np.inf
+        candidates = Candidates(space, space.data, sample.weight, Manners(rows=1), workers)
+        draft, before = Draft(candidates, task, given, Limits(0, 0), RIDGE), np.inf
         for _ in range(SWEEPS):
-            for output in range(len(draft.fits)):
-                draft.refit(output, tolerance=1e-4)
-            loss = task.surprise(draft.scores) / task.weight.sum()
+            draft.converge(sweeps=1)
+            loss = task.surprise(draft.scores()) / task.weight.sum()
             if before - loss < CONVERGED:
                 break
             before = loss
-        return draft.to_rules(outputs, start)
+        statements = Finisher(outputs, candidates, given, start).statements(draft.model)
+    return RuleSet(statements, start.header(statements))

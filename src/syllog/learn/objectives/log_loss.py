@@ -44,6 +44,10 @@ class LogLoss(Objective):
             return np.exp(scores - _log_sum_exp(scores))
         return 1 / (1 + np.exp(np.minimum(-scores, 700)))  # a larger exponent would overflow
 
+    def scores_for(self, targets: Floats) -> Floats:
+        p = np.clip(targets, 1e-4, 1 - 1e-4)  # Surer than this, a few rules could not follow.
+        return np.log(p if len(p) > 1 else p / (1 - p))
+
     def rival(self, output: int, scores: Floats) -> Floats | float:
         return _log_sum_exp(np.delete(scores, output, axis=0)) if len(scores) > 1 else 0.0
 
@@ -112,6 +116,17 @@ class LogLoss(Objective):
             return float(np.average(scores.argmax(axis=1) == y, weights=weight))
         own, odds = y == 1, scores[:, 1] - scores[:, 0]
         return roc_auc_score(own, odds, sample_weight=weight) if 0 < own.mean() < 1 else np.nan
+
+    def estimate(self, scores: Floats, best: Floats, weight: Floats, explained: float) -> float:
+        """AUC or accuracy, where each row counts for each class by its probability under `best`."""
+        p = self.expected(best)
+        if len(scores) > 1:
+            return float(
+                np.average(p[scores.argmax(axis=0), np.arange(len(weight))], weights=weight)
+            )
+        places = np.unique(scores[0].round(6), return_inverse=True)[1]
+        own, other = (np.bincount(places, weight * x) for x in (p[0], 1 - p[0]))
+        return float(own @ (other.cumsum() - other / 2) / (own.sum() * other.sum() + 1e-300))
 
 
 def _log_sum_exp(scores: Floats) -> Floats:

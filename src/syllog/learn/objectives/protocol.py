@@ -15,6 +15,7 @@ from syllog.learn.prepare.examples import Examples
 from syllog.rules import Floats, RuleSet, round_weight
 from syllog.tables import Value
 
+ROWS_FOR_A_WEIGHT = 200  # With more, the labels alone give a weight as well as a teacher does.
 CLIPPED_AT = 6.0  # standard deviations, so that no one value makes its category look special
 
 # Refitted rules, the rows that they learned from, and the rows that they never saw.
@@ -66,7 +67,7 @@ class Objective(Protocol):
     A subclass writes `loss`, `derivatives` and `change_sql`. The other members have defaults that
     suit any convex loss of one number, in the target's own units. Targets and scores are shaped
     (outputs, rows). The loss is in nats, because a rule must save as many nats as it takes to
-    write down.
+    write down, and it is near 0 for a perfect fit.
 
     Attributes
     ----------
@@ -84,6 +85,8 @@ class Objective(Protocol):
     pools_targets : bool
         Whether rows with equal scores fit like one row with their mean target. A large fit then
         pools them, and otherwise it pools only those whose targets are equal too.
+    effect_variance : float
+        The square of a large effect on a score, by which the teacher's first beliefs are scaled.
 
     Examples
     --------
@@ -113,10 +116,11 @@ class Objective(Protocol):
     can_separate: bool = False
     tames_tails: bool = False
     pools_targets: bool = False
+    effect_variance: float = 1.0
 
     @abstractmethod
     def loss(self, targets: Floats, scores: Floats) -> Floats:
-        """Each row's loss, shaped (1, rows). It may omit a term that no score changes.
+        """Each row's loss, shaped (1, rows).
 
         Parameters
         ----------
@@ -161,6 +165,16 @@ class Objective(Protocol):
             The scores, before the link.
         """
         return scores
+
+    def scores_for(self, targets: Floats) -> Floats:
+        """The scores that predict these targets: the inverse of `expected`.
+
+        Parameters
+        ----------
+        targets : ndarray of shape (outputs, rows)
+            A model's predictions.
+        """
+        return targets
 
     def rival(self, output: int, scores: Floats) -> Floats | float:
         """What the other outputs take off this one's score, when it is fitted on its own.
@@ -316,6 +330,20 @@ class Objective(Protocol):
         predictions = (self.expected(scores.T)[0], np.average(y, weights=weight))
         left, whole = (weight @ (y - x) ** 2 for x in predictions)
         return float(1 - left / whole) if whole else np.nan
+
+    def estimate(self, scores: Floats, best: Floats, weight: Floats, explained: float) -> float:
+        """The `quality` that scores are expected to have on new rows: here, `explained`.
+
+        Parameters
+        ----------
+        scores, best : ndarray of shape (outputs, rows)
+            The scores to judge, and those of the best model that is known.
+        weight : ndarray of shape (rows,)
+            The weight of each row.
+        explained : float
+            The share of the loss that the scores are expected to explain.
+        """
+        return explained
 
     def _best_shift(self, targets: Floats, scores: Floats, weight: Floats) -> float:
         return float(minimize_scalar(lambda x: weight @ self.loss(targets, scores + x)[0]).x)

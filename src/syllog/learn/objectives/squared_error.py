@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import lsq_linear
 
-from syllog.learn.objectives.protocol import Fitted, Objective, Outputs
+from syllog.learn.objectives.protocol import ROWS_FOR_A_WEIGHT, Fitted, Objective, Outputs
 from syllog.learn.objectives.tails import without_strays
 from syllog.learn.objectives.task import Task
 from syllog.learn.prepare.examples import Examples
@@ -16,7 +16,6 @@ from syllog.rules import Floats, RuleSet, round_weight
 LEAST_VARIANCE = 1e-10  # of a standardised target, so that an exact fit chases no rounding errors
 LEAST_NOISE = 1e-9  # of the target's spread; below it lie the errors of floating point
 FARTHEST = 1e6  # standard deviations that the search, which works in float32, can take
-ROWS_FOR_A_WEIGHT = 200  # with more, least squares adds under 1% to the squared error
 TRACE = 1e-12  # of a ridge, so that rules which hold on the same rows have one solution
 STEPS_IN_NOISE = 20  # rounding moves a weight by at most a fortieth of the noise
 
@@ -25,7 +24,7 @@ class SquaredError(Objective):
     """The search sees the target standardised and clipped. The final weights see it as it is."""
 
     quadratic = tames_tails = pools_targets = True
-    slack = 0.0
+    slack, effect_variance = 0.0, 0.25
 
     def loss(self, targets: Floats, scores: Floats) -> Floats:
         return (targets - scores) ** 2 / 2

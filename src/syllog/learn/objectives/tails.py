@@ -41,23 +41,26 @@ def warn_of_strays(y: Floats, target: str) -> None:
         )
 
 
-def has_heavy_noise(task: Task, errors: Floats) -> bool:
-    """Whether the target has a heavy tail that a fit with these leave-one-out errors misses."""
-    target = task.targets[0]
-    return _kurtosis(target) > HEAVY and bool(errors.var() > NOISY * target.var())
+def has_heavy_tail(task: Task) -> bool:
+    return _kurtosis(task.targets[0]) > HEAVY
 
 
-def tamed(task: Task, held_out: Floats) -> tuple[Task, float]:
-    """Clip what even a teacher's held-out scores do not explain.
+def is_mostly_noise(task: Task, held_out: Floats) -> bool:
+    """Whether scores that never saw their rows miss so much that the tail is no signal."""
+    return bool((task.targets - held_out).var() > NOISY * task.targets.var())
+
+
+def tamed(task: Task, scores: Floats) -> tuple[Task, float]:
+    """Clip what these scores do not explain.
 
     Also returns the rows that a rule then needs, so that its mean is about normal.
     """
-    noise = task.targets - held_out
+    noise = task.targets - scores
     least = np.quantile(np.abs(noise), 1 - CLIPPED_SHARE)
     for _ in range(5):
         bound = max(least, CLIPPED_AT * noise.std())
         noise = np.clip(noise, -bound, bound)
-    return replace(task, targets=held_out + noise), 2 * _kurtosis(noise[0])
+    return replace(task, targets=scores + noise), 2 * _kurtosis(noise[0])
 
 
 def _kurtosis(values: Floats) -> float:

@@ -1,25 +1,29 @@
 """Turning columns into ranks and small bins, which is all that a rule search sees of them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog.learn.prepare.knots import knots_for
 from syllog.rules import decimals_of, roundest_cut
-from syllog.tables import Categories, Column, Numbers, Table, Value, conform
+from syllog.tables import Categories, Column, Numbers, Table, Value, conform, count_holders
 
 MAX_BINS = 256  # what a uint8 holds, with bin 0 for missing
 NUMBER_BINS = 64  # few enough to search fast; a chosen cut is then refined on the ranks
+FINE = 20  # With fewer bins, the outer cuts of so many are added, so that ramps reach the tails.
+COMMON = 0.3  # A value that this share of the rows hold, such as 0, gets a bin of its own.
 
 
 @dataclass(frozen=True, eq=False)
 class NumberBins:
     """A number or date column. Rank 0 is missing, and rank `r` is `values[r - 1]`.
 
-    Bin 0 is missing, and bin `b` holds the ranks above `tops[b - 1]`, up to `tops[b]`.
+    Bin 0 is missing, and bin `b` holds the ranks above `tops[b - 1]`, up to `tops[b]`. Where
+    the column takes ramps, `knots[b - 1]` is a round number at the upper edge of bin `b`.
     """
 
     name: str
@@ -27,6 +31,7 @@ class NumberBins:
     tops: NDArray[np.intp]
     is_date: bool
     has_missing: bool
+    knots: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
 
     @property
     def n_bins(self) -> int:
@@ -35,6 +40,17 @@ class NumberBins:
     @cached_property
     def decimals(self) -> int | None:
         return decimals_of(self.values)
+
+    @cached_property
+    def along(self) -> NDArray[np.float32]:
+        """For each rank, how far its value lies from the knot below it to the one above.
+
+        It is 1 beyond the knots, for a gap, and for the rank -1 of a special code.
+        """
+        own = np.repeat(np.arange(1, self.n_bins), np.diff(self.tops))
+        place = np.interp(self.values / 2, self.knots / 2, np.arange(1, len(self.knots) + 1))
+        along = np.where(own > len(self.knots), 1, np.clip(place - own + 1, 0, 1))
+        return np.concatenate([[1], along, [1]]).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +100,57 @@ class Binned:
         counts = [len(c.levels) if isinstance(c, CategoryBins) else 0 for c in self.columns]
         return np.array(counts, dtype=np.int64)
 
+    @cached_property
+    def has_missing(self) -> NDArray[np.bool_]:
+        return np.array([column.has_missing for column in self.columns], dtype=bool)
+
+    @cached_property
+    def last_knots(self) -> NDArray[np.int64]:
+        """For each column, the last bin that ends at a knot, or 0 if it takes no ramps."""
+        counts = [len(c.knots) if isinstance(c, NumberBins) else 0 for c in self.columns]
+        return np.array(counts, dtype=np.int64)
+
+    @cached_property
+    def knots(self) -> NDArray[np.float64]:
+        """Shaped (columns, bins): each bin's knot, from 0 at the first to 1 at the last, or NaN."""
+        is_number = self.n_levels == 0
+        knots = np.full((len(self.columns), self.n_bins[is_number].max(initial=2)), np.nan)
+        for row, column in zip(knots, self.columns, strict=True):
+            if isinstance(column, NumberBins) and len(ends := column.knots / 2):
+                row[1 : len(ends) + 1] = (ends - ends[0]) / (ends[-1] - ends[0])
+        return knots
+
+    @cached_property
+    def fractions(self) -> NDArray[np.float32]:
+        """Shaped like `bins`: how far along its bin each value lies, in columns with knots."""
+        fractions = np.ones(self.bins.shape, dtype=np.float32)
+        for row, ranks, column in zip(fractions, self.ranks, self.columns, strict=True):
+            if isinstance(column, NumberBins) and len(column.knots):
+                column.along.take(ranks, out=row)
+        return fractions
+
+    @cached_property
+    def fractions_by_row(self) -> NDArray[np.float32]:
+        return np.ascontiguousarray(self.fractions.T)
+
+    def take(self, sources: NDArray[np.intp]) -> "Binned":
+        """Other rows, whose cells come from these. `sources` is (columns, rows)."""
+        ranks, bins = (np.take_along_axis(x, sources, axis=1) for x in (self.ranks, self.bins))
+        return Binned(self.columns, np.ascontiguousarray(ranks), np.ascontiguousarray(bins))
+
 
 def bin_table(
-    table: Table, names: Sequence[str], max_bins: int = NUMBER_BINS, fewest_rows: int = 1
+    table: Table,
+    names: Sequence[str],
+    max_bins: int = NUMBER_BINS,
+    fewest_rows: int = 1,
+    with_knots: Collection[str] = (),
+    groups: NDArray[np.intp] | None = None,
 ) -> Binned:
     """Bin the named columns, with at most `max_bins` bins of values for each number column.
 
     Categories that fewer than `fewest_rows` rows hold are pooled, so that no rule names them.
+    The rows of one of the `groups` count once for that. The columns `with_knots` may take ramps.
     """
     ranks = np.empty((len(names), table.n_rows), dtype=np.int32)
     bins = np.empty(ranks.shape, dtype=np.uint8)
@@ -98,14 +158,14 @@ def bin_table(
     for at, name in enumerate(names):
         data = table[name]
         column: ColumnBins
-        if isinstance(data, Categories) and 0 < _most_rows(data) < fewest_rows:
+        if isinstance(data, Categories) and 0 < _holders(data, groups).max(initial=0) < fewest_rows:
             data = Numbers(np.where(data.missing(), np.nan, 0.0))  # only its gaps can be tested
         if isinstance(data, Numbers):
-            column, ranks[at] = _bin_numbers(name, data, max_bins)
+            column, ranks[at] = _bin_numbers(name, data, max_bins, name in with_knots)
             sizes = np.diff(column.tops, prepend=-1)
             bins[at] = np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)[ranks[at]]
         else:
-            column, ranks[at] = _bin_categories(name, data, fewest_rows)
+            column, ranks[at] = _bin_categories(name, data, _holders(data, groups) >= fewest_rows)
             bins[at] = ranks[at]
         columns.append(column)
     return Binned(tuple(columns), ranks, bins)
@@ -124,7 +184,9 @@ def by_frequency(codes: NDArray[np.integer[Any]]) -> NDArray[np.intp]:
     return np.lexsort((first_row, -counts))[: np.count_nonzero(counts)]
 
 
-def _bin_numbers(name: str, data: Numbers, max_bins: int) -> tuple[NumberBins, NDArray[np.intp]]:
+def _bin_numbers(
+    name: str, data: Numbers, max_bins: int, has_knots: bool
+) -> tuple[NumberBins, NDArray[np.intp]]:
     numbers = data.values.astype(np.float64, copy=False)
     values, ranks, counts = np.unique(numbers, return_inverse=True, return_counts=True)
     ranks += 1
@@ -134,8 +196,13 @@ def _bin_numbers(name: str, data: Numbers, max_bins: int) -> tuple[NumberBins, N
         values, counts = values[:-1], counts[:-1]
     tops = np.arange(len(values) + 1)
     if len(values) > max_bins:
-        tops = np.unique([0, *_cuts(values, counts, max_bins), len(values)])
-    return NumberBins(name, values, tops, data.is_date, has_missing), ranks
+        common = np.flatnonzero(has_knots & (counts > COMMON * counts.sum()))
+        cuts = _cuts(values, counts, max_bins)
+        if has_knots and max_bins < FINE:
+            cuts = np.append(cuts, _cuts(values, counts, FINE)[[0, -1]])
+        tops = np.unique([0, *cuts, *common, *(common + 1), len(values)])
+    knots = knots_for(values, counts, tops, data.is_date) if has_knots else np.zeros(0)
+    return NumberBins(name, values, tops, data.is_date, has_missing, knots), ranks
 
 
 def _cuts(values: NDArray[np.float64], counts: NDArray[np.intp], n_bins: int) -> NDArray[np.intp]:
@@ -150,16 +217,16 @@ def _cuts(values: NDArray[np.float64], counts: NDArray[np.intp], n_bins: int) ->
     return roundest_cut(values, first, last)
 
 
-def _most_rows(data: Categories) -> int:
-    return int(np.bincount(data.codes[data.codes >= 0]).max(initial=0))
+def _holders(data: Categories, groups: NDArray[np.intp] | None) -> NDArray[np.intp]:
+    return count_holders(data.codes, len(data.levels), groups)
 
 
 def _bin_categories(
-    name: str, data: Categories, fewest_rows: int
+    name: str, data: Categories, is_common: NDArray[np.bool_]
 ) -> tuple[CategoryBins, NDArray[np.uint8]]:
     present = data.codes[data.codes >= 0]
     order = by_frequency(present)
-    listed = order[np.bincount(present)[order] >= fewest_rows][: MAX_BINS - 2]
+    listed = order[is_common[order]][: MAX_BINS - 2]
     bin_of = np.full(len(data.levels) + 1, len(listed) + 1, dtype=np.uint8)
     bin_of[listed] = np.arange(1, len(listed) + 1)
     bin_of[-1] = 0

@@ -20,9 +20,9 @@ from syllog.learn.prepare.binning import as_categories
 from syllog.learn.prepare.counts import Codes
 from syllog.learn.prepare.examples import Examples
 from syllog.learn.prepare.folds import assign_folds
-from syllog.learn.search.conditions import Interval
-from syllog.rules import Floats, Formula, InSet, IsMissing, Not
-from syllog.tables import MIN_HOLDERS, Categories, Numbers, Value
+from syllog.learn.search.conditions import Interval, or_missing
+from syllog.rules import Floats, Formula, InSet, IsMissing
+from syllog.tables import MIN_HOLDERS, Categories, Numbers, Value, count_holders
 
 MANY_CATEGORIES = 50  # up to here, the search's own sets of categories do as well
 MANY_NUMBERS = 200  # whole numbers are taken for codes only if there are more than this
@@ -54,8 +54,7 @@ class Bands:
         listed = tuple(self.levels[at] for at in np.flatnonzero(inside != takes_unseen))
         if not listed:
             return IsMissing(self.name, negated=not test.missing)
-        members = InSet(self.name, listed, takes_unseen != test.missing)
-        return Not(members) if test.missing else members
+        return or_missing(InSet(self.name, listed, takes_unseen), self.name, test.missing)
 
 
 def find_bands(examples: Examples, objective: Objective, name: str) -> Iterator[Bands]:
@@ -71,7 +70,7 @@ def find_bands(examples: Examples, objective: Objective, name: str) -> Iterator[
     weight = examples.weight[present] * (max(effects.values()) / effects[name] if effects else 1)
     groups = None if examples.groups is None else examples.groups[present]
     fold_of = assign_folds(np.zeros(len(codes)), FOLDS, np.random.default_rng(0), groups)
-    is_named = np.bincount(codes, minlength=n_levels) >= MIN_HOLDERS
+    is_named = count_holders(codes, n_levels, groups) >= MIN_HOLDERS
     for target in objective.signals(examples):
         y = target[present] - np.average(target[present], weights=weight)
         totals, sums = (

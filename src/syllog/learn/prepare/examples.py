@@ -15,6 +15,7 @@ from syllog.learn.prepare.counts import are_counts, as_rows
 from syllog.learn.prepare.entities import design_effect, likeness
 from syllog.learn.prepare.folds import group_codes
 from syllog.learn.prepare.identifiers import find_entity, find_identifiers
+from syllog.learn.prepare.standard_order import in_standard_order
 from syllog.rules import Floats, Header, label_key
 from syllog.tables import (
     Categories,
@@ -34,7 +35,7 @@ ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
 
 MAX_CLASSES = 200  # each class has its own weights; more is nearly always a number or an identifier
 _AFFIRMATIVE = frozenset({"1", "1.0", "true", "yes"})
-_ANSWERS = _AFFIRMATIVE | {"0", "0.0", "false", "no", "y", "n"}
+_ANSWERS = _AFFIRMATIVE | {"0", "0.0", "false", "no", "y", "n", "t", "f"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,10 @@ class Examples:
         It lists a rare category only if a rule names it, as `needed` tells for each column.
         """
         columns = tuple(
-            describe(name, self.table[name], needed=(needed or {}).get(name, ())) for name in names
+            describe(
+                name, self.table[name], needed=(needed or {}).get(name, ()), groups=self.groups
+            )
+            for name in names
         )
         return Header(self.target, self.classes, columns, positive=self.positive)
 
@@ -135,11 +139,10 @@ def check_examples(
         codes = None if codes is None else codes[rows]
     else:
         weight = effective(weight)
-    positive = _positive(positive, classes, values)
     examples = Examples(
-        table, names, left_out, target, classes, values, weight, positive, codes, entity
+        table, names, left_out, target, classes, values, weight, None, codes, entity
     )
-    return _discounted(examples)
+    return _discounted(replace(examples, positive=_positive(positive, examples)))
 
 
 def _discounted(examples: Examples) -> Examples:
@@ -156,18 +159,21 @@ def _discounted(examples: Examples) -> Examples:
     return replace(examples, weight=examples.weight / max(effects.values()), design_effects=effects)
 
 
-def _positive(
-    asked: Value | None, classes: tuple[Value, ...] | None, y: NDArray[Any]
-) -> Value | None:
+def _positive(asked: Value | None, examples: Examples) -> Value | None:
     """The class that the rules score. A class may be named by its text, as a command does."""
+    classes = examples.classes
     if classes is None or len(classes) != 2:
         if asked is not None:
             raise SyllogError("positive needs exactly two classes to predict; leave it out")
         return None
     spelled = [str(label).strip().casefold() for label in classes]
     if asked is None:
-        found = [x for x, text in zip(classes, spelled, strict=True) if text in _AFFIRMATIVE]
-        return found[0] if len(found) == 1 else classes[by_frequency(y)[1]]
+        yes = {"y", "t"} if {*spelled} in ({"y", "n"}, {"t", "f"}) else _AFFIRMATIVE
+        found = [x for x, text in zip(classes, spelled, strict=True) if text in yes]
+        if len(found) == 1:
+            return found[0]
+        is_even = 2 * examples.y.sum() == len(examples.y)  # Then the first row must not decide.
+        return classes[(in_standard_order(examples) if is_even else examples).class_order()[1]]
     if asked in classes:
         return classes[classes.index(asked)]
     if spelled.count(text := str(asked).strip().casefold()) != 1:

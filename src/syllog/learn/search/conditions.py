@@ -1,17 +1,30 @@
 """Conditions on binned columns, and their wording in the rule language."""
 
 import math
-from collections.abc import Sequence
-from functools import reduce
-from itertools import combinations, product
-from typing import Any, NamedTuple
+from itertools import product
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.prepare.binning import Binned, CategoryBins, NumberBins
-from syllog.rules import And, Between, Compare, Formula, InSet, IsMissing, Not, threshold_between
-from syllog.tables import Value
+from syllog.learn.search.scan import FEW_CHOICES, INTERVAL, RAMP, RANGE_CUTS, SUBSET, cut_nats
+from syllog.rules import (
+    And,
+    Between,
+    Compare,
+    Formula,
+    InSet,
+    IsMissing,
+    Or,
+    Ramp,
+    threshold_between,
+)
+from syllog.tables import Value, from_micros
+
+# What a condition takes up of its column: its kind, its first and last knot or its category, and
+# whether it rises (1) or falls (-1) there.
+Span = tuple[int, int, int, int]
 
 NO_TOP = 2**31 - 1  # the upper end of an interval that has none
 
@@ -27,6 +40,9 @@ class Interval(NamedTuple):
     def holds(self, data: Binned) -> NDArray[np.bool_]:
         return self.holds_on(data.ranks[self.column])
 
+    def truth(self, data: Binned) -> NDArray[np.bool_]:
+        return self.holds(data)
+
     def holds_on(self, ranks: NDArray[np.integer[Any]]) -> NDArray[np.bool_]:
         inside = (ranks > self.low) & (ranks <= self.high)
         return inside | (ranks == 0) if self.missing else inside
@@ -39,27 +55,31 @@ class Interval(NamedTuple):
         one_ended = low == 0 or high == NO_TOP
         return Interval(self.column, low, high, self.missing and other.missing and one_ended)
 
-    def loosened(self) -> list["Interval"]:
-        """The simpler conditions that drop one end of a range."""
-        if self.low > 0 and self.high < NO_TOP:
-            return [self._replace(low=0), self._replace(high=NO_TOP)]
-        return []
+    def is_range(self) -> bool:
+        return self.low > 0 and self.high < NO_TOP
 
     def opposite(self, data: Binned) -> list["Interval"]:
         """The condition that holds on just the other rows, if there is one."""
-        if self.loosened():
+        if self.is_range():
             return []
         low, high = (0, self.low) if self.high == NO_TOP else (self.high, NO_TOP)
         missing = data.columns[self.column].has_missing and not self.missing
         return [Interval(self.column, low, high, missing)]
 
-    def needs_negation(self) -> bool:
-        return self.missing and self.high > 0
+    def is_awkward(self, data: Binned) -> bool:
+        """Whether it needs `or missing`, or says `is not missing`."""
+        return self.high > 0 and (self.missing or (self.low, self.high) == (0, NO_TOP))
 
-    def length(self, data: Binned) -> float:
-        """Nats needed to name this among the column's conditions."""
-        ends = (self.low > 0) + (0 < self.high < NO_TOP)
-        return max(ends * math.log(2 * data.columns[self.column].n_bins - 2), math.log(2))
+    def spans(self, data: Binned) -> list[Span]:
+        column = data.columns[self.column]
+        assert isinstance(column, NumberBins)
+        knots = np.searchsorted(column.tops, [x for x in (self.low, self.high) if 0 < x < NO_TOP])
+        return [(INTERVAL, knots[0], knots[-1], 1 if self.low else -1)] if len(knots) else []
+
+    def nats(self, data: Binned) -> float:
+        """What it takes to name this among the column's conditions."""
+        cuts = RANGE_CUTS if self.is_range() else self.low > 0 or 0 < self.high < NO_TOP
+        return cuts * cut_nats(data.columns[self.column].n_bins)
 
     def listing(self, data: Binned) -> float:
         return 0.0
@@ -75,99 +95,175 @@ class Subset(NamedTuple):
         bits = np.frombuffer(self.members.to_bytes(32, "little"), dtype=np.uint8)
         return np.unpackbits(bits, bitorder="little").view(bool).take(data.bins[self.column])
 
+    def truth(self, data: Binned) -> NDArray[np.bool_]:
+        return self.holds(data)
+
     def narrowed(self, other: "Subset") -> "Subset":
         return Subset(self.column, self.members & other.members)
-
-    def loosened(self) -> list["Subset"]:
-        return []
 
     def opposite(self, data: Binned) -> list["Subset"]:
         column = data.columns[self.column]
         everything = (1 << column.n_bins) - 1 - (not column.has_missing)
         return [Subset(self.column, everything ^ self.members)]
 
-    def needs_negation(self) -> bool:
-        return self.members > 1 and bool(self.members & 1)
+    def is_awkward(self, data: Binned) -> bool:
+        """Whether it is worded with `not in`, `!=` or `or missing`."""
+        column = data.columns[self.column]
+        assert isinstance(column, CategoryBins)
+        return _lists_outside(self, column) or (self.members > 1 and bool(self.members & 1))
 
-    def length(self, data: Binned) -> float:
-        """Nats needed to name one category."""
-        return math.log(max(self._choices(data), 2))
+    def spans(self, data: Binned) -> list[Span]:
+        listed = self._listed(data)
+        return [(SUBSET, at, at, 0) for at in range(listed.bit_length()) if listed >> at & 1]
+
+    def nats(self, data: Binned) -> float:
+        """What it takes to name one of a few categories."""
+        return math.log(min(max(self._choices(data), 2), FEW_CHOICES) / 2)
 
     def listing(self, data: Binned) -> float:
-        """Nats needed to name the others on the shorter side."""
-        listed = min(self.members.bit_count(), self._choices(data) - self.members.bit_count())
-        return self.length(data) * max(listed - 1, 0) - math.lgamma(listed + 1)
+        """What more it takes to name one of many, and then the others on the shorter side."""
+        listed = self._listed(data).bit_count()
+        others = math.log(self._choices(data)) * max(listed - 1, 0) - math.lgamma(listed + 1)
+        return math.log(max(self._choices(data) / FEW_CHOICES, 1)) + others
+
+    def _listed(self, data: Binned) -> int:
+        return min(self.members, self.opposite(data)[0].members, key=int.bit_count)
 
     def _choices(self, data: Binned) -> int:
         column = data.columns[self.column]
         return column.n_bins - (not column.has_missing)
 
 
+class Slope(NamedTuple):
+    """A ramp from the knot `start` to the knot `end`. A knot has the number of the bin below it."""
+
+    column: int
+    start: int
+    end: int
+
+    def truth(self, data: Binned) -> NDArray[np.float32]:
+        knots, bins = data.knots[self.column], data.bins[self.column]
+        ends = np.clip((knots - knots[self.start]) / (knots[self.end] - knots[self.start]), 0, 1)
+        ends[np.isnan(ends)] = self.end > self.start
+        ends[0], before = 0, np.empty_like(ends)
+        before[:2], before[2:] = ends[:2], ends[1:-1]
+        rise = (ends - before).astype(np.float32).take(bins)
+        rise *= data.fractions[self.column]
+        return np.add(rise, before.astype(np.float32).take(bins), out=rise)
+
+    def opposite(self, data: Binned) -> list["Slope"]:
+        """The ramp that runs the other way. Both are 0 where the value is missing."""
+        return [Slope(self.column, self.end, self.start)]
+
+    def overlaps(self, other: "Slope") -> bool:
+        return min(self[1:]) < max(other[1:]) and min(other[1:]) < max(self[1:])
+
+    def split(self, other: "Slope") -> list["Slope"]:
+        """This ramp in two parts, of which `other` is one. If it is no part, `other` alone."""
+        inner = {*other[1:]} - {*self[1:]}
+        if len(inner) != 1 or not min(self[1:]) < (knot := inner.pop()) < max(self[1:]):
+            return [other]
+        return [self._replace(end=knot), self._replace(start=knot)]
+
+    def as_step(self, data: Binned) -> Interval:
+        """The step at the middle of the ramp."""
+        column = data.columns[self.column]
+        assert isinstance(column, NumberBins)
+        cut = int(column.tops[(self.start + self.end) // 2])
+        low, high = (cut, NO_TOP) if self.end > self.start else (0, cut)
+        return Interval(self.column, low, high, False)
+
+    def is_awkward(self, data: Binned) -> bool:
+        return self.end < self.start
+
+    def spans(self, data: Binned) -> list[Span]:
+        return [(RAMP, min(self[1:]), max(self[1:]), 1 if self.end > self.start else -1)]
+
+    def nats(self, data: Binned) -> float:
+        """As much as a step: ramps between nearby knots are all but the same."""
+        return cut_nats(data.columns[self.column].n_bins)
+
+    def listing(self, data: Binned) -> float:
+        return 0.0
+
+
 BinCondition = Interval | Subset
 Conjunction = tuple[BinCondition, ...]  # at most one condition a column, in column order
+Piece = BinCondition | Slope
+Rule = tuple[Piece, ...]  # a conjunction in which one condition may be a ramp
+P = TypeVar("P", bound=Piece)
 
 
-def conjoin(rule: Conjunction, condition: BinCondition) -> Conjunction:
+def conjoin(rule: tuple[P, ...], condition: P) -> tuple[P, ...]:
     """`rule & condition`, merged with the condition that the rule has on that column."""
     for at, existing in enumerate(rule):
         if existing.column == condition.column:
-            merged = existing.narrowed(condition)  # type: ignore[arg-type]  # one column, one type
+            merged = cast(Any, existing).narrowed(condition)  # One column has one type.
             return (*rule[:at], merged, *rule[at + 1 :])
         if existing.column > condition.column:
             return (*rule[:at], condition, *rule[at:])
     return (*rule, condition)
 
 
-def simpler(rule: Conjunction) -> list[Conjunction]:
-    """The rule without each one of its conditions, and without each one end of a range."""
-    return [
-        (*rule[:at], *instead, *rule[at + 1 :])
-        for at, condition in enumerate(rule)
-        for instead in [(), *((loose,) for loose in condition.loosened())]
-    ]
+def without(rule: Rule, column: int) -> Rule:
+    return tuple(test for test in rule if test.column != column)
 
 
-def relatives(rule: Conjunction, data: Binned) -> list[Conjunction]:
-    """The rule with up to two conditions dropped, and each of those with one turned round."""
-    once = simpler(rule)
-    parts = dict.fromkeys([rule, *once, *(part for shorter in once for part in simpler(shorter))])
-    turned = [
-        (*part[:at], opposite, *part[at + 1 :])
-        for part in parts
-        if len(part) > 1
-        for at, condition in enumerate(part)
-        for opposite in condition.opposite(data)
-    ]
-    return [part for part in (*parts, *turned) if part]
+def variants(rule: Rule, data: Binned) -> list[Rule]:
+    """The rule, and then it with a condition turned round, or both of two.
+
+    Beside the rules that are their parts, all of them say the same.
+    """
+    ways: list[list[Piece]] = [[test, *test.opposite(data)] for test in rule]
+    if len(rule) < 3:
+        return list(product(*ways))
+    turned = [(*rule[:at], way, *rule[at + 1 :]) for at, own in enumerate(ways) for way in own[1:]]
+    return [rule, *turned]
 
 
-def either_way(rule: Conjunction, data: Binned) -> list[Conjunction]:
-    """The rule and, if it is a lone condition, its opposite, which is the same model."""
-    return [rule, *((other,) for other in rule[0].opposite(data) if len(rule) == 1)]
+def halves_of(data: Binned, at: int) -> list[BinCondition]:
+    """The step nearest to a number's median, or each of a column's commonest categories."""
+    column = data.columns[at]
+    if isinstance(column, CategoryBins):
+        count = 1 if len(column.levels) == 2 else min(len(column.levels), 3)
+        return [Subset(at, 2 << level) for level in range(count)]
+    below = np.cumsum(np.bincount(data.bins[at], minlength=column.n_bins)[1:])
+    middle = np.argsort(np.abs(below[:-1] - below[-1:] / 2), kind="stable")[:1]
+    return [Interval(at, cut, NO_TOP, False) for cut in column.tops[1 + middle].tolist()]
 
 
-def joinings(rules: Sequence[Conjunction], data: Binned) -> list[Conjunction]:
-    """Each two of the rules as one, with a lone condition taken either way round."""
-    ways = [either_way(rule, data) for rule in rules]
-    return [
-        reduce(conjoin, second, first)
-        for pair in combinations(ways, 2)
-        for first, second in product(*pair)
-    ]
+def decode(data: Binned, at: int, found: list[int], members: NDArray[np.bool_]) -> Piece:
+    """The condition on column `at` that `scan.best_conditions` found."""
+    (kind, first, second, missing), column = found, data.columns[at]
+    if kind == RAMP:
+        return Slope(at, first, second)
+    if isinstance(column, NumberBins):
+        high = NO_TOP if 0 < second == column.n_bins - 1 else int(column.tops[second])
+        return Interval(at, int(column.tops[first]), high, bool(missing))
+    listed = Subset(at, int.from_bytes(np.packbits(members, bitorder="little"), "little"))
+    return listed if kind == SUBSET else listed.opposite(data)[0]
 
 
-def to_formula(rule: Conjunction, data: Binned) -> Formula:
+def to_formula(rule: Rule, data: Binned) -> Formula:
     """The plainest formula that holds on the same rows."""
     parts = []
     for condition in rule:
         column = data.columns[condition.column]
-        if isinstance(condition, Interval):
-            assert isinstance(column, NumberBins)
-            parts.append(_interval_formula(condition, column))
-        else:
+        if isinstance(condition, Subset):
             assert isinstance(column, CategoryBins)
             parts.append(_subset_formula(condition, column))
+            continue
+        assert isinstance(column, NumberBins)
+        if isinstance(condition, Slope):
+            ends = column.knots[[condition.start - 1, condition.end - 1]].tolist()
+            parts.append(Ramp(column.name, *(map(from_micros, ends) if column.is_date else ends)))
+        else:
+            parts.append(_interval_formula(condition, column))
     return parts[0] if len(parts) == 1 else And(tuple(parts))
+
+
+def or_missing(test: Formula, name: str, missing: bool) -> Formula:
+    return Or((test, IsMissing(name))) if missing else test
 
 
 def _interval_formula(interval: Interval, column: NumberBins) -> Formula:
@@ -175,12 +271,10 @@ def _interval_formula(interval: Interval, column: NumberBins) -> Formula:
     name = column.name
     if low == 0 and high in (0, NO_TOP):
         return IsMissing(name, negated=not missing)
-    if low > 0 and high < NO_TOP:
+    if interval.is_range():
         return Between(name, _threshold(column, low), _threshold(column, high))
-    threshold = _threshold(column, low or high)
-    if missing:
-        return Not(Compare(name, "<=" if low else ">", threshold))
-    return Compare(name, ">" if low else "<=", threshold)
+    test = Compare(name, ">" if low else "<=", _threshold(column, low or high))
+    return or_missing(test, name, missing)
 
 
 def _threshold(column: NumberBins, rank: int) -> Value:
@@ -188,20 +282,20 @@ def _threshold(column: NumberBins, rank: int) -> Value:
     return threshold_between(below, above, column.is_date, column.decimals)
 
 
-def _subset_formula(subset: Subset, column: CategoryBins) -> Formula:
-    """Lists the shorter side. `not in` also takes pooled and unseen categories."""
-    missing = bool(subset.members & 1)
-    inside = [v for at, v in enumerate(column.levels, 1) if subset.members >> at & 1]
-    outside = [v for at, v in enumerate(column.levels, 1) if not subset.members >> at & 1]
+def _lists_outside(subset: Subset, column: CategoryBins) -> bool:
+    """The shorter side is listed, but never the one with the pooled categories."""
     if column.pooled:
-        list_outside = bool(subset.members >> (column.n_bins - 1))
-    else:
-        list_outside = len(outside) < len(inside) + missing
-    listed = outside if list_outside else inside
+        return bool(subset.members >> (column.n_bins - 1))
+    return len(column.levels) < 2 * (subset.members >> 1).bit_count()
+
+
+def _subset_formula(subset: Subset, column: CategoryBins) -> Formula:
+    """`not in` also takes pooled and unseen categories."""
+    missing, negated = bool(subset.members & 1), _lists_outside(subset, column)
+    listed = [x for at, x in enumerate(column.levels, 1) if subset.members >> at & 1 != negated]
     if not listed:
         return IsMissing(column.name, negated=not missing)
-    negated = list_outside != missing
     test: Formula = InSet(column.name, tuple(listed), negated)
     if len(listed) == 1:
         test = Compare(column.name, "!=" if negated else "==", listed[0])
-    return Not(test) if missing else test
+    return or_missing(test, column.name, missing)

@@ -1,129 +1,281 @@
 """A rule set in the making, and the one number that judges a change to it.
 
-That number is the refitted loss plus the cost of the rules' text.
+That number is the loss after refitting every weight, plus the cost of the rules.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from syllog.learn.constraints.start import Given, Start
-from syllog.learn.finishing import to_rules
-from syllog.learn.objectives.protocol import Fitted, Outputs
-from syllog.learn.objectives.task import Loss, Task
-from syllog.learn.search.conditions import Conjunction
-from syllog.learn.search.proposals import Search
-from syllog.learn.search.weights import TOLERANCE, Fit
-from syllog.rules import Floats, RuleSet
+from syllog.learn.constraints.space import Space
+from syllog.learn.constraints.start import Given
+from syllog.learn.objectives.task import Loss, Rows, Task
+from syllog.learn.search.candidates import Candidates
+from syllog.learn.search.conditions import Rule
+from syllog.learn.search.histograms import Singles
+from syllog.learn.search.quadratic import Quadratic, Solution
+from syllog.learn.search.weights import TOLERANCE, Fit, newton, scores_of
+from syllog.rules import Floats
 
-RIDGE = 0.1  # at price 1; more would pay a rule to split into near copies
-BORROWED_LENGTH = 6.0  # nats to name a rule that another output already has
+BORROWED = 0.4  # the share of its cost that an output pays for a rule that another has
+
+# The quadratic model of the loss is renewed once it is off by this many times a plain rule's cost,
+# once the loss has fallen by this share, or once this many rules have come and gone.
+OFF_BY, FALLEN, IDLE = 0.7, 0.25, 20
+QUICK_CELLS = 200_000  # rows times weights
+
+
+class Limits(NamedTuple):
+    """The most new rules, and the most conditions in them all."""
+
+    rules: float
+    size: float
+
+
+class Weighted(NamedTuple):
+    """One output's rules. `weights` begins with the base's and those of the kept rules."""
+
+    rules: tuple[Rule, ...]
+    weights: Floats
+
+
+Model = tuple[Weighted, ...]
+_Refit = tuple[Singles, Loss, Fit]
+
+
+def signs_of(space: Space, given: Given, output: int, rules: Sequence[Rule]) -> NDArray[np.int64]:
+    """The sign that each of an output's weights must have under `monotone`, or 0 for either."""
+    return np.array([0, *given.signs[given.free[output]], *map(space.sign, rules)])
 
 
 class Draft:
-    """One `Fit` for each output. Outputs may share a rule, which then counts once.
+    """Rules and weights for each output. Outputs may share a rule, which then counts once.
 
-    Every fit in it respects the constraints and the limit on the number of rules.
+    It always respects the constraints and the limits. One output at a time is open to change,
+    under a quadratic model of its loss. `on_change` is called after each change.
     """
 
-    def __init__(self, search: Search, task: Task, given: Given, max_rules: int) -> None:
-        self.search = search
-        self.task = task
-        self.given = given
-        self.max_rules = max_rules
-        self.rules: Counter[Conjunction] = Counter()  # with the number of outputs that use each
+    def __init__(
+        self, candidates: Candidates, task: Task, given: Given, limits: Limits, ridge: float
+    ) -> None:
+        self.candidates, self.task, self.given, self.limits = candidates, task, given, limits
+        self.ridge = ridge
+        self.on_change: Callable[[], None] = lambda: None
+        self.users: Counter[Rule] = Counter()  # the number of outputs that use each rule
         self._held = given.held @ given.truth
-        self.scores = task.no_rules()
-        ridge = RIDGE * search.price**0.5
-        self.fits = [
-            self._feasible(k, Fit.first(self._loss(k), score[0], given.truth[given.free[k]], ridge))
-            for k, score in enumerate(self.scores)
+        self._scores = task.no_rules()
+        self._free = given.free.copy()
+        self._outputs = [
+            Weighted((), np.append(score[0], np.zeros(free.sum())))
+            for score, free in zip(self._scores, given.free, strict=True)
         ]
-        self.scores = self._held + [fit.score for fit in self.fits]
-        self.task = task.with_noise_of(self.scores)
-        self._stale = [len(given.truth) > 0] * len(self.fits)
+        self._ones = np.ones(len(task.weight), dtype=np.float32)
+        self._open: tuple[int, Quadratic] | None = None
+        self._latest: tuple[int, _Refit] | None = None  # the last refit, while it is up to date
+        self._value = self._error = 0.0  # its loss, and how far the quadratic model is off since
+        self._changed = False
+        self._tried: set[tuple[int, frozenset[Rule]]] = set()
+        if len(given.truth):
+            self.converge()
+        self.task = self.task.with_noise_of(self._scores)
 
-    def has_room(self) -> bool:
-        return len(self.rules) < self.max_rules
+    @property
+    def model(self) -> Model:
+        return tuple(self._outputs)
 
-    def current(self, output: int) -> Fit:
-        """The output's fit, brought up to date with the other outputs and the level of noise."""
-        if self._stale[output]:
-            self.refit(output)
-        return self.fits[output]
+    @property
+    def size(self) -> int:
+        return sum(map(self.candidates.size, self.users))
 
-    def refit(self, output: int, tolerance: float = TOLERANCE) -> None:
-        self.accept(output, self.fits[output].under(self._loss(output), tolerance))
+    def scores(self) -> Floats:
+        """Shaped (outputs, rows), with the open output refitted."""
+        if self._open and self._changed:
+            self._refit(self._open[0])
+        return self._scores
 
-    def misfit(self) -> float:
-        """The loss, on a scale that does not move with the estimated noise."""
-        return sum(fit.value for fit in self.fits) * self.task.variance
+    def own_scores(self, output: int, rows: Rows) -> Floats:
+        """The output's scores without the held rules, as `loss` takes them."""
+        shift = self.quadratic(output).shift(rows)
+        return self._scores[output, rows] - self._held[output, rows] + shift
 
-    def costs(self, output: int, rules: Sequence[Conjunction]) -> Floats:
-        """What each rule costs this output. One that another output uses is cheap."""
-        costs = np.array([self.search.cost(rule) for rule in rules])
-        if len(self.fits) == 1:
-            return costs
-        own = set(self.fits[output].rules)
-        borrowed = [self.rules[rule] > (rule in own) for rule in rules]
-        return np.where(borrowed, np.minimum(costs, self.search.price * BORROWED_LENGTH), costs)
-
-    def offer(self, output: int, trial: Fit | None) -> float:
-        """Take the trial if it is allowed and pays. Returns what it paid, or else 0."""
-        if trial is None:
-            return 0.0
-        fit, trial = self.fits[output], self._feasible(output, trial)
-        before, after = set(fit.rules), set(trial.rules)
-        new = [rule for rule in trial.rules if rule not in before]
-        saved = self.costs(output, [rule for rule in fit.rules if rule not in after]).sum()
-        profit = float(fit.value - trial.value + saved - self.costs(output, new).sum())
-        allowed = (
-            all(map(self.search.admits, new)) and len(self._with(output, trial)) <= self.max_rules
+    def length(self) -> float:
+        """The nats that it takes to write down the rules, their weights, and the labels."""
+        scores = self.scores()
+        penalty = sum(self.ridge * w[1:] @ w[1:] / 2 for _, w in self._outputs)
+        naming = sum(
+            self.candidates.nats(x) * (1 + BORROWED * (n - 1)) for x, n in self.users.items()
         )
-        if not allowed or not profit > 1e-3:
-            return 0.0
-        self.accept(output, trial)
-        return profit
+        return self.task.surprise(scores) + float(penalty) + naming
 
-    def accept(self, output: int, fit: Fit) -> None:
-        fit = self._feasible(output, fit)
-        self.rules = self._with(output, fit)
-        self.fits[output], self.scores[output] = fit, fit.score + self._held[output]
-        task = self.task.with_noise_of(self.scores)
-        self._stale = [k != output or task is not self.task for k in range(len(self.fits))]
-        self.task = task
+    def quadratic(self, output: int) -> Quadratic:
+        """Open this output to change."""
+        if self._open and self._open[0] == output:
+            return self._open[1]
+        self.scores()
+        if not self._latest or self._latest[0] != output:
+            self._refit(output)
+        assert self._latest is not None
+        (design, loss, fit), rules = self._latest[1], self._outputs[output].rules
+        self._open = (output, Quadratic(self.candidates, loss, self.ridge, rules, design, fit))
+        return self._open[1]
 
-    def marginal(self) -> list[Conjunction]:
-        """The rules that are worth less than twice their cost to every output."""
-        strong: set[Conjunction] = set()
-        for k, fit in enumerate(self.fits):
-            net = fit.worth() - 2 * self.costs(k, fit.rules)
-            strong.update(fit.rules[at] for at in np.flatnonzero(net > 0))
-        return [rule for rule in self.rules if rule not in strong]
+    def loss(self, output: int) -> Loss:
+        return self.task.loss(output, self._scores, self._held[output])
 
-    def to_rules(self, outputs: Outputs, start: Start) -> RuleSet:
-        fits = [Fitted(x.design, x.weights, self._signs(k, x)) for k, x in enumerate(self.fits)]
-        rules = [fit.rules for fit in self.fits]
-        return to_rules(outputs, fits, rules, self.given, self.search.space, start)
+    def design(self, output: int, rules: Sequence[Rule]) -> Singles:
+        """The truth of the base, of the kept rules whose weights are free, and of these rules."""
+        free = np.flatnonzero(self.given.free[output])
+        kept = (self.given.truth[at] * self._free[output, at] for at in free)
+        return np.array([self._ones, *kept, *map(self.candidates.truth, rules)])
 
-    def _signs(self, output: int, fit: Fit) -> np.ndarray:
-        kept = self.given.signs[self.given.free[output]]
-        return np.array([0, *kept, *map(self.search.space.sign, fit.rules)])
+    def _scores_of(self, model: Model) -> Floats:
+        return self._held + [
+            scores_of(weights, self.design(output, rules))
+            for output, (rules, weights) in enumerate(model)
+        ]
 
-    def _loss(self, output: int) -> Loss:
-        return self.task.loss(output, self.scores, self._held[output])
+    def cost(self, output: int, rule: Rule) -> float:
+        """What the rule costs this output. One that another output uses is cheap."""
+        cost = self.candidates.cost(rule)
+        if len(self._outputs) > 1 and self.users[rule] > (rule in self._outputs[output].rules):
+            return BORROWED * cost / self.candidates.size(rule)
+        return cost
 
-    def _with(self, output: int, fit: Fit) -> Counter[Conjunction]:
-        fits = [*self.fits[:output], fit, *self.fits[output + 1 :]]
-        return Counter(rule for each in fits for rule in each.rules)
+    def offer(self, output: int, rules: Sequence[Rule], margin: float = 1e-3) -> bool:
+        """Give the output these rules, if that is allowed and pays by more than `margin`."""
+        quadratic = self.quadratic(output)
+        present, key = quadratic.solution, (output, frozenset(rules))
+        new = [rule for rule in rules if rule not in present.rules]
+        if key in self._tried or len(key[1]) < len(rules) or not self.has_room(output, rules):
+            return False
+        if not all(map(self.candidates.admits, new)):
+            return False
+        trial = self._feasible(output, quadratic.solve(rules))
+        saved = sum(self.cost(output, x) for x in present.rules if x not in trial.rules)
+        saved -= sum(self.cost(output, x) for x in new if x in trial.rules)
+        pays = present.value - trial.value + saved > margin
+        if not (pays and all(quadratic.is_distinct(trial, x) for x in new if x in trial.rules)):
+            quadratic.adopt(None)
+            return False
+        # The quadratic models differ a little, and could otherwise lead round in a circle.
+        self._tried.add(key)
+        error, fitted = quadratic.error(trial), None
+        if not present.value + self._error - trial.value - error + saved > margin:
+            # The quadratic model is far off, as it is for a rule that separates the classes. The
+            # best weights may still pay, which is worth finding out where that is quick.
+            is_quick = len(self._ones) * len(trial.lanes) < QUICK_CELLS
+            fitted = self._newton(output, trial.rules, trial.weights) if is_quick else None
+            before = self._value + present.value + self._error
+            if not fitted or not before - fitted[2].value + saved > margin:
+                quadratic.adopt(None)
+                return False
+        quadratic.adopt(trial)
+        self._set(output, Weighted(trial.rules, trial.weights))
+        self._changed, self._error = True, error
+        tolerated = OFF_BY * (
+            1 + self.candidates.prices.per_condition + 4 * self.candidates.prices.per_nat
+        )
+        has_fallen = -trial.value > FALLEN * self._value
+        if fitted or abs(error) > tolerated or has_fallen or quadratic.idle_lanes > IDLE:
+            self._refit(output, fitted=fitted)
+        self.on_change()
+        return True
 
-    def _feasible(self, output: int, fit: Fit) -> Fit:
-        """The fit with each weight that goes against `monotone` set to 0, the worst one first."""
-        while self.search.space.monotone:
-            against = fit.weights * self._signs(output, fit)
-            at = int(against.argmin())
-            if against[at] >= 0:
+    def has_room(self, output: int, rules: Iterable[Rule]) -> bool:
+        """Whether the limits allow the output to have these rules."""
+        own = self._outputs[output].rules
+        every = {*rules, *(x for x, count in self.users.items() if count > (x in own))}
+        size = sum(map(self.candidates.size, every))
+        return len(every) <= self.limits.rules and size <= self.limits.size
+
+    def restart(self, model: Model) -> None:
+        """Go on from another model."""
+        for output, weighted in enumerate(model):
+            self._set(output, weighted)
+        self._scores, self._open, self._latest = self._scores_of(model), None, None
+        self.task = self.task.with_noise_of(self._scores)
+        self.forget()
+
+    def refitted(self, model: Model, tolerance: float = 1e-4) -> Model:
+        """Go on from another model, and give it with its best weights."""
+        self.restart(model)
+        self.converge(3, tolerance)
+        return self.model
+
+    def remove(self, output: int, at: int) -> None:
+        """Drop the output's rule at this place, whatever that costs."""
+        quadratic = self.quadratic(output)
+        rules = self._outputs[output].rules
+        trial = quadratic.solve(rules[:at] + rules[at + 1 :])
+        self._set(output, Weighted(trial.rules, trial.weights))
+        self._refit(output)
+
+    def forget(self) -> None:
+        """Allow choices of rules that were made before, since the prices have changed."""
+        self._tried.clear()
+
+    def converge(self, sweeps: int = 6, tolerance: float = 1e-4) -> None:
+        """Refit every weight closely. Several outputs take turns, each with the others held."""
+        for _ in range(1 if len(self._outputs) == 1 else sweeps):
+            for output in range(len(self._outputs)):
+                self._refit(output, tolerance)
+
+    def _set(self, output: int, weighted: Weighted) -> None:
+        self._outputs[output] = weighted
+        self.users = Counter(rule for each in self._outputs for rule in each.rules)
+
+    def _newton(
+        self, output: int, rules: Sequence[Rule], weights: Floats, tolerance: float = TOLERANCE
+    ) -> _Refit:
+        design, loss = self.design(output, rules), self.loss(output)
+        ridge = np.append(0, np.full(len(design) - 1, self.ridge))
+        return design, loss, newton(design, loss, ridge, weights, tolerance)
+
+    def _refit(
+        self, output: int, tolerance: float = TOLERANCE, fitted: _Refit | None = None
+    ) -> None:
+        """Fit the output's weights to its true loss, which ends its quadratic model."""
+        while True:
+            (rules, weights), task = self._outputs[output], self.task
+            (design, loss, fit), fitted = (
+                fitted or self._newton(output, rules, weights, tolerance),
+                None,
+            )
+            self._scores[output] = fit.score + self._held[output]
+            self._outputs[output] = Weighted(rules, fit.weights)
+            self.task = task.with_noise_of(self._scores)
+            if (against := self._worst_against(output, rules, fit.weights)) is not None:
+                self._without(output, against)
+            elif self.task is task:
                 break
-            fit = fit.silenced(at) if at < fit.n_fixed else fit.changed(at - fit.n_fixed, None)
-        return fit
+        self._open, self._changed, self._latest = None, False, (output, (design, loss, fit))
+        self._error = 0.0
+        self._value = fit.value - self.ridge * float(fit.weights[1:] @ fit.weights[1:]) / 2
+
+    def _worst_against(self, output: int, rules: Sequence[Rule], weights: Floats) -> int | None:
+        """The place of the weight that goes most against `monotone`, if any does."""
+        space = self.candidates.space
+        if not space.monotone:
+            return None
+        against = weights * signs_of(space, self.given, output, rules)
+        return int(against.argmin()) if against.min() < 0 else None
+
+    def _without(self, output: int, at: int) -> None:
+        """Drop the rule with the weight at this place. A kept rule stays, with a weight of 0."""
+        rules, weights = self._outputs[output]
+        if (place := at - len(weights) + len(rules)) >= 0:
+            self._set(output, Weighted(rules[:place] + rules[place + 1 :], np.delete(weights, at)))
+        else:
+            self._free[output, np.flatnonzero(self.given.free[output])[at - 1]] = False
+            self._set(output, Weighted(rules, np.where(np.arange(len(weights)) == at, 0, weights)))
+
+    def _feasible(self, output: int, trial: Solution) -> Solution:
+        """The solution without each new rule whose weight goes against `monotone`, worst first."""
+        while (at := self._worst_against(output, trial.rules, trial.weights)) is not None:
+            if (place := at - trial.n_fixed) < 0:
+                return self.quadratic(output).solution
+            trial = self.quadratic(output).solve(trial.rules[:place] + trial.rules[place + 1 :])
+        return trial

@@ -1,0 +1,44 @@
+"""The round numbers at which a ramp may begin and end: one at the upper edge of each bin."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.rules import Floats, as_written, shortest_between
+from syllog.tables import MIN_HOLDERS
+
+DAY = 86_400e6  # in microseconds, the unit of dates
+FEW_VALUES = 30  # A column of no more whole numbers is a scale, whose values give no one away.
+
+
+def knots_for(
+    values: Floats, counts: NDArray[np.intp], tops: NDArray[np.intp], is_date: bool
+) -> Floats:
+    """A knot for each bin but the last, and for the last too if it holds one common value.
+
+    The result is empty where there are too few for a ramp to differ from a step.
+    """
+    unit = DAY if is_date else 1.0
+    ends, is_single = values[tops[1:] - 1] / unit, np.diff(tops) == 1
+    if len(ends) < 3:
+        return np.zeros(0)
+    is_own = is_single & (counts[tops[1:] - 1] >= MIN_HOLDERS)
+    if len(values) < FEW_VALUES or is_date:
+        is_own |= ends == np.rint(ends)
+    lows, highs = ends.tolist(), [*(values[tops[1:-1]] / unit).tolist(), math.nan]
+    knots = unit * np.array(
+        [
+            as_written(low) if own else _between(low, high)
+            for low, high, own in zip(lows, highs, is_own, strict=True)
+        ]
+    )
+    if not np.isfinite(knots[-1]):
+        knots = knots[:-1]
+    is_sound = len(knots) > 1 and np.isfinite(knots).all() and (np.diff(knots / 2) > 0).all()
+    return knots if is_sound else np.zeros(0)
+
+
+def _between(low: float, high: float) -> float:
+    low, high = as_written(low), as_written(high)
+    return shortest_between(low, high) if low < high else math.nan

@@ -1,0 +1,211 @@
+"""The three ways in which rules are found, and the choice among them.
+
+The search first finds the rules that the labels *prove*. What happens next depends on the table:
+
+- `exact`: the labels follow a policy, and rules that each hold on one class describe it.
+- `proved`: a few strong rules are the whole story, and smooth curves beside them would add nothing.
+- `taught`: many weak effects add up. A teacher estimates them all, and rules are fitted to it.
+
+Models are compared by their description length: the nats that it takes to write down a model, and
+then the labels with its help.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from syllog.learn.constraints.start import Given, Start
+from syllog.learn.objectives.protocol import ROWS_FOR_A_WEIGHT
+from syllog.learn.objectives.squared_error import SquaredError
+from syllog.learn.objectives.tails import has_heavy_tail, is_mostly_noise, tamed
+from syllog.learn.objectives.task import Task
+from syllog.learn.search.candidates import Candidates, Manners
+from syllog.learn.search.conditions import Rule, variants
+from syllog.learn.search.draft import Draft, Limits, Model
+from syllog.learn.search.path import Step, growing, shrinking, smallest_good
+from syllog.learn.search.proof import marginal, policy, prove, stake, tidy
+from syllog.learn.search.weights import left_out_scores
+from syllog.learn.teacher.rows import lesson_rows
+from syllog.learn.teacher.teacher import Teacher, teach
+from syllog.rules import Floats
+
+CLEAR = 3.0  # nats, or odds of 20 to 1, by which one description must beat another
+MARGIN = 0.01  # of what it explains, by which the teacher must beat the proved rules, being longer
+FEW_CURVES = 3  # Where curves can replace more proved rules than this, the truth is smooth.
+PRICE = 5e-4  # of the stake, which a condition must gain to be in the default model
+SMALL_SHARE, SMALL_PRICE = 0.002, 0.08  # A small table adds this share, up to these nats.
+BEYOND = 3.0  # The path goes on until the price is this many times lower.
+LABEL_SHARE = 0.1  # of each row's own label in the target, which corrects a teacher's bias
+TAUGHT_RIDGE = 0.02
+TAUGHT_MANNERS = Manners(rows=10, distinct=0.08, widest=0.5, narrowing=0.03, further=0.3)
+
+
+@dataclass(frozen=True)
+class Found:
+    """Models of each size, the size to take by default, and how they came about.
+
+    `evidence` is the nats by which the best description beats one with no new rule. `task` is what
+    was fitted, which has extreme targets clipped.
+    """
+
+    strategy: str
+    steps: dict[int, Step]
+    size: int
+    evidence: float
+    task: Task
+    candidates: Candidates
+
+
+@dataclass(frozen=True)
+class Search:
+    """One search of a table. `report` takes the share of the work that is done."""
+
+    candidates: Candidates
+    start: Start
+    given: Given
+    limits: Limits
+    report: Callable[[float], None]
+
+    def from_labels(self, task: Task) -> Found:
+        proved = self._prove(task)
+        if task.objective.tames_tails and has_heavy_tail(task):
+            (rules, _), scores = proved.model[0], proved.scores()
+            left_out = left_out_scores(proved.design(0, rules), proved.task, scores)
+            if is_mostly_noise(task, left_out):
+                # Those rules have gathered large values, so the clipping starts from none.
+                flat, rows = tamed(task, task.no_rules())
+                search = self._wary(rows, flat.targets[0] - flat.targets.mean())
+                task = tamed(task, search._prove(flat).scores())[0]
+                return search._from_proved(task, search._prove(task))
+        return self._from_proved(task, proved)
+
+    def from_scores(self, task: Task) -> Found:
+        """Imitate a model whose predictions are the task's targets, and who is thus the teacher."""
+        proved = self._prove(task)
+        scores = task.objective.scores_for(task.targets)
+        teacher = Teacher(proved.task, scores, tuple(proved.users), 0.0, 0.0, ())
+        return self._taught(teacher, stake(proved.task, proved.scores()), np.inf)
+
+    def _wary(self, rows: float, errors: Floats) -> "Search":
+        """The search for noise with a heavy tail, in which a rule needs so many rows."""
+        old = self.candidates
+        manners = Manners(max(rows, old.manners.rows), noise=errors**2 / np.mean(errors**2))
+        wary = Candidates(old.space, old.data, old.weight, manners, old.workers)
+        return replace(self, candidates=wary)
+
+    def _prove(self, task: Task) -> Draft:
+        # The limits come later: a rule that the model has no room for may still mislead others.
+        return prove(self.candidates, task, self.given, 2 * int(self.limits.rules) + 20)
+
+    def _from_proved(self, task: Task, proved: Draft) -> Found:
+        exact = policy(proved)
+        proved = exact or proved
+        self.report(0.5)
+        length, nothing = proved.length(), proved.task.surprise(task.no_rules())
+        fits = len(proved.users) <= self.limits.rules and proved.size <= self.limits.size
+        # A few rows are separated by many rules, so the rules must also be far shorter than they.
+        if fits and proved.task.is_separated_by(proved.scores()) and 3 * length < nothing:
+            return self._as_proved("exact", proved, nothing - length)
+        teacher = teach(proved)
+        self.report(0.7)
+        replaced = [rule for rule in proved.users if rule not in teacher.rules]
+        explained = nothing - proved.task.surprise(teacher.scores)
+        if (
+            fits
+            and length + CLEAR < teacher.length + MARGIN * explained
+            and marginal(proved) <= len(proved.users) // 4
+            and (exact or (len(replaced) <= FEW_CURVES and all(len(x) == 1 for x in replaced)))
+        ):
+            return self._as_proved("proved", proved, nothing - length)
+        return self._taught(teacher, stake(teacher.task, teacher.scores), nothing - teacher.length)
+
+    def _as_proved(self, strategy: str, draft: Draft, evidence: float) -> Found:
+        tidy(draft)
+        draft.converge()
+        task, scores, size = draft.task, draft.scores().copy(), draft.size
+        freedom = sum(map(draft.candidates.nats, draft.users)) / 2  # A searched rule overfits so.
+        teacher = Teacher(task, scores, (), 0.0, freedom, ())
+        steps = _steps(shrinking(draft), draft, teacher, scores, task.weight, len(task.weight))
+        return Found(strategy, steps, size, evidence, task, self.candidates)
+
+    def _taught(self, teacher: Teacher, at_stake: float, evidence: float) -> Found:
+        real, task = self.candidates, teacher.task
+        hessian = task.derivatives(teacher.scores)[1]
+        importance = np.sqrt(hessian.sum(axis=0) * task.weight)
+        rows = lesson_rows(real.data, importance, may_cross=bool(teacher.parts))
+        weight = task.weight[rows.parents] * rows.share
+        manners = TAUGHT_MANNERS._replace(rows=max(real.manners.rows, TAUGHT_MANNERS.rows))
+        candidates = Candidates(real.space, rows.data, weight, manners, real.workers, real)
+        given = self.start.given(rows.table(self.start.table))
+        scores = teacher.scores_on(rows, candidates, given)
+        soft = task.objective.expected(scores)
+        if rows.n_real == real.data.n_rows:  # Among thinned rows, the labels would be too noisy.
+            own = slice(rows.n_real)
+            soft[:, own] += LABEL_SHARE * (task.targets - soft[:, own])
+        lesson = task.taught(soft, weight)
+        explained = task.surprise(task.no_rules()) - task.surprise(teacher.scores)
+        price = PRICE * at_stake + np.clip(SMALL_SHARE * explained, 0.005, SMALL_PRICE)
+        draft = Draft(candidates, _stand_in(lesson, scores), given, self.limits, TAUGHT_RIDGE)
+        pool, first = self._pool(teacher.rules), max(at_stake / 5, price)
+        least_loss = draft.task.surprise(scores) if draft.task is lesson else 0.0
+        models = growing(draft, pool, first, price / BEYOND, least_loss)
+        draft = Draft(candidates, lesson, given, self.limits, TAUGHT_RIDGE)
+        steps = _steps(models, draft, teacher, scores, weight, rows.n_real)
+        size = smallest_good(steps, price)
+        if rows.n_real < real.data.n_rows:
+            steps[size] = steps[size]._replace(model=self._on_all_rows(steps[size].model, teacher))
+        return Found("taught", steps, size, evidence, task, real)
+
+    def _pool(self, rules: Sequence[Rule]) -> list[Rule]:
+        return [variant for rule in rules for variant in variants(rule, self.candidates.data)]
+
+    def _on_all_rows(self, model: Model, teacher: Teacher) -> Model:
+        """Refit the weights. The more rows there are for each, the more the labels count."""
+        task, n_weights = teacher.task, sum(len(own.weights) for own in model)
+        share = task.weight.sum() / (task.weight.sum() + ROWS_FOR_A_WEIGHT * n_weights)
+        soft = task.objective.expected(teacher.scores)
+        mixed = task.taught(soft + max(share, LABEL_SHARE) * (task.targets - soft), task.weight)
+        return Draft(self.candidates, mixed, self.given, self.limits, TAUGHT_RIDGE).refitted(model)
+
+
+def _stand_in(lesson: Task, scores: Floats) -> Task:
+    """For one output, least squares on the teacher's scores, which is quicker than the true loss.
+
+    Rows count by the root of their hessian. The hessian itself would leave sure rows out of
+    account, though a short model is not sure of them, and must still rank them.
+    """
+    if len(scores) > 1:
+        return lesson
+    residual, hessian = lesson.derivatives(scores)
+    weight = np.sqrt(hessian[0] * lesson.weight)
+    weight *= hessian.sum() / weight.sum()
+    least = lesson.weight * weight.sum() / lesson.weight.sum() / 4
+    return Task(SquaredError(), scores + residual / np.maximum(weight, least), weight, 1.0, True)
+
+
+def _steps(
+    models: dict[int, Model],
+    draft: Draft,
+    teacher: Teacher,
+    best: Floats,
+    weight: Floats,
+    n_real: int,
+) -> dict[int, Step]:
+    """Refit and judge each model on the draft's rows, where the teacher's scores are `best`.
+
+    A model's loss on new rows is estimated as the teacher's, which exceeds that on its own rows by
+    its effective number of weights, plus the loss from taking the model for the teacher.
+    """
+    task, objective = teacher.task, teacher.task.objective
+    truth = task.taught(objective.expected(best), weight)
+    least, nothing = truth.surprise(best), task.surprise(task.no_rules())
+    left = task.surprise(teacher.scores) + teacher.freedom
+    steps, real = {}, slice(n_real)
+    for size, model in models.items():
+        model = draft.refitted(model, tolerance=0.01)
+        shortfall = truth.surprise(scores := draft.scores()) - least
+        explained = max(1 - (left + shortfall) / nothing, 0.0) if nothing else 0.0
+        score = objective.estimate(scores[:, real], best[:, real], weight[real], explained)
+        steps[size] = Step(model, shortfall, score)
+    return steps
