@@ -33,6 +33,14 @@ def fit(
     ] = None,
     max_rules: Annotated[int, typer.Option(min=0, help="The most rules in the model.")] = 30,
     max_conditions: Annotated[int, typer.Option(min=1, help="The most conditions in a rule.")] = 4,
+    size: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help="The most conditions in the model. Default: as the data call for."
+        ),
+    ] = None,
+    ramps: Annotated[bool, typer.Option(help="Let a rule rise gradually with a number.")] = True,
+    alone: Annotated[Texts, repeatable("COLUMN", "It shares no rule with another column.")] = None,
     positive: options.Positive = None,
     entity: options.Entity = None,
     time: options.Time = None,

@@ -25,6 +25,9 @@ def estimator_for(
 
     limits = parse_constraints(dataset.X, options)
     limits |= {"min_coverage": options.min_coverage, "hold_weights": options.hold_weights}
+    limits["alone"] = [find_column(list(dataset.X), name) for name in options.alone]
+    if options.network and (options.size is not None or not options.ramps):
+        raise SyllogError("--model takes no --size and no --no-ramps; limit it with --max-rules")
     if options.network and (start is not None or any(limits.values())):
         raise SyllogError("--model takes no constraints and no --start-from; leave one side out")
     if _wants_classes(options, dataset, start, tell):
@@ -37,6 +40,7 @@ def estimator_for(
     else:
         model = RuleRegressor()
     model.set_params(max_rules=options.max_rules, max_conditions=options.max_conditions, **limits)
+    model.set_params(max_size=options.size, ramps=options.ramps)
     model.set_params(start_from=start, keep=keep, random_state=options.seed)
     if options.network:
         from syllog.nn import through_network

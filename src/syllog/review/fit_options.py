@@ -33,6 +33,12 @@ class FitOptions:
         Whether to weigh all classes alike.
     positive, max_rules, max_conditions, min_coverage, start_from, hold_weights
         As in `RuleClassifier`.
+    size : int, optional
+        The most conditions in the whole model, which `RuleClassifier` calls `max_size`.
+    ramps : bool, default True
+        Whether a rule may rise gradually with a number.
+    alone : sequence of str, optional
+        Columns that share no rule with another column.
     monotone, ordered, special : sequence of str, optional
         Entries as on the command line, such as "income=+1", "size=S,M,L" and "age=-7,-8".
     network : str, optional
@@ -67,6 +73,9 @@ class FitOptions:
     balanced: bool = False
     max_rules: int = 30
     max_conditions: int = 4
+    size: int | None = None
+    ramps: bool = True
+    alone: Sequence[str] = ()
     monotone: Sequence[str] = ()
     ordered: Sequence[str] = ()
     special: Sequence[str] = ()

@@ -1,6 +1,7 @@
 """The two ways to fit an estimator so that it can be judged. Each leaves the rules in `rules_`."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from syllog.progress import progress
 from syllog.review.dataset import Dataset
 from syllog.review.held_out_rows import deal, holds_counts, split
 from syllog.review.holdout import FEWEST_TO_SPLIT, assess, find_leaks, learned_from, strata_of
+from syllog.review.sizes import size_lines
 from syllog.review.thresholds import Aim
 from syllog.review.true_values import full_column, row_weights
 from syllog.rules import RuleSet
@@ -24,18 +26,20 @@ class FullFit:
     """Fits on all rows. The score, and any threshold, come from refits on parts of them."""
 
     def __init__(self, model: Any, dataset: Dataset, aim: Aim | None, seed: int) -> None:
-        self._assess = lambda: assess(model, dataset, seed)
-        self._lines: list[str] = []
+        self._model, self._assess = model, cache(lambda: assess(model, dataset, seed))
+        self._notes: list[str] = []
         if dataset.fit(model).rules_.classes:
             dataset.warn_of_lone_class()
         if aim:
-            assessment = self._assess()
-            model.rules_, note = aim.on_refits(model.rules_, assessment)
-            self._lines = [*assessment.lines(), "The score is from before the new threshold.", note]
+            model.rules_, note = aim.on_refits(model.rules_, self._assess())
+            self._notes = ["The score is from before the new threshold.", note]
 
     def comments(self) -> list[str]:
         """The held-out score. The refits run now, unless the threshold needed them earlier."""
-        return self._lines or self._assess().lines()
+        assessment = self._assess()
+        pairs = zip(assessment.refits, assessment.trained_on, strict=True)
+        fits = [(refit, train, test) for (refit, test), train in pairs]
+        return [*assessment.lines(), *size_lines(self._model, fits), *self._notes]
 
 
 class HeldOutFit:
@@ -60,7 +64,8 @@ class HeldOutFit:
 
     def comments(self) -> list[str]:
         """Which rows were used and how, and each column that all but settles the target."""
-        return [*self.notes, *self.leaks]
+        fits = [(self._model, self._train, self._test)] if self._is_held_out else []
+        return [*self.notes, *self.leaks, *size_lines(self._model, fits)]
 
     def _fit(self, dataset: Dataset) -> None:
         """Part the rows, and fit on one part."""

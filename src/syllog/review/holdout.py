@@ -28,13 +28,14 @@ class Assessment:
 
     `scores` maps each measure to the rules' figure and that of a model with no rule.
     `refits` has each refitted estimator, with the rows that it never saw. `notes` name each
-    column that all but settles the target.
+    column that all but settles the target. `trained_on` has each refit's training rows.
     """
 
     method: str
     scores: dict[str, tuple[float, float]]
     refits: tuple[tuple[Any, Dataset], ...] = ()
     notes: tuple[str, ...] = ()
+    trained_on: tuple[Dataset, ...] = ()
 
     def lines(self) -> list[str]:
         if not self.scores:
@@ -89,7 +90,7 @@ def assess(model: Any, dataset: Dataset, seed: int = 0) -> Assessment:
     method += f". The rules above use all rows.{kept_note}"
     if getattr(model, "class_weight", None):
         method += " The score weighs the classes as they occur, and the rules do not."
-    return Assessment(method, scores, tuple(refits), leaks)
+    return Assessment(method, scores, tuple(refits), leaks, tuple(x for _, x, _ in folds))
 
 
 def strata_of(dataset: Dataset, classify: bool) -> NDArray[Any]:
