@@ -141,25 +141,26 @@ def _stage_ranks(labels: Sequence[str]) -> Ranks:
     ]
 
 
-# Each unit has what it measures, and its size in the first unit of that kind.
+# The units of each kind of measure, with their sizes in the first unit of that kind.
+_SIZES: dict[str, dict[str, float]] = {
+    "time": {
+        "day": 1,
+        "second sec": 1 / 86_400,
+        "minute min": 1 / 1440,
+        "hour hr h": 1 / 24,
+        "week wk": 7,
+        "month mo": 365 / 12,
+        "year yr y": 365,
+    },
+    "weight": {"g gram": 1, "mg": 0.001, "kg": 1000},
+    "length": {"metre meter": 1, "mm": 0.001, "cm": 0.01, "km": 1000, "mile": 1609.344},
+    "memory": {"mb": 1, "kb": 1 / 1024, "gb": 1024, "tb": 1024**2},
+    "share": {"% percent": 1},
+    "place": {"st nd rd th": 1},
+}
 _UNITS = {
     name: (kind, size)
-    for kind, sizes in {
-        "time": {
-            "day": 1,
-            "second sec": 1 / 86_400,
-            "minute min": 1 / 1440,
-            "hour hr h": 1 / 24,
-            "week wk": 7,
-            "month mo": 365 / 12,
-            "year yr y": 365,
-        },
-        "weight": {"g gram": 1, "mg": 0.001, "kg": 1000},
-        "length": {"metre meter": 1, "mm": 0.001, "cm": 0.01, "km": 1000, "mile": 1609.344},
-        "memory": {"mb": 1, "kb": 1 / 1024, "gb": 1024, "tb": 1024**2},
-        "share": {"% percent": 1},
-        "place": {"st nd rd th": 1},
-    }.items()
+    for kind, sizes in _SIZES.items()
     for names, size in sizes.items()
     for name in names.split()
 }

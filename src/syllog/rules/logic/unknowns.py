@@ -141,7 +141,8 @@ def _positions(tests: Sequence[Leaf], domain: Domain, pieces: int) -> Numbers:
     """Values that cut each ramp into equal pieces, and those on both sides of every jump."""
     column = domain.column
     ramps = [test for test in tests if isinstance(test, Ramp)]
-    lines = [np.linspace(*map(domain.position, values_of(ramp)), pieces + 1) for ramp in ramps]
+    ends = [[domain.position(value) for value in values_of(ramp)] for ramp in ramps]
+    lines = [np.linspace(start, end, pieces + 1) for start, end in ends]
     codes = [*column.special, *(x for kind, x in domain.missing_keys if kind != "text")]
     # A ramp has no jump of its own. But where it is cut at a code, the neighbours stand in.
     jumps = [test for test in tests if not isinstance(test, Ramp)]
