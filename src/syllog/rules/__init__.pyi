@@ -33,9 +33,11 @@ from .formula import split_ramp as split_ramp
 from .formula import values_of as values_of
 from .limits import MAX_OPERAND_WEIGHT as MAX_OPERAND_WEIGHT
 from .links import Floats as Floats
+from .links import FlooredLink as FlooredLink
 from .links import IdentityLink as IdentityLink
 from .links import Link as Link
 from .links import LogitLink as LogitLink
+from .links import LogLink as LogLink
 from .links import SoftmaxLink as SoftmaxLink
 from .links import label_array as label_array
 from .links import probability_bounds as probability_bounds

@@ -18,6 +18,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog.errors import SyllogError
+from syllog.rules.literals import format_number
 from syllog.rules.logic.gates import NOISE, Bounds
 
 if TYPE_CHECKING:
@@ -29,6 +31,8 @@ Floats = NDArray[np.float64]
 # Scores this close are equal. In floats 0.1 + 0.2 is above 0.3, by so little that each engine's
 # last digit of `exp` would decide the class.
 TIE = 1e-13
+# `exp` of a score within these bounds is a normal float. Beyond them some engines raise an error.
+LOG_REACH = 700
 
 
 class Link(ABC):
@@ -36,6 +40,36 @@ class Link(ABC):
 
     The methods that are not abstract suit a link that predicts a number which rises with the score.
     """
+
+    def written(self, weight: float) -> float:
+        """The number that a rule shows for a weight: here, the weight itself.
+
+        Parameters
+        ----------
+        weight
+            What a rule adds to a score.
+        """
+        return weight
+
+    def printable(self, weight: float) -> float:
+        """The nearest weight that is read back from its `written` number without any change.
+
+        Parameters
+        ----------
+        weight
+            What a rule adds to a score.
+        """
+        return weight
+
+    def spell(self, weight: float) -> str:
+        """A weight as a rule prints it, with its operator and all its digits.
+
+        Parameters
+        ----------
+        weight
+            What a rule adds to a score.
+        """
+        return ("+" if weight >= 0 else "") + format_number(weight)
 
     @abstractmethod
     def value(self, scores: Floats) -> Floats:
@@ -172,6 +206,51 @@ class IdentityLink(Link):
 
     def value_terms(self, graph: Graph, scores: Sequence[Term]) -> list[Term]:
         return list(scores)
+
+
+@dataclass(frozen=True)
+class FlooredLink(IdentityLink):
+    """The score is the predicted number, unless it is below `floor`, which is then predicted."""
+
+    floor: float = 0.0
+
+    def value(self, scores: Floats) -> Floats:
+        return np.maximum(scores, self.floor)
+
+    def value_terms(self, graph: Graph, scores: Sequence[Term]) -> list[Term]:
+        return [graph.term("max", score, self.floor) for score in scores]
+
+
+@dataclass(frozen=True)
+class LogLink(Link):
+    """The score is the logarithm of the predicted number, so each rule multiplies that number.
+
+    A rule's weight is the logarithm of the multiplier that it prints.
+    """
+
+    def value(self, scores: Floats) -> Floats:
+        return np.exp(np.clip(scores, -LOG_REACH, LOG_REACH))
+
+    def inverse(self, values: Floats) -> Floats:
+        """The logarithms. No score gives 0 or less, and such values get the lowest score."""
+        return np.log(np.maximum(values, math.exp(-LOG_REACH)))
+
+    def value_terms(self, graph: Graph, scores: Sequence[Term]) -> list[Term]:
+        held = [graph.term("min", graph.term("max", x, -LOG_REACH), LOG_REACH) for x in scores]
+        logs = [graph.titled("logarithm", x) for x in held]
+        return [graph.term("exp", x, detail=-LOG_REACH - 1) for x in logs]
+
+    def written(self, weight: float) -> float:
+        """The multiplier, to 12 digits: no more come back from every logarithm."""
+        if not abs(weight) <= LOG_REACH:
+            raise SyllogError("a multiplier is too far from 1; give one from 1e-300 to 1e300")
+        return float(f"{math.exp(weight):.12g}")
+
+    def printable(self, weight: float) -> float:
+        return math.log(self.written(weight))
+
+    def spell(self, weight: float) -> str:
+        return "*" + format_number(self.written(weight))
 
 
 @dataclass(frozen=True)

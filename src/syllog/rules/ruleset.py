@@ -398,9 +398,10 @@ class RuleSet:
         """A row for each weight, with the columns condition, output, weight and coverage.
 
         Implications follow, with their head as the output and a further column, confidence. What a
-        spreadsheet would run as a formula stands in parentheses or quotes.
+        spreadsheet would run as a formula stands in parentheses or quotes. Rules that multiply
+        also have the column multiplier, of which the weight is the logarithm.
         """
-        return display.to_frame(self._rules, self._implications)
+        return display.to_frame(self._header, self._rules, self._implications)
 
     def explain(self, row: Any, **options: Any) -> Explanation:
         """Why one row gets its prediction.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
 from syllog.rules.formula import And, Formula, Leaf, Predicate, leaf_name, leaves, split_ramp
-from syllog.rules.links import IdentityLink, Link, LogitLink, SoftmaxLink
+from syllog.rules.links import FlooredLink, IdentityLink, Link, LogitLink, LogLink, SoftmaxLink
 from syllog.rules.literals import format_set, format_value, label_key, plain_value
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class ScoreRule:
     ----------
     weights
         Pairs of an output and its weight. An output is a class label or, for regression, the
-        target's name.
+        target's name. Where rules multiply, a weight is the logarithm of the multiplier.
     condition
         When the weights are added. The rule with no condition is the base, and always adds them.
     coverage
@@ -165,6 +165,16 @@ class Header:
         The least share of the rows on which a learned rule had to hold.
     alone
         The columns that share no learned rule with another column.
+    multiplied
+        Whether the rules multiply the predicted number, under a log link, or else add to it.
+    loss
+        The loss by which rules that multiply were fitted and are judged, such as "poisson".
+    power
+        The power of a Tweedie loss, above 1 and below 2.
+    exposure
+        The name of the column of exposures. The rules predict a rate for one unit of it.
+    floor
+        The least number that rules which add may predict.
     """
 
     target: str
@@ -178,12 +188,19 @@ class Header:
     special: tuple[tuple[str, tuple[float, ...]], ...] = ()
     min_coverage: float = 0.0
     alone: tuple[str, ...] = ()
+    multiplied: bool = False
+    loss: str | None = None
+    power: float | None = None
+    exposure: str | None = None
+    floor: float | None = None
 
     @property
     def link(self) -> Link:
         """The way from this model's scores to its prediction."""
+        if self.multiplied:
+            return LogLink()
         if self.classes is None:
-            return IdentityLink()
+            return IdentityLink() if self.floor is None else FlooredLink(self.floor)
         if len(self.classes) == 2:
             return LogitLink(self.classes, self.positive_index, self.threshold)
         return SoftmaxLink(self.classes)

@@ -12,6 +12,7 @@ from syllog.errors import SyllogError
 from syllog.rules import limits
 from syllog.rules.domains import Domain, find_domains
 from syllog.rules.formula import And, Ramp, leaf_name, ramps_in
+from syllog.rules.links import Link
 from syllog.rules.literals import label_key
 from syllog.rules.logic.strata import stratify
 from syllog.rules.normalise.checks import check_header, check_statement, check_weight, infer_header
@@ -54,10 +55,17 @@ def canonicalise(
         _merge_score_rules([*map(_ramp_first, same)]) for same in _duplicates(ScoreRule, simple)
     ]
     if header is not None:
+        rules = [_printable(rule, header.link) for rule in rules]
         rules.sort(key=partial(_rank, n_outputs=len(header.outputs)))
         used = {leaf_name(leaf) for leaf in leaves_of(simple)}
         header = _keep_columns(header, used)
     return rules, implications, header
+
+
+def _printable(rule: ScoreRule, link: Link) -> ScoreRule:
+    """The rule with the very weights that its text stands for."""
+    weights = tuple((output, link.printable(weight)) for output, weight in rule.weights)
+    return rule if weights == rule.weights else replace(rule, weights=weights)
 
 
 def _ramp_first(rule: ScoreRule) -> ScoreRule:

@@ -45,6 +45,7 @@ from syllog.tables import Column, Value, to_micros
 # The options of `read_table` that say what a cell means. The others (encoding, separator, sheet
 # and header_row) describe one file, and would be wrong for the next.
 READING = ("missing", "decimal", "date_order", "text")
+LOSSES = ("poisson", "gamma", "tweedie")  # those that a header may name
 _OPERATORS = (">", ">=", "<", "<=", "==", "!=")
 
 
@@ -84,6 +85,7 @@ def check_header(header: Header) -> Header:
     for name, count in Counter(column.name for column in header.columns).most_common(1):
         if count > 1:
             raise SyllogError(f"the header lists the column {name!r} {count} times; keep one")
+    _check_number(header)
     columns = tuple(map(check_column, header.columns))
     if header.positive is not None and len(classes or ()) != 2:
         raise SyllogError("a positive class needs exactly two classes; leave it out")
@@ -109,6 +111,20 @@ def check_reading(options: Mapping[str, Any]) -> tuple[tuple[str, str | tuple[st
         (name, value if isinstance(value, str) else tuple(dict.fromkeys(value)))
         for name, value in kept.items()
     )
+
+
+def _check_number(header: Header) -> None:
+    """What a header says of the way in which a number is predicted."""
+    if header.classes is not None and (header.multiplied or header.floor is not None):
+        raise SyllogError("only a number can be multiplied or have a least value; leave that out")
+    if header.floor is not None and (header.multiplied or not math.isfinite(header.floor)):
+        raise SyllogError("`at least` takes a finite number, and rules that add; leave it out")
+    if header.loss not in (None, *LOSSES):
+        raise SyllogError(f"there is no loss {header.loss!r}; use one of {', '.join(LOSSES)}")
+    if not header.multiplied and (header.loss or header.exposure is not None):
+        raise SyllogError("a loss or an exposure needs rules that multiply; add `multiplied`")
+    if not (1 < (header.power or 0) < 2 if header.loss == "tweedie" else header.power is None):
+        raise SyllogError("only tweedie has a power, between 1 and 2; write `loss tweedie 1.5`")
 
 
 def _check_constraints(header: Header) -> Header:

@@ -6,15 +6,18 @@ from html import escape
 from typing import Any
 
 from syllog.rules.formula import Ramp, split_ramp
+from syllog.rules.links import IdentityLink
 from syllog.rules.literals import format_name, format_number, format_value
 from syllog.rules.statements import Header, Implication, ScoreRule, leaves_of
-from syllog.rules.text.printer import format_formula, format_head, format_reach, format_weight
+from syllog.rules.text.printer import format_formula, format_head, format_reach
 from syllog.tables import Value
 
 _FIELDS = ["condition", "output", "weight", "coverage", "confidence"]
 
 
-def to_frame(rules: Sequence[ScoreRule], implications: Sequence[Implication]) -> Any:
+def to_frame(
+    header: Header | None, rules: Sequence[ScoreRule], implications: Sequence[Implication]
+) -> Any:
     """One row for each weight, and one for each implication, whose output is its head."""
     import pandas as pd
 
@@ -29,6 +32,8 @@ def to_frame(rules: Sequence[ScoreRule], implications: Sequence[Implication]) ->
     rows = [(_enclosed(condition), _quoted(output), *rest) for condition, output, *rest in rows]
     frame = pd.DataFrame(rows, columns=_FIELDS, dtype=object)
     frame = frame.astype({"condition": str} | dict.fromkeys(_FIELDS[2:], float))
+    if header and header.multiplied:
+        frame.insert(3, "multiplier", frame["weight"].map(header.link.written, na_action="ignore"))
     return frame if implications else frame.drop(columns="confidence")
 
 
@@ -38,10 +43,12 @@ def to_html(
     """A table of the score rules and one of the implications, with all text escaped."""
     spell = format_value if header and header.classes else lambda name: format_name(str(name))
     has_ramps = any(isinstance(leaf, Ramp) for leaf in leaves_of(rules))
-    titles = ("add", "as", "if", "coverage") if has_ramps else ("add", "if", "coverage")
+    link = header.link if header else IdentityLink()
+    verb = "multiply" if header and header.multiplied else "add"
+    titles = (verb, "as", "if", "coverage") if has_ramps else (verb, "if", "coverage")
     scores = [
         (
-            ", ".join(f"{format_weight(weight)} to {spell(name)}" for name, weight in rule.weights),
+            ", ".join(f"{link.spell(weight)} to {spell(name)}" for name, weight in rule.weights),
             *(_clauses(rule) if has_ramps else [_condition(rule)]),
             "" if rule.coverage is None else format_reach(rule).removeprefix("covers "),
         )

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import reduce
 from typing import Any
 
 from syllog.errors import SyllogError
@@ -52,8 +53,8 @@ def format_columns(header: Header) -> list[str]:
 def read_target(name: str, attributes: Iterable[Attribute], version: int) -> Header:
     """The header that a @target line starts, in a file of this format."""
     match list(attributes):
-        case [(Word("number"),)]:
-            return Header(name, None)
+        case [(Word("number"),), *rest]:
+            return reduce(_with_number_attribute, rest, Header(name, None))
         case [(Word("classes"), tuple(classes))]:
             return Header(name, classes)
         case [
@@ -86,12 +87,41 @@ def read_column(name: str, attributes: Iterable[Attribute]) -> Column:
 
 def _target_attributes(header: Header) -> str:
     if header.classes is None:
-        return "number"
+        return ", ".join(_number_attributes(header))
     classes = f"classes {format_set(header.classes)}"
     if len(header.classes) != 2:
         return classes
     positive = format_value(header.classes[header.positive_index])
     return f"{classes}, {positive} above {format_number(header.threshold)}"
+
+
+def _number_attributes(header: Header) -> Iterable[str]:
+    yield "number"
+    if header.floor is not None:
+        yield f"at least {format_number(header.floor)}"
+    if header.multiplied:
+        yield "multiplied"
+    if header.exposure is not None:
+        yield f"per {format_value(header.exposure)}"
+    if header.loss:
+        yield f"loss {header.loss}" + (f" {format_number(header.power)}" if header.power else "")
+
+
+def _with_number_attribute(header: Header, attribute: Attribute) -> Header:
+    match attribute:
+        case (Word("at"), Word("least"), int(floor) | float(floor)):
+            return replace(header, floor=float(floor))
+        case (Word("multiplied"),):
+            return replace(header, multiplied=True)
+        case (Word("per"), str(exposure)):
+            return replace(header, exposure=exposure)
+        case (Word("loss"), Word(loss)):
+            return replace(header, loss=loss)
+        case (Word("loss"), Word(loss), int(power) | float(power)):
+            return replace(header, loss=loss, power=float(power))
+    raise SyllogError(
+        'expected `at least 0`, `multiplied`, `per "years"` or `loss poisson` after `number`'
+    )
 
 
 def _column_attributes(column: Column) -> Iterable[str]:

@@ -48,6 +48,10 @@ class Name(str):
     """A name, as opposed to a text value: `to price` is regression, `to "price"` is a class."""
 
 
+class Multiplied(Name):
+    """The target's name after a multiplier, as in `*1.35 to claims`."""
+
+
 @dataclass(frozen=True)
 class Directive:
     """A line that starts with @. `subject` is the name that it describes, or its one value."""
@@ -159,6 +163,11 @@ class _Builder(Transformer[Token, Any]):
 
     def weight(self, number: Token, output: Value) -> tuple[Value, float]:
         return output, float(number)
+
+    def multiplier(self, number: Token, output: Name) -> tuple[Value, float]:
+        if not 1e-300 <= float(number) <= 1e300:
+            raise _Misspelled(number, "expected a multiplier above 0, such as *0.8 or *1.35")
+        return Multiplied(output), math.log(float(number))
 
     def implication(
         self, confidence: Token | None, body: Formula, tilde: Token | None, head: Name

@@ -73,11 +73,6 @@ def format_leaf_name(leaf: Leaf) -> str:
     return leaf.name if isinstance(leaf, Predicate) else format_formula(leaf)
 
 
-def format_weight(weight: float) -> str:
-    """A weight with its sign and all its digits."""
-    return ("+" if weight >= 0 else "") + format_number(weight)
-
-
 def format_coverage(coverage: float) -> str:
     """A share as a percentage, with all its digits."""
     return f"{Decimal(f'{Decimal(repr(coverage)):f}e2').normalize():f}%"
@@ -229,11 +224,12 @@ def _checksum_lines(checksums: Sequence[str]) -> list[str]:
 
 
 def _aligned_weights(rules: Sequence[ScoreRule], header: Header) -> list[str]:
-    width = _width(format_weight(rule.weights[0][1]) for rule in rules)
+    spell = header.link.spell
+    width = _width(spell(rule.weights[0][1]) for rule in rules)
 
     def part(position: int, output: Value, weight: float) -> str:
         name = format_name(header.target) if header.classes is None else format_value(output)
-        return f"{format_weight(weight):<{0 if position else width}} to {name}"
+        return f"{spell(weight):<{0 if position else width}} to {name}"
 
     return [", ".join(part(at, *pair) for at, pair in enumerate(rule.weights)) for rule in rules]
 

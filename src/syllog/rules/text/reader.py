@@ -17,7 +17,7 @@ from syllog.rules.statements import Header, Margins, ScoreRule, Statement, at_li
 from syllog.rules.text.header_text import FORMAT, read_column, read_target
 from syllog.rules.text.headings import Comment, Headings
 from syllog.rules.text.making_text import read_constraint, read_fit, read_reading
-from syllog.rules.text.parser import Directive, Item, Name, parse_line
+from syllog.rules.text.parser import Directive, Item, Multiplied, Name, parse_line
 from syllog.tables import Column
 
 _NOT_TEXT = "this is not a plain text file; give a .rules file, saved as plain text in UTF-8"
@@ -155,7 +155,9 @@ class _Document:
         outputs = (output for rule in rules for output, _ in rule.weights)
         first = next(outputs, None)
         header = self.target or (
-            Header(str(first), None) if isinstance(first, Name) else infer_header(rules)
+            Header(str(first), None, multiplied=isinstance(first, Multiplied))
+            if isinstance(first, Name)
+            else infer_header(rules)
         )
         if header is None:
             for kind in ["column"] if self.columns else [kind for kind, _ in self.making]:
@@ -216,4 +218,10 @@ def _check_quotes(rule: ScoreRule, header: Header) -> None:
         if header.classes is not None and isinstance(output, Name):
             raise SyllogError(
                 f"a class label goes in double quotes; write `to {format_value(output)}`"
+            )
+        if header.multiplied != isinstance(output, Multiplied):
+            does, example = ("multiply", "*1.35") if header.multiplied else ("add", "+2")
+            raise SyllogError(
+                f"these rules {does}, and a model cannot both add and multiply; "
+                f"write `{example} to {format_name(header.target)}`"
             )
