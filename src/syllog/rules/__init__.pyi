@@ -1,3 +1,4 @@
+from .baseline import Baseline as Baseline
 from .domains import MISSING as MISSING
 from .domains import Domain as Domain
 from .domains import Reading as Reading

@@ -281,6 +281,30 @@ class RuleSet:
         """
         return self._scorer.predict(X, with_values=self.classes is not None)
 
+    def predict_survival(self, X: Any, times: Any) -> Floats:
+        """The chance of no event up to each time, shaped (rows, times), or (rows,) for one time.
+
+        Parameters
+        ----------
+        X
+            The rows: any table, or one row as a dict.
+        times
+            A time or a list of them, from 0 to the last in the @survival line.
+
+        Examples
+        --------
+        >>> text = '*2 to hazard if smokes\\n@survival years: event "died", 0.9 at 5'
+        >>> RuleSet.parse(text).predict_survival({"smokes": [False, True]}, 5).round(2).tolist()
+        [0.9, 0.81]
+        """
+        baseline = self._scoring_header.baseline
+        if baseline is None:
+            raise SyllogError(
+                "these rules have no @survival line, so they know no time to an event; "
+                "fit with RuleSurvival (--event)"
+            )
+        return baseline.survival(self.predict(X), times)
+
     def predicate_bounds(self, X: Any) -> dict[str, Bounds]:
         """The (lower, upper) truth of each head for each row, by forward inference.
 

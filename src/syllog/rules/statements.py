@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
+from syllog.rules.baseline import Baseline
 from syllog.rules.formula import And, Formula, Leaf, Predicate, leaf_name, leaves, split_ramp
 from syllog.rules.links import FlooredLink, IdentityLink, Link, LogitLink, LogLink, SoftmaxLink
 from syllog.rules.literals import format_set, format_value, label_key, plain_value
@@ -175,6 +176,8 @@ class Header:
         The name of the column of exposures. The rules predict a rate for one unit of it.
     floor
         The least number that rules which add may predict.
+    baseline
+        Where the rules predict a relative hazard, the survival of a row whose hazard is 1.
     """
 
     target: str
@@ -193,6 +196,7 @@ class Header:
     power: float | None = None
     exposure: str | None = None
     floor: float | None = None
+    baseline: Baseline | None = None
 
     @property
     def link(self) -> Link:

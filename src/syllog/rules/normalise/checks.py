@@ -119,6 +119,11 @@ def _check_number(header: Header) -> None:
         raise SyllogError("only a number can be multiplied or have a least value; leave that out")
     if header.floor is not None and (header.multiplied or not math.isfinite(header.floor)):
         raise SyllogError("`at least` takes a finite number, and rules that add; leave it out")
+    if header.baseline and (not header.multiplied or header.loss or header.exposure is not None):
+        raise SyllogError(
+            "a @survival line needs rules that multiply a hazard, with no loss and no exposure; "
+            "write `@target hazard: number, multiplied`"
+        )
     if header.loss not in (None, *LOSSES):
         raise SyllogError(f"there is no loss {header.loss!r}; use one of {', '.join(LOSSES)}")
     if not header.multiplied and (header.loss or header.exposure is not None):

@@ -1,4 +1,4 @@
-"""The lines that say how a model was made (@read, @fit and @constraint), written and read."""
+"""The @survival line, and those that say how a model was made: @read, @fit and @constraint."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,17 +6,19 @@ from dataclasses import replace
 from datetime import date
 
 from syllog.errors import SyllogError
+from syllog.rules.baseline import Baseline
 from syllog.rules.literals import format_name, format_number, format_set, format_value
 from syllog.rules.normalise.checks import check_reading
 from syllog.rules.statements import Header
 from syllog.rules.text.header_text import Attribute, Word
 
 _SIGNS = {"raise": 1, "lower": -1}
+_SURVIVAL = 'expected a line such as `@survival days: event "died", 0.9 at 365, 0.7 at 730`'
 
 
 def format_making(header: Header) -> list[str]:
-    """A line for the reading options, one for the least coverage, and one for each constraint."""
-    lines = []
+    """Lines for the baseline, the reading options, the least coverage and each constraint."""
+    lines = [_survival_line(header.baseline)] if header.baseline else []
     if header.reading:
         options = (
             f"{name} {format_value(value) if isinstance(value, str) else format_set(value)}"
@@ -35,6 +37,31 @@ def format_making(header: Header) -> list[str]:
     for name in header.alone:
         parts[name].append("alone")
     return lines + [f"@constraint {format_name(x)}: {', '.join(parts[x])}" for x in sorted(parts)]
+
+
+def read_survival(header: Header, time: str, attributes: Iterable[Attribute]) -> Header:
+    """The header with the baseline of a @survival line."""
+    if header.baseline:
+        raise SyllogError("a rule set has one @survival line; delete the other")
+    events, times, chances = [], [], []
+    for attribute in attributes:
+        match attribute:
+            case (Word("event"), str(event)):
+                events.append(event)
+            case (int(chance) | float(chance), Word("at"), int(moment) | float(moment)):
+                times.append(float(moment))
+                chances.append(float(chance))
+            case _:
+                raise SyllogError(_SURVIVAL)
+    if len(events) != 1:
+        raise SyllogError(_SURVIVAL)
+    return replace(header, baseline=Baseline(time, events[0], tuple(times), tuple(chances)))
+
+
+def _survival_line(baseline: Baseline) -> str:
+    pairs = zip(baseline.chances, baseline.times, strict=True)
+    points = ", ".join(f"{format_number(chance)} at {format_number(x)}" for chance, x in pairs)
+    return f"@survival {format_name(baseline.time)}: event {format_value(baseline.event)}, {points}"
 
 
 def read_reading(header: Header, attributes: Iterable[Attribute]) -> Header:

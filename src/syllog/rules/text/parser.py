@@ -56,7 +56,9 @@ class Multiplied(Name):
 class Directive:
     """A line that starts with @. `subject` is the name that it describes, or its one value."""
 
-    kind: Literal["format", "target", "column", "constraint", "read", "fit", "covers", "end"]
+    kind: Literal[
+        "format", "target", "column", "constraint", "survival", "read", "fit", "covers", "end"
+    ]
     subject: str = ""
     attributes: tuple[Attribute, ...] = ()
 
@@ -245,6 +247,9 @@ class _Builder(Transformer[Token, Any]):
 
     def constraint(self, name: Name, *attributes: Attribute) -> Directive:
         return Directive("constraint", str(name), attributes)
+
+    def survival(self, name: Name, *attributes: Attribute) -> Directive:
+        return Directive("survival", str(name), attributes)
 
     def read(self, *attributes: Attribute) -> Directive:
         return Directive("read", "", attributes)

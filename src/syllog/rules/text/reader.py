@@ -16,7 +16,7 @@ from syllog.rules.normalise.checks import check_column, check_header, infer_head
 from syllog.rules.statements import Header, Margins, ScoreRule, Statement, at_line
 from syllog.rules.text.header_text import FORMAT, read_column, read_target
 from syllog.rules.text.headings import Comment, Headings
-from syllog.rules.text.making_text import read_constraint, read_fit, read_reading
+from syllog.rules.text.making_text import read_constraint, read_fit, read_reading, read_survival
 from syllog.rules.text.parser import Directive, Item, Multiplied, Name, parse_line
 from syllog.tables import Column
 
@@ -182,7 +182,7 @@ class _Document:
                 self.version = int(directive.subject)
             case "covers":
                 self.checksums = {*(self.checksums or ()), *directive.subject.split()}
-            case "read" | "fit" | "constraint":
+            case "read" | "fit" | "constraint" | "survival":
                 if (directive.kind, directive.subject) in self.making:
                     raise SyllogError(f"this repeats an earlier @{directive.kind} line; join them")
                 if len(self.making) > limits.MAX_COLUMNS:
@@ -203,6 +203,8 @@ class _Document:
 
 
 def _with_making(header: Header, directive: Directive) -> Header:
+    if directive.kind == "survival":
+        return check_header(read_survival(header, directive.subject, directive.attributes))
     if directive.kind == "constraint":
         return read_constraint(header, directive.subject, directive.attributes)
     return (read_reading if directive.kind == "read" else read_fit)(header, directive.attributes)
