@@ -52,6 +52,8 @@ def compare(rules: RuleSet, run: Run, frames: Iterable[Any]) -> Agreement:
             gaps = np.abs(found.astype(float) - expected) / np.maximum(np.abs(expected), 1)
             same = gaps <= TOLERANCE
         else:
+            if rules.header and rules.header.scale:  # The total of points is the last column.
+                probabilities = np.column_stack([probabilities, rules.points(frame)])
             gaps = np.abs(np.column_stack(shares).astype(float) - probabilities)
             same = np.fromiter(map(_same_label, found.tolist(), expected.tolist()), dtype=bool)
         rows, differing = rows + len(frame), differing + int((~same).sum())

@@ -24,7 +24,7 @@ CLASSES = {classes}
 
 
 def outputs(X: Any) -> dict[str, Any]:
-    """The prediction and each class's probability, by name."""
+    """The prediction, each class's probability and any total of points, by name."""
 {steps}    values = {{
 {outputs}    }}
     return {{name: np.broadcast_to(x, count_rows(X)).copy() for name, x in values.items()}}
@@ -36,7 +36,7 @@ def predict(X: Any) -> Any:
 _PROBA = """
 
 def predict_proba(X: Any) -> Any:
-    return np.column_stack(list(outputs(X).values())[1:])
+    return np.column_stack(list(outputs(X).values())[1 : 1 + len(CLASSES)])
 """
 
 

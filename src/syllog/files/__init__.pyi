@@ -14,6 +14,7 @@ from .formats.parquet import read_column as read_column
 from .formats.parquet import read_schema as read_schema
 from .options import ReadOptions as ReadOptions
 from .options import check_options as check_options
+from .output_columns import TOTAL_POINTS as TOTAL_POINTS
 from .output_columns import free_names as free_names
 from .output_columns import output_labels as output_labels
 from .output_columns import output_names as output_names

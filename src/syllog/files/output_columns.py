@@ -6,6 +6,8 @@ from itertools import count
 from syllog.errors import warn
 from syllog.tables import Value, fold
 
+TOTAL_POINTS = "total_points"  # A scorecard adds this column after the probabilities.
+
 
 def output_names(classes: Sequence[Value] | None) -> list[str]:
     """`prediction`, and `p_<class>` for each class. Of 1 and "1", the second gets a suffix."""

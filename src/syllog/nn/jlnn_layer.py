@@ -73,6 +73,7 @@ class JLNNLayer(Part):
         if not isinstance(rules, RuleSet):
             rules = RuleSet.parse(rules if isinstance(rules, str) else "\n".join(rules))
         require_trainable(rules)
+        rules = rules.in_log_odds()
         self._rules = rules
         self._statements: list[Statement] = [*rules.score_rules, *rules.implications]
         self._leaves = inputs_of(self._statements)

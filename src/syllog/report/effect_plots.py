@@ -161,6 +161,8 @@ def _colours(count: int) -> list[str]:
 def _scale(rules: RuleSet) -> str:
     if rules.classes is None:
         return clipped(plain(header_of(rules).target), 30)
+    if scale := header_of(rules).scale:
+        return f"the points for “{clipped(plain(scale.label), 30)}”"
     if len(rules.classes) == 2:
         return f"the log-odds of “{clipped(plain(rules.positive), 30)}”"
     return "each class's score"

@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from syllog import explain, review
-from syllog.errors import merged_warnings
-from syllog.files import Cells, prediction_columns, read_cells, write_batches
+from syllog.errors import merged_warnings, quietly
+from syllog.files import TOTAL_POINTS, Cells, prediction_columns, read_cells, write_batches
 from syllog.review.rows_for_model import Reading, batches_for, read_frame, read_with
 from syllog.rules import RuleSet, as_trained, columns_for, reading_for
 from syllog.tables import as_table
@@ -32,6 +32,9 @@ def predict_file(
     def score(cells: Cells) -> tuple[Any, dict[str, Any]]:
         table = as_table(cells.to_frame(model_only=True))
         added = prediction_columns(*rules.predict_with_proba(table), rules.classes)
+        if rules.header and rules.header.scale:
+            with quietly():  # The prediction has given the warnings.
+                added[TOTAL_POINTS] = pa.array(rules.points(table))
         return cells.table, added | (coder.to_arrow(table) if coder else {})
 
     with merged_warnings():

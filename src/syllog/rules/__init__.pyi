@@ -85,6 +85,9 @@ from .lower.terms import refuse_characters as refuse_characters
 from .lower.terms import refuse_mixed as refuse_mixed
 from .lower.terms import spell as spell
 from .normalise.simplify import shape as shape
+from .points import PointsLink as PointsLink
+from .points import Scale as Scale
+from .points import as_whole as as_whole
 from .rounding import as_written as as_written
 from .rounding import decimals_of as decimals_of
 from .rounding import forms_of as forms_of

@@ -41,6 +41,21 @@ class Link(ABC):
     The methods that are not abstract suit a link that predicts a number which rises with the score.
     """
 
+    @property
+    def unit(self) -> float:
+        """How much score makes one unit of `natural`: 1, except in a scorecard."""
+        return 1.0
+
+    def natural(self, scores: Floats) -> Floats:
+        """The scores as an objective takes them: the same, except that points become logits.
+
+        Parameters
+        ----------
+        scores
+            The summed weights, shaped (rows, outputs).
+        """
+        return scores
+
     def written(self, weight: float) -> float:
         """The number that a rule shows for a weight: here, the weight itself.
 

@@ -23,6 +23,7 @@ from syllog.rules.logic.gates import Bounds
 from syllog.rules.logic.unknowns import prediction_bounds
 from syllog.rules.normalise.canonical import canonicalise
 from syllog.rules.normalise.checks import check_reading
+from syllog.rules.points import PointsLink, Scale, as_whole
 from syllog.rules.run.evaluator import Evaluator
 from syllog.rules.run.scoring import Scorer
 from syllog.rules.statements import (
@@ -305,6 +306,30 @@ class RuleSet:
             )
         return baseline.survival(self.predict(X), times)
 
+    def points(self, X: Any) -> NDArray[Any]:
+        """A scorecard's total for each row. It is an integer if all the weights are whole.
+
+        Parameters
+        ----------
+        X
+            The rows: any table, or one row as a dict.
+
+        Examples
+        --------
+        >>> card = RuleSet.parse('''
+        ...     @target y: classes {0, 1}, odds 9 for 0 at 600 points, doubling every 20
+        ...     +600 to 0
+        ...     -40 to 0 if debt > 0.4
+        ... ''')
+        >>> card.points({"debt": [0.1, 0.9]}).tolist()
+        [600, 560]
+        """
+        if not isinstance(link := self.link, PointsLink):
+            raise SyllogError(
+                "these rules have no scale of points; fit with ScorecardClassifier (--scorecard)"
+            )
+        return as_whole(link.total(self.scores(X)), self.weights)
+
     def predicate_bounds(self, X: Any) -> dict[str, Bounds]:
         """The (lower, upper) truth of each head for each row, by forward inference.
 
@@ -406,6 +431,30 @@ class RuleSet:
         """
         header = self._header and replace(self._header, reading=check_reading(options))
         return RuleSet(self.statements, header, self._margins)
+
+    def with_scale(self, scale: Scale | None, statements: Iterable[Statement]) -> RuleSet:
+        """Other statements, whose weights are on another scale, with the same header otherwise.
+
+        Parameters
+        ----------
+        scale
+            The odds that a total of points stands for, or None if the weights are log-odds.
+        statements
+            All the score rules and implications of the new rule set.
+        """
+        return RuleSet(statements, replace(self._scoring_header, scale=scale), self._margins)
+
+    def in_log_odds(self) -> RuleSet:
+        """A scorecard as ordinary rules for its positive class. Other rules stay as they are."""
+        if self._header is None or not isinstance(link := self.link, PointsLink):
+            return self
+        positive = link.classes[link.positive]
+        weights = link.total(self.weights)
+        weights[0] -= link.scale.even_points
+        weights /= link.unit if link.own == link.positive else -link.unit
+        pairs = zip([self.base or ScoreRule(()), *self.score_rules], weights.tolist(), strict=True)
+        rules = [replace(rule, weights=((positive, weight),)) for rule, weight in pairs]
+        return self.with_scale(None, [*rules, *self._implications])
 
     def with_logic(self, logic: str) -> RuleSet:
         """The same rules, with every & and | in another logic.

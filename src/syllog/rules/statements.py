@@ -15,6 +15,7 @@ from syllog.rules.baseline import Baseline
 from syllog.rules.formula import And, Formula, Leaf, Predicate, leaf_name, leaves, split_ramp
 from syllog.rules.links import FlooredLink, IdentityLink, Link, LogitLink, LogLink, SoftmaxLink
 from syllog.rules.literals import format_set, format_value, label_key, plain_value
+from syllog.rules.points import PointsLink, Scale
 
 if TYPE_CHECKING:
     from syllog.tables import Column, Value
@@ -178,6 +179,8 @@ class Header:
         The least number that rules which add may predict.
     baseline
         Where the rules predict a relative hazard, the survival of a row whose hazard is 1.
+    scale
+        Where the weights are a scorecard's points, the odds that a total stands for.
     """
 
     target: str
@@ -197,6 +200,7 @@ class Header:
     exposure: str | None = None
     floor: float | None = None
     baseline: Baseline | None = None
+    scale: Scale | None = None
 
     @property
     def link(self) -> Link:
@@ -205,6 +209,9 @@ class Header:
             return LogLink()
         if self.classes is None:
             return IdentityLink() if self.floor is None else FlooredLink(self.floor)
+        if self.scale:
+            decision = self.classes, self.positive_index, self.threshold
+            return PointsLink(*decision, scale=self.scale, own=self.place_of(self.scale.label))
         if len(self.classes) == 2:
             return LogitLink(self.classes, self.positive_index, self.threshold)
         return SoftmaxLink(self.classes)

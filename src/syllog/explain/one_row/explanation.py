@@ -274,6 +274,10 @@ def _scale(scored: ScoredRow) -> tuple[str, float | None, Any]:
     if header.classes is None:
         return format_name(header.target), None, np.ones(1)
     places = np.arange(len(scores))
+    if header.scale:
+        own = header.place_of(header.scale.label)
+        name = f"points for {format_value(header.scale.label)}"
+        return name, scored.link.turning_point(own), np.where(places == own, 1.0, -1.0)
     own = scored_class(scored.rules) if len(scores) == 2 else scored.decision
     rival = int(np.where(places == own, -np.inf, scores).argmax())
     names = " against ".join(format_value(header.classes[at]) for at in (own, rival))

@@ -59,12 +59,13 @@ class Effect:
 def column_effects(rules: RuleSet, columns: Sequence[str] | None = None) -> list[Effect]:
     """The effect of these columns, or of all that the scores depend on, in the printed order.
 
-    Of two classes the one output is the log-odds of the positive class.
+    Of two classes the one output is the log-odds of the positive class, or a scorecard's points.
     """
     header = header_of(rules)
     weights = rules.weights[1:]
     if len(header.outputs) == 2:
-        weights = weights[:, [header.positive_index]] - weights[:, [1 - header.positive_index]]
+        side = header.place_of(header.scale.label) if header.scale else header.positive_index
+        weights = weights[:, [side]] - weights[:, [1 - side]]
     reads = [
         inputs_of([rule, *implications_behind(condition, rules)])
         for rule, condition in zip(rules.score_rules, rules.conditions, strict=True)

@@ -43,6 +43,7 @@ class _Problem:
 
     def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
         weights, fired, truth = sample.rules.weights[1:], sample.fired, sample.truth
+        weights = weights / sample.rules.link.unit
         self._objective, n_outputs = sample.objective, weights.shape[1]
         signature = fired @ rng.random(len(weights))
         _, first, self._pattern = np.unique(signature, return_index=True, return_inverse=True)

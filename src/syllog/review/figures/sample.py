@@ -11,7 +11,7 @@ from syllog.errors import quietly
 from syllog.explain import header_of, place_of
 from syllog.learn import objective_for
 from syllog.review.true_values import outcomes, row_weights
-from syllog.rules import Floats, RuleSet
+from syllog.rules import Floats, PointsLink, RuleSet
 from syllog.tables import Table
 
 Z = 1.959964  # Every interval is a 95% one.
@@ -142,7 +142,9 @@ class Sample:
         return self.objective.quality(self.truth, scores, self.weight)
 
     def contrast(self, scores: Floats) -> Floats:
-        """Of two classes, the log-odds of `focus`. Other scores stay as they are."""
+        """Of two classes, the log-odds of `focus` or the points. Other scores stay as they are."""
+        if isinstance(link := self.rules.link, PointsLink):
+            return link.total(scores)[..., None]
         if self.n_classes == 2:
             return scores[..., [self.focus]] - scores[..., [1 - self.focus]]
         return scores

@@ -143,7 +143,8 @@ def _measures(sample: Sample, classes: list[dict[str, Any]]) -> list[tuple[str, 
             ("Mean absolute error", sample.mean(np.abs(errors))),
         ]
     targets = sample.truth == np.arange(sample.n_classes)[:, None]
-    surprise = np.minimum(sample.objective.loss(targets * 1.0, sample.scores.T)[0], MOST_SURPRISE)
+    logits = sample.rules.link.natural(sample.scores)
+    surprise = np.minimum(sample.objective.loss(targets * 1.0, logits.T)[0], MOST_SURPRISE)
     areas = [
         (c["auc"].value, sample.weight @ (sample.truth == k))
         for k, c in enumerate(classes)

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import cast
 
 from syllog.errors import SyllogError
-from syllog.files import output_labels, output_names
+from syllog.files import TOTAL_POINTS, output_labels, output_names
 from syllog.rules.domains import Reading
 from syllog.rules.formula import Formula, Leaf, Predicate, Ramp
 from syllog.rules.literals import Key, label_key
@@ -15,6 +15,7 @@ from syllog.rules.logic.gates import Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
 from syllog.rules.logic.strata import rules_in, strata_for
 from syllog.rules.lower.terms import Graph, Term
+from syllog.rules.points import PointsLink
 from syllog.rules.ruleset import RuleSet
 from syllog.rules.run.scoring import GROUP
 from syllog.rules.statements import leaves_of
@@ -42,9 +43,12 @@ def lower_rules(rules: RuleSet, mixed_labels: bool = False) -> Lowered:
         raise SyllogError("there is no score rule, so nothing to export; add one")
     graph = Graph(rules.domains)
     labels = rules.header.outputs if mixed_labels else output_labels(rules.header.outputs)
-    outputs = rules.link.output_terms(graph, score_terms(rules, graph), labels)
+    link, scores = rules.link, score_terms(rules, graph)
+    outputs = link.output_terms(graph, scores, labels)
     named = dict(zip(output_names(rules.classes), outputs, strict=True))
-    return Lowered(named, graph.needed(outputs))
+    if isinstance(link, PointsLink):
+        named[TOTAL_POINTS] = link.total_term(graph, scores)
+    return Lowered(named, graph.needed(list(named.values())))
 
 
 def score_terms(rules: RuleSet, graph: Graph) -> list[Term]:

@@ -90,6 +90,10 @@ def check_header(header: Header) -> Header:
     if header.positive is not None and len(classes or ()) != 2:
         raise SyllogError("a positive class needs exactly two classes; leave it out")
     header = replace(header, target=_name(header.target), classes=classes, columns=columns)
+    if scale := header.scale:
+        if classes is None or len(classes) != 2:
+            raise SyllogError("a scale of points needs exactly two classes; leave it out")
+        header = replace(header, scale=replace(scale, label=classes[header.place_of(scale.label)]))
     positive = classes[header.positive_index] if classes and len(classes) == 2 else None
     return _check_constraints(
         replace(

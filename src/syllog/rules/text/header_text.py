@@ -9,6 +9,7 @@ from typing import Any
 
 from syllog.errors import SyllogError
 from syllog.rules.literals import DAY, format_name, format_number, format_set, format_value
+from syllog.rules.points import Scale
 from syllog.rules.rounding import round_weight
 from syllog.rules.statements import Header
 from syllog.tables import Column, Value, from_micros, to_micros
@@ -52,7 +53,12 @@ def format_columns(header: Header) -> list[str]:
 
 def read_target(name: str, attributes: Iterable[Attribute], version: int) -> Header:
     """The header that a @target line starts, in a file of this format."""
-    match list(attributes):
+    attributes = list(attributes)
+    for at, attribute in enumerate(attributes):
+        if attribute[0] in (Word("odds"), Word("doubling")):
+            scale = _read_scale(attributes[at:])
+            return replace(read_target(name, attributes[:at], version), scale=scale)
+    match attributes:
         case [(Word("number"),), *rest]:
             return reduce(_with_number_attribute, rest, Header(name, None))
         case [(Word("classes"), tuple(classes))]:
@@ -92,7 +98,34 @@ def _target_attributes(header: Header) -> str:
     if len(header.classes) != 2:
         return classes
     positive = format_value(header.classes[header.positive_index])
-    return f"{classes}, {positive} above {format_number(header.threshold)}"
+    decision = f"{classes}, {positive} above {format_number(header.threshold)}"
+    return f"{decision}, {_format_scale(header.scale)}" if header.scale else decision
+
+
+def _format_scale(scale: Scale) -> str:
+    odds, points, pdo = map(format_number, (scale.odds, scale.points, scale.pdo))
+    return f"odds {odds} for {format_value(scale.label)} at {points} points, doubling every {pdo}"
+
+
+def _read_scale(attributes: list[Attribute]) -> Scale:
+    match attributes:
+        case [
+            (
+                Word("odds"),
+                int(odds) | float(odds),
+                Word("for"),
+                str() | int() | float() | date() as label,
+                Word("at"),
+                int(points) | float(points),
+                Word("points"),
+            ),
+            (Word("doubling"), Word("every"), int(pdo) | float(pdo)),
+        ]:
+            return Scale(label, points, odds, pdo)
+    raise SyllogError(
+        'expected a scale such as `odds 50 for "good" at 600 points, doubling every 20` to end '
+        "the line"
+    )
 
 
 def _number_attributes(header: Header) -> Iterable[str]:
