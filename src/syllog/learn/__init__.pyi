@@ -15,6 +15,7 @@ from .learner import imitate as imitate
 from .objectives.choice import objective_for as objective_for
 from .objectives.protocol import Objective as Objective
 from .objectives.tails import without_strays as without_strays
+from .objectives.tweedie import Tweedie as Tweedie
 from .prepare.binning import MAX_BINS as MAX_BINS
 from .prepare.binning import Binned as Binned
 from .prepare.binning import CategoryBins as CategoryBins
@@ -28,6 +29,7 @@ from .prepare.examples import ClassWeight as ClassWeight
 from .prepare.examples import Examples as Examples
 from .prepare.examples import one_per_row as one_per_row
 from .prepare.examples import series_name as series_name
+from .prepare.exposure import rates_in as rates_in
 from .prepare.folds import assign_folds as assign_folds
 from .prepare.folds import group_codes as group_codes
 from .prepare.identifiers import find_entity as find_entity

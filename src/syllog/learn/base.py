@@ -31,6 +31,7 @@ class TableEstimator(BaseEstimator):
         class_weight: ClassWeight = None,
         keep: Collection[str] = (),
         groups: Any = None,
+        exposure: Any = None,
     ) -> Examples:
         """Check the training data, and set the fitted attributes that describe it."""
         examples = check_examples(
@@ -41,6 +42,7 @@ class TableEstimator(BaseEstimator):
             class_weight=class_weight,
             keep=as_names(keep),
             groups=groups,
+            exposure=exposure,
             positive=getattr(self, "positive", None),
         )
         self._describe(examples, y)

@@ -24,6 +24,7 @@ from syllog.learn.constraints.start import continuing
 from syllog.learn.fitted_path import importances
 from syllog.learn.large.sources import as_source
 from syllog.learn.learner import Settings, learn_rules
+from syllog.learn.loss_choice import with_objective
 from syllog.learn.objectives.choice import as_objective
 from syllog.learn.objectives.protocol import Objective
 from syllog.learn.prepare.examples import ClassWeight
@@ -74,17 +75,23 @@ class _RuleSearch(TableEstimator):
         self
             The fitted estimator.
         """
+        return self._fit(X, y, sample_weight, groups)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, exposure: Any = None) -> Self:
         settings = self.settings()
         X, is_large = as_source(X, y, settings.start_from)
         if is_large:
             from syllog.learn.large.fit import learn_large
 
             given = (flat(y), sample_weight, groups)
-            examples, self._path = learn_large(X, *given, settings, is_classifier(self))
+            examples, self._path = learn_large(X, *given, settings, is_classifier(self), exposure)
         else:
-            examples = self._examples(X, y, sample_weight, settings.class_weight, self.keep, groups)
+            examples = self._examples(
+                X, y, sample_weight, settings.class_weight, self.keep, groups, exposure
+            )
             examples = continuing(examples, settings.start_from, settings.positive is None)
-            self._path = learn_rules(examples, settings)
+            settings = with_objective(examples, settings, examples.y.min())
+            self._path = learn_rules(examples, settings).at_least(settings.floor)
         self._describe(examples, y)
         self.rules_, self.strategy_ = self._path.rules, self._path.strategy
         self.feature_importances_ = importances(self.rules_, examples)
@@ -138,6 +145,7 @@ class _RuleSearch(TableEstimator):
             as_names(self.keep),
             self.max_size,
             self.ramps,
+            chooses_loss=getattr(self, "loss", None) == "auto",
         )
 
 
@@ -219,7 +227,7 @@ class RuleClassifier(BaseRuleSetClassifier, _RuleSearch):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
-    """Learns a few plain rules that add up to a number.
+    """Learns a few plain rules that add up to a number, or that multiply like a tariff.
 
     Parameters
     ----------
@@ -233,8 +241,12 @@ class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
         As for `RuleClassifier`.
     start_from, hold_weights, keep, n_jobs, random_state
         As for `RuleClassifier`.
-    loss : "squared" or Objective, default="squared"
-        What the fit minimises. `syllog.learn.Objective` shows how to write another loss.
+    loss : {"auto", "squared", "poisson", "gamma", "tweedie"} or Objective, default="auto"
+        What the fit minimises. Under "squared" the rules add, and under the last three they
+        multiply. "auto" is "poisson" where there is an exposure. Otherwise it is "squared", unless
+        the target is skewed and multipliers fit it better. Under "auto", a target that is never
+        negative gets no negative prediction. `syllog.learn.Tweedie` takes another power than 1.5,
+        and `syllog.learn.Objective` shows how to write another loss.
 
     Attributes
     ----------
@@ -242,7 +254,7 @@ class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
         The whole model.
     path_ : DataFrame
         The `size`, the number of `rules` and the estimated `score` on new rows of each model that
-        `at_size` can give. The score is AUC for two classes, accuracy for more, and else R².
+        `at_size` can give. The score is R², or for multipliers the share of deviance explained.
     strategy_ : str
         How the rules were found: "exact", "proved" or "taught".
     feature_importances_ : ndarray
@@ -260,4 +272,29 @@ class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
     array([500., 300.])
     """
 
-    loss: str | Objective = "squared"
+    loss: str | Objective = "auto"
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, exposure: Any = None
+    ) -> Self:
+        """Learn `rules_`.
+
+        Parameters
+        ----------
+        X : table
+            It may also be a Parquet file or folder, a DuckDB relation or a Spark DataFrame. The
+            other arguments are then the names of its columns.
+        y : column
+            The numbers to predict.
+        sample_weight, groups : column, optional
+            As for `RuleClassifier.fit`.
+        exposure : column or str, optional
+            How long or how much each row was at risk, or the name of the column that tells. The
+            column stays out of the rules, and `predict` gives the rate for one unit of it.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        return self._fit(X, y, sample_weight, groups, exposure)

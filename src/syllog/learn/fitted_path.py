@@ -1,6 +1,6 @@
 """What a fit hands back: its rules, the models of other sizes, and how they were found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ class FittedPath:
     alternatives: tuple[Alternative, ...]
     header: Header
     margins: Margins
+    floor: float | None = None
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame([x[:3] for x in self.alternatives], columns=["size", "rules", "score"])
@@ -43,7 +44,22 @@ class FittedPath:
         best = [other for other in self.alternatives if other.size <= size][-1]
         if best.size == self.chosen:
             return self.rules
-        return RuleSet(best.statements, self.header, self.margins)
+        return _floored(RuleSet(best.statements, self.header, self.margins), self)
+
+    def at_least(self, floor: float | None) -> "FittedPath":
+        """The same models, of which none predicts less than `floor`."""
+        path = replace(self, floor=floor)
+        return replace(path, rules=_floored(self.rules, path))
+
+
+def _floored(rules: RuleSet, path: FittedPath) -> RuleSet:
+    """The header names the floor only if the rules could add up to less."""
+    header, floor = rules.header, path.floor
+    if floor is None or header is None or header.multiplied:
+        return rules
+    if rules.weights[0, 0] + np.minimum(rules.weights[1:], 0).sum() >= floor:
+        return rules
+    return RuleSet(rules.statements, replace(header, floor=floor), path.margins)
 
 
 def importances(rules: RuleSet, examples: Examples) -> Floats:

@@ -48,6 +48,8 @@ class Settings:
     keep: Collection[str] = ()
     max_size: int | None = None
     ramps: bool = True
+    chooses_loss: bool = False  # whether `loss_choice` is to set `objective` and `floor`
+    floor: float | None = None  # the least prediction
 
     def __post_init__(self) -> None:
         require_counts(least=0, max_rules=self.max_rules)

@@ -64,7 +64,7 @@ class Start:
         self._examples, self._space, self._labels = examples, space, labels
         unscored = rules is not None and not rules.score_rules
         self._hold = np.logical_and(hold, not unscored)
-        self._rules = _scored(RuleSet([]) if rules is None else rules, examples, labels)
+        self._rules = _scored(RuleSet([]) if rules is None else rules, examples, outputs)
         assert self._rules.header is not None
         self._header = self._rules.header
         kept = self._rules.score_rules
@@ -211,8 +211,9 @@ def inherit(constraints: Constraints, rules: RuleSet | None, examples: Examples)
     )
 
 
-def _scored(rules: RuleSet, examples: Examples, labels: Sequence[Value]) -> RuleSet:
+def _scored(rules: RuleSet, examples: Examples, encoded: Outputs) -> RuleSet:
     """The rules with this fit's outputs. In implications alone, each final head gets a weight."""
+    labels = encoded.labels
     header, outputs = rules.header, examples.classes or (examples.target,)
     kept: Sequence[ScoreRule] = rules.score_rules
     if not kept:
@@ -227,7 +228,8 @@ def _scored(rules: RuleSet, examples: Examples, labels: Sequence[Value]) -> Rule
                 f"the rules to start from score {output!r}, but this fit predicts "
                 f"{', '.join(map(repr, outputs[:10]))}; start from rules for the same target"
             )
-    fitted = examples.header([])
+    fitted = encoded.task.objective.header(examples.header([]))
+    _check_link(rules, fitted)
     if header is not None:
         # The threshold keeps its decisions where the other class has become the positive one.
         is_turned = examples.positive is not None and _is_turned(header, examples)
@@ -236,6 +238,28 @@ def _scored(rules: RuleSet, examples: Examples, labels: Sequence[Value]) -> Rule
             fitted, columns=header.columns, threshold=threshold, reading=header.reading
         )
     return RuleSet([*kept, *rules.implications], fitted)
+
+
+def _check_link(rules: RuleSet, fitted: Header) -> None:
+    """Rules to keep must mean in the fitted model what they meant in their own."""
+    if fitted.exposure is not None and not fitted.multiplied:
+        raise SyllogError(
+            "an exposure needs rules that multiply; use the poisson, gamma or tweedie loss, and "
+            "start from no rules that add"
+        )
+    if rules.header is None or not rules.score_rules:
+        return
+    if rules.header.multiplied != fitted.multiplied:
+        theirs, ours = ("add", "multiply") if fitted.multiplied else ("multiply", "add")
+        raise SyllogError(
+            f"the rules to start from {theirs}, but those of this fit {ours}; leave the loss "
+            "unset, or start from other rules"
+        )
+    if rules.header.exposure is not None and fitted.exposure is None:
+        raise SyllogError(
+            f"the rules to start from predict a rate per {rules.header.exposure!r}; "
+            "give that exposure (--exposure)"
+        )
 
 
 def _is_turned(header: Header, examples: Examples) -> bool:

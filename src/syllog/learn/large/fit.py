@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from syllog.errors import SyllogError, merged_warnings, quietly, warn
 from syllog.learn.constraints.start import continuing
@@ -16,12 +17,14 @@ from syllog.learn.large.refinement import refine
 from syllog.learn.large.refit import refit
 from syllog.learn.large.sources import LARGE_ROWS, SAMPLE_ROWS
 from syllog.learn.learner import Settings, learn_rules
+from syllog.learn.loss_choice import known_objective, with_objective
 from syllog.learn.objectives.tails import without_strays
+from syllog.learn.objectives.tweedie import Tweedie
 from syllog.learn.prepare.examples import (
     Examples,
     check_examples,
-    effective,
     one_per_row,
+    reweighted,
     series_name,
 )
 from syllog.learn.prepare.folds import group_codes
@@ -30,11 +33,21 @@ from syllog.tables import Categories, Column, Numbers, Table, conform, find_colu
 
 
 def learn_large(
-    X: Any, y: Any, sample_weight: Any, groups: Any, settings: Settings, classify: bool
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    settings: Settings,
+    classify: bool,
+    exposure: Any = None,
 ) -> tuple[Examples, FittedPath]:
     """The sample and the rules. Unless `X` is a `Table`, `y` and the weights are column names."""
     target, added = series_name(y, "target"), None
+    per = exposure if isinstance(exposure, str) else series_name(exposure, "exposure")
     if isinstance(X, Table):
+        if not isinstance(exposure, str | None):
+            given = one_per_row(exposure, per, X.n_rows)
+            X, exposure = _with_column(X, conform(given, Column(per, "number")))
         outcome = one_per_row(y, target, X.n_rows)
         X, y = _with_column(X, outcome if classify else conform(outcome, Column(target, "number")))
         if sample_weight is not None:
@@ -45,10 +58,10 @@ def learn_large(
                 X, Numbers(group_codes(one_per_row(groups, "groups", X.n_rows)))
             )
     elif not isinstance(y, str) or not all(
-        isinstance(name, str | None) for name in (sample_weight, groups)
+        isinstance(name, str | None) for name in (sample_weight, groups, exposure)
     ):
         raise SyllogError(
-            "for a path or a Spark table, give y, sample_weight and groups as column names"
+            "for a path or a Spark table, give y and the other columns by their names"
         )
     with open_engine(X, settings.n_jobs) as engine, merged_warnings():
         columns = (
@@ -56,10 +69,22 @@ def learn_large(
             sample_weight and find_column(engine.names, sample_weight),
         )
         target = target if isinstance(X, Table) else columns[0]
-        population = Population(engine, columns, target, classify, settings.class_weight)
+        is_named, exposure = per is exposure, exposure and find_column(engine.names, exposure)
+        settings = known_objective(settings, exposure is not None)
+        population = Population(
+            engine,
+            columns,
+            target,
+            classify,
+            settings.class_weight,
+            exposure and (exposure, exposure if is_named else per),
+            parts_zeros=isinstance(settings.objective, Tweedie),
+        )
+        if settings.objective is not None:
+            settings.objective.check_target(population.least, population.greatest, target)
         rates = _rates(population.counts)
         table, unusable = engine.sample(population.share(rates), settings.seed)
-        others = {*columns, added}
+        others = {*columns, added, None if is_named else exposure}
         features = _features(table, engine, others, unusable, population, settings.start_from)
         labels, weight = (None if name is None else table[name] for name in columns)
         sample = check_examples(
@@ -71,12 +96,19 @@ def learn_large(
             keep=settings.keep,
             groups=groups if added is None else table[added],
             positive=settings.positive,
+            exposure=exposure if is_named else exposure and _series(table[exposure], per),
         )
         sample = continuing(sample, settings.start_from, settings.positive is None)
+        settings = with_objective(sample, settings, population.least)
         if (rates == 1).all():
             whole = _undrawn(sample, population, rates) if settings.class_weight else sample
-            return sample, learn_rules(whole, settings)
-        return sample, _learn(sample, population, rates, settings)
+            return sample, learn_rules(whole, settings).at_least(settings.floor)
+        return sample, _learn(sample, population, rates, settings).at_least(settings.floor)
+
+
+def _series(data: Numbers | Categories, name: str) -> pd.Series:
+    assert isinstance(data, Numbers)
+    return pd.Series(data.values, name=name)
 
 
 def _learn(
@@ -145,9 +177,10 @@ def _for_search(
     sample: Examples, population: Population, rates: Floats, settings: Settings
 ) -> tuple[Examples, Settings]:
     """Drawing more of a class moves only the base, so the search counts each drawn row in full,
-    and the refit undoes the draw. Only a least coverage needs weights that undo it already."""
+    and the refit undoes the draw. A least coverage needs weights that undo it already, and so
+    does a number, of which drawing fewer zeros moves every weight."""
     least = settings.constraints_on(sample).min_coverage
-    if not least:
+    if not least and (sample.classes or len(rates) == 1):
         return sample, settings
     sample = _undrawn(sample, population, rates)
     margin = 2 * math.sqrt(least * (1 - least) / sample.weight.sum())  # standard errors
@@ -157,10 +190,8 @@ def _for_search(
 
 def _undrawn(sample: Examples, population: Population, rates: Floats) -> Examples:
     """The sample with the classes' weights, and with weights that undo the draw."""
-    factors = (population.factors / rates)[sample.y if sample.classes else 0]
-    # Counts and entities make the weights sum to more or less than their effective number.
-    evidence = sample.weight.sum() / effective(sample.weight).sum()
-    return replace(sample, weight=effective(sample.weight * factors) * evidence)
+    factors = (population.factors / rates)[population.strata_of(sample.y)]
+    return replace(sample, weight=reweighted(sample.weight, factors))
 
 
 def _kept(rules: RuleSet, start: RuleSet | None) -> set[Formula | None]:

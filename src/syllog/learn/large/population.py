@@ -16,6 +16,7 @@ from syllog.learn.objectives.protocol import Objective
 from syllog.learn.objectives.tails import warn_of_strays, without_strays
 from syllog.learn.prepare.binning import as_categories
 from syllog.learn.prepare.examples import ClassWeight, check_examples
+from syllog.learn.prepare.exposure import refuse_exposures, warn_of_unexposed
 from syllog.rules import DAY, Floats, Graph, RuleSet, Term, truth_terms, with_steps
 from syllog.tables import Categories, Column, Value, describe, round_range, round_spread
 
@@ -47,15 +48,29 @@ class Population:
         target: str,
         classify: bool,
         class_weight: ClassWeight,
+        exposure: tuple[str, str] | None = None,
+        parts_zeros: bool = False,
     ) -> None:
-        """`columns` are those of the labels and of the weights. `target` is for messages."""
+        """`columns` are those of the labels and of the weights. `target` is for messages.
+
+        `exposure` has the column of exposures and its name for messages, and makes `y` a rate.
+        With `parts_zeros`, a number that is mostly 0 has two strata, as if they were classes: the
+        zeros, and the few rows that hold nearly all the evidence.
+        """
         self.engine, self._target, self._column = engine, target, columns[0]
         self._given = "1e0" if columns[1] is None else engine.cell(columns[1], "number")
         self._y = engine.cell(self._column, "number")
+        if exposure is not None:
+            self._expose(*exposure)
         strata = self._strata(classify)
         self.classes: tuple[Value, ...] | None = None
         self.counts, totals, squares = (strata[x].to_numpy() for x in ("n", "total", "squares"))
         factors, self._tests = np.ones(1), ["1 = 1"]
+        self.least, self.greatest = (strata[x][0].as_py() for x in ("low", "high"))
+        zeros = strata["zeros"][0].as_py()
+        if parts_zeros and self.counts[0] / 2 < zeros < self.counts[0]:
+            self._tests = [f"{self._y} = 0", f"{self._y} <> 0"]
+            self.counts = np.array([zeros, self.counts[0] - zeros])
         if classify:
             labels = engine.read(self._column, strata["label"])
             # With one row for each class, the usual checks also turn class weights into factors.
@@ -75,8 +90,23 @@ class Population:
             self._tests = [engine.equals(self._column, label) for label in self.classes or ()]
             self._y = self.by_class(range(len(self._tests)))
         factors = factors * (factors @ totals) / (factors**2 @ squares)
-        self.factors, self.total = factors, float(factors @ totals)
-        self._w = f"{self._given} * {self.by_class(factors)}"
+        self.factors, self.total = np.resize(factors, len(self._tests)), float(factors @ totals)
+        self._w = f"{self._given} * {self.by_class(self.factors)}"
+
+    def strata_of(self, y: NDArray[Any]) -> NDArray[Any]:
+        """The place in `counts` and `factors` of each of these targets."""
+        return y if self.classes else (y != 0) * (len(self.counts) - 1)
+
+    def _expose(self, column: str, name: str) -> None:
+        exposure, top = self.engine.cell(column, "number"), self.engine.number(np.inf)
+        found = self.engine.run(
+            f"SELECT COUNT(*) - COUNT(CASE WHEN e >= 0 AND e < {top} THEN 1 END) AS wrong, "
+            f"COUNT(CASE WHEN e = 0 AND y > 0 AND w > 0 THEN 1 END) AS lost FROM (SELECT "
+            f"{exposure} AS e, {self._y} AS y, {self._given} AS w FROM {DATA}) AS cells"
+        )
+        refuse_exposures(found["wrong"][0].as_py(), name)
+        warn_of_unexposed(found["lost"][0].as_py(), self._target, name)
+        self._given, self._y = f"{self._given} * {exposure}", f"({self._y} / NULLIF({exposure}, 0))"
 
     def by_class(self, numbers: Any) -> str:
         """Each row's entry in `numbers`, or NULL if its class has weight 0."""
@@ -179,11 +209,13 @@ class Population:
 
     def _strata(self, classify: bool) -> pa.Table:
         w, y = self._given, self.engine.cell(self._column, "any" if classify else "number")
-        top = self.engine.number(np.inf)
+        top, number = self.engine.number(np.inf), "0" if classify else self._y
         strata = self.engine.run(
             f"SELECT label, COUNT(*) AS n, SUM(w) AS total, SUM(w * w) AS squares, "
+            f"MIN(x) AS low, MAX(x) AS high, COUNT(CASE WHEN x = 0 THEN 1 END) AS zeros, "
             f"COUNT(CASE WHEN w > 0 AND w < {top} THEN 1 END) AS weighed, COUNT(y) AS labelled "
             f"FROM (SELECT {self.engine.name(self._column) if classify else 0} AS label, {w} AS w, "
+            f"{number} AS x, "
             f"{y if classify else f'NULLIF(ABS({y}), {top})'} AS y FROM {DATA}) AS cells "
             f"WHERE w <> 0 OR w IS NULL GROUP BY label ORDER BY labelled > 0, label LIMIT 100000"
         )

@@ -12,7 +12,7 @@ from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_err
 
 from syllog.learn.objectives.task import Task
 from syllog.learn.prepare.examples import Examples
-from syllog.rules import Floats, RuleSet, round_weight
+from syllog.rules import Floats, Header, RuleSet, round_weight
 from syllog.tables import Value
 
 ROWS_FOR_A_WEIGHT = 200  # With more, the labels alone give a weight as well as a teacher does.
@@ -156,6 +156,16 @@ class Objective(Protocol):
             SQL for the result of the method `noise`.
         """
 
+    def header(self, header: Header) -> Header:
+        """The header of a model that is fitted by this loss. It says which link the model has.
+
+        Parameters
+        ----------
+        header : Header
+            A header that names the target.
+        """
+        return header
+
     def expected(self, scores: Floats) -> Floats:
         """The targets that these scores predict.
 
@@ -240,6 +250,17 @@ class Objective(Protocol):
         """
         y = examples.y if scores is None else self.expected(scores.T)[0]
         return Outputs(Task(self, y[None], examples.weight), [examples.target], y, np.atleast_2d)
+
+    def check_target(self, least: float, greatest: float, target: str) -> None:
+        """Raise a `SyllogError` if the loss cannot fit a target with these extremes.
+
+        Parameters
+        ----------
+        least, greatest : float
+            The extremes of a number to predict.
+        target : str
+            Its name.
+        """
 
     def signals(self, examples: Examples) -> Iterable[Floats]:
         """For each output, a number for each row whose mean shows the effect of a category.

@@ -13,6 +13,7 @@ from syllog.files import MARKER
 from syllog.learn.prepare.binning import as_categories, by_frequency
 from syllog.learn.prepare.counts import are_counts, as_rows
 from syllog.learn.prepare.entities import design_effect, likeness
+from syllog.learn.prepare.exposure import checked_exposure, warn_of_unexposed
 from syllog.learn.prepare.folds import group_codes
 from syllog.learn.prepare.identifiers import find_entity, find_identifiers
 from syllog.learn.prepare.standard_order import in_standard_order
@@ -53,6 +54,9 @@ class Examples:
     `groups` numbers each row's entity, and `entity` is the column that it came from, if any. Rows
     of one entity repeat each other's evidence, and more so about some columns than about others.
     `design_effects` has that factor for each column, and the weights are divided by the largest.
+
+    `exposure` names the exposures, if there are any. `y` is then a rate, and a row's weight is in
+    proportion to its exposure.
     """
 
     table: Table
@@ -66,6 +70,7 @@ class Examples:
     groups: NDArray[np.intp] | None = None
     entity: str | None = None
     design_effects: dict[str, float] = field(default_factory=dict)
+    exposure: str | None = None
 
     def class_order(self) -> NDArray[np.intp]:
         """Positions in `classes`, commonest first: an order in which the labels play no part."""
@@ -84,7 +89,9 @@ class Examples:
             )
             for name in names
         )
-        return Header(self.target, self.classes, columns, positive=self.positive)
+        return Header(
+            self.target, self.classes, columns, positive=self.positive, exposure=self.exposure
+        )
 
 
 def check_examples(
@@ -99,11 +106,13 @@ def check_examples(
     groups: Any = None,
     positive: Value | None = None,
     may_be_counts: bool = True,
+    exposure: Any = None,
 ) -> Examples:
     """Refuse what cannot be learned from, and leave out identifiers other than those in `keep`.
 
     `groups` is each row's entity, or the name of the column that holds it. By default that is an
     identifier that repeats. `positive` is by default 1, true or yes, or else the rarer class.
+    `exposure` is each row's exposure, or the name of the column that holds it.
     """
     table = _checked_table(X)
     target = target or series_name(y, "target")
@@ -112,6 +121,11 @@ def check_examples(
     entity = find_column(table.names, groups) if isinstance(groups, str) else None
     entities = None if groups is None or entity else one_per_row(groups, "groups", table.n_rows)
     _refuse_missing(outcome.missing() & (weight > 0), target)
+    per, exposed = _exposures(exposure, table)
+    if per is not None:
+        lost = (exposed == 0) & (weight > 0) & (_present(outcome, target) > 0)
+        warn_of_unexposed(int(lost.sum()), target, per, f", first in row {lost.argmax() + 1}")
+        weight = weight * (exposed > 0)
     if classify:
         outcome = _as_labels(outcome, target)
         _refuse_missing(_written_gaps(outcome) & (weight > 0), target, "written like NA")
@@ -121,12 +135,15 @@ def check_examples(
     if not weight.all():
         rows = np.flatnonzero(weight)
         table, outcome, weight = table.take(rows), outcome.take(rows), weight[rows]
+        exposed = exposed[rows]
         given, entities = given[rows], None if entities is None else entities.take(rows)
     classes, values = _classes(outcome, target) if classify else (None, _numbers(outcome, target))
+    # An exposure is known only afterwards, and a claim often cuts it short. No rule may read it.
+    aside = [per] if per in table.names and per not in keep else []
     if groups is None:
-        entity = find_entity(table, keep)
-    left_out = _identifiers(table, keep, entity if groups is not None else None)
-    names = tuple(name for name in table.names if name not in left_out)
+        entity = find_entity(table, [*keep, *aside])
+    left_out = _identifiers(table, [*keep, *aside], entity if groups is not None else None)
+    names = tuple(name for name in table.names if name not in left_out and name not in aside)
     entities = entities if entity is None else table[entity]
     codes = None if entities is None else group_codes(entities)
     usable = Table(names, table.n_rows, lambda at: table[names[at]])
@@ -135,14 +152,46 @@ def check_examples(
         factors = (weight / given)[rows]  # the classes' weights, of which only the ratios count
         factors = factors / factors.max()
         weight = counts * factors * (counts @ factors) / (counts @ factors**2)
-        table, values = table.take(rows), values[rows]
+        table, values, exposed = table.take(rows), values[rows], exposed[rows]
         codes = None if codes is None else codes[rows]
     else:
         weight = effective(weight)
     examples = Examples(
         table, names, left_out, target, classes, values, weight, None, codes, entity
     )
-    return _discounted(replace(examples, positive=_positive(positive, examples)))
+    examples = _discounted(replace(examples, positive=_positive(positive, examples)))
+    if per is None:
+        return examples
+    weight = reweighted(examples.weight, exposed)
+    return replace(examples, y=values / exposed, weight=weight, exposure=per)
+
+
+def reweighted(weight: Floats, factors: Floats | float) -> Floats:
+    """The weights times these factors, of which only the ratios count.
+
+    Counts and entities make weights sum to more or less than their effective number. That stays.
+    """
+    return effective(weight * factors) * (weight.sum() / effective(weight).sum())
+
+
+def _exposures(exposure: Any, table: Table) -> tuple[str | None, Floats]:
+    """The name of the exposures and each row's own. Without any, each row has 1."""
+    if exposure is None:
+        return None, np.ones(table.n_rows)
+    if isinstance(exposure, str):
+        name = find_column(table.names, exposure)
+        data = table[name]
+    else:
+        name = series_name(exposure, "exposure")
+        data = one_per_row(exposure, name, table.n_rows)
+    return name, checked_exposure(_present(data, name), name)
+
+
+def _present(data: Numbers | Categories, name: str) -> Floats:
+    """The numbers, with NaN where one is missing."""
+    values, is_there = np.full(len(data), np.nan), ~data.missing()
+    values[is_there] = _numbers(data.take(is_there), name)
+    return values
 
 
 def _discounted(examples: Examples) -> Examples:
