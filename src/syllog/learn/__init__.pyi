@@ -36,6 +36,10 @@ from .prepare.identifiers import find_entity as find_entity
 from .prepare.identifiers import find_identifiers as find_identifiers
 from .prepare.times import moments_of as moments_of
 from .prepare.times import time_among as time_among
+from .scorecard.estimator import ScorecardClassifier as ScorecardClassifier
+from .scorecard.tables import has_bins as has_bins
+from .scorecard.tables import points_table as points_table
+from .scorecard.tables import risk_table as risk_table
 from .search.conditions import NO_TOP as NO_TOP
 from .search.conditions import BinCondition as BinCondition
 from .search.conditions import Conjunction as Conjunction

@@ -27,7 +27,7 @@ from syllog.learn.learner import Settings, learn_rules
 from syllog.learn.loss_choice import with_objective
 from syllog.learn.objectives.choice import as_objective
 from syllog.learn.objectives.protocol import Objective
-from syllog.learn.prepare.examples import ClassWeight
+from syllog.learn.prepare.examples import ClassWeight, Examples
 from syllog.rules import RuleSet
 from syllog.tables import Value
 
@@ -93,9 +93,13 @@ class _RuleSearch(TableEstimator):
             settings = with_objective(examples, settings, examples.y.min())
             self._path = learn_rules(examples, settings).at_least(settings.floor)
         self._describe(examples, y)
+        self._adopt(examples)
+        return self
+
+    def _adopt(self, examples: Examples) -> None:
+        """Set the fitted attributes that come from the path."""
         self.rules_, self.strategy_ = self._path.rules, self._path.strategy
         self.feature_importances_ = importances(self.rules_, examples)
-        return self
 
     @property
     def path_(self) -> pd.DataFrame:
@@ -125,6 +129,8 @@ class _RuleSearch(TableEstimator):
     def settings(self) -> Settings:
         """The parameters as the learner takes them: checked, and with `start_from` loaded."""
         start = self.start_from
+        if start is not None:
+            start = (start if isinstance(start, RuleSet) else RuleSet.load(start)).in_log_odds()
         return Settings(
             self.max_rules,
             self.max_conditions,
@@ -137,7 +143,7 @@ class _RuleSearch(TableEstimator):
                 self.min_coverage,
                 as_names(self.alone),
             ),
-            start if start is None or isinstance(start, RuleSet) else RuleSet.load(start),
+            start,
             self.hold_weights,
             getattr(self, "positive", None),
             as_objective(self.loss) if hasattr(self, "loss") else None,

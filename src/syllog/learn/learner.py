@@ -48,6 +48,7 @@ class Settings:
     keep: Collection[str] = ()
     max_size: int | None = None
     ramps: bool = True
+    one_column: bool = False  # whether a rule is one test, however many conditions that takes
     chooses_loss: bool = False  # whether `loss_choice` is to set `objective` and `floor`
     floor: float | None = None  # the least prediction
 
@@ -98,7 +99,8 @@ def _learn(examples: Examples, scores: Floats | None, settings: Settings) -> Fit
     objective = settings.objective_on(examples)
     outputs = objective.outputs(examples, scores)
     constraints = settings.constraints_on(examples)
-    space = Space(examples, objective, constraints, settings.max_conditions, settings.ramps)
+    shape = settings.max_conditions, settings.ramps, settings.one_column
+    space = Space(examples, objective, constraints, *shape)
     start = Start(settings.start_from, settings.hold_weights, examples, space, outputs)
     limits, given = _room(settings, start), start.given(examples.table)
     with start_workers(settings.n_jobs) as workers, progress("Learning rules", 1) as report:

@@ -119,7 +119,7 @@ class PointsLink(LogitLink):
 
 
 def as_whole(points: Floats, weights: Floats | None = None) -> NDArray[Any]:
-    """The points as integers if the `weights` that make them, or else they themselves, are whole."""
+    """The points as integers, if they are whole. With `weights`, all of those must be whole."""
     parts = points if weights is None else weights
     is_whole = not (parts % 1).any() and np.abs(parts).sum() < 2**53
     return points.astype(np.int64) if is_whole else points

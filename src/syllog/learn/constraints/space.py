@@ -78,7 +78,9 @@ class Space:
         constraints: Constraints,
         max_conditions: int,
         ramps: bool = True,
+        one_column: bool = False,
     ) -> None:
+        self._counts_codes = not one_column
         self.max_conditions, self._constraints = max_conditions, constraints
         self.min_coverage, self._ramps = constraints.min_coverage, ramps
         self.monotone = {str(n): int(d) for n, d in constraints.monotone.items() if d}
@@ -145,9 +147,12 @@ class Space:
         return names[0] not in names[1:] and self._alone.isdisjoint(names)
 
     def allows(self, rule: Rule) -> bool:
-        """Keeping a special code out of a range takes a condition of its own."""
+        """Keeping a special code out of a range takes a condition of its own, in most models."""
         extra = sum(bool(self._codes_inside(test)) for test in rule) if self._codes else 0
-        if len(rule) + extra > self.max_conditions or self.sign(rule) == CONFLICT:
+        if (
+            len(rule) + extra * self._counts_codes > self.max_conditions
+            or self.sign(rule) == CONFLICT
+        ):
             return False
         is_apart = all(self.may_join(rule[:at], rule[at].column) for at in range(1, len(rule)))
         return is_apart and sum(isinstance(test, Slope) for test in rule) < 2

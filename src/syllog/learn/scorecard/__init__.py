@@ -1,0 +1,1 @@
+"""Scorecards: rules on one column each, whose weights are whole points."""
