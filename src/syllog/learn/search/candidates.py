@@ -17,6 +17,7 @@ from syllog.rules import Floats
 
 CACHE_BYTES = 2**25
 WEIGHT_NATS = 1.5  # to state a rule's weight, and to keep the odds of a fluke to about 1 in 20
+PAIRED_SHARE = 0.04  # With a rarer condition, a few rows would make any pair look strong.
 PAIRED_COLUMNS = 500  # Beyond these, the table of all pairs would take longer than the fit.
 
 
@@ -134,6 +135,7 @@ class Candidates:
             at for at in self.columns[:PAIRED_COLUMNS].tolist() if self.space.may_join((), at)
         ]
         tests = [test for at in columns for test in halves_of(self.data, at)]
+        tests = [test for test in tests if PAIRED_SHARE < self.coverage((test,)) < 1 - PAIRED_SHARE]
         truths = np.empty((len(tests), self.data.n_rows), dtype=np.float32)
         for row, test in zip(truths, tests, strict=True):
             holds = test.truth(self.data)

@@ -27,6 +27,7 @@ from syllog.tables import Value, from_micros
 Span = tuple[int, int, int, int]
 
 NO_TOP = 2**31 - 1  # the upper end of an interval that has none
+PAIRED_LEVELS = 12  # of a column's categories, which are tried beside every other column
 
 
 class Interval(NamedTuple):
@@ -165,6 +166,12 @@ class Slope(NamedTuple):
             return [other]
         return [self._replace(end=knot), self._replace(start=knot)]
 
+    def is_step(self, data: Binned) -> bool:
+        """Whether no value lies between the ends, as with a count that goes from 0 to 1."""
+        column = data.columns[self.column]
+        assert isinstance(column, NumberBins)
+        return bool(column.values[column.tops[min(self[1:])]] >= column.knots[max(self[1:]) - 1])
+
     def as_step(self, data: Binned) -> Interval:
         """The step at the middle of the ramp."""
         column = data.columns[self.column]
@@ -222,11 +229,16 @@ def variants(rule: Rule, data: Binned) -> list[Rule]:
 
 
 def halves_of(data: Binned, at: int) -> list[BinCondition]:
-    """The step nearest to a number's median, or each of a column's commonest categories."""
+    """The step nearest to a number's median, or each of a column's commonest categories.
+
+    A number with three or four values, such as a year, is taken as categories.
+    """
     column = data.columns[at]
     if isinstance(column, CategoryBins):
-        count = 1 if len(column.levels) == 2 else min(len(column.levels), 3)
+        count = 1 if len(column.levels) == 2 else min(len(column.levels), PAIRED_LEVELS)
         return [Subset(at, 2 << level) for level in range(count)]
+    if 3 <= (count := len(column.values)) <= 4:
+        return [Interval(at, x, x + 1 if x + 1 < count else NO_TOP, False) for x in range(count)]
     below = np.cumsum(np.bincount(data.bins[at], minlength=column.n_bins)[1:])
     middle = np.argsort(np.abs(below[:-1] - below[-1:] / 2), kind="stable")[:1]
     return [Interval(at, cut, NO_TOP, False) for cut in column.tops[1 + middle].tolist()]
@@ -236,7 +248,8 @@ def decode(data: Binned, at: int, found: list[int], members: NDArray[np.bool_]) 
     """The condition on column `at` that `scan.best_conditions` found."""
     (kind, first, second, missing), column = found, data.columns[at]
     if kind == RAMP:
-        return Slope(at, first, second)
+        ramp = Slope(at, first, second)
+        return ramp.as_step(data) if ramp.is_step(data) else ramp
     if isinstance(column, NumberBins):
         high = NO_TOP if 0 < second == column.n_bins - 1 else int(column.tops[second])
         return Interval(at, int(column.tops[first]), high, bool(missing))
@@ -272,7 +285,10 @@ def _interval_formula(interval: Interval, column: NumberBins) -> Formula:
     if low == 0 and high in (0, NO_TOP):
         return IsMissing(name, negated=not missing)
     if interval.is_range():
-        return Between(name, _threshold(column, low), _threshold(column, high))
+        above, top = _threshold(column, low), _threshold(column, high)
+        if not column.is_date and column.decimals == 0 and cast(float, above) + 1 == top:
+            return Compare(name, "==", top)
+        return Between(name, above, top)
     test = Compare(name, ">" if low else "<=", _threshold(column, low or high))
     return or_missing(test, name, missing)
 

@@ -19,6 +19,7 @@ from syllog.rules import Floats
 PARENTS = 12  # rules that are extended in one round
 CHILDREN = 2  # extensions of each that are weighed closely
 PAIRS = 3  # pairs of columns that are tried although neither has an effect of its own
+POOLING = 0.75  # nats that each further category must bring; chance gives a half
 SHORTFALL = 0.6  # the share of its cost that a rule must gain before its cuts are fitted
 
 
@@ -115,7 +116,7 @@ def _parents(draft: Draft, output: int, barren: set[Rule]) -> list[Rule]:
     strongest = (solution.rules[at] for at in np.argsort(-solution.worth(), kind="stable"))
     parents = dict.fromkeys(smaller_side(form) for rule in strongest for form in forms(rule))
     fresh = [rule for rule in parents if rule not in barren][:PARENTS]
-    halves = [(half,) for half in _best_paired(draft, quadratic)]
+    halves = [way for half in _best_paired(draft, quadratic) for way in variants((half,), data)]
     return [*dict.fromkeys([*fresh, *(half for half in halves if half not in barren)])]
 
 
@@ -129,11 +130,20 @@ def _best_paired(draft: Draft, quadratic: Quadratic) -> list[BinCondition]:
     if len(halves) < 2:
         return []
     residual = quadratic.residual()
-    strength = np.triu(np.abs((centred * residual) @ centred.T), 1).astype(np.float64)
-    strength = strength**2 / (2 * float(quadratic.hessian.sum()))
-    best = np.argsort(-strength, axis=None, kind="stable")[:PAIRS]
+    products = ((centred * residual) @ centred.T).astype(np.float64)
+    nats = products**2 / (2 * float(quadratic.hessian.sum()))
+    # Each condition is set against each other column: its best category, or all of them together.
+    _, firsts, places, counts = np.unique([half.column for half in halves], True, True, True)
+    pooled = np.add.reduceat(nats, firsts, axis=1) - POOLING * (counts - 1)
+    strength = np.maximum(np.maximum.reduceat(nats, firsts, axis=1), pooled)
+    strength[np.arange(len(halves)), places] = 0
     least = candidates.prices.per_nat * (np.log(len(halves) ** 2 / 2) + 1)
-    return [halves[at // len(halves)] for at in best.tolist() if strength.flat[at] > least]
+    chosen: dict[frozenset[int], BinCondition] = {}
+    for at in np.argsort(-strength, axis=None, kind="stable")[: 4 * PAIRS].tolist():
+        half, other = divmod(at, len(firsts))
+        if strength[half, other] > least:
+            chosen.setdefault(frozenset((places[half], other)), halves[half])
+    return [*chosen.values()][:PAIRS]
 
 
 def _displaced(
