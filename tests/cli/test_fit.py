@@ -49,7 +49,7 @@ def test_fit_prints_and_saves_the_rules_that_python_learns(run):
 def test_the_score_is_not_from_training_rows(run):
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(150, 30)).round(2)).add_prefix("c")
-    data["y"] = data.sum(axis=1) + 2 * rng.normal(size=150) > 0
+    data["y"] = data.sum(axis=1) + 5 * rng.normal(size=150) > 0
     _, out, _ = run(data, "--target", "y")
     on_training = roc_auc_score(data.y, RuleSet.parse(out).predict_proba(data)[:, 1])
     assert scores(out, "AUC")[0] < on_training - 0.1

@@ -34,7 +34,9 @@ CLEAR = 3.0  # nats, or odds of 20 to 1, by which one description must beat anot
 MARGIN = 0.01  # of what it explains, by which the teacher must beat the proved rules, being longer
 FEW_CURVES = 3  # Where curves can replace more proved rules than this, the truth is smooth.
 PRICE = 5e-4  # of the stake, which a condition must gain to be in the default model
-SMALL_SHARE, SMALL_PRICE = 0.002, 0.08  # A small table adds this share, up to these nats.
+# On top comes this share of what is explained, up to these nats. It keeps out effects that are
+# as likely to be chance as not, but leaves a table of few rows its weak ones.
+SMALL_SHARE, SMALL_PRICE = 0.003, 0.8
 BEYOND = 3.0  # The path goes on until the price is this many times lower.
 LABEL_SHARE = 0.1  # of each row's own label in the target, which corrects a teacher's bias
 TAUGHT_RIDGE = 0.02

@@ -19,7 +19,7 @@ def knots_for(
 
     The result is empty where there are too few for a ramp to differ from a step.
     """
-    unit = DAY if is_date else 1.0
+    unit, values = DAY if is_date else 1.0, _finite(values)
     ends, is_single = values[tops[1:] - 1] / unit, np.diff(tops) == 1
     if len(ends) < 3:
         return np.zeros(0)
@@ -37,6 +37,15 @@ def knots_for(
         knots = knots[:-1]
     is_sound = len(knots) > 1 and np.isfinite(knots).all() and (np.diff(knots / 2) > 0).all()
     return knots if is_sound else np.zeros(0)
+
+
+def _finite(values: Floats) -> Floats:
+    """Sorted values with each infinity just beyond the others, since a ramp is flat out there."""
+    inner = values[np.isfinite(values)]
+    if len(inner) in (0, len(values)):
+        return values
+    margin = inner[-1] / 20 - inner[0] / 20
+    return np.clip(values, inner[0] - margin, inner[-1] + margin)
 
 
 def _between(low: float, high: float) -> float:

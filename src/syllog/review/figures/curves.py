@@ -42,9 +42,11 @@ def tenths(sample: Sample) -> Iterator[dict[str, Any]]:
     tenth, errors = np.searchsorted(edges, sample.expected), sample.outcome - sample.expected
     for at in np.flatnonzero(np.bincount(tenth) >= FEWEST_ROWS):
         rows = tenth == at
+        if (outcome := sample.mean(sample.outcome, rows)) is None:  # Too few entities are there.
+            continue
         yield {
             "expected": np.average(sample.expected[rows], weights=sample.weight[rows]),
-            "outcome": sample.mean(sample.outcome, rows),
+            "outcome": outcome,
             "errors": _blurred_quantiles(errors[rows], sample.weight[rows]),
         }
 
