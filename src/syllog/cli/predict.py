@@ -1,7 +1,7 @@
 """syllog predict"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -26,6 +26,10 @@ def predict(
         str | None,
         typer.Option(metavar="CLASS", help="Give reasons for this class, not the predicted one."),
     ] = None,
+    by: Annotated[
+        Literal["rule", "column"],
+        typer.Option(help="Reasons name rules, or each column once, in the model's wording."),
+    ] = "rule",
     reference: options.Reference = None,
     *,
     reading: dict[str, Any],
@@ -34,7 +38,7 @@ def predict(
     check_output(output, model, data, reference)
     if output and data.is_dir() and output.resolve().is_relative_to(data.resolve()):
         raise SyllogError(f"{output} would become a part of {data}; write it outside that folder")
-    if (toward or reference) and not reasons:
-        raise SyllogError("--toward and --reference shape the reason codes; add --reasons 4")
+    if (toward or reference or by != "rule") and not reasons:
+        raise SyllogError("--by, --toward and --reference shape the reason codes; add --reasons 4")
     rules = syllog.RuleSet.load(model)
-    review.predict_file(rules, data, reading, output, reasons, toward, reference)
+    review.predict_file(rules, data, reading, output, reasons, toward, reference, by)

@@ -13,10 +13,12 @@ from .interventions.switching import Outcome as Outcome
 from .interventions.switching import intervene as intervene
 from .networks.posthoc import Report as Report
 from .networks.posthoc import SoftLogitANDPosthocExplainer as SoftLogitANDPosthocExplainer
+from .one_row.column_reasons import ColumnReasons as ColumnReasons
 from .one_row.explanation import Contribution as Contribution
 from .one_row.explanation import Explanation as Explanation
 from .one_row.reason_wording import implications_behind as implications_behind
 from .one_row.reasons import ReasonCoder as ReasonCoder
+from .one_row.reasons import coder_for as coder_for
 from .one_row.reasons import reason_codes as reason_codes
 from .picture import PLAIN_TEXT as PLAIN_TEXT
 from .picture import Picture as Picture

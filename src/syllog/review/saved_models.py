@@ -24,10 +24,11 @@ def predict_file(
     reasons: int = 0,
     toward: str | None = None,
     reference: Path | None = None,
+    by: str = "rule",
 ) -> None:
     """Write the file's columns with the predictions and any reason codes, a batch at a time."""
     average = reference and read_frame(rules, reference, reading)
-    coder = explain.ReasonCoder(rules, reasons, toward, average) if reasons else None
+    coder = explain.coder_for(rules, reasons, toward, average, by) if reasons else None
 
     def score(cells: Cells) -> tuple[Any, dict[str, Any]]:
         table = as_table(cells.to_frame(model_only=True))

@@ -88,6 +88,10 @@ from .normalise.simplify import shape as shape
 from .points import PointsLink as PointsLink
 from .points import Scale as Scale
 from .points import as_whole as as_whole
+from .record import SIDES as SIDES
+from .record import Shares as Shares
+from .record import Training as Training
+from .record import Wording as Wording
 from .rounding import as_written as as_written
 from .rounding import decimals_of as decimals_of
 from .rounding import forms_of as forms_of
@@ -114,6 +118,7 @@ from .statements import inputs_of as inputs_of
 from .statements import leaves_of as leaves_of
 from .statements import map_connectives as map_connectives
 from .statements import map_formula as map_formula
+from .text.making_text import format_making as format_making
 from .text.printer import format_clauses as format_clauses
 from .text.printer import format_formula as format_formula
 from .text.printer import format_header as format_header
@@ -121,3 +126,4 @@ from .text.printer import format_implication as format_implication
 from .text.printer import format_leaf_name as format_leaf_name
 from .text.printer import format_reach as format_reach
 from .text.printer import format_rule as format_rule
+from .text.record_text import SHARE_LINES as SHARE_LINES

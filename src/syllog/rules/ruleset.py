@@ -39,6 +39,7 @@ from syllog.rules.statements import (
 )
 from syllog.rules.text import coverage, display, layout
 from syllog.rules.text.printer import format_file
+from syllog.rules.text.record_text import SHARE_LINES
 from syllog.tables import Value, as_table
 
 if TYPE_CHECKING:
@@ -456,6 +457,28 @@ class RuleSet:
         rules = [replace(rule, weights=((positive, weight),)) for rule, weight in pairs]
         return self.with_scale(None, [*rules, *self._implications])
 
+    def with_record(self, **parts: Any) -> RuleSet:
+        """The same rules, with what reviewers and customers are told. Other parts stay.
+
+        Parameters
+        ----------
+        **parts
+            `purpose`, `definition` (of the target) and `owner` are texts that head the report.
+            `adverse` is the class that goes against a person, by default the positive one, or for
+            a number "higher" or "lower". `reasons` maps a column to the words for it, or to a
+            mapping with any of `text`, `code`, `missing` and `special`. `training` holds the
+            shares that `syllog.with_shares` measures, and None removes them.
+
+        Examples
+        --------
+        >>> rules = RuleSet.parse('+2 to "bad" if debt > 0.4')
+        >>> rules.with_record(reasons={"debt": "Your debts are too high"}).header.record.adverse
+        'bad'
+        """
+        header = self._scoring_header
+        record = header.record.with_parts(parts)
+        return RuleSet(self.statements, replace(header, record=record), self._margins)
+
     def with_logic(self, logic: str) -> RuleSet:
         """The same rules, with every & and | in another logic.
 
@@ -566,7 +589,7 @@ class RuleSet:
     __repr__ = __str__
 
     def __eq__(self, other: object) -> bool:
-        """Whether both print the same, comments aside."""
+        """Whether both print the same, comments and training shares aside."""
         return self._bare_lines == other._bare_lines if isinstance(other, RuleSet) else False
 
     def __hash__(self) -> int:
@@ -593,7 +616,8 @@ class RuleSet:
 
     @property
     def _bare_lines(self) -> tuple[str, ...]:
-        return tuple(line for line in str(self).split("\n") if not line.startswith("#"))
+        aside = ("#", *SHARE_LINES)
+        return tuple(line for line in str(self).split("\n") if line and not line.startswith(aside))
 
     @cached_property
     def _heads(self) -> tuple[list[str], Evaluator]:

@@ -16,6 +16,7 @@ from syllog.rules.formula import And, Formula, Leaf, Predicate, leaf_name, leave
 from syllog.rules.links import FlooredLink, IdentityLink, Link, LogitLink, LogLink, SoftmaxLink
 from syllog.rules.literals import format_set, format_value, label_key, plain_value
 from syllog.rules.points import PointsLink, Scale
+from syllog.rules.record import Record
 
 if TYPE_CHECKING:
     from syllog.tables import Column, Value
@@ -181,6 +182,8 @@ class Header:
         Where the rules predict a relative hazard, the survival of a row whose hazard is 1.
     scale
         Where the weights are a scorecard's points, the odds that a total stands for.
+    record
+        What is kept for review and monitoring, as `RuleSet.with_record` explains.
     """
 
     target: str
@@ -201,6 +204,7 @@ class Header:
     floor: float | None = None
     baseline: Baseline | None = None
     scale: Scale | None = None
+    record: Record = field(default_factory=Record)
 
     @property
     def link(self) -> Link:

@@ -6,23 +6,29 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog import explain
 from syllog.errors import SyllogError, quietly
 from syllog.explain.one_row.reason_wording import Reasons, ReasonWording
 from syllog.explain.target import place_of, require_rules
-from syllog.rules import Floats, RuleSet
+from syllog.rules import SIDES, Floats, RuleSet
 from syllog.tables import Table, Value, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_REASONS = 100  # Each reason is a column of the result, and a pass over the rows.
-_SIDES = ("lower", "higher")  # What stands in for the classes where the target is a number.
 
 
 def reason_codes(
-    rules: RuleSet, X: Any, n: int = 4, *, toward: Value | None = None, reference: Any = None
+    rules: RuleSet,
+    X: Any,
+    n: int = 4,
+    *,
+    toward: Value | None = None,
+    reference: Any = None,
+    by: str = "rule",
 ) -> "pd.DataFrame":
-    """The rules that push each row furthest from the average row.
+    """The rules, or the columns, that push each row furthest from the average row.
 
     Parameters
     ----------
@@ -37,11 +43,15 @@ def reason_codes(
         "higher" or "lower", by default the side of the average on which the row lies.
     reference
         Rows whose average to measure from, in place of the coverage in the rules.
+    by
+        "rule", or "column" for reasons that a customer can be sent: each column at most once, in
+        the wording that `RuleSet.with_record` gave it.
 
     Returns
     -------
     pandas.DataFrame
         The columns `reason_1` to `reason_<n>`, strongest first, and missing where there are fewer.
+        By column, each is followed by its `_code`, `_column` and `_value`, all as text.
 
     Examples
     --------
@@ -54,16 +64,33 @@ def reason_codes(
     >>> X = {"debt": [700, 100], "age": [40, 20]}
     >>> reason_codes(rules, X, 1, reference=X)["reason_1"].tolist()
     ['R2: debt > 500', 'R2 not met: debt > 500']
+    >>> reason_codes(rules, X, 1, reference=X, by="column")["reason_1"].tolist()
+    ['debt is 700', 'debt is 100']
     """
     import pandas as pd
 
-    found = ReasonCoder(rules, n, toward, reference).code(X)
+    coder = coder_for(rules, n, toward, reference, by)
+    index = X.index if isinstance(X, pd.DataFrame) else None
+    if not isinstance(coder, ReasonCoder):
+        rules.scores(X)  # This gives the warnings, which `to_arrow` leaves to a prediction.
+        parts = {name: own.to_pandas().array for name, own in coder.to_arrow(X).items()}
+        return pd.DataFrame(parts, index=index)
+    found = coder.code(X)
     texts = pd.CategoricalDtype(found.texts)
     columns = {
         name: pd.Categorical.from_codes(codes, dtype=texts, validate=False)
         for name, codes in found.columns().items()
     }
-    return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None, copy=False)
+    return pd.DataFrame(columns, index=index, copy=False)
+
+
+def coder_for(
+    rules: RuleSet, n: int, toward: Value | None, reference: Any, by: str
+) -> "ReasonCoder | explain.ColumnReasons":
+    """What gives reasons by rule or by column, for any number of batches."""
+    if by not in ("rule", "column"):
+        raise SyllogError(f'reasons are by "rule" or by "column", not by {by!r}')
+    return (ReasonCoder if by == "rule" else explain.ColumnReasons)(rules, n, toward, reference)
 
 
 class ReasonCoder:
@@ -93,7 +120,7 @@ class ReasonCoder:
         self._rules, self._n = rules, n
         require_rules(rules)
         weights = rules.weights
-        self._toward = None if toward is None else place_of(toward, rules.classes or _SIDES)
+        self._toward = None if toward is None else place_of(toward, rules.classes or SIDES)
         self.coverage = _coverage(rules, reference)
         self._average = weights[0, 0] + self.coverage @ weights[1:, 0]
         if rules.classes is None:

@@ -93,8 +93,10 @@ def _keep_columns(header: Header, used: Container[str]) -> Header:
             del ordered[column.name]
         if column.name in used and column.special:
             special.pop(column.name, None)
+    training = header.record.training and header.record.training.of_columns(used)
     return replace(
         header,
+        record=replace(header.record, training=training),
         columns=tuple(sorted((x for x in header.columns if x.name in used), key=lambda x: x.name)),
         ordered=tuple(sorted(ordered.items())),
         special=tuple(sorted(special.items())),

@@ -38,6 +38,7 @@ from syllog.rules.literals import (
     shortest_value,
     value_key,
 )
+from syllog.rules.record import SIDES, Record
 from syllog.rules.rounding import round_weight
 from syllog.rules.statements import Header, Implication, ScoreRule, Statement
 from syllog.tables import Column, Value, to_micros
@@ -101,6 +102,7 @@ def check_header(header: Header) -> Header:
             threshold=float(header.threshold),
             positive=positive,
             reading=check_reading(dict(header.reading)),
+            record=_check_record(header, positive),
         )
     )
 
@@ -134,6 +136,22 @@ def _check_number(header: Header) -> None:
         raise SyllogError("a loss or an exposure needs rules that multiply; add `multiplied`")
     if not (1 < (header.power or 0) < 2 if header.loss == "tweedie" else header.power is None):
         raise SyllogError("only tweedie has a power, between 1 and 2; write `loss tweedie 1.5`")
+
+
+def _check_record(header: Header, positive: Value | None) -> Record:
+    """Wording fixes the adverse side, so that a change of the positive class cannot turn it."""
+    adverse, classes = header.record.adverse, header.classes
+    if adverse is None and header.record.reasons:
+        adverse = positive if classes else "higher"
+        if adverse is None:
+            raise SyllogError(
+                "wording for reasons needs the class that it explains; give `adverse`"
+            )
+    if adverse is not None and not classes and adverse not in SIDES:
+        raise SyllogError(f'the adverse side of a number is "higher" or "lower", not {adverse!r}')
+    if adverse is not None and classes:
+        adverse = classes[header.place_of(adverse)]
+    return replace(header.record, adverse=adverse)
 
 
 def _check_constraints(header: Header) -> Header:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cache, reduce
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
@@ -56,9 +56,7 @@ class Multiplied(Name):
 class Directive:
     """A line that starts with @. `subject` is the name that it describes, or its one value."""
 
-    kind: Literal[
-        "format", "target", "column", "constraint", "survival", "read", "fit", "covers", "end"
-    ]
+    kind: str  # The word after the @, or "format".
     subject: str = ""
     attributes: tuple[Attribute, ...] = ()
 
@@ -250,6 +248,12 @@ class _Builder(Transformer[Token, Any]):
 
     def survival(self, name: Name, *attributes: Attribute) -> Directive:
         return Directive("survival", str(name), attributes)
+
+    def record(self, kind: Token, name: Name, *attributes: Attribute) -> Directive:
+        return Directive(kind.removeprefix("@"), str(name), attributes)
+
+    def training(self, *attributes: Attribute) -> Directive:
+        return Directive("training", "", attributes)
 
     def read(self, *attributes: Attribute) -> Directive:
         return Directive("read", "", attributes)

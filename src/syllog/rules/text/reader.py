@@ -18,6 +18,7 @@ from syllog.rules.text.header_text import FORMAT, read_column, read_target
 from syllog.rules.text.headings import Comment, Headings
 from syllog.rules.text.making_text import read_constraint, read_fit, read_reading, read_survival
 from syllog.rules.text.parser import Directive, Item, Multiplied, Name, parse_line
+from syllog.rules.text.record_text import read_record
 from syllog.tables import Column
 
 _NOT_TEXT = "this is not a plain text file; give a .rules file, saved as plain text in UTF-8"
@@ -182,10 +183,19 @@ class _Document:
                 self.version = int(directive.subject)
             case "covers":
                 self.checksums = {*(self.checksums or ()), *directive.subject.split()}
-            case "read" | "fit" | "constraint" | "survival":
+            case (
+                "read"
+                | "fit"
+                | "constraint"
+                | "survival"
+                | "about"
+                | "reason"
+                | "training"
+                | "shares"
+            ):
                 if (directive.kind, directive.subject) in self.making:
                     raise SyllogError(f"this repeats an earlier @{directive.kind} line; join them")
-                if len(self.making) > limits.MAX_COLUMNS:
+                if len(self.making) > 3 * limits.MAX_COLUMNS:
                     raise SyllogError(limits.TOO_MANY_COLUMNS)
                 self.making[directive.kind, directive.subject] = directive, line
             case "target" if self.target is not None:
@@ -205,6 +215,9 @@ class _Document:
 def _with_making(header: Header, directive: Directive) -> Header:
     if directive.kind == "survival":
         return check_header(read_survival(header, directive.subject, directive.attributes))
+    if directive.kind in ("about", "reason", "training", "shares"):
+        record = read_record(header.record, directive.kind, directive.subject, directive.attributes)
+        return replace(header, record=record)
     if directive.kind == "constraint":
         return read_constraint(header, directive.subject, directive.attributes)
     return (read_reading if directive.kind == "read" else read_fit)(header, directive.attributes)

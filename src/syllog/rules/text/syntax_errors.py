@@ -8,7 +8,7 @@ from syllog.rules.literals import RESERVED, escape
 # Each phrase stands for some of the grammar's terminals. An earlier phrase takes them first.
 _PHRASES = {
     "a rule or a header line": "_END _FORMAT _TARGET _COLUMN _CONSTRAINT _READ _FIT _COVERS $END "
-    "_SURVIVAL "
+    "_SURVIVAL RECORD _TRAINING "
     "COMMENT TILDE _OPEN _AT_LEAST WORD BACKTICKED NUMBER STRING DATE TRUE FALSE",
     "a condition": "TILDE _OPEN _AT_LEAST WORD BACKTICKED NUMBER STRING DATE TRUE FALSE",
     "a class label or the target's name": "WORD BACKTICKED NUMBER STRING DATE TRUE FALSE",
@@ -67,7 +67,7 @@ _HINTS = {
     r"(?i:then|when|where)\b|if\b": 'a rule is one line, such as +1 to "bad" if x > 3',
     r"(?<![^\s])[&|^]": "a statement stays on one line",
     r"@": "the header lines are @syllog format, @target, @column, @read, @fit, @constraint, "
-    "@survival, @covers and @end",
+    "@survival, @about, @reason, @training, @shares, @covers and @end",
     r"(?<=\d ):": "a confidence is followed by ::",
     r";": "leave it out",
     r"""[\u2018-\u201f\xab\xbb]|"[^"]*\u201d""": "text goes in straight double quotes",
