@@ -8,6 +8,7 @@ from .files import read_table as read_table
 from .induce.estimator import ZeroShotRuleClassifier as ZeroShotRuleClassifier
 from .learn import RuleClassifier as RuleClassifier
 from .learn import RuleRegressor as RuleRegressor
+from .learn import RuleSurvival as RuleSurvival
 from .learn import ScorecardClassifier as ScorecardClassifier
 from .nn import HierarchicalMoE as HierarchicalMoE
 from .nn import NeuralRuleClassifier as NeuralRuleClassifier

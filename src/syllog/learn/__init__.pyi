@@ -47,3 +47,10 @@ from .search.conditions import Interval as Interval
 from .search.conditions import Subset as Subset
 from .search.conditions import conjoin as conjoin
 from .search.conditions import to_formula as to_formula
+from .survival.concordance import pair_counts as pair_counts
+from .survival.estimator import RuleSurvival as RuleSurvival
+from .survival.follow_up import FollowUp as FollowUp
+from .survival.follow_up import follow_up as follow_up
+from .survival.follow_up import signed_times as signed_times
+from .survival.follow_up import times_and_events as times_and_events
+from .survival.risk_sets import RiskSets as RiskSets

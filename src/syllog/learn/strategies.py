@@ -138,7 +138,8 @@ class Search:
         rows = lesson_rows(real.data, importance, may_cross=bool(teacher.parts))
         weight = task.weight[rows.parents] * rows.share
         manners = TAUGHT_MANNERS._replace(rows=max(real.manners.rows, TAUGHT_MANNERS.rows))
-        candidates = Candidates(real.space, rows.data, weight, manners, real.workers, real)
+        counted = real.weight[rows.parents] * rows.share  # A task may also weigh by exposure.
+        candidates = Candidates(real.space, rows.data, counted, manners, real.workers, real)
         given = self.start.given(rows.table(self.start.table))
         scores = teacher.scores_on(rows, candidates, given)
         soft = task.objective.expected(scores)

@@ -1,6 +1,7 @@
 """Which objective a model has."""
 
 from syllog.errors import SyllogError
+from syllog.learn.objectives.hazards import ProportionalHazards
 from syllog.learn.objectives.log_loss import LogLoss
 from syllog.learn.objectives.protocol import Objective
 from syllog.learn.objectives.squared_error import SquaredError
@@ -29,9 +30,12 @@ def objective_for(model: RuleSet | Header | Examples) -> Objective:
     -------
     Objective
         Log loss for classes, and squared error for rules that add up to a number. Rules that
-        multiply have the loss that their header names, or else the Poisson loss.
+        multiply have the loss that their header names, or else the Poisson loss. Those with a
+        baseline of survival have Cox's.
     """
     header = model.header if isinstance(model, RuleSet) else model
+    if isinstance(header, Header) and header.baseline:
+        return ProportionalHazards()
     if isinstance(header, Header) and header.multiplied:
         return Tweedie(header.power) if header.power else NAMED.get(header.loss or "", Tweedie(1))
     return SquaredError() if model.classes is None else LogLoss()

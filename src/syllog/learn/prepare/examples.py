@@ -117,7 +117,7 @@ def check_examples(
     table = _checked_table(X)
     target = target or series_name(y, "target")
     outcome = one_per_row(y, target, table.n_rows)
-    weight = given = _checked_weights(sample_weight, table.n_rows)
+    weight = given = checked_weights(sample_weight, table.n_rows)
     entity = find_column(table.names, groups) if isinstance(groups, str) else None
     entities = None if groups is None or entity else one_per_row(groups, "groups", table.n_rows)
     _refuse_missing(outcome.missing() & (weight > 0), target)
@@ -137,7 +137,7 @@ def check_examples(
         table, outcome, weight = table.take(rows), outcome.take(rows), weight[rows]
         exposed = exposed[rows]
         given, entities = given[rows], None if entities is None else entities.take(rows)
-    classes, values = _classes(outcome, target) if classify else (None, _numbers(outcome, target))
+    classes, values = _classes(outcome, target) if classify else (None, as_numbers(outcome, target))
     # An exposure is known only afterwards, and a claim often cuts it short. No rule may read it.
     aside = [per] if per in table.names and per not in keep else []
     if groups is None:
@@ -190,7 +190,7 @@ def _exposures(exposure: Any, table: Table) -> tuple[str | None, Floats]:
 def _present(data: Numbers | Categories, name: str) -> Floats:
     """The numbers, with NaN where one is missing."""
     values, is_there = np.full(len(data), np.nan), ~data.missing()
-    values[is_there] = _numbers(data.take(is_there), name)
+    values[is_there] = as_numbers(data.take(is_there), name)
     return values
 
 
@@ -267,11 +267,11 @@ def one_per_row(values: Any, name: str, n_rows: int) -> Numbers | Categories:
     return data
 
 
-def _checked_weights(sample_weight: Any, n_rows: int) -> Floats:
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
     name = series_name(sample_weight, "sample_weight")
-    weight = _numbers(one_per_row(sample_weight, name, n_rows), name)
+    weight = as_numbers(one_per_row(sample_weight, name, n_rows), name)
     if (weight < 0).any():
         raise SyllogError(f"{name!r} holds {weight.min():g}; a weight is 0 or more")
     return weight
@@ -295,7 +295,7 @@ def _written_gaps(labels: Categories) -> NDArray[np.bool_]:
     return np.isin(labels.codes, [at for at, label in enumerate(labels.levels) if label in gaps])
 
 
-def _numbers(data: Numbers | Categories, name: str) -> Floats:
+def as_numbers(data: Numbers | Categories, name: str) -> Floats:
     if isinstance(data, Numbers) and data.is_date:
         raise SyllogError(f"{name!r} holds dates and must hold numbers; turn them into days")
     for level in data.used_levels() if isinstance(data, Categories) else ():
@@ -314,7 +314,7 @@ def _numbers(data: Numbers | Categories, name: str) -> Floats:
 
 def _as_labels(data: Numbers | Categories, target: str) -> Categories:
     if isinstance(data, Numbers) and not data.is_date:
-        present = _numbers(data.take(~data.missing()), target)
+        present = as_numbers(data.take(~data.missing()), target)
         if (present != np.rint(present)).any():
             raise SyllogError(
                 f"Unknown label type: the target {target!r} is continuous, not a set of classes; "

@@ -1,0 +1,36 @@
+"""Cox's model as a textbook writes it, and a table with known hazard ratios."""
+
+import numpy as np
+import pandas as pd
+
+
+def partial_loss(time, event, scores, weight):
+    return sum(
+        weight[i] * (np.log((weight * np.exp(scores))[time >= time[i]].sum()) - scores[i])
+        for i in np.flatnonzero(event)
+    )
+
+
+def cumulative_hazard(time, event, scores, weight, at):
+    return sum(
+        weight[i] / (weight * np.exp(scores))[time >= time[i]].sum()
+        for i in np.flatnonzero(event & (time <= at))
+    )
+
+
+def patients(n=3000, seed=0):
+    """The columns, the outcome, and each row's true chance of surviving 24 months."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "age": rng.integers(40, 90, n),
+            "smokes": rng.random(n) < 0.3,
+            "drug": rng.choice(["new", "old"], n),
+            "noise": rng.normal(size=n).round(1),
+        }
+    )
+    hazard = 3.0 ** (X.age > 70) * 2.0**X.smokes * 0.5 ** (X.drug == "new")
+    months = np.ceil(50 * rng.weibull(1.5, n) / hazard ** (1 / 1.5))
+    left = rng.integers(1, 80, n)
+    y = pd.DataFrame({"months": np.minimum(months, left), "died": months <= left})
+    return X, y, np.exp(-hazard * (24 / 50) ** 1.5).to_numpy()
