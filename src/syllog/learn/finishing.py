@@ -26,7 +26,7 @@ class Finisher:
             given,
             start,
         )
-        self._shares = candidates.weight / candidates.weight.sum()
+        self._shares = outputs.row_weight / outputs.row_weight.sum()
         self._kept_coverage = [self._coverage(row) for row in given.truth]
         self._plain, self._worded = cache(self._plainer), cache(self._word)
 

@@ -26,6 +26,10 @@ class TimedOutputs(Outputs):
 
     sets: RiskSets = field(kw_only=True)
 
+    @property
+    def row_weight(self) -> Floats:
+        return self.sets.weight
+
 
 @dataclass(frozen=True, eq=False)
 class ProportionalHazards(Tweedie):

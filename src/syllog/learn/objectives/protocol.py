@@ -43,6 +43,11 @@ class Outputs:
     noise: float | None = None
     taught_from: Task | None = None
 
+    @property
+    def row_weight(self) -> Floats:
+        """How much each row counts in a rule's coverage."""
+        return self.task.weight
+
     def on(self, y: NDArray[Any], weight: Floats, noise: float) -> "Outputs":
         """The same outputs for rows that may each be the mean of many, which hides the noise."""
         return replace(self, task=self.task.taught(self.encode(y), weight), y=y, noise=noise)
