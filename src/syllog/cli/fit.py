@@ -16,6 +16,8 @@ _MONOTONE = (
     "As the column rises, the prediction (of two classes, the probability of --positive, "
     "or without it of the second in sorted order) only rises, or only falls."
 )
+_EXPOSURE = "How long each row was at risk. The rules then multiply a rate, under the Poisson loss."
+_LOSS = "For a number. Under squared the rules add, and under the last three they multiply."
 _NETWORK = (
     "Train this network, then learn rules that imitate it: SoftLogitAND, "
     "SoftLogicInteraction, SegmentMoE, HierarchicalMoE, NousFamilies or NousNet."
@@ -45,6 +47,10 @@ def fit(
     entity: options.Entity = None,
     time: options.Time = None,
     weight: options.Weight = None,
+    exposure: Annotated[str | None, typer.Option(metavar="COLUMN", help=_EXPOSURE)] = None,
+    loss: Annotated[
+        Literal["auto", "squared", "poisson", "gamma", "tweedie"] | None, typer.Option(help=_LOSS)
+    ] = None,
     balanced: Annotated[bool, typer.Option("--balanced", help="Weigh all classes alike.")] = False,
     ignore: options.Ignore = None,
     keep: options.Keep = None,

@@ -41,7 +41,7 @@ def write_report(
     rules : RuleSet
         The model, with at most 500 score rules.
     X : table
-        The rows to measure it on.
+        The rows to measure it on. Rules that predict a rate need their column of exposures.
     y : column
         Each row's true class or number.
     path : str or path
@@ -93,6 +93,7 @@ def fit_with_report(
     sample_weight: Any = None,
     groups: Any = None,
     time: Any = None,
+    exposure: Any = None,
     ignore: Collection[str] = (),
     seed: int = 0,
 ) -> Any:
@@ -110,6 +111,8 @@ def fit_with_report(
         Choose a threshold within the four fifths, as in `choose_threshold`.
     groups, time : column or str, optional
         Whom each row is about and when it was, as in `fit_with_threshold`.
+    exposure : column or str, optional
+        How long each row was at risk, as in `RuleRegressor.fit`.
     ignore : collection of str, optional
         Columns, such as the `group`, to keep out of the rules.
     seed : int, default 0
@@ -122,6 +125,8 @@ def fit_with_report(
     """
     frame = review.as_frame(X).rename(columns=str)
     dataset = review.Dataset.for_model(model, frame, y, sample_weight, groups, time).without(ignore)
+    if (dataset := dataset.exposed_by(exposure)).exposure:
+        frame = frame.assign(**{dataset.exposure: dataset.X[dataset.exposure]})
     group = group and find_column(list(frame), group)
     aim = review.Aim(costs, rate) if costs or rate else None
     draw_report(review.HeldOutFit(model, dataset, aim, seed).figures(frame, group, compare), path)

@@ -1,7 +1,7 @@
 """A file's table, split into the columns to learn from, the target and the weights."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import has_fit_parameter
 
 from syllog.errors import SyllogError, warn
-from syllog.learn import find_entity, group_codes, time_among
+from syllog.learn import find_entity, group_codes, series_name, time_among
 from syllog.review.fit_options import FitOptions
 from syllog.rules import RuleSet
 from syllog.tables import Categories, Numbers, as_column, as_table, find_column
@@ -22,7 +22,8 @@ class Dataset:
 
     `groups` tells whom each row is about and `time` when it was, where those are known.
     `entity_column` names the column of `X`, if any, that `groups` came from. `is_found` says that
-    the user did not name that column, and syllog found it.
+    the user did not name that column, and syllog found it. `exposure` names the column of `X`, if
+    any, that holds the exposures.
     """
 
     X: pd.DataFrame
@@ -32,6 +33,7 @@ class Dataset:
     time: pd.Series | None
     entity_column: str | None
     is_found: bool
+    exposure: str | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, frame: pd.DataFrame, options: FitOptions) -> "Dataset":
@@ -44,7 +46,9 @@ class Dataset:
         target = find_column(names, options.target)
         given = options.weight, options.entity, options.time
         weight, entity, time = (x and find_column(names, x) for x in given)
-        for role, name in (("weight", weight), ("entity", entity), ("time", time)):
+        exposure = options.exposure and find_column(names, options.exposure)
+        roles = {"weight": weight, "entity": entity, "time": time, "exposure": exposure}
+        for role, name in roles.items():
             if name == target:
                 raise SyllogError(
                     f"{target!r} cannot be both the target and the {role}; name another"
@@ -54,8 +58,8 @@ class Dataset:
         is_found = entity is None
         entity = entity or entity_among(frame.drop(columns=[target, weight or target]), keep)
         weights, groups, times = (frame[x] if x else None for x in (weight, entity, time))
-        X = frame[[name for name in names if name not in unused]]
-        return cls(X, frame[target], weights, groups, times, entity, is_found)
+        X = frame[[name for name in names if name not in unused or name == exposure]]
+        return cls(X, frame[target], weights, groups, times, entity, is_found, exposure=exposure)
 
     @classmethod
     def for_model(
@@ -87,7 +91,7 @@ class Dataset:
             None if x is None else x.iloc[rows] for x in (self.weight, self.groups, self.time)
         )
         X, y, column = self.X.iloc[rows], self.y.iloc[rows], self.entity_column
-        return Dataset(X, y, weight, groups, time, column, is_found=False)
+        return Dataset(X, y, weight, groups, time, column, is_found=False, exposure=self.exposure)
 
     def with_columns(self, X: pd.DataFrame) -> "Dataset":
         """The same rows in memory, with other columns to learn from."""
@@ -97,6 +101,14 @@ class Dataset:
         """The same rows, with these columns kept from the learner."""
         names = [names] if isinstance(names, str) else names
         return self.with_columns(self.X.drop(columns=[find_column(list(self.X), x) for x in names]))
+
+    def exposed_by(self, exposure: Any) -> "Dataset":
+        """The same rows with an exposure for each, or with the name of the column that has it."""
+        if exposure is None:
+            return self
+        column = _per_row(self.X, exposure, "exposure")
+        name = series_name(column, "exposure")
+        return replace(self, X=self.X.assign(**{name: column.to_numpy()}), exposure=name)
 
     def as_categories(self) -> "Dataset":
         """As categoricals, columns keep in every part the categories that a kept rule may name."""
@@ -114,6 +126,8 @@ class Dataset:
     def fit(self, model: Any) -> Any:
         X, column = self.X, self.entity_column
         given: dict[str, Any] = {} if self.weight is None else {"sample_weight": self.weight}
+        if self.exposure is not None:
+            given["exposure"] = self.exposure
         is_in_table = column in {*map(str, X)}
         if self.groups is None or (is_in_table and self.is_found):
             pass  # The estimator finds the same identifier, and tells the user that it is left out.

@@ -30,6 +30,8 @@ def estimator_for(
         raise SyllogError("--model takes no --size and no --no-ramps; limit it with --max-rules")
     if options.network and (start is not None or any(limits.values())):
         raise SyllogError("--model takes no constraints and no --start-from; leave one side out")
+    if options.exposure or options.loss:
+        _check_is_regression(options)
     if _wants_classes(options, dataset, start, tell):
         class_weight: Any = "balanced" if options.balanced else None
         model = RuleClassifier(positive=options.positive, class_weight=class_weight)
@@ -38,7 +40,7 @@ def estimator_for(
     elif options.positive:
         raise SyllogError("--positive names a class, and this is a regression; leave it out")
     else:
-        model = RuleRegressor()
+        model = RuleRegressor(loss=options.loss or "auto")
     model.set_params(max_rules=options.max_rules, max_conditions=options.max_conditions, **limits)
     model.set_params(max_size=options.size, ramps=options.ramps)
     model.set_params(start_from=start, keep=keep, random_state=options.seed)
@@ -49,10 +51,20 @@ def estimator_for(
     return model
 
 
+def _check_is_regression(options: FitOptions) -> None:
+    option = "--exposure" if options.exposure else "--loss"
+    if options.task == "classification" or options.positive:
+        raise SyllogError(f"{option} is for a number to predict, and not for classes; leave it out")
+    if options.network:
+        raise SyllogError(f"--model takes no {option}; leave one of them out")
+
+
 def _wants_classes(
     options: FitOptions, dataset: Dataset, start: RuleSet | None, tell: Callable[[str], None]
 ) -> bool:
     """Whole numbers can be classes or amounts, so a guess between the two is always told."""
+    if options.exposure or options.loss:
+        return False
     if options.task or options.positive:
         return options.task != "regression"
     if start is not None and start.header:

@@ -25,6 +25,10 @@ class FitOptions:
         Options of `read_table`.
     entity, time, weight : str, optional
         The columns that tell whom each row is about, when it was, and how much it counts.
+    exposure : str, optional
+        The column that tells how long each row was at risk. The rules then predict a rate.
+    loss : {"auto", "squared", "poisson", "gamma", "tweedie"}, optional
+        As in `RuleRegressor`.
     ignore, keep : sequence of str, optional
         Columns to keep out of the rules, and columns to use although they look like identifiers.
     task : {"classification", "regression"}, optional
@@ -65,10 +69,12 @@ class FitOptions:
     entity: str | None = None
     time: str | None = None
     weight: str | None = None
+    exposure: str | None = None
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
     # The model.
     task: Literal["classification", "regression"] | None = None
+    loss: str | None = None
     positive: str | None = None
     balanced: bool = False
     max_rules: int = 30

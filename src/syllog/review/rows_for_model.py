@@ -45,6 +45,8 @@ def read_with(
     elif target:
         kind: Any = "category" if rules.classes else "number"
         columns.append(Column(target, kind, rules.classes or ()))
+    if target and rules.header and rules.header.exposure not in (None, *rules.columns_used):
+        columns.append(Column(str(rules.header.exposure), "number"))
     cells = follow_file(rules, read_cells(path, columns, **reading_for(rules, reading)), reading)
     if target and fold(target) not in map(fold, cells.table.column_names):
         hint = did_you_mean(target, cells.table.column_names)

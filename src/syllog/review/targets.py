@@ -17,10 +17,14 @@ ROWS_PER_CODE = 5  # on average; fewer rows tell nothing of a value
 MOST_ROWS, MOST_COLUMNS, MOST_CATEGORIES = 20_000, 200, 30
 # Neighbouring codes differ as much as any two (1), and neighbouring amounts hardly at all (0).
 CODE_ROUGHNESS = 0.6
+RAREST_COUNT, LARGEST_COUNT = 0.02, 100  # the share of the rows that the largest count has at most
 _ANSWERS = {*TRUE, *FALSE, "yes", "no", "y", "n"}
 _CODE_NAME = re.compile(r"(?i)(^|[\W_])(class|code|category|label|type|cluster|segment|id)\W*$")
 _AMOUNT_NAME = re.compile(
     r"(?i)(^|[\W_])(count|amount|price|cost|quantity|qty|total|score|age|(hour|day|month|year)s)\W*$"
+)
+_COUNT_NAME = re.compile(
+    r"(?i)(^|[\W_])(n|nb|num|number|count|claims|claimnb|visits|events)(\W*$|[\W_]+of|_)"
 )
 
 
@@ -69,6 +73,8 @@ def holds_classes(X: pd.DataFrame, y: pd.Series) -> bool:
         return True
     if not could_be_codes(y):
         return False
+    if _holds_counts(y):
+        return False
     if y.nunique() <= FEW_NUMBERS or _CODE_NAME.search(str(y.name)):
         return True
     if y.count() < ROWS_PER_CODE * y.nunique() or _AMOUNT_NAME.search(str(y.name)):
@@ -84,6 +90,23 @@ def holds_classes(X: pd.DataFrame, y: pd.Series) -> bool:
     if roughness is None and len(np.unique(np.diff(values))) <= 2:
         roughness = _roughness(X, places)
     return (roughness or 0) > CODE_ROUGHNESS
+
+
+def _holds_counts(y: pd.Series) -> bool:
+    """Whether a few whole numbers count events: by their name, or by how often each occurs.
+
+    Counts start at 0, are commonest at or near it, and then thin out to a rare largest value.
+    """
+    if y.nunique() <= 2 or y.min() < 0 or y.max() > LARGEST_COUNT or _CODE_NAME.search(str(y.name)):
+        return False
+    if _COUNT_NAME.search(str(y.name)):
+        return True
+    rows = np.bincount(y.dropna().to_numpy(np.intp))
+    peak = int(rows.argmax())
+    away = np.diff(rows) * np.where(np.arange(len(rows) - 1) < peak, -1, 1)
+    by_chance = 2 * np.sqrt(rows[1:] + rows[:-1])  # standard errors of a difference
+    is_thinning = (away <= by_chance).all() and rows[-1] <= RAREST_COUNT * rows.sum()
+    return bool(rows[0] and 2 * peak < len(rows) - 1 and is_thinning)
 
 
 def _roughness(X: pd.DataFrame, places: NDArray[np.intp]) -> float | None:

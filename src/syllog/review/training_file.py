@@ -29,9 +29,9 @@ class Sampled(Dataset):
         with learn.open_parquet(self.path, without=self.ignored) as rows:
             weight = None if self.weight is None else self.weight.name
             is_found_again = self.is_found and self.entity_column in self.X
-            return model.fit(
-                rows, self.y.name, weight, None if is_found_again else self.entity_column
-            )
+            groups = None if is_found_again else self.entity_column
+            given = {} if self.exposure is None else {"exposure": self.exposure}
+            return model.fit(rows, self.y.name, weight, groups, **given)
 
     def warn_of_lone_class(self) -> None:
         """A class that is rare in the sample may have many rows in the file."""
@@ -54,7 +54,7 @@ def read_dataset(
         cells = files.read_cells(path, () if start is None else columns_for(start), **reading)
         if start is not None:
             reading = follow_file(start, cells, given).conventions.options
-        needed = options.target, options.weight, options.time
+        needed = options.target, options.weight, options.time, options.exposure
         frame = cells.to_frame(ignored=options.ignore, needed=needed)
     rows = Dataset.of(frame, options)
     as_text = {find_column(list(frame), name) for name in reading.get("text") or ()}
