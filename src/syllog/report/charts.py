@@ -37,7 +37,8 @@ _STYLE = {
 
 
 def charts(figures: Figures) -> dict[str, Markup]:
-    drawings = (roc if figures["classes"] else residuals, calibration, size)
+    errors = ratios if figures["sample"].header.multiplied else residuals
+    drawings = (roc if figures["classes"] else errors, calibration, size)
     return {
         draw.__name__: _svg(partial(_on_axes, draw, figures), draw.__name__, (3.5, 2.9))
         for draw in drawings
@@ -89,10 +90,23 @@ def residuals(axes: Axes, figures: Figures) -> None:
     axes.set(xlabel="Predicted", ylabel="Observed less predicted")
 
 
+def ratios(axes: Axes, figures: Figures) -> None:
+    for place, tenth in enumerate(figures["tenths"], 1):
+        value, low, high = np.divide(tenth["outcome"], tenth["expected"])
+        axes.vlines(place, max(low, 0), high, color=BLUE, linewidth=1)
+        axes.plot(place, value, "o", color=BLUE, markersize=3.5)
+    axes.axhline(1, color=ORANGE, linewidth=1)
+    axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
+    axes.set(xlabel="From the lowest predictions to the highest", ylabel="Actual over expected")
+
+
 def size(axes: Axes, figures: Figures) -> None:
     axes.plot(*figures["size_curve"], "o-", color=BLUE, markersize=3, linewidth=1.2)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    axes.set(xlabel="Size", ylabel={0: "R²", 2: "AUC"}.get(len(figures["classes"]), "Accuracy"))
+    explained = "Deviance explained" if figures["sample"].header.multiplied else "R²"
+    axes.set(
+        xlabel="Size", ylabel={0: explained, 2: "AUC"}.get(len(figures["classes"]), "Accuracy")
+    )
 
 
 def _on_axes(draw: Callable[[Axes, Figures], None], figures: Figures, figure: Figure) -> None:

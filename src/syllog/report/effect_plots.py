@@ -160,7 +160,8 @@ def _colours(count: int) -> list[str]:
 
 def _scale(rules: RuleSet) -> str:
     if rules.classes is None:
-        return clipped(plain(header_of(rules).target), 30)
+        target = clipped(plain(header_of(rules).target), 30)
+        return f"the logarithm of {target}" if header_of(rules).multiplied else target
     if scale := header_of(rules).scale:
         return f"the points for “{clipped(plain(scale.label), 30)}”"
     if len(rules.classes) == 2:

@@ -55,6 +55,10 @@ class _Problem:
         is_quadratic = sample.objective.quadratic
         origin, unit = (truth.mean(), float(truth.std()) or 1.0) if is_quadratic else (0.0, 1.0)
         self.sizes = sizes / unit
+        if sample.header.multiplied:  # The target's unit is then a part of the base alone.
+            unit = float(np.average(truth, weights=sample.weight)) or 1.0
+        # Only labels have a known noise. A number's may be far smaller than its unit.
+        self._tolerance = TOLERANCE if sample.n_classes else 1e-6 if is_quadratic else 1e-4
         # With several outputs, a row's target is 1 in the output that `truth` names.
         self._cell = self._pattern + (truth * len(first) if n_outputs > 1 else 0)
         self._value = 1.0 if n_outputs > 1 else (truth - origin) / unit
@@ -84,8 +88,7 @@ class _Problem:
             slope = ((gradient @ self._design) * self.directions.T).sum(axis=0)
             return value, (slope + beta / PRIOR**2) @ whiten
 
-        # A standardised target's errors are far smaller than its unit, so it needs a finer stop.
-        options = {"gtol": 1e-6 if objective.quadratic else TOLERANCE, "ftol": 0}
+        options = {"gtol": self._tolerance, "ftol": 0}
         best = minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=options)
         return start + whiten @ best.x
 

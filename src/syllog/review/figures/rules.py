@@ -36,6 +36,7 @@ def rule_rows(sample: Sample, relearned: Sequence[RuleSet]) -> list[dict[str, An
                 "condition": format_formula(condition),
                 "weights": format_rule(replace(rule, condition=None), sample.header),
                 "weight": weight,
+                "written": rules.link.written(weight),
                 "place": place,
                 "comments": rule.comments,
                 "training": rule.coverage,
@@ -43,7 +44,7 @@ def rule_rows(sample: Sample, relearned: Sequence[RuleSet]) -> list[dict[str, An
                 "coverage": sample.mean(fired, is_share=True),
                 "outcome": sample.mean(outcome, fired),
                 "expected": sample.mean(expected, fired),
-                "refit": Estimate(*refits) if varies else None,
+                "refit": Estimate(*map(rules.link.written, refits.tolist())) if varies else None,
                 "same_sign": float((factors[:, at] > 0).mean()) if varies else None,
                 "found": int(found[at]),
             }

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from syllog.errors import quietly
 from syllog.explain import header_of, place_of
-from syllog.learn import objective_for
+from syllog.learn import objective_for, rates_in
 from syllog.review.true_values import outcomes, row_weights
 from syllog.rules import Floats, PointsLink, RuleSet
 from syllog.tables import Table
@@ -53,6 +53,9 @@ class Sample:
         self.rules, self.header, self.objective = rules, header_of(rules), objective_for(rules)
         self.table, self.truth = table, outcomes(self.header, y, table.n_rows)
         self.weight = row_weights(sample_weight, table.n_rows)
+        if self.header.exposure is not None:
+            self.truth, self.weight = rates_in(rules, table, self.truth, self.weight)
+            self.weight /= self.weight.mean()
         self.notes = notes  # Lines for the page, where rows are not each independent.
         self.has_entities = groups is not None
         self.groups = np.arange(table.n_rows) if groups is None else groups

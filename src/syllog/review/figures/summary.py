@@ -96,7 +96,7 @@ def sample_for(rules: RuleSet, X: Any, y: Any, weight: Any, groups: Any) -> Samp
         line = f"Intervals allow for these rows coming from {codes.max() + 1:,} values of {name!r}."
         return Sample(rules, table, y, weight, codes, (line,))
     sample = Sample(rules, table, y, weight)
-    if weight is None:
+    if weight is None or sample.header.exposure is not None:
         return sample
     weights = outcomes(Header("sample_weight", None), weight, table.n_rows)
     weights = weights[weights > 0]
@@ -133,6 +133,17 @@ def _covers_as_recorded(sample: Sample) -> bool:
 
 
 def _measures(sample: Sample, classes: list[dict[str, Any]]) -> list[tuple[str, Estimate | None]]:
+    if sample.header.multiplied:
+        deviances = 2 * sample.objective.loss(sample.truth[None], sample.scores.T)[0]
+        expected = np.average(sample.expected, weights=sample.weight)
+        return [
+            ("Deviance explained", Estimate(sample.quality(sample.scores), math.nan, math.nan)),
+            ("Mean deviance", sample.mean(deviances)),
+            (
+                "Actual over expected",
+                sample.mean(1 + (sample.outcome - sample.expected) / expected),
+            ),
+        ]
     if not sample.n_classes:
         errors = sample.outcome - sample.expected
         squared = sample.mean(errors**2)
