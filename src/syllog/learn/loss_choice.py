@@ -16,11 +16,13 @@ from syllog.learn.prepare.standard_order import in_standard_order
 from syllog.rules import Floats
 
 SKEWED = 1.0  # the skewness above which multipliers are tried; the usual mark of a long tail
+SKEWED_COUNTS = 0.3  # that of Poisson counts with a mean of `SMALL_COUNT`
 FEWEST_ROWS, MOST_ROWS = 100, 4000  # Fewer rows cannot tell the two apart, and more need not.
 SMALL_COUNT = 10  # Whole numbers whose median is no more than this are taken for counts.
 PRICE = 4.0  # nats for each condition, which is about what naming one takes
 MARGIN = 0.01  # of the error, by which a kind of model must beat the one that is preferred
 EXACT = 1e-4  # of the error with no rule; models that leave less are equally right
+NOISY = 0.25  # of the error with no rule; a model that leaves less has found the true form
 LOWEST = 0.05  # of the mean. No prediction counts as lower, since a 0 has an endless deviance.
 
 
@@ -47,19 +49,20 @@ def with_objective(examples: Examples, settings: Settings, least: float) -> Sett
     settings = replace(settings, floor=0.0)
     if settings.objective is not None or len(examples.y) < FEWEST_ROWS:
         return settings
-    if _skewness(without_strays(examples.y)) <= SKEWED:
-        return settings
     y = examples.y
-    are_counts = bool((y == np.rint(y)).all() and 0 < np.median(y[y > 0]) <= SMALL_COUNT)
+    if len(np.unique(y)) <= 2:  # Two values have no tail, however rare one of them is.
+        return settings
+    are_counts = bool((y == np.rint(y)).all() and np.median(y[y > 0]) <= SMALL_COUNT)
+    if _skewness(without_strays(y)) <= (SKEWED_COUNTS if are_counts else SKEWED):
+        return settings
     rival = Tweedie(1 if are_counts else 1.5 if least == 0 else 2)
     trial = _some_rows(examples)
+    added = multiplied = np.ones(2)
     if np.ptp(trial.y):
         added, multiplied = (_errors(trial, settings, x) for x in (SquaredError(), rival))
-        gain = np.log(added / multiplied)
-    else:
-        gain = np.zeros(2)
-    # Counts and claims are read as tariffs, so for them multipliers win a tie.
-    needed = -MARGIN if are_counts or np.median(y) == 0 else MARGIN
+    gain = np.log(added / multiplied)
+    # Noisy counts and claims are read as tariffs, so for them multipliers win a tie.
+    needed = -MARGIN if (are_counts or np.median(y) == 0) and added[0] > NOISY else MARGIN
     is_better = gain.mean() > needed and gain[0] > -2 * MARGIN
     return replace(settings, objective=rival) if is_better else settings
 
@@ -80,8 +83,8 @@ def _some_rows(examples: Examples) -> Examples:
 def _errors(examples: Examples, settings: Settings, objective: Objective) -> Floats:
     """The squared error and the Poisson deviance of a fit, raised by the price of its size.
 
-    The first sees mostly the large values, and the second the small ones too. Neither alone would
-    be fair to both kinds of model.
+    Each is a share of that of a model with no rule. The first sees mostly the large values, and the
+    second the small ones too. Neither alone would be fair to both kinds of model.
     """
     with quietly():  # The final fit gives the warnings.
         rules = learn_rules(examples, replace(settings, objective=objective)).rules
@@ -94,7 +97,7 @@ def _errors(examples: Examples, settings: Settings, objective: Objective) -> Flo
         deviance = Tweedie(1).loss(y, np.log(np.maximum(p, lowest if y.all() else LOWEST)))
         return np.array([(y - p) ** 2, deviance]) @ weight
 
-    left = errors(predicted / mean) + EXACT * errors(np.ones(len(y)))
+    left = errors(predicted / mean) / errors(np.ones(len(y))) + EXACT
     return np.asarray(
         left * np.exp(2 * PRICE * rules.size / max(examples.weight.sum(), FEWEST_ROWS))
     )

@@ -56,6 +56,11 @@ class Link(ABC):
         """
         return scores
 
+    @property
+    def lowest(self) -> float:
+        """The least number that a link without classes can predict."""
+        return self.value(np.array([[-np.inf]])).item()
+
     def written(self, weight: float) -> float:
         """The number that a rule shows for a weight: here, the weight itself.
 

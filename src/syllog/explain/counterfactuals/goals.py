@@ -51,6 +51,10 @@ def value_goal(start: ScoredRow, place: int | None, low: float | None, high: flo
             raise SyllogError(f"cannot reach {limit!r}; give {wanted}")
     if low is not None and high is not None and low > high:
         raise SyllogError(f"nothing is at least {low:g} and at most {high:g}; swap them")
+    if not rules.classes:
+        if high is not None and high < link.lowest:
+            raise SyllogError(f"these rules never predict as little as {high:g}; give more")
+        limits = [(sign, limit) for sign, limit in limits if sign < 0 or limit > link.lowest]
     own = scored_class(rules) if place is None else place
     # The value rises with its own score, and falls with that of the other class, if there is one.
     signs = np.where(np.arange(len(start.scores)) == own, 1, -1)
@@ -91,6 +95,9 @@ def _lead(search: RowSearch, ours: int, theirs: int) -> Linear:
 
 def _other_number(start: ScoredRow) -> Goal:
     def margins(search: RowSearch) -> list[Linear]:
+        if start.decision == start.link.lowest:  # All lower scores predict the same.
+            edge = start.link.inverse(np.array([[start.decision]])).item()
+            return [search.scores[0] - edge / search.scale - search.clearance]
         gap = search.scores[0] - start.scores.item() / search.scale
         return [search.program.largest([gap, gap * -1]) - search.clearance]
 

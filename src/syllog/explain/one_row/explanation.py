@@ -88,7 +88,8 @@ class Explanation:
     base, contributions, score
         The score is the base plus the amounts of the contributions, which come largest first.
     scale
-        What the score measures: the target, or the log-odds of one class against another.
+        What the score measures: the target, its logarithm where the rules multiply, or
+        the log-odds of one class against another.
     boundary
         The score at which the decision turns, or None for regression.
 
@@ -193,19 +194,40 @@ class Explanation:
     def __repr__(self) -> str:
         return "\n".join([self.headline, "", *self._sum(), *self._reasons(), *self._settled()])
 
+    def spell(self, amount: float, digits: int = 6) -> str:
+        """A part of the score as it is printed: with its sign, or as a multiplier.
+
+        Parameters
+        ----------
+        amount
+            The `base`, the `score`, or the amount of a contribution.
+        digits
+            How many significant digits to show.
+        """
+        if header_of(self._scored.rules).multiplied:
+            return f"*{self._scored.link.value(np.array([[amount]])).item():.{digits}g}"
+        return f"{amount:+.{digits}g}"
+
     def _sum(self) -> Iterator[str]:
+        header = header_of(self._scored.rules)
         # A share of a weight seldom ends, so a sum with one in it is cut at a readable length.
         digits = 10 if all(part.truth == 1 for part in self.contributions) else 6
-        yield f"{self.base:>+12.{digits}g}  base"
+        yield f"{self.spell(self.base, digits):>12}  base"
         for part in self.contributions:
             weight = part.amount / part.truth
-            truth = "" if part.truth == 1 else f"  ({part.truth:.4g} of {weight:+.6g})"
-            yield f"{part.amount:>+12.{digits}g}  {part.code}: {part.condition}{truth}"
+            truth = "" if part.truth == 1 else f"  ({part.truth:.4g} of {self.spell(weight)})"
+            yield f"{self.spell(part.amount, digits):>12}  {part.code}: {part.condition}{truth}"
             yield from (f"{'':16}by {implication}" for implication in part.through)
             if part.values:
                 yield f"{'':16}here {part.here}"
         turn = "" if self.boundary is None else f"; the decision turns at {self.boundary:.4g}"
-        yield f"{self.score:>+12.{digits}g}  = {self.scale}{turn}"
+        if header.multiplied:
+            per = "" if header.exposure is None else f" per unit of {format_name(header.exposure)}"
+            yield f"{self.prediction:>12.{digits}g}  = {format_name(header.target)}{per}"
+        else:
+            yield f"{self.spell(self.score, digits):>12}  = {self.scale}{turn}"
+        if header.floor is not None and self.score < header.floor:
+            yield f"{'':16}the prediction is never below {header.floor:g}"
         if self.decision_rule:
             yield f"{'':16}{self.decision_rule}"
 
@@ -217,7 +239,9 @@ class Explanation:
         else:
             if shown:
                 yield "\nMain reasons, by their push from the average row:"
-            yield from (f"{push:>12.4g}  {text}" for text, push in shown)
+            yield from (
+                f"{self.spell(push, 4).removeprefix('+'):>12}  {text}" for text, push in shown
+            )
 
     def _settled(self) -> Iterator[str]:
         try:
@@ -272,7 +296,8 @@ def _scale(scored: ScoredRow) -> tuple[str, float | None, Any]:
     """The score's name, where the decision turns, and each output's sign in the score."""
     header, scores = header_of(scored.rules), scored.scores
     if header.classes is None:
-        return format_name(header.target), None, np.ones(1)
+        name = format_name(header.target)
+        return f"logarithm of {name}" if header.multiplied else name, None, np.ones(1)
     places = np.arange(len(scores))
     if header.scale:
         own = header.place_of(header.scale.label)

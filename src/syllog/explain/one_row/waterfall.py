@@ -33,7 +33,7 @@ def _draw(explanation: Explanation) -> Picture:
     figure = Picture(figsize=(10, 1.2 + 0.45 * len(labels)), layout="constrained")
     axes, places = figure.subplots(), range(len(labels))
     bars = axes.barh(places, amounts, 0.6, [0, *ends[:-1], 0], color=colours)
-    axes.bar_label(bars, [f"{amount:+.6g}" for amount in amounts], padding=3, **PLAIN_TEXT)
+    axes.bar_label(bars, [*map(explanation.spell, amounts)], padding=3, **PLAIN_TEXT)
     axes.vlines(ends, places[:-1], places[1:], color="0.6", linewidth=0.7, zorder=0)
     turn = ""
     if explanation.boundary is not None:
