@@ -18,6 +18,8 @@ _MONOTONE = (
 )
 _EXPOSURE = "How long each row was at risk. The rules then multiply a rate, under the Poisson loss."
 _LOSS = "For a number. Under squared the rules add, and under the last three they multiply."
+_SCORECARD = "Learn a points scorecard: bins of each column, each worth whole points."
+_MAX_POINTS = "With --scorecard: a bedside score, whose conditions are worth 1 to N points."
 _NETWORK = (
     "Train this network, then learn rules that imitate it: SoftLogitAND, "
     "SoftLogicInteraction, SegmentMoE, HierarchicalMoE, NousFamilies or NousNet."
@@ -43,6 +45,17 @@ def fit(
     ] = None,
     ramps: Annotated[bool, typer.Option(help="Let a rule rise gradually with a number.")] = True,
     alone: Annotated[Texts, repeatable("COLUMN", "It shares no rule with another column.")] = None,
+    scorecard: Annotated[bool, typer.Option("--scorecard", help=_SCORECARD)] = False,
+    points: Annotated[
+        float | None, typer.Option(help="A scorecard's total at --odds. Default: 600.")
+    ] = None,
+    odds: Annotated[
+        float | None, typer.Option(help="The odds against --positive at --points. Default: 50.")
+    ] = None,
+    pdo: Annotated[
+        float | None, typer.Option(help="The points that double the odds. Default: 20.")
+    ] = None,
+    max_points: Annotated[int | None, typer.Option(min=1, metavar="N", help=_MAX_POINTS)] = None,
     positive: options.Positive = None,
     entity: options.Entity = None,
     time: options.Time = None,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from syllog.errors import SyllogError
-from syllog.learn import RuleClassifier, RuleRegressor
+from syllog.learn import RuleClassifier, RuleRegressor, ScorecardClassifier
 from syllog.review.dataset import Dataset
 from syllog.review.entries import parse_constraints
 from syllog.review.fit_options import FitOptions
@@ -30,6 +30,13 @@ def estimator_for(
         raise SyllogError("--model takes no --size and no --no-ramps; limit it with --max-rules")
     if options.network and (start is not None or any(limits.values())):
         raise SyllogError("--model takes no constraints and no --start-from; leave one side out")
+    names = ("points", "odds", "pdo", "max_points")
+    scale = {name: value for name in names if (value := getattr(options, name)) is not None}
+    if options.scorecard:
+        card = _scorecard(options).set_params(**scale, start_from=start, keep=keep)
+        return card.set_params(**{name: x for name, x in limits.items() if name != "alone"})
+    for name in scale:
+        raise SyllogError(f"--{name.replace('_', '-')} shapes a scorecard; add --scorecard")
     if options.exposure or options.loss:
         _check_is_regression(options)
     if _wants_classes(options, dataset, start, tell):
@@ -49,6 +56,23 @@ def estimator_for(
 
         return through_network(options.network, model)
     return model
+
+
+def _scorecard(options: FitOptions) -> Any:
+    """No ramps and one column to a rule meet any `--max-conditions`, `--alone` or `--no-ramps`."""
+    for name in ("network", "exposure", "loss", "event"):
+        if getattr(options, name, None):
+            option = "model" if name == "network" else name
+            raise SyllogError(f"--scorecard takes no --{option}; leave one of them out")
+    if options.task == "regression":
+        raise SyllogError("a scorecard predicts one of two classes; leave out --task regression")
+    return ScorecardClassifier(
+        max_rules=options.max_rules,
+        max_size=options.size,
+        positive=options.positive,
+        class_weight="balanced" if options.balanced else None,
+        random_state=options.seed,
+    )
 
 
 def _check_is_regression(options: FitOptions) -> None:

@@ -45,6 +45,10 @@ class FitOptions:
         Columns that share no rule with another column.
     monotone, ordered, special : sequence of str, optional
         Entries as on the command line, such as "income=+1", "size=S,M,L" and "age=-7,-8".
+    scorecard : bool, default False
+        Whether to learn a points scorecard.
+    points, odds, pdo, max_points : optional
+        As in `ScorecardClassifier`.
     network : str, optional
         The name of a network to train and then imitate with rules. The command calls it `--model`.
     inducer : mapping, optional
@@ -88,6 +92,11 @@ class FitOptions:
     min_coverage: float = 0.0
     start_from: Path | None = None
     hold_weights: bool = False
+    scorecard: bool = False
+    points: float | None = None
+    odds: float | None = None
+    pdo: float | None = None
+    max_points: int | None = None
     network: str | None = None
     inducer: Mapping[str, Any] | None = None
     seed: int = 0

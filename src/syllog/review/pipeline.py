@@ -9,6 +9,7 @@ from syllog.review.estimator_choice import estimator_for
 from syllog.review.fit_options import FitOptions
 from syllog.review.fits import FullFit, HeldOutFit
 from syllog.review.rows_for_model import read_frame
+from syllog.review.scorecards import scorecard_lines
 from syllog.review.training_file import read_dataset
 from syllog.rules import RuleSet, format_value
 from syllog.tables import find_column
@@ -73,7 +74,7 @@ def fit_file(
     show(rules)
 
     # Assess.
-    comments, figures = [*_directions(rules), *fit.comments()], None
+    comments, figures = [*scorecard_lines(model), *_directions(rules), *fit.comments()], None
     if isinstance(fit, HeldOutFit):
         other = options.compare and read_frame(rules, options.compare, options.reading)
         figures = fit.figures(frame, group, other)

@@ -20,7 +20,7 @@ from syllog.rules import (
     leaves,
     values_of,
 )
-from syllog.tables import Categories, Data, Numbers, Table, Value
+from syllog.tables import Categories, Data, Numbers, Table, Value, from_micros
 
 
 class Bin(NamedTuple):
@@ -57,7 +57,7 @@ def _ranges(
     name, special = domain.column.name, domain.column.special
     is_date = domain.column.kind == "date"
     for code, own in zip(special, points(Numbers(np.array(special, float), is_date)), strict=True):
-        yield Bin(Compare(name, "==", code), own)
+        yield Bin(Compare(name, "==", _as_value(code, is_date)), own)
     values = {domain.position(x): x for x in named if domain.position(x) not in special}
     positions = np.array(sorted(values))
     cuts = [values[x] for x in positions]
@@ -79,6 +79,10 @@ def _ranges(
         elif has_high:
             condition = Compare(name, "<=" if last % 2 else "<", cuts[last // 2])
         yield Bin(condition, own)
+
+
+def _as_value(code: float, is_date: bool) -> Value:
+    return from_micros(code) if is_date else int(code) if float(code).is_integer() else code
 
 
 def _sets(domain: Domain, points: Callable[[Data], list[float]]) -> Iterator[Bin]:

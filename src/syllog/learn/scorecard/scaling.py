@@ -27,6 +27,7 @@ from syllog.rules import (
     leaves,
     round_weight,
     size_of,
+    value_key,
 )
 
 # The most rows on which a bedside score's points are chosen. They come in a shuffled order.
@@ -53,7 +54,8 @@ def as_bedside(rules: RuleSet, examples: Examples, most: int) -> RuleSet:
     The points and the scale follow the rules' probabilities and not the labels, so they keep the
     caution with which the rules were fitted.
     """
-    assert rules.header is not None and rules.positive is not None
+    assert rules.header is not None
+    assert rules.positive is not None
     weights, share = _log_odds(rules, rules.header.positive_index), examples.weight[:MOST_ROWS]
     with quietly():
         truth = rules.activations(examples.table.take(slice(MOST_ROWS)))
@@ -108,24 +110,29 @@ def _turned(rule: ScoreRule, domains: Mapping[str, Domain]) -> ScoreRule:
 
 
 def _opposite(condition: Formula, domain: Domain) -> Formula:
-    """The negation without `~` where there is such a form. It names missing values if they occur."""
+    """The negation, without `~` where it can be. Missing values are named if they occur."""
     gap = IsMissing(domain.column.name)
     match condition:
         case IsMissing(_, negated):
             return replace(gap, negated=not negated)
         case Or((Compare() | InSet() as test, IsMissing(_, False))):
-            return _other_values(test)
+            return _other_values(test, domain)
         case Compare() | InSet():
-            others: list[Formula] = [_other_values(condition)]
+            others: list[Formula] = [_other_values(condition, domain)]
         case And((Compare() as test, InSet() as codes)):
-            others = [_other_values(codes), _other_values(test)]
+            others = [_other_values(codes, domain), _other_values(test, domain)]
         case _:
             return Not(condition)
     others += [gap] if domain.column.has_missing else []
     return Or(tuple(others)) if others[1:] else others[0]
 
 
-def _other_values(test: Compare | InSet) -> Formula:
+def _other_values(test: Compare | InSet, domain: Domain) -> Formula:
+    """A set lists the categories that earn the points, unless the others are fewer."""
     if isinstance(test, InSet):
+        named = set(map(value_key, test.values))
+        rest = tuple(x for x in domain.column.categories if value_key(x) not in named)
+        if 0 < len(rest) <= len(named) and not (test.negated or domain.is_open):
+            return InSet(test.column, rest)
         return replace(test, negated=not test.negated)
     return replace(test, op=_OPPOSITES[test.op])  # type: ignore[arg-type]
