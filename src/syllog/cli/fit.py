@@ -20,6 +20,10 @@ _EXPOSURE = "How long each row was at risk. The rules then multiply a rate, unde
 _LOSS = "For a number. Under squared the rules add, and under the last three they multiply."
 _SCORECARD = "Learn a points scorecard: bins of each column, each worth whole points."
 _MAX_POINTS = "With --scorecard: a bedside score, whose conditions are worth 1 to N points."
+_EVENT = (
+    "Learn hazard ratios. The target is a time, and this column is 1 where the event came then, "
+    "and 0 where follow-up ended without it."
+)
 _NETWORK = (
     "Train this network, then learn rules that imitate it: SoftLogitAND, "
     "SoftLogicInteraction, SegmentMoE, HierarchicalMoE, NousFamilies or NousNet."
@@ -60,6 +64,7 @@ def fit(
     entity: options.Entity = None,
     time: options.Time = None,
     weight: options.Weight = None,
+    event: Annotated[str | None, typer.Option(metavar="COLUMN", help=_EVENT)] = None,
     exposure: Annotated[str | None, typer.Option(metavar="COLUMN", help=_EXPOSURE)] = None,
     loss: Annotated[
         Literal["auto", "squared", "poisson", "gamma", "tweedie"] | None, typer.Option(help=_LOSS)

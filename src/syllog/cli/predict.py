@@ -31,6 +31,10 @@ def predict(
         typer.Option(help="Reasons name rules, or each column once, in the model's wording."),
     ] = "rule",
     reference: options.Reference = None,
+    horizon: Annotated[
+        list[float] | None,
+        typer.Option(metavar="TIME", help="Add the chance of surviving to this time. Repeatable."),
+    ] = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -41,4 +45,4 @@ def predict(
     if (toward or reference or by != "rule") and not reasons:
         raise SyllogError("--by, --toward and --reference shape the reason codes; add --reasons 4")
     rules = syllog.RuleSet.load(model)
-    review.predict_file(rules, data, reading, output, reasons, toward, reference, by)
+    review.predict_file(rules, data, reading, output, reasons, toward, reference, by, horizon or ())

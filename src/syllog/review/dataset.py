@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import has_fit_parameter
 
 from syllog.errors import SyllogError, warn
-from syllog.learn import find_entity, group_codes, series_name, time_among
+from syllog.learn import (
+    FollowUp,
+    RuleSurvival,
+    find_entity,
+    follow_up,
+    group_codes,
+    series_name,
+    signed_times,
+    time_among,
+)
 from syllog.review.fit_options import FitOptions
 from syllog.rules import RuleSet
 from syllog.tables import Categories, Numbers, as_column, as_table, find_column
@@ -23,7 +32,8 @@ class Dataset:
     `groups` tells whom each row is about and `time` when it was, where those are known.
     `entity_column` names the column of `X`, if any, that `groups` came from. `is_found` says that
     the user did not name that column, and syllog found it. `exposure` names the column of `X`, if
-    any, that holds the exposures.
+    any, that holds the exposures. If `event` names a column, `y` holds the signed times that
+    `follow_up` makes of it and the target.
     """
 
     X: pd.DataFrame
@@ -33,6 +43,7 @@ class Dataset:
     time: pd.Series | None
     entity_column: str | None
     is_found: bool
+    event: str | None = field(default=None, kw_only=True)
     exposure: str | None = field(default=None, kw_only=True)
 
     @classmethod
@@ -42,6 +53,8 @@ class Dataset:
         If no `entity` is named, it is looked for among the ignored columns too, because ignoring
         an identifier does not make its rows independent.
         """
+        if options.event:
+            return cls._of_follow_up(frame, options, options.event)
         names = list(frame.columns)
         target = find_column(names, options.target)
         given = options.weight, options.entity, options.time
@@ -62,6 +75,15 @@ class Dataset:
         return cls(X, frame[target], weights, groups, times, entity, is_found, exposure=exposure)
 
     @classmethod
+    def _of_follow_up(cls, frame: pd.DataFrame, options: FitOptions, event: str) -> "Dataset":
+        time, event = (find_column(list(frame), name) for name in (options.target, event))
+        if time == event:
+            raise SyllogError(f"{time!r} cannot be both the target and the event; name another")
+        signed = signed_times(as_table(frame[[time, event]]), time, event).signed
+        rows = cls.of(frame, replace(options, event=None, ignore=[*options.ignore, event]))
+        return replace(rows, y=pd.Series(signed, frame.index, name=time), event=event)
+
+    @classmethod
     def for_model(
         cls, model: Any, X: Any, y: Any, weight: Any, groups: Any, time: Any
     ) -> "Dataset":
@@ -69,13 +91,23 @@ class Dataset:
 
         `groups` and `time` each give a value for each row, or name a column of `X`.
         """
-        X = as_frame(X)
+        X, event = as_frame(X), None
+        if isinstance(model, RuleSurvival):
+            signed, name, event = follow_up(y)
+            y = pd.Series(signed, name=name)
         if is_found := groups is None:
             groups = entity_among(X, kept_by(model))
         column = find_column([*map(str, X)], groups) if isinstance(groups, str) else None
         y, weight = _named(y, "target"), _named(weight, "sample_weight")
         groups, time = _per_row(X, groups, "groups"), _per_row(X, time, "time")
-        return cls(X, y, weight, groups, time, column, is_found)
+        return cls(X, y, weight, groups, time, column, is_found, event=event)
+
+    @property
+    def outcome(self) -> Any:
+        """The target, in the form that an estimator takes."""
+        if self.event is None:
+            return self.y
+        return FollowUp(self.y.to_numpy(), str(self.y.name), self.event)
 
     @property
     def entity(self) -> str:
@@ -91,7 +123,17 @@ class Dataset:
             None if x is None else x.iloc[rows] for x in (self.weight, self.groups, self.time)
         )
         X, y, column = self.X.iloc[rows], self.y.iloc[rows], self.entity_column
-        return Dataset(X, y, weight, groups, time, column, is_found=False, exposure=self.exposure)
+        return Dataset(
+            X,
+            y,
+            weight,
+            groups,
+            time,
+            column,
+            is_found=False,
+            exposure=self.exposure,
+            event=self.event,
+        )
 
     def with_columns(self, X: pd.DataFrame) -> "Dataset":
         """The same rows in memory, with other columns to learn from."""
@@ -135,7 +177,7 @@ class Dataset:
             given["groups"] = column if is_in_table else self.groups
         elif is_in_table and column not in kept_by(model):
             X = X.loc[:, [str(name) != column for name in X]]
-        return model.fit(X, self.y, **given)
+        return model.fit(X, self.outcome, **given)
 
     def warn_of_lone_class(self) -> None:
         """A class of one or two rows beside one of fifty is more often a typing error."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from syllog.errors import SyllogError
-from syllog.learn import RuleClassifier, RuleRegressor, ScorecardClassifier
+from syllog.learn import RuleClassifier, RuleRegressor, RuleSurvival, ScorecardClassifier
 from syllog.review.dataset import Dataset
 from syllog.review.entries import parse_constraints
 from syllog.review.fit_options import FitOptions
@@ -39,7 +39,9 @@ def estimator_for(
         raise SyllogError(f"--{name.replace('_', '-')} shapes a scorecard; add --scorecard")
     if options.exposure or options.loss:
         _check_is_regression(options)
-    if _wants_classes(options, dataset, start, tell):
+    if options.event or (start is not None and start.header and start.header.baseline):
+        model = _for_event(options)
+    elif _wants_classes(options, dataset, start, tell):
         class_weight: Any = "balanced" if options.balanced else None
         model = RuleClassifier(positive=options.positive, class_weight=class_weight)
     elif options.balanced:
@@ -81,6 +83,17 @@ def _check_is_regression(options: FitOptions) -> None:
         raise SyllogError(f"{option} is for a number to predict, and not for classes; leave it out")
     if options.network:
         raise SyllogError(f"--model takes no {option}; leave one of them out")
+
+
+def _for_event(options: FitOptions) -> Any:
+    if not options.event:
+        raise SyllogError("the rules to start from are about the time to an event; add --event")
+    others = {"--model": options.network, "--task classification": options.task == "classification"}
+    for name in ("balanced", "positive", "cost", "rate", "exposure", "loss", "scorecard"):
+        others[f"--{name}"] = getattr(options, name, None)
+    for name in filter(others.get, others):
+        raise SyllogError(f"--event learns hazard ratios, and takes no {name}; leave one out")
+    return RuleSurvival()
 
 
 def _wants_classes(

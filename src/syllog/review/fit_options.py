@@ -29,6 +29,8 @@ class FitOptions:
         The column that tells how long each row was at risk. The rules then predict a rate.
     loss : {"auto", "squared", "poisson", "gamma", "tweedie"}, optional
         As in `RuleRegressor`.
+    event : str, optional
+        The column that tells whether the event came. The target then holds each row's time.
     ignore, keep : sequence of str, optional
         Columns to keep out of the rules, and columns to use although they look like identifiers.
     task : {"classification", "regression"}, optional
@@ -73,6 +75,7 @@ class FitOptions:
     entity: str | None = None
     time: str | None = None
     weight: str | None = None
+    event: str | None = None
     exposure: str | None = None
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()

@@ -12,7 +12,7 @@ from syllog.learn import as_rows, objective_for
 from syllog.progress import progress
 from syllog.review.dataset import Dataset
 from syllog.review.held_out_rows import FOLDS, Splits, copies_of, split
-from syllog.review.leaks import leak_notice, settling_columns
+from syllog.review.leaks import leak_notice, settling_columns, settling_follow_up
 from syllog.rules import RuleSet, round_weight
 from syllog.tables import as_table
 
@@ -61,6 +61,8 @@ def assess(model: Any, dataset: Dataset, seed: int = 0) -> Assessment:
     strata = strata_of(dataset, classify)
     splits = split(dataset, strata, np.random.default_rng(seed))
     leaks = find_leaks(rules, splits, strata)
+    if dataset.event is not None and not (splits.train @ (strata >= 0)).all():
+        return Assessment("There are too few events to hold some out for a score.", {}, notes=leaks)
     if reason := _why_no_score(splits, strata, classify):
         return Assessment(reason, {}, notes=leaks)
     n_rows = int((splits.train[0] + splits.test[0]).sum())
@@ -151,6 +153,10 @@ def find_leaks(rules: RuleSet, splits: Splits, strata: NDArray[Any]) -> tuple[st
         table, strata = table.take(rows), strata[rows]
     elif groups is None:
         groups = copies_of(dataset.X)
+    if dataset.event is not None:
+        return settling_follow_up(
+            table, names, strata, (str(dataset.y.name), dataset.event), groups
+        )
     found = settling_columns(table, names, strata, bool(rules.classes), groups)
     return tuple(leak_notice(name, str(dataset.y.name)) for name in found)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog.learn import times_and_events
 from syllog.tables import Categories, Numbers, Table
 
 # The share of the target's variation that one column must account for. For two even classes, 0.8
@@ -45,6 +46,22 @@ def settling_columns(
         if len(steps) >= FEWEST_PAIRS and differences.mean() < (1 - needed) * usual:
             found.append(name)
     return found
+
+
+def settling_follow_up(
+    table: Table,
+    names: Iterable[str],
+    signed: NDArray[Any],
+    targets: tuple[str, str],
+    groups: NDArray[Any] | None,
+) -> tuple[str, ...]:
+    """A notice for each column that all but settles the time or the event, which `targets` name."""
+    parts, names = zip(targets, times_and_events(signed), (False, True), strict=True), [*names]
+    return tuple(
+        leak_notice(name, target)
+        for target, y, classify in parts
+        for name in settling_columns(table, names, y, classify, groups)
+    )
 
 
 def leak_notice(name: str, target: str) -> str:

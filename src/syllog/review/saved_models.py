@@ -1,5 +1,6 @@
 """What the commands on a saved model do with a file. `reading` holds options of `read_table`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ def predict_file(
     toward: str | None = None,
     reference: Path | None = None,
     by: str = "rule",
+    horizons: Sequence[float] = (),
 ) -> None:
     """Write the file's columns with the predictions and any reason codes, a batch at a time."""
     average = reference and read_frame(rules, reference, reading)
@@ -36,6 +38,8 @@ def predict_file(
         if rules.header and rules.header.scale:
             with quietly():  # The prediction has given the warnings.
                 added[TOTAL_POINTS] = pa.array(rules.points(table))
+        for time in horizons:
+            added[f"survival_{time:.12g}"] = pa.array(rules.predict_survival(table, time))
         return cells.table, added | (coder.to_arrow(table) if coder else {})
 
     with merged_warnings():

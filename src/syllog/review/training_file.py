@@ -42,11 +42,11 @@ def read_dataset(
 ) -> tuple[Dataset, pd.DataFrame, Mapping[str, Any]]:
     """The dataset, its rows with every column, and the options under which they were read.
 
-    The rows of a large Parquet file are a sample, unless a network or a report needs them all. The
+    The rows of a large Parquet file are a sample, unless the fit or a report needs them all. The
     file is read as that of the rules to `start` from was, except where the options say otherwise.
     """
     path, given = options.data, options.reading
-    whole = options.network or options.report or options.inducer is not None
+    whole = options.event or options.network or options.report or options.inducer is not None
     reading = given if start is None else reading_for(start, given)
     sample = None if whole or any(reading.values()) else sample_of(path, options.seed)
     frame = sample
@@ -54,7 +54,7 @@ def read_dataset(
         cells = files.read_cells(path, () if start is None else columns_for(start), **reading)
         if start is not None:
             reading = follow_file(start, cells, given).conventions.options
-        needed = options.target, options.weight, options.time, options.exposure
+        needed = options.target, options.event, options.weight, options.time, options.exposure
         frame = cells.to_frame(ignored=options.ignore, needed=needed)
     rows = Dataset.of(frame, options)
     as_text = {find_column(list(frame), name) for name in reading.get("text") or ()}

@@ -5,16 +5,16 @@ import pandas as pd
 
 
 def partial_loss(time, event, scores, weight):
+    hazards = weight * np.exp(scores)
     return sum(
-        weight[i] * (np.log((weight * np.exp(scores))[time >= time[i]].sum()) - scores[i])
-        for i in np.flatnonzero(event)
+        weight[i] * (np.log(hazards @ (time >= time[i])) - scores[i]) for i in np.flatnonzero(event)
     )
 
 
 def cumulative_hazard(time, event, scores, weight, at):
+    hazards = weight * np.exp(scores)
     return sum(
-        weight[i] / (weight * np.exp(scores))[time >= time[i]].sum()
-        for i in np.flatnonzero(event & (time <= at))
+        weight[i] / (hazards @ (time >= time[i])) for i in np.flatnonzero(event & (time <= at))
     )
 
 

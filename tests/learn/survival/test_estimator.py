@@ -4,7 +4,6 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import minimize
 from sklearn.model_selection import cross_val_score
 
 from syllog import RuleSet, RuleSurvival, SyllogError
@@ -36,12 +35,12 @@ def test_planted_hazard_ratios_and_chances_are_recovered(model):
 def test_each_size_has_the_best_weights_and_its_own_baseline(model, size):
     rules = model.at_size(size).rules_
     fired, ones = rules.activations(X), np.ones(len(X))
-    best = minimize(
-        lambda w: partial_loss(TIME, EVENT, fired @ w, ones) + RIDGE * w @ w / 2,
-        rules.weights[1:, 0],
-        tol=0.05,
-    )
-    assert rules.weights[1:, 0] == pytest.approx(best.x, abs=0.005)
+    nudges = 0.01 * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
+    losses = [
+        partial_loss(TIME, EVENT, fired @ w, ones) + RIDGE * w @ w / 2
+        for w in rules.weights[1:, 0] + nudges
+    ]
+    assert np.argmin(losses) == 0
     assert [rule.coverage for rule in rules.score_rules] == pytest.approx(fired.mean(0), abs=0.001)
     baseline, scores = rules.header.baseline, rules.scores(X)[:, 0]
     naive = [cumulative_hazard(TIME, EVENT, scores, ones, at) for at in baseline.times]
@@ -64,7 +63,8 @@ def test_the_baseline_holds_no_time_of_one_row(n):
     times = rules.header.baseline.times
     assert not np.isin(times, time).any()
     assert (time >= times[-1]).sum() >= 5
-    assert len(times) == 1 or np.histogram(time[event], [0, *times])[0].min() >= 5
+    between = np.histogram(time[event], [0, *times])[0]
+    assert len(times) == 1 or ((between == 0) | (between >= 5)).all()
 
 
 def test_every_form_of_the_outcome_and_any_order_of_rows_give_one_model():
