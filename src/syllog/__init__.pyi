@@ -23,6 +23,8 @@ from .report import write_report as write_report
 from .review import choose_threshold as choose_threshold
 from .review import diff as diff
 from .review import fit_with_threshold as fit_with_threshold
+from .review import monitor as monitor
+from .review import with_shares as with_shares
 from .rules import RuleSet as RuleSet
 
 __version__: str

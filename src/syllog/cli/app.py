@@ -18,6 +18,7 @@ from syllog.cli.explain import explain
 from syllog.cli.export import export
 from syllog.cli.fit import fit
 from syllog.cli.induce import induce
+from syllog.cli.monitor import monitor
 from syllog.cli.predict import predict
 from syllog.cli.pretrain import pretrain
 from syllog.cli.report import report
@@ -26,7 +27,19 @@ from syllog.cli.vision import app as vision
 from syllog.errors import Notice, SyllogError, warnings_to
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (fit, induce, predict, explain, report, threshold, diff, export, audit, pretrain):
+for command in (
+    fit,
+    induce,
+    predict,
+    explain,
+    report,
+    threshold,
+    diff,
+    monitor,
+    export,
+    audit,
+    pretrain,
+):
     app.command()(command)
 app.add_typer(vision, name="vision")
 

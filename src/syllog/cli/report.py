@@ -25,6 +25,7 @@ def report(
     compare: options.Compare = None,
     weight: options.Weight = None,
     entity: options.Entity = None,
+    time: Annotated[str | None, options.column("Report results by period of this column.")] = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -32,7 +33,7 @@ def report(
     check_output(output, model, data, compare)
     rules = syllog.RuleSet.load(model)
     figures = review.figures_on_file(
-        rules, data, reading, target, weight, entity, group, compare, held_out
+        rules, data, reading, target, weight, entity, group, compare, held_out, time
     )
     syllog.report.draw_report(figures, output)
     tell(f"wrote {output}")

@@ -21,8 +21,12 @@ def threshold(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Choose a model's decision threshold on these rows, by cost or by a target rate."""
+    """Show what each cut-off does on these rows, or choose one by --cost or --rate."""
     check_output(output, data)
+    if not (cost or rate or output):
+        lines = review.cutoffs_on_file(syllog.RuleSet.load(model), data, reading, target, weight)
+        print(*lines, sep="\n")
+        return
     aim, rules = review.parse_aim(cost, rate), syllog.RuleSet.load(model)
     rules, note = review.threshold_on_file(rules, data, reading, aim, target, weight)
     if output:

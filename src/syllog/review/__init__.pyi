@@ -4,6 +4,7 @@ from .differences import Difference as Difference
 from .differences import diff as diff
 from .entries import parse_aim as parse_aim
 from .entries import parse_limits as parse_limits
+from .figures.cutoffs import cutoff_lines as cutoff_lines
 from .figures.effects import Effect as Effect
 from .figures.effects import column_effects as column_effects
 from .figures.labels import plain as plain
@@ -13,13 +14,18 @@ from .fit_options import FitOptions as FitOptions
 from .fits import HeldOutFit as HeldOutFit
 from .holdout import Assessment as Assessment
 from .holdout import assess as assess
+from .monitoring import Monitoring as Monitoring
+from .monitoring import monitor as monitor
+from .monitoring import monitor_file as monitor_file
 from .pipeline import fit_file as fit_file
 from .rows_for_model import read_frame as read_frame
 from .rows_for_model import read_row as read_row
+from .saved_models import cutoffs_on_file as cutoffs_on_file
 from .saved_models import diff_on_file as diff_on_file
 from .saved_models import figures_on_file as figures_on_file
 from .saved_models import predict_file as predict_file
 from .saved_models import threshold_on_file as threshold_on_file
+from .shares import with_shares as with_shares
 from .thresholds import Aim as Aim
 from .thresholds import PerClass as PerClass
 from .thresholds import choose_threshold as choose_threshold

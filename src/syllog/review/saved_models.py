@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from syllog import explain, review
-from syllog.errors import merged_warnings, quietly
+from syllog.errors import SyllogError, merged_warnings, quietly
 from syllog.files import TOTAL_POINTS, Cells, prediction_columns, read_cells, write_batches
 from syllog.review.rows_for_model import Reading, batches_for, read_frame, read_with
 from syllog.rules import RuleSet, as_trained, columns_for, reading_for
@@ -60,6 +60,17 @@ def threshold_on_file(
     return aim.on_rows(rules, frame, truth, weights)
 
 
+def cutoffs_on_file(
+    rules: RuleSet, data: Path, reading: Reading, target: str | None, weight: str | None
+) -> list[str]:
+    """Lines on how the model ranks the file's rows, and on what each cut-off would do."""
+    if len(rules.classes or ()) != 2:
+        raise SyllogError("a threshold needs exactly two classes; syllog report judges this model")
+    target = target or explain.header_of(rules).target
+    frame, (truth, weights) = read_with(rules, data, reading, target, [weight], with_rest=True)
+    return [*review.cutoff_lines(review.sample_for(rules, frame, truth, weights, None))]
+
+
 def figures_on_file(
     rules: RuleSet,
     data: Path,
@@ -70,16 +81,19 @@ def figures_on_file(
     group: str | None,
     compare: Path | None,
     held_out: bool,
+    time: str | None = None,
 ) -> dict[str, Any]:
     """The figures of a report on the file's rows. The target defaults to the model's."""
     target = target or explain.header_of(rules).target
     # The other columns show whether an identifier repeats, and whether the weights are counts.
-    frame, (truth, groups, weights, entities) = read_with(
-        rules, data, reading, target, [group, weight, entity], with_rest=True
+    frame, (truth, groups, weights, entities, times) = read_with(
+        rules, data, reading, target, [group, weight, entity, time], with_rest=True
     )
     other = compare and read_frame(rules, compare, reading)
     sample = review.sample_for(rules, frame, truth, weights, entities)
-    return review.report_figures(sample, held_out, group and groups.name, other)
+    return review.report_figures(
+        sample, held_out, group and groups.name, other, time=time and times.name
+    )
 
 
 def diff_on_file(

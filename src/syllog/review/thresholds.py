@@ -197,6 +197,23 @@ def fit_with_threshold(
     return model
 
 
+def round_cuts(values: Floats, weight: Floats, parts: int) -> Floats:
+    """Short numbers that part the values into about equal bands. No row lies on one."""
+    levels, level_of = np.unique(values, return_inverse=True)
+    gaps = np.flatnonzero(np.diff(levels) > NARROWEST * np.abs(levels[1:]))
+    below = (np.bincount(level_of, weight).cumsum() / weight.sum())[gaps]
+    cuts = set()
+    for share in np.arange(1, parts) / parts if len(gaps) else ():
+        # Any cut within a percentile of the best one will do, and leaves room for a shorter number.
+        near = gaps[np.abs(below - below[np.abs(below - share).argmin()]) <= 0.01]
+        cut = _inside(levels[near[0]], levels[near[-1] + 1])
+        if np.isclose(levels, cut, rtol=NARROWEST, atol=0).any():
+            gap = near[len(near) // 2]
+            cut = _inside(levels[gap], levels[gap + 1])
+        cuts.add(float(cut))
+    return np.array(sorted(cuts))
+
+
 def _two_classes(rules: RuleSet) -> tuple[Value, ...]:
     require_rules(rules)
     if rules.classes is None or len(rules.classes) != 2:

@@ -88,7 +88,9 @@ from .normalise.simplify import shape as shape
 from .points import PointsLink as PointsLink
 from .points import Scale as Scale
 from .points import as_whole as as_whole
+from .record import ABOUT as ABOUT
 from .record import SIDES as SIDES
+from .record import Record as Record
 from .record import Shares as Shares
 from .record import Training as Training
 from .record import Wording as Wording

@@ -36,7 +36,7 @@ def bands_of_values(
     They are the commonest values, or `parts` about equal runs of numbers.
     """
     if isinstance(data, Numbers) and len(np.unique(data.values[~data.missing()])) > FEW_NUMBERS:
-        edges = _round_quantiles(data, parts, entities)
+        edges = round_quantiles(data, parts, entities)
         cuts = Numbers(edges, data.is_date)
         labels = [", ".join(_span(cuts, 2 * at, 2 * at + 1)) for at in range(len(edges) + 1)]
         return [*labels, plain(None)], lambda x: np.where(
@@ -49,7 +49,7 @@ def bands_of_values(
     if coded.ordered or isinstance(data, Numbers):
         common.sort()
     named = [coded.levels[at] for at in common if counts[at] >= FEWEST_ROWS]
-    return [*map(plain, named), OTHERS, plain(None)], lambda x: _places(as_levels(x), named)
+    return [*map(plain, named), OTHERS, plain(None)], lambda x: places_among(as_levels(x), named)
 
 
 def bands_of_rules(reads: ColumnTests, name: str, entities: Entities = None) -> list[Band]:
@@ -139,7 +139,7 @@ def _sets(reads: ColumnTests, name: str, data: Categories, entities: Entities) -
     shown = [is_truth or x for x in is_shown(reads, name, named, entities)]
     words = [plain(x) if show else OTHERS for x, show in zip(named, shown, strict=True)]
     words.append(OTHERS if named else ANY)
-    cell = _places(data, named)
+    cell = places_among(data, named)
     row_of = np.full(len(named) + 2, -1)
     row_of[cell] = np.arange(len(cell))
     cells = np.flatnonzero(row_of[:-1] >= 0)
@@ -159,7 +159,7 @@ def is_shown(
     data = reads.data(name)
     assert isinstance(data, Categories)
     in_rules = {value_key(x) for test in reads.tests[name] for x in values_of(test)}
-    counts = count_holders(_places(data, categories), len(categories) + 2, entities)
+    counts = count_holders(places_among(data, categories), len(categories) + 2, entities)
     return [
         bool(count >= FEWEST_ROWS) or value_key(category) in in_rules
         for category, count in zip(categories, counts, strict=False)
@@ -173,14 +173,14 @@ def _kinds(reads: ColumnTests, name: str, values: Data) -> Codes:
     return np.unique(np.ceil(truths * 5), axis=0, return_inverse=True)[1].ravel()
 
 
-def _places(data: Categories, named: Sequence[Value]) -> Codes:
+def places_among(data: Categories, named: Sequence[Value]) -> Codes:
     """Each row's place in `named`, after which come all other values and then missing ones."""
     place = {value_key(level): at for at, level in enumerate(named)}
     places = (place.get(value_key(level), len(named)) for level in data.levels)
     return np.array([*places, len(named) + 1])[data.codes]
 
 
-def _round_quantiles(data: Numbers, parts: int, entities: Entities) -> NDArray[np.float64]:
+def round_quantiles(data: Numbers, parts: int, entities: Entities) -> NDArray[np.float64]:
     """The shortest decimal, or count of days, within a percentile of each quantile.
 
     One that only a few rows hold would be their value, so it moves into the gap above it. Where

@@ -60,7 +60,13 @@ def _score(sample: Sample, table: Table) -> Floats:
 
 def group_rows(sample: Sample, groups: Data) -> Iterator[dict[str, Any]]:
     labels, assign = bands_of_values(groups, 5, sample.entities)
-    group_of = assign(groups)
+    return band_rows(sample, labels, assign(groups))
+
+
+def band_rows(
+    sample: Sample, labels: list[str], group_of: NDArray[Any]
+) -> Iterator[dict[str, Any]]:
+    """The results among the rows of each label. `group_of` is each row's place in `labels`."""
     for at in np.flatnonzero(np.bincount(group_of)):
         rows = group_of == at
         row = {

@@ -20,12 +20,23 @@ from syllog.learn import (
 )
 from syllog.review.figures import columns, curves, resampling
 from syllog.review.figures import rules as rule_figures
+from syllog.review.figures.cutoffs import cutoff_figures
 from syllog.review.figures.effects import column_effects
+from syllog.review.figures.fairness import fairness_figures
 from syllog.review.figures.model_text import model_text
+from syllog.review.figures.periods import period_rows
 from syllog.review.figures.sample import FEWEST_ROWS, Estimate, Sample
 from syllog.review.leaks import leak_notice, settling_columns
 from syllog.review.true_values import outcomes
-from syllog.rules import Header, RuleSet, escape, format_implication, label_array, round_weight
+from syllog.rules import (
+    Header,
+    RuleSet,
+    escape,
+    format_implication,
+    format_making,
+    label_array,
+    round_weight,
+)
 from syllog.tables import Table, as_table
 
 MOST_SURPRISE = -math.log(1e-15)  # As in the held-out score, so that one row cannot decide it.
@@ -40,6 +51,7 @@ def report_figures(
     relearned: Sequence[RuleSet] = (),
     notes: Sequence[str] = (),
     leaks: Sequence[str] | None = None,
+    time: str | None = None,
 ) -> dict[str, Any]:
     """Measure the rules on the sample's rows. `syllog.write_report` explains the parameters."""
     if len(sample.truth) < FEWEST_ROWS:
@@ -50,6 +62,12 @@ def report_figures(
         "groups": [] if group is None else [*columns.group_rows(sample, sample.table[group])],
         "drift": None if compare is None else columns.drift(sample, as_table(compare)),
         "group": group,
+        "fairness": None if group is None else fairness_figures(sample, group),
+        "time": time,
+        "periods": [] if time is None else period_rows(sample, time),
+        "cutoffs": cutoff_figures(sample),
+        "making": format_making(sample.header),
+        "command": None,  # A fit on a file fills this in.
         "sample": sample,
         "source": "held-out" if held_out else "training" if as_recorded else "unverified",
         "as_recorded": as_recorded,
