@@ -91,6 +91,7 @@ def fit(
     ] = None,
     group: options.Group = None,
     compare: options.Compare = None,
+    horizon: options.Horizon = None,
     seed: Annotated[
         int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same rules.")
     ] = 0,

@@ -52,6 +52,10 @@ Keep = Annotated[Texts, repeatable("COLUMN", "Use although it looks like an iden
 Positive = Annotated[str | None, typer.Option(metavar="CLASS", help=_POSITIVE)]
 Reference = Annotated[Path | None, file("Measure reasons from the average of these rows.")]
 Group = Annotated[str | None, column("Report results by this column's values.")]
+Horizon = Annotated[
+    float | None,
+    typer.Option(metavar="TIME", help="In a report on survival, count events up to this time."),
+]
 Compare = Annotated[Path | None, file("Report drift against this second table.")]
 Cost = Annotated[Texts, repeatable("CLASS=5", _COST)]
 Rate = Annotated[

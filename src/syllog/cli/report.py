@@ -23,6 +23,7 @@ def report(
     target: options.Truth = None,
     group: options.Group = None,
     compare: options.Compare = None,
+    horizon: options.Horizon = None,
     weight: options.Weight = None,
     entity: options.Entity = None,
     time: Annotated[str | None, options.column("Report results by period of this column.")] = None,
@@ -33,7 +34,7 @@ def report(
     check_output(output, model, data, compare)
     rules = syllog.RuleSet.load(model)
     figures = review.figures_on_file(
-        rules, data, reading, target, weight, entity, group, compare, held_out, time
+        rules, data, reading, target, weight, entity, group, compare, held_out, time, horizon
     )
     syllog.report.draw_report(figures, output)
     tell(f"wrote {output}")

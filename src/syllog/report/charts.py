@@ -38,7 +38,11 @@ _STYLE = {
 
 def charts(figures: Figures) -> dict[str, Markup]:
     errors = ratios if figures["sample"].header.multiplied else residuals
-    drawings = (roc if figures["classes"] else errors, calibration, size)
+    drawings = (
+        roc if figures["classes"] else survival if figures["survival"] else errors,
+        calibration,
+        size,
+    )
     return {
         draw.__name__: _svg(partial(_on_axes, draw, figures), draw.__name__, (3.5, 2.9))
         for draw in drawings
@@ -58,6 +62,8 @@ def effect_charts(figures: Figures) -> dict[str, Markup]:
 
 def class_colours(figures: Figures) -> tuple[str, ...]:
     """One for each class's ROC curve, if there are several curves and enough colours."""
+    if figures["survival"]:  # Its curves are those of the bands of risk.
+        return CLASS_COLOURS
     return CLASS_COLOURS if 2 < len(figures["classes"]) <= len(CLASS_COLOURS) else ()
 
 
@@ -69,6 +75,16 @@ def roc(axes: Axes, figures: Figures) -> None:
     if figures["operating_point"]:
         axes.plot(*figures["operating_point"], "o", color=ORANGE)
     axes.set(xlabel="False positive rate", ylabel="True positive rate")
+
+
+def survival(axes: Axes, figures: Figures) -> None:
+    for band, colour in zip(figures["survival"]["bands"], CLASS_COLOURS, strict=False):
+        time, value, low, high = np.transpose([(0, 1, 1, 1), *band["observed"]])
+        axes.fill_between(time, low, high, color=colour, alpha=0.15, linewidth=0)
+        axes.plot(time, value, "o-", color=colour, markersize=2.5, linewidth=1.2)
+        axes.plot(*band["predicted"], color=colour, linestyle="--", linewidth=1)
+    axes.axvline(figures["survival"]["horizon"], color=GREY, linestyle=":")
+    axes.set(xlabel="Time", ylabel="Share without the event")
 
 
 def calibration(axes: Axes, figures: Figures) -> None:
@@ -104,6 +120,7 @@ def size(axes: Axes, figures: Figures) -> None:
     axes.plot(*figures["size_curve"], "o-", color=BLUE, markersize=3, linewidth=1.2)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     explained = "Deviance explained" if figures["sample"].header.multiplied else "R²"
+    explained = "Concordance" if figures["survival"] else explained
     axes.set(
         xlabel="Size", ylabel={0: explained, 2: "AUC"}.get(len(figures["classes"]), "Accuracy")
     )

@@ -33,6 +33,7 @@ def write_report(
     relearned: Sequence[RuleSet] = (),
     notes: Sequence[str] = (),
     leaks: Sequence[str] | None = None,
+    horizon: float | None = None,
 ) -> None:
     """Write one HTML page on how the rules do on these labelled rows.
 
@@ -43,7 +44,7 @@ def write_report(
     X : table
         The rows to measure it on. Rules that predict a rate need their column of exposures.
     y : column
-        Each row's true class or number.
+        Each row's true class or number, or its time and event as `RuleSurvival` takes them.
     path : str or path
         Where to write the page.
     held_out : bool, default False
@@ -63,6 +64,9 @@ def write_report(
         Lines for the page's account of where its figures come from.
     leaks : sequence of str, optional
         Sentences on columns that all but settle the target. By default these rows decide.
+    horizon : float, optional
+        For rules on the time to an event, the time by which events are counted. By default it is
+        the last in the model's baseline that half of the rows reach.
 
     Examples
     --------
@@ -75,7 +79,7 @@ def write_report(
     ...     "Rules that predict cost" in page.read_text("utf-8")
     True
     """
-    sample = review.sample_for(rules, X, y, sample_weight, groups)
+    sample = review.sample_for(rules, X, y, sample_weight, groups, horizon)
     figures = review.report_figures(sample, held_out, group, compare, relearned, notes, leaks)
     draw_report(figures, path)
 
@@ -96,6 +100,7 @@ def fit_with_report(
     exposure: Any = None,
     ignore: Collection[str] = (),
     seed: int = 0,
+    horizon: float | None = None,
 ) -> Any:
     """Fit the estimator on four fifths of the rows, and report on the rest.
 
@@ -105,7 +110,7 @@ def fit_with_report(
     ----------
     model : estimator
         One whose `fit` sets `rules_`, such as `RuleClassifier`.
-    X, y, path, group, compare, sample_weight
+    X, y, path, group, compare, sample_weight, horizon
         As in `write_report`.
     costs, rate : mapping, optional
         Choose a threshold within the four fifths, as in `choose_threshold`.
@@ -129,5 +134,7 @@ def fit_with_report(
         frame = frame.assign(**{dataset.exposure: dataset.X[dataset.exposure]})
     group = group and find_column(list(frame), group)
     aim = review.Aim(costs, rate) if costs or rate else None
-    draw_report(review.HeldOutFit(model, dataset, aim, seed).figures(frame, group, compare), path)
+    draw_report(
+        review.HeldOutFit(model, dataset, aim, seed).figures(frame, group, compare, horizon), path
+    )
     return model

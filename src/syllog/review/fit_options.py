@@ -65,6 +65,8 @@ class FitOptions:
         A column by whose values the report gives results.
     compare : Path, optional
         A second table, in which the report looks for drift.
+    horizon : float, optional
+        With `event`, the time by which the report counts events.
     """
 
     data: Path
@@ -109,6 +111,7 @@ class FitOptions:
     report: Path | None = None
     group: str | None = None
     compare: Path | None = None
+    horizon: float | None = None
 
     def __post_init__(self) -> None:
         """Refuse at once what would otherwise fail after the fit."""
@@ -121,3 +124,5 @@ class FitOptions:
             )
         if (self.group or self.compare) and not report:
             raise SyllogError("--group and --compare are parts of the report; add --report FILE")
+        if self.horizon is not None and not (self.event and report):
+            raise SyllogError("--horizon is for a report on survival; add --event and --report")

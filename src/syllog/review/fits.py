@@ -99,10 +99,14 @@ class HeldOutFit:
             )
         self.leaks = find_leaks(self._model.rules_, splits, strata)
 
-    def figures(self, frame: Any, group: str | None, compare: Any) -> dict[str, Any]:
+    def figures(
+        self, frame: Any, group: str | None, compare: Any, horizon: float | None = None
+    ) -> dict[str, Any]:
         """The report's figures. `frame` has all rows, with any columns kept from the learner."""
         test, rows, relearned = self._test, as_table(frame).take(self._held), [*self._relearn()]
-        sample = review.sample_for(self._model.rules_, rows, test.y, test.weight, test.groups)
+        sample = review.sample_for(
+            self._model.rules_, rows, test.outcome, test.weight, test.groups, horizon
+        )
         return review.report_figures(
             sample, self._is_held_out, group, compare, relearned, self.notes, self.leaks
         )

@@ -77,7 +77,7 @@ def fit_file(
     comments, figures = [*scorecard_lines(model), *_directions(rules), *fit.comments()], None
     if isinstance(fit, HeldOutFit):
         other = options.compare and read_frame(rules, options.compare, options.reading)
-        figures = fit.figures(frame, group, other)
+        figures = fit.figures(frame, group, other, options.horizon)
     return AssessedModel(rules, comments, figures)
 
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from syllog import explain, review
+from syllog import explain, learn, review
 from syllog.errors import SyllogError, merged_warnings, quietly
 from syllog.files import TOTAL_POINTS, Cells, prediction_columns, read_cells, write_batches
 from syllog.review.rows_for_model import Reading, batches_for, read_frame, read_with
 from syllog.rules import RuleSet, as_trained, columns_for, reading_for
 from syllog.tables import as_table
 
-# `explain` and `review` load each name on first use, so a plain prediction waits for neither.
+# These packages load each name on first use, so a plain prediction waits for none of them.
 
 
 def predict_file(
@@ -39,7 +39,8 @@ def predict_file(
             with quietly():  # The prediction has given the warnings.
                 added[TOTAL_POINTS] = pa.array(rules.points(table))
         for time in horizons:
-            added[f"survival_{time:.12g}"] = pa.array(rules.predict_survival(table, time))
+            with quietly():
+                added[f"survival_{time:.12g}"] = pa.array(rules.predict_survival(table, time))
         return cells.table, added | (coder.to_arrow(table) if coder else {})
 
     with merged_warnings():
@@ -82,15 +83,22 @@ def figures_on_file(
     compare: Path | None,
     held_out: bool,
     time: str | None = None,
+    horizon: float | None = None,
 ) -> dict[str, Any]:
     """The figures of a report on the file's rows. The target defaults to the model's."""
-    target = target or explain.header_of(rules).target
+    baseline = explain.header_of(rules).baseline
+    target = target or (baseline.time if baseline else explain.header_of(rules).target)
+    event = baseline.event if baseline else None
     # The other columns show whether an identifier repeats, and whether the weights are counts.
-    frame, (truth, groups, weights, entities, times) = read_with(
-        rules, data, reading, target, [group, weight, entity, time], with_rest=True
+    frame, (truth, groups, weights, entities, times, events) = read_with(
+        rules, data, reading, target, [group, weight, entity, time, event], with_rest=True
     )
     other = compare and read_frame(rules, compare, reading)
-    sample = review.sample_for(rules, frame, truth, weights, entities)
+    if event is not None:
+        truth = learn.signed_times(
+            as_table(frame[[truth.name, events.name]]), truth.name, events.name
+        )
+    sample = review.sample_for(rules, frame, truth, weights, entities, horizon)
     return review.report_figures(
         sample, held_out, group and groups.name, other, time=time and times.name
     )

@@ -1,11 +1,14 @@
 """A bootstrap of the weights of any rule set, with its conditions unchanged."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 
 from syllog.progress import progress
 from syllog.review.figures.sample import Sample
+from syllog.review.figures.survival import TimedSample
 from syllog.rules import Floats
 
 RESAMPLES = 100
@@ -19,20 +22,26 @@ def resampled_factors(sample: Sample) -> Floats:
     A resample draws whole entities.
     """
     rng = np.random.default_rng(0)
+    if isinstance(sample, TimedSample):  # Its loss is no sum over rows, so they cannot be pooled.
+        return sample.refitted_factors(_resamples(sample, rng))
     problem, weight = _Problem(sample, rng), sample.weight
-    entities, entity_of = np.unique(sample.groups, return_inverse=True)
-    n_entities = len(entities)
     centre = np.zeros(len(problem.directions))
     for _ in range(2):
         whiten = problem.whitening(weight, centre)
         centre = problem.refit(weight, centre, whiten)
-    found = []
+    found = [problem.refit(drawn, centre, whiten) for drawn in _resamples(sample, rng)]
+    return np.array(found)[:, : len(problem.sizes)] / problem.sizes
+
+
+def _resamples(sample: Sample, rng: np.random.Generator) -> Iterator[Floats]:
+    """The weight of each row in each resample."""
+    entities, entity_of = np.unique(sample.groups, return_inverse=True)
+    n_entities = len(entities)
     with progress("Resampling the weights", RESAMPLES) as report:
         for done in range(RESAMPLES):
             draws = np.bincount(rng.choice(n_entities, n_entities), minlength=n_entities)
-            found.append(problem.refit(weight * draws[entity_of], centre, whiten))
+            yield sample.weight * draws[entity_of]
             report(done + 1)
-    return np.array(found)[:, : len(problem.sizes)] / problem.sizes
 
 
 class _Problem:

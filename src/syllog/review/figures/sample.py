@@ -107,15 +107,15 @@ class Sample:
             rows = np.flatnonzero(among)
             groups = groups[rows]
             values, weight = np.take(values, rows), weight[rows] * np.take(among, rows)
-        mean, n = float(np.average(values, weights=weight)), _effective(weight)
+        mean, n = float(np.average(values, weights=weight)), effective_rows(weight)
         freedom = n - 1
         if self.has_entities:
-            n /= _design_effect(values - mean, weight, groups)
-            freedom = min(freedom, _effective(np.bincount(groups, weight).astype(np.float64)) - 1)
+            n /= design_effect(values - mean, weight, groups)
+            freedom = min(
+                freedom, effective_rows(np.bincount(groups, weight).astype(np.float64)) - 1
+            )
         if self.n_classes if is_share is None else is_share:
-            centre = (mean + Z**2 / (2 * n)) / (1 + Z**2 / n)
-            half = Z * np.sqrt(max(mean * (1 - mean), 0) / n + (Z / (2 * n)) ** 2) / (1 + Z**2 / n)
-            return Estimate(mean, max(centre - half, 0), min(centre + half, 1))
+            return wilson(mean, n)
         variance = np.average((values - mean) ** 2, weights=weight)
         half = np.nan
         if min(freedom, n - 1) > 0.5:
@@ -134,9 +134,9 @@ class Sample:
             beaten = (mass.cumsum() - mass / 2)[level[side]]
             area = float(np.average(beaten, weights=weight[side]))
             spread = np.average((beaten - area) ** 2, weights=weight[side])
-            n = _effective(weight[side])
+            n = effective_rows(weight[side])
             if self.has_entities:
-                n /= _design_effect(beaten - area, weight[side], self.groups[among][side])
+                n /= design_effect(beaten - area, weight[side], self.groups[among][side])
             variance += spread / max(n - 1, 1)
         return Estimate(area, max(area - Z * variance**0.5, 0), min(area + Z * variance**0.5, 1))
 
@@ -153,7 +153,14 @@ class Sample:
         return scores
 
 
-def _design_effect(errors: Floats, weight: Floats, groups: NDArray[np.intp]) -> float:
+def wilson(share: float, n: float) -> Estimate:
+    """A share of `n` independent rows, with Wilson's interval."""
+    centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
+    half = Z * np.sqrt(max(share * (1 - share), 0) / n + (Z / (2 * n)) ** 2) / (1 + Z**2 / n)
+    return Estimate(share, max(centre - half, 0), min(centre + half, 1))
+
+
+def design_effect(errors: Floats, weight: Floats, groups: NDArray[np.intp]) -> float:
     """How many times the variance of a mean grows because an entity's rows err together.
 
     Where no row differs from the mean, an entity's rows are taken to tell no more than one.
@@ -162,6 +169,6 @@ def _design_effect(errors: Floats, weight: Floats, groups: NDArray[np.intp]) -> 
     return max(float((np.bincount(groups, weighted) ** 2).sum() / (weighted**2).sum()), 1.0)
 
 
-def _effective(weight: Floats) -> float:
+def effective_rows(weight: Floats) -> float:
     """How many rows of equal weight would tell as much."""
     return float(weight.sum() ** 2 / (weight**2).sum())

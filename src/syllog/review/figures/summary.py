@@ -2,7 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from syllog.learn import (
     as_rows,
     find_entity,
     find_identifiers,
+    follow_up,
     group_codes,
     one_per_row,
     series_name,
@@ -26,7 +28,8 @@ from syllog.review.figures.fairness import fairness_figures
 from syllog.review.figures.model_text import model_text
 from syllog.review.figures.periods import period_rows
 from syllog.review.figures.sample import FEWEST_ROWS, Estimate, Sample
-from syllog.review.leaks import leak_notice, settling_columns
+from syllog.review.figures.survival import TimedSample, survival_figures
+from syllog.review.leaks import leak_notice, settling_columns, settling_follow_up
 from syllog.review.true_values import outcomes
 from syllog.rules import (
     Header,
@@ -78,6 +81,7 @@ def report_figures(
         "overall": sample.mean(sample.outcome),
         "predicted": sample.mean(sample.expected),
         "classes": classes,
+        "survival": survival_figures(sample) if isinstance(sample, TimedSample) else None,
         "roc": [*curves.roc_curves(sample)],
         "operating_point": curves.operating_point(sample) if sample.n_classes == 2 else None,
         "tenths": [*curves.tenths(sample)],
@@ -99,12 +103,20 @@ def report_figures(
     }
 
 
-def sample_for(rules: RuleSet, X: Any, y: Any, weight: Any, groups: Any) -> Sample:
+def sample_for(
+    rules: RuleSet, X: Any, y: Any, weight: Any, groups: Any, horizon: float | None = None
+) -> Sample:
     """The rows to measure, allowing for entities that repeat and for weights that are counts."""
     require_rules(rules)
     if len(rules.score_rules) > MAX_RULES:
         raise SyllogError(f"a report covers at most {MAX_RULES} score rules; give a smaller model")
-    table = as_table(X)
+    table, outcome_names = as_table(X), set()
+    measured: Callable[..., Sample] = Sample
+    if rules.header and rules.header.baseline:
+        y, *names = follow_up(y)
+        measured, outcome_names = partial(TimedSample, horizon=horizon), {*names}
+    elif horizon is not None:
+        raise SyllogError("a horizon is for rules on the time to an event; leave it out")
     if groups is None:
         groups = find_entity(table, keep=rules.columns_used)
     if groups is not None:
@@ -112,15 +124,15 @@ def sample_for(rules: RuleSet, X: Any, y: Any, weight: Any, groups: Any) -> Samp
         data = table[name] if isinstance(groups, str) else one_per_row(groups, name, table.n_rows)
         codes = group_codes(data)
         line = f"Intervals allow for these rows coming from {codes.max() + 1:,} values of {name!r}."
-        return Sample(rules, table, y, weight, codes, (line,))
-    sample = Sample(rules, table, y, weight)
+        return measured(rules, table, y, weight, codes, (line,))
+    sample = measured(rules, table, y, weight)
     if weight is None or sample.header.exposure is not None:
         return sample
     weights = outcomes(Header("sample_weight", None), weight, table.n_rows)
     weights = weights[weights > 0]
     # The table may also hold identifiers, and the target and the weights themselves.
     skipped = {sample.header.target, series_name(y, ""), series_name(weight, "")}
-    skipped = {*skipped, *find_identifiers(sample.table)} - {*rules.columns_used}
+    skipped = {*skipped, *outcome_names, *find_identifiers(sample.table)} - {*rules.columns_used}
     names = [name for name in table.names if name not in skipped]
     rest = Table(names, len(weights), lambda at: sample.table[names[at]])
     if series_name(weight, "") in rules.columns_used or not are_counts(rest, sample.truth, weights):
@@ -128,11 +140,14 @@ def sample_for(rules: RuleSet, X: Any, y: Any, weight: Any, groups: Any) -> Samp
     rows, shares = as_rows(weights)
     truth = label_array(rules.classes)[sample.truth] if rules.classes else sample.truth
     line = "The weights are counts, so a line of the table stands for that many rows."
-    return Sample(rules, sample.table.take(rows), truth[rows], shares, notes=(line,))
+    return measured(rules, sample.table.take(rows), truth[rows], shares, notes=(line,))
 
 
 def _leaks(sample: Sample) -> list[str]:
     reads = [x.name for x in sample.header.columns if x.kind != "date" and x.name in sample.table]
+    if isinstance(sample, TimedSample):
+        targets = sample.baseline.time, sample.baseline.event
+        return [*settling_follow_up(sample.table, reads, sample.truth, targets, sample.groups)]
     found = settling_columns(sample.table, reads, sample.truth, sample.n_classes > 0, sample.groups)
     return [leak_notice(name, sample.header.target) for name in found]
 
@@ -151,6 +166,12 @@ def _covers_as_recorded(sample: Sample) -> bool:
 
 
 def _measures(sample: Sample, classes: list[dict[str, Any]]) -> list[tuple[str, Estimate | None]]:
+    if isinstance(sample, TimedSample):
+        return [
+            ("Concordance", sample.concordance()),
+            (f"Event by {sample.horizon:.12g}", sample.mean(sample.outcome)),
+            ("Event predicted", sample.mean(sample.expected)),
+        ]
     if sample.header.multiplied:
         deviances = 2 * sample.objective.loss(sample.truth[None], sample.scores.T)[0]
         expected = np.average(sample.expected, weights=sample.weight)
