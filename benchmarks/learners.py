@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 SHORT = 10  # the size at which short models are compared
+BEDSIDE = 5  # the terms of a bedside score, and the most points that one is worth
 DECILES = np.arange(1, 10) / 10
 
 
@@ -105,21 +106,23 @@ def fit_logistic(X, y, task, budget):
     return Fitted(model.predict_proba, model[-1].coef_.size)
 
 
-def fit_fastsparsegams(X, y, task, budget):
-    """The largest model of at most `SHORT` steps, each at a decile or on one category."""
-    import fastsparsegams
-
-    X = X.to_numpy()
+def decile_steps(X):
+    """A function that codes rows as steps, each at a decile of `X` or on one category."""
     cuts = [
         (j, cut)
-        for j, column in enumerate(X.T)
+        for j, column in enumerate(X.to_numpy().T)
         for cut in ([0] if set(column) == {0, 1} else np.unique(np.quantile(column, DECILES)))
         if cut < column.max()
     ]
+    columns, values = map(np.array, zip(*cuts, strict=True))
+    return lambda rows: (rows.to_numpy()[:, columns] > values).astype(float)
 
-    def steps(rows):
-        return np.array([rows[:, j] > cut for j, cut in cuts], dtype=float).T
 
+def fit_fastsparsegams(X, y, task, budget):
+    """The largest model of at most `SHORT` steps."""
+    import fastsparsegams
+
+    steps = decile_steps(X)
     path = fastsparsegams.fit(
         steps(X),
         2.0 * y - 1,
@@ -135,10 +138,45 @@ def fit_fastsparsegams(X, y, task, budget):
     weights = [model for model in models if np.count_nonzero(model[1:]) <= SHORT][-1]
 
     def predict(rows):
-        probability = expit(weights[0] + steps(rows.to_numpy()) @ weights[1:])
+        probability = expit(weights[0] + steps(rows) @ weights[1:])
         return np.column_stack([1 - probability, probability])
 
     return Fitted(predict, np.count_nonzero(weights[1:]))
+
+
+def fit_scorecard(X, y, task, budget, **settings):
+    """The size is the number of bins, or of terms for a bedside score."""
+    from syllog import ScorecardClassifier
+
+    model = ScorecardClassifier(n_jobs=1, **settings).fit(X, y)
+    bins = (model.table_["count"] > 0).sum() - 1  # The base is no bin.
+    return Fitted(model.predict_proba, model.rules_.size if settings else bins)
+
+
+def fit_optbinning(X, y, task, budget):
+    """Its default bins and a logistic regression. The size counts the bins that hold rows."""
+    from optbinning import BinningProcess, Scorecard
+
+    binning = BinningProcess(list(X), categorical_variables=list(X.select_dtypes(exclude="number")))
+    model = Scorecard(binning, LogisticRegression(max_iter=1000)).fit(X, y)
+    bins = model.table(style="detailed").query("Count > 0").groupby("Variable").size()
+    return Fitted(model.predict_proba, bins[bins > 1].sum())
+
+
+def fit_fasterrisk(X, y, task, budget):
+    """The best of its scores of `BEDSIDE` steps."""
+    from fasterrisk.fasterrisk import RiskScoreOptimizer
+
+    steps = decile_steps(X)
+    search = RiskScoreOptimizer(steps(X), 2.0 * y - 1, k=BEDSIDE, lb=-BEDSIDE, ub=BEDSIDE)
+    search.optimize()
+    multiplier, base, points = search.get_models(model_index=0)
+
+    def predict(rows):
+        probability = expit((base + steps(rows) @ points) / multiplier)
+        return np.column_stack([1 - probability, probability])
+
+    return Fitted(predict, np.count_nonzero(points))
 
 
 def fit_ebm(X, y, task, budget):
@@ -193,6 +231,14 @@ LEARNERS = {
     "release": (pd.DataFrame, fit_release, ALL_TASKS),
     "logistic": (pd.DataFrame, fit_logistic, ("binary",)),
     "fastsparsegams": (one_hot, fit_fastsparsegams, ("binary",)),
+    "scorecard": (pd.DataFrame, fit_scorecard, ("binary",)),
+    "optbinning": (plain_names, fit_optbinning, ("binary",)),
+    "bedside": (
+        pd.DataFrame,
+        partial(fit_scorecard, max_points=BEDSIDE, max_size=BEDSIDE),
+        ("binary",),
+    ),
+    "fasterrisk": (one_hot, fit_fasterrisk, ("binary",)),
     "EBM": (pd.DataFrame, fit_ebm, ("binary", "multiclass")),
     "XGBoost": (as_categories, fit_xgboost, ALL_TASKS),
     "RuleFit": (one_hot, fit_rulefit, ("binary",)),

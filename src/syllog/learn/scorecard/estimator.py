@@ -51,7 +51,7 @@ class ScorecardClassifier(RuleClassifier):
         and a higher total is a higher risk. Its scale is fitted, so give none.
     max_size : int, optional
         A hard limit on the conditions in all, such as 5 for a bedside score.
-    max_rules : int, default=60
+    max_rules : int, default=30
         A hard limit on the rules, each of which is one step between bins.
     positive : label, optional
         The class whose risk is scored. The default is 1, true or yes where present, and otherwise
@@ -90,7 +90,7 @@ class ScorecardClassifier(RuleClassifier):
     odds: float = ODDS
     pdo: float = PDO
     max_points: int | None = None
-    max_rules: int = 60
+    max_rules: int = 30
     # What makes the model a scorecard is not a parameter.
     max_conditions: int = field(default=1, init=False)
     ramps: bool = field(default=False, init=False)
