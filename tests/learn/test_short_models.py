@@ -216,3 +216,83 @@ def test_importances_are_each_column_s_share_of_the_spread():
     X = pd.DataFrame(rng.random((3000, 3)) < 0.5, columns=["a", "b", "c"])
     model = RuleRegressor().fit(X, 3.0 * X.c + X.a + rng.normal(size=3000) / 10)
     assert model.feature_importances_ == pytest.approx([0.25, 0, 0.75], abs=0.01)
+
+
+def test_an_interaction_with_many_categories_is_found():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(6000, 6))).add_prefix("x")
+    X = X.assign(month=rng.choice(list("abcdefghijkl"), 6000), year=rng.choice([1, 2, 3], 6000))
+    season = X.month.isin(list("ehjk")) - 1 / 3
+    y = rng.random(6000) < expit(X.x0 + 1.5 * season * ((X.year == 2) - 1 / 3))
+    assert {"month", "year"} in columns_of(RuleClassifier().fit(X, y))
+
+
+def test_a_count_gets_steps_and_single_values_in_plain_words():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"late": rng.integers(0, 5, 4000), "floor": rng.integers(1, 7, 4000)})
+    X = X.join(pd.DataFrame(rng.normal(size=(4000, 6))).add_prefix("x"))
+    y = rng.random(4000) < expit(
+        1.5 * (X.late > 0) - 2 * (X.floor == 3) + X.iloc[:, 2:].sum(axis=1) / 4
+    )
+    text = str(RuleClassifier().fit(X, y).rules_)
+    assert "floor == 3" in text
+    assert "late <= 0" in text
+
+
+def test_infinities_do_not_stop_a_ramp():
+    rng = np.random.default_rng(0)
+    u = rng.random(600)
+    x = np.where(u > 0.95, np.inf, np.where(u < 0.05, -np.inf, u))
+    model = RuleRegressor(loss="squared").fit({"x": x}, 5 * u + rng.normal(0, 0.3, 600))
+    assert len(ramps_of(model)) == 1
+    assert model.rules_.size <= 3
+
+
+def test_copies_of_a_column_share_no_effect():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(800, 4))).add_prefix("x").assign(inches=rng.random(800))
+    y = rng.random(800) < expit(4 * X.inches - 2 + X.iloc[:, :4].sum(axis=1) / 3)
+    model = RuleClassifier().fit(X.assign(again=X.inches, cm=2.54 * X.inches), y)
+    assert len({"inches", "again", "cm"} & set(model.rules_.columns_used)) == 1
+
+
+def test_a_handful_of_far_values_is_named_and_reverses_nothing():
+    rng = np.random.default_rng(0)
+    x = np.sort(rng.random(600))
+    y = np.where(np.arange(600) < 4, 9999, 5 * x + rng.normal(0, 0.3, 600) - 3)
+    x[:4] = [0.1, 0.2, 0.3, 0.15]
+    with pytest.warns(SyllogWarning, match="9999, far beyond"):
+        low, high = RuleRegressor().fit({"x": x}, y).predict({"x": [0.05, 0.95]})
+    assert low <= high
+
+
+def test_the_path_below_exact_rules_has_good_short_models():
+    X = pd.DataFrame(np.random.default_rng(0).random((1500, 6)) < 0.6).add_prefix("b")
+    y = (X.b0 & X.b1 & X.b2) | (X.b0 & X.b3 & X.b4)
+    model = RuleClassifier().fit(X, y)
+    assert model.strategy_ == "exact"
+    assert model.at_size(1).rules_.columns_used == ("b0",)
+
+
+def test_the_path_expects_little_of_noise():
+    best = []
+    for seed in range(8):
+        with quietly():
+            X = np.random.default_rng(seed).normal(size=(100, 20))
+            best.append(RuleClassifier().fit(X, np.arange(100) % 2).path_.score.max())
+    assert np.mean(best) < 0.58
+
+
+@pytest.mark.parametrize(("yes", "no"), [("Y", "N"), ("T", "F")])
+def test_a_letter_for_yes_is_the_positive_class_although_it_is_common(yes, no):
+    x = np.arange(200) % 10
+    assert RuleClassifier().fit({"x": x}, np.where(x > 2, yes, no)).positive_ == yes
+
+
+def test_an_entity_counts_as_one_holder_of_a_category():
+    rng = np.random.default_rng(0)
+    person = np.repeat(np.arange(60), 8)
+    X = pd.DataFrame({"address": [f"{x} Elm Street" for x in person], "x": rng.random(480)})
+    with quietly():
+        model = RuleClassifier(keep=["address"]).fit(X, (person < 10) | (X.x > 0.8), groups=person)
+    assert "Elm" not in str(model.rules_)

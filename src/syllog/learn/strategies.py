@@ -14,6 +14,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
 from syllog.learn.constraints.start import Given, Start
 from syllog.learn.objectives.protocol import ROWS_FOR_A_WEIGHT
@@ -23,7 +24,7 @@ from syllog.learn.objectives.task import Task
 from syllog.learn.search.candidates import Candidates, Manners
 from syllog.learn.search.conditions import Rule, variants
 from syllog.learn.search.draft import Draft, Limits, Model
-from syllog.learn.search.path import Step, growing, shrinking, smallest_good
+from syllog.learn.search.path import Step, ever_better, growing, shrinking, smallest_good
 from syllog.learn.search.proof import marginal, policy, prove, stake, tidy
 from syllog.learn.search.weights import left_out_scores
 from syllog.learn.teacher.rows import lesson_rows
@@ -39,6 +40,7 @@ PRICE = 5e-4  # of the stake, which a condition must gain to be in the default m
 SMALL_SHARE, SMALL_PRICE = 0.003, 0.8
 BEYOND = 3.0  # The path goes on until the price is this many times lower.
 LABEL_SHARE = 0.1  # of each row's own label in the target, which corrects a teacher's bias
+SHORT = 10  # Up to this size, the path below proved rules is also searched from none.
 TAUGHT_RIDGE = 0.02
 TAUGHT_MANNERS = Manners(rows=10, distinct=0.08, widest=0.5, narrowing=0.03, further=0.3)
 
@@ -128,7 +130,19 @@ class Search:
         task, scores, size = draft.task, draft.scores().copy(), draft.size
         freedom = sum(map(draft.candidates.nats, draft.users)) / 2  # A searched rule overfits so.
         teacher = Teacher(task, scores, (), 0.0, freedom, ())
-        steps = _steps(shrinking(draft), draft, teacher, scores, task.weight, len(task.weight))
+        pool, models = self._pool([*draft.users]), shrinking(draft)
+        steps = _steps(models, draft, teacher, scores, task.weight, len(task.weight))
+        if len(models) <= size:
+            # Dropping whole rules skips sizes, and a few long rules are not the best short model.
+            limits = Limits(self.limits.rules, min(size - 1, SHORT))
+            short = Draft(self.candidates, task, self.given, limits, draft.ridge)
+            most = task.surprise(task.no_rules()) - task.surprise(scores)
+            models = growing(short, pool, most / 5, most / 100, task.surprise(scores))
+            for at, step in _steps(
+                models, short, teacher, scores, task.weight, len(task.weight)
+            ).items():
+                steps[at] = min(steps.get(at, step), step, key=lambda x: x.shortfall)
+            steps = ever_better(steps, size)
         return Found(strategy, steps, size, evidence, task, self.candidates)
 
     def _taught(self, teacher: Teacher, at_stake: float, evidence: float) -> Found:
@@ -154,7 +168,7 @@ class Search:
         least_loss = draft.task.surprise(scores) if draft.task is lesson else 0.0
         models = growing(draft, pool, first, price / BEYOND, least_loss)
         draft = Draft(candidates, lesson, given, self.limits, TAUGHT_RIDGE)
-        steps = _steps(models, draft, teacher, scores, weight, rows.n_real)
+        steps = _steps(models, draft, teacher, scores, weight, rows.n_real, expit(evidence))
         size = smallest_good(steps, price)
         if rows.n_real < real.data.n_rows:
             steps[size] = steps[size]._replace(model=self._on_all_rows(steps[size].model, teacher))
@@ -194,21 +208,24 @@ def _steps(
     best: Floats,
     weight: Floats,
     n_real: int,
+    belief: float = 1.0,
 ) -> dict[int, Step]:
     """Refit and judge each model on the draft's rows, where the teacher's scores are `best`.
 
     A model's loss on new rows is estimated as the teacher's, which exceeds that on its own rows by
-    its effective number of weights, plus the loss from taking the model for the teacher.
+    its effective number of weights, plus the loss from taking the model for the teacher. `belief`
+    is the chance that any column matters, and the estimated score counts on no more than that.
     """
     task, objective = teacher.task, teacher.task.objective
     truth = task.taught(objective.expected(best), weight)
     least, nothing = truth.surprise(best), task.surprise(task.no_rules())
     left = task.surprise(teacher.scores) + teacher.freedom
     steps, real = {}, slice(n_real)
+    likely = belief * best[:, real] + (1 - belief) * task.no_rules()[:, :1]
     for size, model in models.items():
         model = draft.refitted(model, tolerance=0.01)
         shortfall = truth.surprise(scores := draft.scores()) - least
         explained = max(1 - (left + shortfall) / nothing, 0.0) if nothing else 0.0
-        score = objective.estimate(scores[:, real], best[:, real], weight[real], explained)
+        score = objective.estimate(scores[:, real], likely, weight[real], belief * explained)
         steps[size] = Step(model, shortfall, score)
     return steps

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from hashlib import sha1
 from numbers import Real
 from typing import cast
 
@@ -110,6 +111,19 @@ class Space:
         ]
         self.directions = np.array(directions, dtype=np.int64)
         self._worded, self._described = cache(self._word), cache(self._describe)
+
+    def without_copies(self, columns: Sequence[int]) -> list[int]:
+        """Those of the columns that do not repeat an earlier one, perhaps in another unit.
+
+        Each copy would get a part of the effect, and so each line would understate it.
+        """
+        data = self.data
+        firsts: dict[tuple[object, ...], int] = {}
+        for at in columns:
+            name = data.columns[at].name
+            treatment = (data.n_levels[at], self.directions[at], name in self._alone)
+            firsts.setdefault((*treatment, sha1(data.ranks[at].tobytes()).digest()), at)
+        return [*firsts.values()]
 
     def sign(self, rule: Rule) -> int:
         """The sign that the rule's weight must have: 1, -1, 0 for either, or `CONFLICT`."""

@@ -13,7 +13,7 @@ from syllog.errors import SyllogError
 from syllog.learn.constraints.start import values_named
 from syllog.learn.large.engines import DATA, Engine
 from syllog.learn.objectives.protocol import Objective
-from syllog.learn.objectives.tails import warn_of_strays, without_strays
+from syllog.learn.objectives.tails import MOST_STRAYS, warn_of_strays, without_strays
 from syllog.learn.prepare.binning import as_categories
 from syllog.learn.prepare.examples import ClassWeight, check_examples
 from syllog.learn.prepare.exposure import refuse_exposures, warn_of_unexposed
@@ -121,8 +121,8 @@ class Population:
         """The rows with the number to predict as `tails.without_strays` would leave it."""
         middle = float(np.median(sample))
         distance = f"ABS(y / 2 - {self.engine.number(middle / 2)})"
-        far = self.query(f"SELECT y FROM {{rows}} ORDER BY {distance} DESC LIMIT 3")["y"].to_numpy()
-        y = np.append(np.sort(sample)[2:-2], far)
+        far = self.query(f"SELECT y FROM {{rows}} ORDER BY {distance} DESC LIMIT {MOST_STRAYS + 1}")
+        y = np.append(np.sort(sample)[MOST_STRAYS:-MOST_STRAYS], far["y"].to_numpy())
         warn_of_strays(y, self._target)
         pulled, other = without_strays(y), copy(self)
         if (pulled != y).any():

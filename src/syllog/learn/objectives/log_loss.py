@@ -41,7 +41,8 @@ class LogLoss(Objective):
 
     def expected(self, scores: Floats) -> Floats:
         if len(scores) > 1:
-            return np.exp(scores - _log_sum_exp(scores))
+            odds = scores - scores.max(axis=0)
+            return np.divide(np.exp(odds, out=odds), odds.sum(axis=0), out=odds)
         return 1 / (1 + np.exp(np.minimum(-scores, 700)))  # a larger exponent would overflow
 
     def scores_for(self, targets: Floats) -> Floats:
@@ -49,7 +50,13 @@ class LogLoss(Objective):
         return np.log(p if len(p) > 1 else p / (1 - p))
 
     def rival(self, output: int, scores: Floats) -> Floats | float:
-        return _log_sum_exp(np.delete(scores, output, axis=0)) if len(scores) > 1 else 0.0
+        if len(scores) == 1:
+            return 0.0
+        # With many classes this is most of a fit's work, and single precision is thrice as quick.
+        others = scores.astype(np.float32)
+        others[output] = -np.inf
+        others -= (top := others.max(axis=0))
+        return top + np.log(np.exp(others, out=others).sum(axis=0), dtype=np.float64)
 
     def constant(self, targets: Floats, weight: Floats) -> Floats:
         share = np.clip(targets @ weight / weight.sum(), 1e-12, 1 - 1e-12)

@@ -75,7 +75,10 @@ class SquaredError(Objective):
         noise = _root_mean_square(without_strays(error), weight)  # of the ordinary rows
         if outputs.taught_from is not None and weight.sum() < ROWS_FOR_A_WEIGHT * len(amounts):
             error = outputs.y - (outputs.centre + unit * outputs.taught_from.targets[0])
-        amounts = _corrected(amounts, fits[0].signs, design, error, weight)
+        signs = fits[0].signs
+        if (without_strays(outputs.y) != outputs.y).any():  # A few rows must reverse no effect.
+            signs = np.append(0, np.where(signs, signs, np.sign(amounts))[1:]).astype(np.int64)
+        amounts = _corrected(amounts, signs, design, error, weight)
         noise = min(noise, _root_mean_square(target - amounts @ design, weight))
         noise = outputs.noise or max(noise, LEAST_NOISE * unit)
         return [[_rounded(amount, noise) for amount in amounts[1:].tolist()]], noise

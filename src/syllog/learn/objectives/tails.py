@@ -12,7 +12,8 @@ from syllog.errors import warn
 from syllog.learn.objectives.task import Task
 from syllog.rules import Floats
 
-STRAY = 10  # times as far from the median as the third farthest value
+STRAY = 10  # times as far from the median as the third farthest value, or as the next nearer one
+MOST_STRAYS = 8  # A code such as 9999 is seldom there only once.
 HEAVY = 8.0  # kurtosis; a normal distribution has 3
 NOISY = 0.15  # of the variance; a fit that leaves less has explained the tail, which is then signal
 CLIPPED_SHARE = 0.01  # at most, so that clipping leaves the ordinary rows alone
@@ -20,12 +21,15 @@ CLIPPED_AT = 4.0  # standard deviations
 
 
 def without_strays(y: Floats) -> Floats:
-    """Pull in one or two values that lie far beyond all others."""
+    """Pull in a handful of values that lie far beyond all others."""
     if len(y) < 20:
         return y
     middle = np.median(y)
     distance = np.abs(y / 2 - middle / 2)  # halved, so that it cannot overflow
-    reach = float(np.partition(distance, -3)[-3]) * STRAY
+    count = min(MOST_STRAYS, max(len(y) // 50, 2)) + 1
+    farthest = np.sort(np.partition(distance, -count)[-count:])[::-1]
+    gaps = np.flatnonzero((farthest[1:] > 0) & (farthest[:-1] / STRAY > farthest[1:]))
+    reach = float(farthest[max(gaps.max(initial=0) + 1, 2)]) * STRAY
     if not 0 < reach < distance.max():
         return y
     return np.clip(y, middle - 2 * reach, middle + 2 * reach)

@@ -6,6 +6,7 @@ from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from syllog.learn.constraints.space import Space
 from syllog.learn.kernels import Workers
@@ -72,7 +73,10 @@ class Candidates:
     ) -> None:
         self.space, self.data, self.weight, self.manners = space, data, weight, manners
         self.workers, self.prices = workers, Prices(0.0, 1.0, 1.0)
-        self.columns = np.flatnonzero(data.n_bins - ~data.has_missing > 1)
+        varied = np.flatnonzero(data.n_bins - ~data.has_missing > 1).tolist()
+        self.columns: NDArray[np.intp] = (
+            real.columns if real else np.array(space.without_copies(varied), dtype=np.intp)
+        )
         kinds = (data.n_levels, data.last_knots, data.has_missing)
         self.layout = Layout(data.n_bins, *kinds, space.directions, data.knots)
         total, n_real = float(weight.sum()), space.data.n_rows

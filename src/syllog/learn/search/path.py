@@ -72,3 +72,12 @@ def smallest_good(steps: dict[int, Step], price: float) -> int:
     """The size beyond which no conditions make up for their `price`."""
     sizes = sorted(steps)
     return sizes[int(np.argmin([steps[size].shortfall + price * size for size in sizes]))]
+
+
+def ever_better(steps: dict[int, Step], kept: int) -> dict[int, Step]:
+    """The steps that beat every smaller one, and that of the size `kept` in any case."""
+    better, least = {}, np.inf
+    for size, step in sorted(steps.items()):
+        if step.shortfall < least or size == kept:
+            better[size], least = step, min(step.shortfall, least)
+    return better
