@@ -125,7 +125,7 @@ def test_a_rare_event_in_a_far_tail_is_found():
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize(("max_rules", "max_conditions"), [(0, 4), (1, 1), (5, 2), (12, 3)])
+@pytest.mark.parametrize(("max_rules", "max_conditions"), [(0, 4), (1, 1), (5, 2), (7, 3)])
 def test_limits_are_hard(classes, max_rules, max_conditions):
     X, _, logit = smooth(600)
     rules = (

@@ -296,3 +296,21 @@ def test_an_entity_counts_as_one_holder_of_a_category():
     with quietly():
         model = RuleClassifier(keep=["address"]).fit(X, (person < 10) | (X.x > 0.8), groups=person)
     assert "Elm" not in str(model.rules_)
+
+
+@pytest.mark.parametrize(("spread", "n", "noise"), [("lognormal", 2000, 0.1), ("normal", 40, 0)])
+def test_a_straight_line_is_one_ramp_through_the_tails(spread, n, noise):
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(getattr(rng, spread)(size=(n, 6)), columns=list("abcdef"))
+    y = 2 * X.a + 1 + noise * rng.normal(size=n)
+    model = RuleRegressor().fit(X, y)
+    assert columns_of(model) == [{"a"}]
+    np.testing.assert_allclose(model.predict(X), 2 * X.a + 1, atol=0.1)
+
+
+def test_a_limit_that_the_exact_rules_meet_loses_nothing():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1200, 3)), columns=list("abc"))
+    X = X.assign(g=rng.choice(list("pqrstuvwxy"), 1200))
+    y = (X.a > 0) & (X.b > 0) & (X.c > 0) | X.g.isin(list("prtvx"))
+    assert RuleClassifier(max_rules=2).fit(X, y).score(X, y) == 1

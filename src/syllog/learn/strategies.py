@@ -107,9 +107,13 @@ class Search:
         proved = exact or proved
         self.report(0.5)
         length, nothing = proved.length(), proved.task.surprise(task.no_rules())
-        fits = len(proved.users) <= self.limits.rules and proved.size <= self.limits.size
         # A few rows are separated by many rules, so the rules must also be far shorter than they.
-        if fits and proved.task.is_separated_by(proved.scores()) and 3 * length < nothing:
+        is_exact = proved.task.is_separated_by(proved.scores()) and 3 * length < nothing
+        if is_exact and not self._fits(proved):
+            prices = self.candidates.prices
+            tidy(proved)  # Rules that merge may fit after all.
+            self.candidates.prices = prices
+        if (fits := self._fits(proved)) and is_exact:
             return self._as_proved("exact", proved, nothing - length)
         teacher = teach(proved)
         self.report(0.7)
@@ -123,6 +127,9 @@ class Search:
         ):
             return self._as_proved("proved", proved, nothing - length)
         return self._taught(teacher, stake(teacher.task, teacher.scores), nothing - teacher.length)
+
+    def _fits(self, draft: Draft) -> bool:
+        return len(draft.users) <= self.limits.rules and draft.size <= self.limits.size
 
     def _as_proved(self, strategy: str, draft: Draft, evidence: float) -> Found:
         tidy(draft)

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.learn.prepare.knots import knots_for
+from syllog.learn.prepare.knots import knots_for, outer_knots
 from syllog.rules import decimals_of, roundest_cut
 from syllog.tables import Categories, Column, Numbers, Table, Value, conform, count_holders
 
@@ -40,6 +40,12 @@ class NumberBins:
     @cached_property
     def decimals(self) -> int | None:
         return decimals_of(self.values)
+
+    @cached_property
+    def reach(self) -> NDArray[np.float64]:
+        """The knots, with one more at each end that lies beyond all values."""
+        low, high = outer_knots(self.values, self.is_date)
+        return np.array([low, *self.knots, high])
 
     @cached_property
     def along(self) -> NDArray[np.float32]:

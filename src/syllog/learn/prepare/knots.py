@@ -39,6 +39,16 @@ def knots_for(
     return knots if is_sound else np.zeros(0)
 
 
+def outer_knots(values: Floats, is_date: bool) -> tuple[float, float]:
+    """Numbers below and above all finite values, so round that they give no row away."""
+    unit = DAY if is_date else 1.0
+    low, high = (values[np.isfinite(values)][[0, -1]] / unit).tolist()
+    digits = -math.floor(math.log10(high / 2 - low / 2 or 1) + math.log10(2))
+    step = max(10.0**-digits, is_date)
+    ends = (math.floor(low / step) * step, (math.floor(high / step) + 1) * step)
+    return round(ends[0], max(digits, 0)) * unit, round(ends[1], max(digits, 0)) * unit
+
+
 def _finite(values: Floats) -> Floats:
     """Sorted values with each infinity just beyond the others, since a ramp is flat out there."""
     inner = values[np.isfinite(values)]

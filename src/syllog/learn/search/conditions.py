@@ -136,7 +136,10 @@ class Subset(NamedTuple):
 
 
 class Slope(NamedTuple):
-    """A ramp from the knot `start` to the knot `end`. A knot has the number of the bin below it."""
+    """A ramp from the knot `start` to the knot `end`. A knot has the number of the bin below it.
+
+    The scan tries only those knots. A ramp may then be stretched to the two outer ones of `reach`.
+    """
 
     column: int
     start: int
@@ -144,6 +147,11 @@ class Slope(NamedTuple):
 
     def truth(self, data: Binned) -> NDArray[np.float32]:
         knots, bins = data.knots[self.column], data.bins[self.column]
+        if min(self[1:]) == 0 or max(self[1:]) > data.last_knots[self.column]:
+            column = cast(NumberBins, data.columns[self.column])
+            start, end = column.reach[[self.start, self.end]] / 2
+            by_rank = np.pad(np.clip((column.values / 2 - start) / (end - start), 0, 1), 1)
+            return by_rank.astype(np.float32).take(data.ranks[self.column])
         ends = np.clip((knots - knots[self.start]) / (knots[self.end] - knots[self.start]), 0, 1)
         ends[np.isnan(ends)] = self.end > self.start
         ends[0], before = 0, np.empty_like(ends)
@@ -155,6 +163,19 @@ class Slope(NamedTuple):
     def opposite(self, data: Binned) -> list["Slope"]:
         """The ramp that runs the other way. Both are 0 where the value is missing."""
         return [Slope(self.column, self.end, self.start)]
+
+    def stretched(self, data: Binned) -> list["Slope"]:
+        """The ramp carried on past the lowest value, past the highest, or past both."""
+        column, (low, high) = cast(NumberBins, data.columns[self.column]), sorted(self[1:])
+        if not np.isfinite(column.reach).all():
+            return []
+        lows = {low, 0 if column.reach[0] <= column.values[0] < column.knots[0] else 1}
+        highs = {
+            high,
+            len(column.knots) + int(column.knots[-1] < column.values[-1] < column.reach[-1]),
+        }
+        ends = [pair if self.end > self.start else pair[::-1] for pair in product(lows, highs)]
+        return sorted({Slope(self.column, *pair) for pair in ends} - {self})
 
     def overlaps(self, other: "Slope") -> bool:
         return min(self[1:]) < max(other[1:]) and min(other[1:]) < max(self[1:])
@@ -268,7 +289,7 @@ def to_formula(rule: Rule, data: Binned) -> Formula:
             continue
         assert isinstance(column, NumberBins)
         if isinstance(condition, Slope):
-            ends = column.knots[[condition.start - 1, condition.end - 1]].tolist()
+            ends = column.reach[[condition.start, condition.end]].tolist()
             parts.append(Ramp(column.name, *(map(from_micros, ends) if column.is_date else ends)))
         else:
             parts.append(_interval_formula(condition, column))

@@ -9,6 +9,7 @@ from syllog.learn.search.draft import Draft
 
 STILL = 0.7  # of the profit that a scan promised, which must be left after other changes
 ADDS_TRIED = 4  # The best new rules may break a constraint that the scan does not know of.
+STRETCH_NATS = 3.0  # A ramp goes on through a tail only if the odds for that are 20 to 1.
 LEAST_CHANGE = 0.1  # of a rule's cost, which a new form must gain to be worth the time
 
 
@@ -75,6 +76,34 @@ def revise(draft: Draft, output: int, rule: Rule) -> Rule:
         for other in [conjoin(rest, found.condition), rest] if found else [rest]:
             if other != rule and draft.offer(output, _with(draft, output, other, rule)):
                 rule = other
+    return rule
+
+
+def stretch(draft: Draft, output: int, rule: Rule) -> Rule:
+    """Carry a ramp on through the tails of its column if that pays, and return the rule then.
+
+    Where a number follows a straight line with little noise, the few rows beyond the knots are
+    far off. Rules on unrelated columns would otherwise be found to patch them.
+    """
+    ramps, quadratic = [x for x in rule if isinstance(x, Slope)], draft.quadratic(output)
+    if not ramps or draft.task.objective.can_separate or rule not in quadratic.solution.rules:
+        return rule
+    rest = without(rule, ramps[0].column)
+    pieces = {
+        other: test
+        for other in quadratic.solution.rules
+        for test in other
+        if isinstance(test, Slope)
+        and test.column == ramps[0].column
+        and without(other, test.column) == rest
+    }
+    for longer in ramps[0].stretched(draft.candidates.data):
+        if (new := conjoin(rest, longer)) not in (rules := draft.quadratic(output).solution.rules):
+            kept = [
+                x for x in rules if x != rule and not (x in pieces and longer.overlaps(pieces[x]))
+            ]
+            if draft.offer(output, [*kept, new], STRETCH_NATS):
+                rule = new
     return rule
 
 

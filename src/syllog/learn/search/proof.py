@@ -12,7 +12,7 @@ from syllog.learn.search.conditions import Rule, conjoin, variants, without
 from syllog.learn.search.covering import Covering
 from syllog.learn.search.draft import Draft, Limits, Weighted
 from syllog.learn.search.interactions import add_interactions, untangle
-from syllog.learn.search.moves import drop_weak, improve, revise
+from syllog.learn.search.moves import drop_weak, improve, revise, stretch
 from syllog.learn.search.sharpening import sharpen
 from syllog.rules import Floats
 
@@ -71,7 +71,8 @@ class _Mender:
         draft = self._draft
         for rule in draft.model[output].rules:
             if (output, rule) not in self._mended:
-                self._mended.add((output, sharpen(draft, output, revise(draft, output, rule))))
+                mended = sharpen(draft, output, revise(draft, output, rule))
+                self._mended.add((output, stretch(draft, output, mended)))
         draft.scores()
         if draft.task.variance < self._variance / 2:
             self._variance, self._mended = draft.task.variance, set()
