@@ -11,7 +11,9 @@ from syllog import review
 from syllog.cli import options
 from syllog.cli.options import Texts, file, repeatable
 from syllog.cli.printing import show_comments, show_rules, tell
+from syllog.cli.spec import Spec
 
+_ADVERSE = "The class that goes against a person, for reasons and fairness. Default: --positive."
 _MONOTONE = (
     "As the column rises, the prediction (of two classes, the probability of --positive, "
     "or without it of the second in sorted order) only rises, or only falls."
@@ -35,6 +37,7 @@ def fit(
     data: options.Data,
     target: options.Target,
     output: options.Output = None,
+    spec: Spec = None,
     task: Annotated[
         Literal["classification", "regression"] | None,
         typer.Option(help="Default: classification, unless the target holds amounts."),
@@ -92,6 +95,10 @@ def fit(
     group: options.Group = None,
     compare: options.Compare = None,
     horizon: options.Horizon = None,
+    purpose: Annotated[str, typer.Option(metavar="TEXT", help="What the model is for.")] = "",
+    definition: Annotated[str, typer.Option(metavar="TEXT", help="What the target means.")] = "",
+    owner: Annotated[str, typer.Option(metavar="TEXT", help="Who answers for the model.")] = "",
+    adverse: Annotated[str | None, typer.Option(metavar="CLASS", help=_ADVERSE)] = None,
     seed: Annotated[
         int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same rules.")
     ] = 0,

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import syllog.rules
+
 
 def tell(note: object) -> None:
     """Print a line that is no part of the result."""
@@ -14,7 +16,10 @@ def tell(note: object) -> None:
 def show_rules(rules: Any, saved_to: Path | None) -> None:
     if saved_to:
         tell(f"saved {len(rules)} rules to {saved_to}")
-    print(rules, flush=True)
+    lines = str(rules).split("\n")
+    if saved_to or sys.stdout.isatty():  # Then this copy is for a reader, and shares are for jobs.
+        lines = [line for line in lines if not line.startswith(syllog.rules.SHARE_LINES)]
+    print("\n".join(lines), flush=True)
 
 
 def show_comments(lines: Iterable[str]) -> None:

@@ -30,6 +30,7 @@ def write_report(
     compare: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
+    time: str | None = None,
     relearned: Sequence[RuleSet] = (),
     notes: Sequence[str] = (),
     leaks: Sequence[str] | None = None,
@@ -58,6 +59,8 @@ def write_report(
     groups : column or str, optional
         Whom each row is about, or the name of the column that tells. Intervals then allow for an
         entity's rows being alike. The default is an identifier that repeats.
+    time : str, optional
+        A column of `X` by whose periods to give results.
     relearned : sequence of RuleSet, optional
         Rule sets learned from resamples, in which to look for each rule again.
     notes : sequence of str, optional
@@ -80,7 +83,7 @@ def write_report(
     True
     """
     sample = review.sample_for(rules, X, y, sample_weight, groups, horizon)
-    figures = review.report_figures(sample, held_out, group, compare, relearned, notes, leaks)
+    figures = review.report_figures(sample, held_out, group, compare, relearned, notes, leaks, time)
     draw_report(figures, path)
 
 

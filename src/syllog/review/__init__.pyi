@@ -26,6 +26,9 @@ from .saved_models import figures_on_file as figures_on_file
 from .saved_models import predict_file as predict_file
 from .saved_models import threshold_on_file as threshold_on_file
 from .shares import with_shares as with_shares
+from .spec import as_entries as as_entries
+from .spec import as_text as as_text
+from .spec import read_spec as read_spec
 from .thresholds import Aim as Aim
 from .thresholds import PerClass as PerClass
 from .thresholds import choose_threshold as choose_threshold

@@ -65,6 +65,11 @@ class FitOptions:
         A column by whose values the report gives results.
     compare : Path, optional
         A second table, in which the report looks for drift.
+    purpose, definition, owner, adverse : str, optional
+        As in `RuleSet.with_record`.
+    spec : Path, optional
+        A TOML file whose `reasons` table has the wording of reasons. The command line also takes
+        its other keys as options.
     horizon : float, optional
         With `event`, the time by which the report counts events.
     """
@@ -112,12 +117,20 @@ class FitOptions:
     group: str | None = None
     compare: Path | None = None
     horizon: float | None = None
+    # The model's record.
+    purpose: str = ""
+    definition: str = ""
+    owner: str = ""
+    adverse: str | None = None
+    spec: Path | None = None
 
     def __post_init__(self) -> None:
         """Refuse at once what would otherwise fail after the fit."""
         output, report = self.output, self.report
-        check_output(output, self.data, self.compare, (self.inducer or {}).get("weights"))
-        check_output(report, self.data, self.compare, self.start_from)
+        check_output(
+            output, self.data, self.spec, self.compare, (self.inducer or {}).get("weights")
+        )
+        check_output(report, self.data, self.spec, self.compare, self.start_from)
         if report and output and report.resolve() == output.resolve():
             raise SyllogError(
                 f"{report} cannot hold both the rules and the report; name another file"

@@ -9,6 +9,7 @@ from sklearn.base import clone, is_classifier
 
 from syllog import review
 from syllog.errors import SyllogError, quietly
+from syllog.explain import with_columns
 from syllog.progress import progress
 from syllog.review.dataset import Dataset
 from syllog.review.held_out_rows import deal, holds_counts, split
@@ -17,7 +18,7 @@ from syllog.review.sizes import size_lines
 from syllog.review.thresholds import Aim
 from syllog.review.true_values import full_column, row_weights
 from syllog.rules import RuleSet
-from syllog.tables import as_table
+from syllog.tables import as_column, as_table
 
 RELEARNINGS = 5  # Each costs half a fit, and five tell a steady rule from a chance one.
 
@@ -104,11 +105,14 @@ class HeldOutFit:
     ) -> dict[str, Any]:
         """The report's figures. `frame` has all rows, with any columns kept from the learner."""
         test, rows, relearned = self._test, as_table(frame).take(self._held), [*self._relearn()]
+        time = None if test.time is None else str(test.time.name)
+        if time is not None and time not in rows:
+            rows = with_columns(rows, {time: as_column(test.time, time)})
         sample = review.sample_for(
             self._model.rules_, rows, test.outcome, test.weight, test.groups, horizon
         )
         return review.report_figures(
-            sample, self._is_held_out, group, compare, relearned, self.notes, self.leaks
+            sample, self._is_held_out, group, compare, relearned, self.notes, self.leaks, time
         )
 
     def _relearn(self) -> Iterator[RuleSet]:

@@ -8,8 +8,10 @@ from syllog.review.entries import parse_aim
 from syllog.review.estimator_choice import estimator_for
 from syllog.review.fit_options import FitOptions
 from syllog.review.fits import FullFit, HeldOutFit
+from syllog.review.papers import record_parts, with_papers
 from syllog.review.rows_for_model import read_frame
 from syllog.review.scorecards import scorecard_lines
+from syllog.review.spec import command_for
 from syllog.review.training_file import read_dataset
 from syllog.rules import RuleSet, format_value
 from syllog.tables import find_column
@@ -60,13 +62,14 @@ def fit_file(
     start = RuleSet.load(options.start_from) if options.start_from else None
     dataset, frame, reading = read_dataset(options, start)
     group = options.group and find_column(list(frame), options.group)
+    papers = record_parts(options, list(frame), start)
 
     # Describe the model.
     model = estimator_for(options, dataset, start, tell)
 
     # Learn. A report is about rows that these very rules never saw, so it holds some back.
     fit = (HeldOutFit if options.report else FullFit)(model, dataset, aim, options.seed)
-    rules = model.rules_ = model.rules_.with_reading(reading)
+    rules = model.rules_ = with_papers(model.rules_.with_reading(reading), papers, dataset)
 
     # Write. This does not wait for the assessment, whose refits take longer than the fit did.
     if options.output:
@@ -78,6 +81,7 @@ def fit_file(
     if isinstance(fit, HeldOutFit):
         other = options.compare and read_frame(rules, options.compare, options.reading)
         figures = fit.figures(frame, group, other, options.horizon)
+        figures["command"] = command_for(options)
     return AssessedModel(rules, comments, figures)
 
 
