@@ -44,8 +44,17 @@ def _rows_to_compare(data: Numbers | Categories) -> NDArray[np.intp]:
     return rows[np.array([ends - counts, ends - 1, ends % len(rows)])[:, repeated]]
 
 
+def _plainly_varies(values: NDArray[np.float64]) -> bool:
+    """Whether a stranger's row is often the nearer one. This spares most columns the ranking."""
+    first, last, _ = np.clip(values, -1e300, 1e300).reshape(3, -1)
+    own, other = np.abs(first - last), np.abs(first[1:] - last[:-1])
+    return np.count_nonzero(own[1:] > other) > np.count_nonzero(own[1:] < other) / 2
+
+
 def _evidence(data: Numbers | Categories, must_differ_next: bool) -> int:
     """0 if the column is no trait, 2 if it is one with varied numbers, and otherwise 1."""
+    if isinstance(data, Numbers) and _plainly_varies(data.values):
+        return 0
     codes = codes_of(data)
     is_number = isinstance(data, Numbers)
     first, last, following = (rankdata(codes) if is_number else codes).reshape(3, -1)
