@@ -27,7 +27,7 @@ def compare(runner, ours, theirs):
     print(
         f"{ours} has the higher AUC on {(lead > 0).sum()} of {len(lead)} tables, with a median "
         f"lead of {lead.median():+.4f}. It is {total[theirs] / total[ours]:.1f} times as fast in "
-        f"all, {speed.median():.1f} times on the median table, and at least {speed.min():.1f} times."
+        f"all, {speed.median():.1f} times on the median table, and at least {speed.min():.1f}."
     )
 
 

@@ -1,10 +1,10 @@
 """A fitted scorecard's tables, as the lines that `syllog fit` prints below its rules."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from syllog.learn import ScorecardClassifier
-from syllog.review.figures.sample import FEWEST_ROWS
 from syllog.rules import escape, format_value
 
 
@@ -19,27 +19,24 @@ def scorecard_lines(model: Any) -> Iterator[str]:
         for row in bins.to_dict("records"):
             figures = [_told(row, x, form) for x, form in (("rate", ".1%"), ("woe", "+.2f"))]
             figures.append(_told(row, "iv", ".3f"))
-            rows.append([row["bin"], f"{row['points']:+}", f"{row['count']:,}", *figures])
+            rows.append([row["bin"], str(row["points"]), f"{row['count']:,}", *figures])
         rows.append([""] * len(rows[0]))
     yield "The scorecard, with its figures on the training rows:"
     yield from _aligned(rows)
     if model.max_points is not None:
-        rows = [["total", "risk", "rows", rate]]
+        rows = [["", "total", "risk", "rows", rate]]
         for row in model.risk_table_.to_dict("records"):
             seen = [f"{row['count']:,}", _told(row, "rate", ".1%")]
-            rows.append([str(row["points"]), f"{row['risk']:.1%}", *seen])
+            rows.append(["", str(row["points"]), f"{row['risk']:.1%}", *seen])
         yield from [*_aligned(rows), ""]
 
 
 def _told(row: dict[Any, Any], name: str, form: str) -> str:
-    """A figure, unless there is none or it would tell of the outcomes of a few people."""
-    is_told = row["count"] >= FEWEST_ROWS and row[name] == row[name]
-    return format(row[name], form) if is_told else ""
+    return "" if math.isnan(row[name]) else format(row[name], form)
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """The first column is set to the left. A very long set does not push the others away."""
-    first = max(len(row[0]) for row in rows if len(row[0]) <= 60)
-    widths = [max(map(len, cells)) + 2 for cells in zip(*rows, strict=True)][1:]
+    """Figures are set to the right. The label comes last, since a set may be very long."""
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)][1:]
     for label, *cells in rows:
-        yield escape(label.ljust(first) + "".join(map(str.rjust, cells, widths))).rstrip()
+        yield escape("  ".join([*map(str.rjust, cells, widths), label])).rstrip()

@@ -69,7 +69,7 @@ class ScorecardClassifier(RuleClassifier):
         A row for the base and for each `bin` of each `column`, with its `points`. Of the training
         rows it has their `count` and `share`, the `rate` of the positive class, the weight of
         evidence (`woe`) for the class that the points count for, and the bin's part of the
-        column's information value (`iv`).
+        column's information value (`iv`). A bin of fewer than five people has none of those three.
     risk_table_ : DataFrame
         For each total of `points`, the model's `risk` of the positive class, and the training
         rows' `count`, `share` and `rate`.
@@ -168,7 +168,7 @@ class ScorecardClassifier(RuleClassifier):
             for size in (other.size for other in path.alternatives):
                 self._bedside[size] = as_bedside(path.at_size(size), examples, self.max_points)
             self.rules_ = self._bedside[path.chosen]
-        rows = examples.table, examples.y == place, examples.weight
+        rows = examples.table, examples.y == place, examples.weight, examples.groups
         self.table_ = points_table(self.rules_, *rows)
         self.risk_table_ = risk_table(self.rules_, *rows)
         self.strategy_ = path.strategy

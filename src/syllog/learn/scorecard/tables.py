@@ -1,5 +1,7 @@
 """A scorecard as tables: each column's bins with their figures, and the risk at each total."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -7,11 +9,15 @@ from numpy.typing import NDArray
 from syllog.errors import SyllogError, quietly
 from syllog.learn.scorecard.bins import bins_of
 from syllog.rules import Evaluator, Floats, PointsLink, RuleSet, as_whole, format_formula
-from syllog.tables import Table
+from syllog.tables import MIN_HOLDERS, Table, count_holders
+
+Flags = NDArray[np.bool_]
+Places = NDArray[np.intp]
 
 BASE = "(base)"
 # Half a row of each class joins every bin, so that a pure one has a finite weight of evidence.
 PRIOR_ROWS = 0.5
+MOST_TOTALS = 10_000  # With more, the table of risks lists only the totals that rows have.
 
 
 def has_bins(rules: RuleSet) -> bool:
@@ -21,32 +27,24 @@ def has_bins(rules: RuleSet) -> bool:
 
 
 def points_table(
-    rules: RuleSet, table: Table, is_positive: NDArray[np.bool_], weight: Floats
+    rules: RuleSet, table: Table, is_positive: Flags, weight: Floats, entities: Places | None
 ) -> pd.DataFrame:
     """A row for the base, if there is one, and for each bin. `ScorecardClassifier` describes it."""
     link = _link_of(rules)
-    weights, weight = link.total(rules.weights), weight / weight.mean()
-    is_own = is_positive == (link.own == link.positive)
-    sides = np.array([weight * is_own, weight * ~is_own])
-    parts = []
+    weights, rows = link.total(rules.weights), _Rows(is_positive, weight / weight.mean(), entities)
+    parts: list[dict[str, Any]] = []
     if rules.base:
-        everyone = _outcomes(np.zeros(table.n_rows, dtype=np.intp), 1, is_positive, weight)
+        everyone = rows.figures(np.zeros(table.n_rows, dtype=np.intp), 1)
         parts.append({"column": BASE, "bin": "every row", **everyone, "points": weights[0]})
     for name in map(str, rules.groups):
         conditions, points = zip(*bins_of(rules, name, weights[1:]), strict=True)
         with quietly():
             truth = Evaluator(conditions, (), rules.domains).truths(table)
-        held = truth.any(axis=1)  # A category that the model has never seen may be in no bin.
-        place = truth.argmax(axis=1)[held]
-        parts.append(
-            {
-                "column": name,
-                "bin": [*map(format_formula, conditions)],
-                **_outcomes(place, len(points), is_positive[held], weight[held]),
-                **_evidence(place, len(points), sides[:, held]),
-                "points": points,
-            }
-        )
+        # A category that the model has never seen may be in no bin.
+        place = np.where(truth.any(axis=1), truth.argmax(axis=1), -1)
+        figures = rows.figures(place, len(points), toward_positive=link.own == link.positive)
+        labels = [*map(format_formula, conditions)]
+        parts.append({"column": name, "bin": labels, **figures, "points": points})
     names = ["column", "bin", "count", "share", "rate", "woe", "iv", "points"]
     frames = [*map(pd.DataFrame, parts)] or [pd.DataFrame(columns=names)]
     found = pd.concat(frames, ignore_index=True).reindex(columns=names)
@@ -54,7 +52,7 @@ def points_table(
 
 
 def risk_table(
-    rules: RuleSet, table: Table, is_positive: NDArray[np.bool_], weight: Floats
+    rules: RuleSet, table: Table, is_positive: Flags, weight: Floats, entities: Places | None
 ) -> pd.DataFrame:
     """A row for each total that the points of the bins can add up to."""
     link = _link_of(rules)
@@ -63,11 +61,13 @@ def risk_table(
     for name in map(str, rules.groups):
         points = [each.points for each in bins_of(rules, name, weights[1:])]
         totals = np.unique(np.add.outer(totals, points))
+        if len(totals) > MOST_TOTALS:
+            totals = totals[:0]
     with quietly():
         own = rules.points(table)
     totals = np.union1d(totals, own)
     risk = link.value(totals[:, None] * (np.arange(2) == link.own))[:, link.positive]
-    seen = _outcomes(totals.searchsorted(own), len(totals), is_positive, weight)
+    seen = _Rows(is_positive, weight, entities).figures(totals.searchsorted(own), len(totals))
     return pd.DataFrame({"points": as_whole(totals), "risk": risk, **seen})
 
 
@@ -77,21 +77,35 @@ def _link_of(rules: RuleSet) -> PointsLink:
     return rules.link
 
 
-def _outcomes(
-    place: NDArray[np.intp], size: int, is_positive: NDArray[np.bool_], weight: Floats
-) -> dict[str, NDArray[np.generic]]:
-    mass, positive = (np.bincount(place, x, size) for x in (weight, weight * is_positive))
-    rate = np.divide(positive, mass, out=np.full(size, np.nan), where=mass > 0)
-    return {"count": np.bincount(place, minlength=size), "share": mass / mass.sum(), "rate": rate}
+class _Rows(NamedTuple):
+    """Labelled rows. `entities` numbers whom each is about, where several may be about one."""
 
+    is_positive: Flags
+    weight: Floats
+    entities: Places | None
 
-def _evidence(place: NDArray[np.intp], size: int, sides: Floats) -> dict[str, Floats]:
-    """Each bin's weight of evidence for the first side, and its part of the information value."""
-    mass = np.array([np.bincount(place, side, size) for side in sides])
-    is_held = mass.any(axis=0)
-    mass = mass[:, is_held] + PRIOR_ROWS
-    own, other = mass / mass.sum(axis=1, keepdims=True)
-    woe, iv = np.full(size, np.nan), np.zeros(size)
-    woe[is_held] = np.log(own / other)
-    iv[is_held] = (own - other) * woe[is_held]
-    return {"woe": woe, "iv": iv}
+    def figures(
+        self, place: Places, size: int, toward_positive: bool | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """The figures of `size` bins, where a row in none has the place -1.
+
+        With `toward_positive` they include the evidence for the positive class, or against it.
+        A bin of very few people has only its size, since the rest would tell of their outcomes.
+        """
+        positive, other = (
+            np.bincount(place + 1, self.weight * side, size + 1)[1:]
+            for side in (self.is_positive, ~self.is_positive)
+        )
+        mass, is_few = positive + other, count_holders(place, size, self.entities) < MIN_HOLDERS
+        told = {"rate": positive / np.where(is_few, 1, mass)}
+        if toward_positive is not None:
+            sides = np.array([positive, other] if toward_positive else [other, positive])
+            sides += PRIOR_ROWS
+            own, against = sides / sides[:, mass > 0].sum(axis=1, keepdims=True).clip(PRIOR_ROWS)
+            told["woe"] = np.log(own / against)
+            told["iv"] = (own - against) * told["woe"]
+        return {
+            "count": np.bincount(place + 1, minlength=size + 1)[1:],
+            "share": mass / self.weight.sum(),
+            **{name: np.where(is_few, np.nan, values) for name, values in told.items()},
+        }

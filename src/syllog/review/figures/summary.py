@@ -28,6 +28,7 @@ from syllog.review.figures.fairness import fairness_figures
 from syllog.review.figures.model_text import model_text
 from syllog.review.figures.periods import period_rows
 from syllog.review.figures.sample import FEWEST_ROWS, Estimate, Sample
+from syllog.review.figures.scorecard import scorecard_figures
 from syllog.review.figures.survival import TimedSample, survival_figures
 from syllog.review.leaks import leak_notice, settling_columns, settling_follow_up
 from syllog.review.true_values import outcomes
@@ -85,6 +86,7 @@ def report_figures(
         "roc": [*curves.roc_curves(sample)],
         "operating_point": curves.operating_point(sample) if sample.n_classes == 2 else None,
         "tenths": [*curves.tenths(sample)],
+        "scorecard": scorecard_figures(sample),
         "size_curve": rule_figures.size_curve(sample),
         "base": sample.contrast(sample.rules.weights[0])[0] if sample.n_classes <= 2 else None,
         "rules": rule_figures.rule_rows(sample, relearned),
