@@ -10,7 +10,7 @@ from syllog import RuleSet, RuleSurvival, fit_with_report, review
 from syllog.cli import main
 from tests.learn.survival.naive import patients
 
-X, Y, _ = patients(500)
+X, Y, _ = patients(400)
 
 
 @pytest.fixture(autouse=True)
@@ -68,8 +68,12 @@ def test_the_interval_of_concordance_is_as_wide_as_its_spread_over_samples():
 
 def test_each_way_to_a_report_gives_the_page_on_survival(tmp_path):
     assert main(["report", "written.rules", "patients.csv", "--horizon", "24"]) == 0
-    fit_with_report(RuleSurvival(), X, Y, "fitted.html", group="drug", compare=X, horizon=24)
-    for name in ("report.html", "fitted.html"):
+    fit_with_report(RuleSurvival(max_size=2), X, Y, "fitted.html", group="drug", horizon=24)
+    command = (
+        "fit patients.csv --target months --event died --size 1 --report fit.html --horizon 24"
+    )
+    assert main(command.split()) == 0
+    for name in ("report.html", "fitted.html", "fit.html"):
         page = (tmp_path / name).read_text("utf-8")
         assert all(x in page for x in ("Concordance", "Kaplan-Meier", "Event by 24"))
         assert "R²" not in page

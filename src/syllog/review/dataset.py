@@ -80,7 +80,9 @@ class Dataset:
         if time == event:
             raise SyllogError(f"{time!r} cannot be both the target and the event; name another")
         signed = signed_times(as_table(frame[[time, event]]), time, event).signed
-        rows = cls.of(frame, replace(options, event=None, ignore=[*options.ignore, event]))
+        rows = cls.of(
+            frame, replace(options, event=None, horizon=None, ignore=[*options.ignore, event])
+        )
         return replace(rows, y=pd.Series(signed, frame.index, name=time), event=event)
 
     @classmethod

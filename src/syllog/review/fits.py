@@ -122,6 +122,8 @@ class HeldOutFit:
             for done in range(RELEARNINGS):
                 halves = deal(self._train, strata, 2, rng)
                 half = halves.test[0] > 0
-                if len(np.unique(strata[half])) > 1:  # A few entities may all be of one class.
+                has_events = self._train.event is None or (strata[half] >= 0).any()
+                # A few entities may all be of one class.
+                if has_events and len(np.unique(strata[half])) > 1:
                     yield halves.part(halves.test[0]).fit(clone(self._model)).rules_
                 report(done + 1)

@@ -67,6 +67,12 @@ def test_the_baseline_holds_no_time_of_one_row(n):
     assert len(times) == 1 or ((between == 0) | (between >= 5)).all()
 
 
+def test_the_baseline_reaches_into_times_that_lie_close_together():
+    time = np.random.default_rng(0).uniform(101, 109, 200)
+    model = RuleSurvival(max_rules=0).fit(X[:200], {"time": time, "event": [True] * 200})
+    assert model.predict_survival(ROW, 105) == pytest.approx(np.mean(time > 105), abs=0.03)
+
+
 def test_every_form_of_the_outcome_and_any_order_of_rows_give_one_model():
     few, y = X[:300], Y[:300]
     expected = RuleSurvival().fit(few, y).rules_

@@ -90,7 +90,8 @@ def _roles(table: Table) -> tuple[str, str]:
     if first == "event" or second == "time":
         return second, first
     # The event is the column that is more nearly all flags. A stray value then gets its own error.
-    strays = [np.isnan(_as_flags(table[name])).sum() for name in table.names]
+    columns = table[first], table[second]
+    strays = [(np.isnan(_as_flags(x)).sum(), isinstance(x, Numbers)) for x in columns]
     if strays[0] == strays[1]:
         raise SyllogError(_EXPECTED)
     return (first, second) if strays[0] > strays[1] else (second, first)

@@ -25,12 +25,14 @@ def baseline_of(sets: RiskSets, scores: Floats, times: list[float], names: Follo
 def round_times(sets: RiskSets) -> list[float]:
     """Round times that follow the events where they are dense, and cover all of the follow-up."""
     events = np.sort(sets.times[sets.place[sets.happened]])
-    last = float(np.sort(sets.times[sets.place])[-FEWEST:][0])
-    if (sets.times[sets.place] == last).sum() < FEWEST:  # The end of a study is nobody's own time.
-        last = _two_digits(last)
-    # The roundest time within each part of the events. The first parts are smaller, because the
-    # rate often changes fastest at the start.
-    shares = np.append([1 / PARTS / 8, 1 / PARTS / 4], (np.arange(PARTS) + 0.5) / PARTS)
+    own = np.sort(sets.times[sets.place])
+    middle, last = float(np.median(own)), float(own[-FEWEST:][0])
+    if (own == last).sum() < FEWEST:  # The end of a study is nobody's own time.
+        # Two digits would cut off too much where all times lie close together, far from 0.
+        last = max(_two_digits(last), shortest_between(middle, last) if middle < last else 0.0)
+    # The roundest time within each part of the events. The outer parts are smaller, because the
+    # rate often changes fastest at the start, and the last events are spread over a long time.
+    shares = np.append([1 / 8, 1 / 4, PARTS - 1 / 8], np.arange(PARTS) + 0.5) / PARTS
     edges = np.unique(np.quantile(events, shares, method="lower"))
     wanted = {shortest_between(low, high) for low, high in pairwise(edges)}
     # Where many events share a time, as at the end of each month, survival drops right there.

@@ -17,8 +17,8 @@ _SURVIVAL = 'expected a line such as `@survival days: event "died", 0.9 at 365, 
 
 
 def format_making(header: Header) -> list[str]:
-    """Lines for the baseline, the reading options, the least coverage and each constraint."""
-    lines = [_survival_line(header.baseline)] if header.baseline else []
+    """A line for the reading options, one for the least coverage, and one for each constraint."""
+    lines = []
     if header.reading:
         options = (
             f"{name} {format_value(value) if isinstance(value, str) else format_set(value)}"
@@ -58,10 +58,14 @@ def read_survival(header: Header, time: str, attributes: Iterable[Attribute]) ->
     return replace(header, baseline=Baseline(time, events[0], tuple(times), tuple(chances)))
 
 
-def _survival_line(baseline: Baseline) -> str:
+def format_survival(header: Header) -> list[str]:
+    """The @survival line, if the model has a baseline."""
+    if (baseline := header.baseline) is None:
+        return []
     pairs = zip(baseline.chances, baseline.times, strict=True)
     points = ", ".join(f"{format_number(chance)} at {format_number(x)}" for chance, x in pairs)
-    return f"@survival {format_name(baseline.time)}: event {format_value(baseline.event)}, {points}"
+    time, event = format_name(baseline.time), format_value(baseline.event)
+    return [f"@survival {time}: event {event}, {points}"]
 
 
 def read_reading(header: Header, attributes: Iterable[Attribute]) -> Header:

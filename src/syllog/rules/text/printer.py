@@ -31,7 +31,7 @@ from syllog.rules.formula import (
 from syllog.rules.literals import escape, format_name, format_number, format_set, format_value
 from syllog.rules.statements import Header, Implication, Margins, ScoreRule
 from syllog.rules.text.header_text import FORMAT, format_columns, format_target
-from syllog.rules.text.making_text import format_making
+from syllog.rules.text.making_text import format_making, format_survival
 from syllog.rules.text.record_text import format_record, format_training
 from syllog.tables import Value
 
@@ -113,7 +113,7 @@ def format_rule(rule: ScoreRule | Implication, header: Header | None) -> str:
 
 def format_header(header: Header) -> list[str]:
     """Every line of a header: the @target line, how the model was made, and the columns."""
-    making = [*format_record(header.record), *format_making(header)]
+    making = [*format_survival(header), *format_record(header.record), *format_making(header)]
     return [format_target(header), *making, *format_columns(header)]
 
 
@@ -134,7 +134,12 @@ def format_file(
     blocks.append([line for rule in implications for line in _implication_lines(rule)])
     if header is not None:
         columns = [*format_columns(header), *format_training(header.record.training)]
-        blocks += [format_record(header.record), format_making(header), columns]
+        blocks += [
+            format_survival(header),
+            format_record(header.record),
+            format_making(header),
+            columns,
+        ]
         blocks.append(_checksum_lines(checksums))
     blocks.append([*_comments(margins.bottom), "@end"])
     return "\n\n".join("\n".join(block) for block in blocks if block)
