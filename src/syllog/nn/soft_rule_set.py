@@ -248,11 +248,16 @@ class SoftRuleSet(Part):
         """The parts of an encoded row: cut columns, ramps, and two bounds of each other test."""
         return [len(self._columns), len(self._ramps), len(self._fixed), len(self._fixed)]
 
+    def _rounded_weight(self, weight: float) -> float:
+        if self._header.multiplied:  # The multiplier is what prints, so it is what is rounded.
+            return math.log(_rounded(math.exp(weight), math.exp(weight)))
+        return _rounded(weight, self._unit)
+
     def _pairs(self) -> list[tuple[Any, ...]]:
         """Each rule's (output, weight) pairs, the base first, rounded where training moved them."""
         return [
             tuple(
-                (output, new if new == old else _rounded(new, self._unit))
+                (output, new if new == old else self._rounded_weight(new))
                 for output, old, new in zip(self._header.outputs, olds, news, strict=True)
                 if new
             )

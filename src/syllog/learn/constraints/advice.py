@@ -52,4 +52,5 @@ def _trend(examples: Examples, name: str) -> float:
     middle = np.nanquantile(data.values.astype(np.float64), 0.5, method="lower")
     side = 1.0 * (data.values > middle) - (data.values < middle)
     y = examples.y / np.abs(examples.y).max()
-    return float(side @ (y - y.mean()) / (y.std() * np.sqrt(np.abs(side).sum() + 1)))
+    errors = examples.weight * (y - np.average(y, weights=examples.weight))
+    return float(side @ errors / (errors.std() * np.sqrt(np.abs(side).sum() + 1)))
