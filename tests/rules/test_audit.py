@@ -51,7 +51,7 @@ def test_a_contradiction_and_all_that_follows_from_it_are_one():
     rules = RuleSet.parse(f"p -> h0\np -> ~h0\n{chain}q -> g\nq -> ~g")
     other, found = rules.audit({"p": 1, "q": 1}).contradictions
     assert (other.predicates, other.evidence) == (("g",), ("q",))
-    assert (len(found.predicates), len(found.rules), found.evidence) == (51, 52, ("p",))
+    assert (len(found.predicates), len(found.rules), found.evidence) == (51, 2, ("p",))
 
 
 @pytest.mark.parametrize("cyclic", [False, True])

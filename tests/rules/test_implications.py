@@ -102,7 +102,7 @@ def test_a_long_ring_needs_no_recursion():
 
 @pytest.mark.parametrize(
     "text",
-    ["~a -> a", "a -> b\nb -> ~a", "~a -> b\n~b -> a", "a ^ x -> b\nb -> a", "(a -> x) -> a"],
+    ["~a -> a", "a -> b\n~b -> ~a", "~a -> b\n~b -> a", "a ^ x -> b\nb -> a", "(a -> x) -> a"],
 )
 def test_a_cycle_through_negation_is_refused(text):
     with pytest.raises(SyllogError, match=r"line \d: .* cycle through negation"):

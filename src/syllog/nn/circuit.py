@@ -163,6 +163,12 @@ class _Recorder(Arithmetic):
 
     def add(self, stratum: Stratum) -> None:
         heads = [Predicate(head) for head in stratum.rules]
+        if stratum.excludes and not stratum.cyclic:
+            # Each rule is read twice here, so what it gives is not kept for `bounds_of`.
+            for head, rules in stratum.steps:
+                each = [rule_bounds(rule, self.known, self) for rule in rules]
+                self.known[head] = head_bounds(rules, each, self)
+            return
         if stratum.cyclic:
             self.stages.append(self.take_stage())
             self.known |= {head: Bounds(self._wire(), self._wire()) for head in heads}
@@ -284,15 +290,23 @@ class _Cycle(nn.Module):
         self._stratum = stratum
 
     def forward(self, state: Tensor, numbers: Tensor) -> Tensor:
+        state, bounds = self._rise(
+            state, numbers, state.new_zeros(len(self.fed_back.rows), state.shape[1])
+        )
+        if self._stratum.excludes:  # The upper bounds start again, under the final lower bounds.
+            is_upper = torch.arange(len(bounds), device=bounds.device) % 2 == 1
+            state, _ = self._rise(state, numbers, bounds.masked_fill(is_upper[:, None], 0))
+        return state
+
+    def _rise(self, state: Tensor, numbers: Tensor, old: Tensor) -> tuple[Tensor, Tensor]:
         rows = self.fed_back.rows[:, 0]
-        old = state.new_zeros(len(rows), state.shape[1])
         for _ in self._stratum.turns():
             state = self.gates(_write(state, rows, old), numbers)
             new = self.found.read(state)
             if not (rose := rises(old, new, torch)).any():
                 break
             old = torch.where(rose, new, old)
-        return state
+        return state, old
 
 
 def _write(state: Tensor, rows: Tensor, values: Tensor) -> Tensor:

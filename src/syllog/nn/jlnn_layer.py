@@ -230,7 +230,7 @@ def _map_numbers(statement: Statement, change: Callable[[float, float], Any]) ->
         return And((ramp, map_chains(rest, changed))) if ramp else map_chains(rest, changed)
 
     statement = map_formula(statement, weighted)
-    if isinstance(statement, Implication):
+    if isinstance(statement, Implication) and not statement.only_opens:
         return replace(statement, confidence=change(statement.confidence, 1))
     return statement
 

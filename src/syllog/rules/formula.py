@@ -260,6 +260,8 @@ Condition = Compare | Between | InSet | IsMissing | Ramp
 Leaf = Condition | Predicate
 Formula = Leaf | Not | And | Or | Xor | Implies | Iff | AtLeast | Weighted
 
+ALWAYS = And(())  # A conjunction of nothing is true. It is the body of a stated fact.
+
 
 def children(formula: Formula) -> tuple[Formula, ...]:
     """The operands of a connective; a leaf has none."""
@@ -383,7 +385,7 @@ def map_leaves(formula: Formula, change: Callable[[Leaf], Formula]) -> Formula:
 
 def as_weighted(formula: Formula) -> Weighted | None:
     """An & or | with its weights written out, and None for any other formula."""
-    if isinstance(formula, And | Or):
+    if isinstance(formula, And | Or) and formula.operands:
         op = "&" if isinstance(formula, And) else "|"
         return Weighted(op, formula.operands, (1.0,) * len(formula.operands))
     return formula if isinstance(formula, Weighted) else None

@@ -12,7 +12,16 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
 from syllog.rules.baseline import Baseline
-from syllog.rules.formula import And, Formula, Leaf, Predicate, leaf_name, leaves, split_ramp
+from syllog.rules.formula import (
+    ALWAYS,
+    And,
+    Formula,
+    Leaf,
+    Predicate,
+    leaf_name,
+    leaves,
+    split_ramp,
+)
 from syllog.rules.links import FlooredLink, IdentityLink, Link, LogitLink, LogLink, SoftmaxLink
 from syllog.rules.literals import format_set, format_value, label_key, plain_value
 from syllog.rules.points import PointsLink, Scale
@@ -56,7 +65,7 @@ class Implication:
     Parameters
     ----------
     body
-        The formula that supports the head.
+        The formula that supports the head. That of a stated fact is `And(())`, which always holds.
     head
         The name of the predicate that follows.
     negated
@@ -75,6 +84,21 @@ class Implication:
     confidence: float = 1.0
     comments: tuple[str, ...] = field(default=(), compare=False, repr=False)
     line: int | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether it has no premise, as with a stated fact or an `@open` line."""
+        return self.body == ALWAYS
+
+    @property
+    def only_opens(self) -> bool:
+        """Whether it is `@open head`: a fact with no confidence, which lets the head be true."""
+        return self.is_stated and not self.negated and self.confidence == 0
+
+
+def opening(head: str) -> Implication:
+    """The statement `@open head`."""
+    return Implication(ALWAYS, head, confidence=0.0)
 
 
 Statement = ScoreRule | Implication

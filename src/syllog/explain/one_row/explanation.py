@@ -256,7 +256,7 @@ class Explanation:
     ) -> Contribution:
         scored = self._scored
         behind = implications_behind(condition, scored.rules)
-        fired = [rule for rule in behind if self._fired.get(rule)]
+        fired = [rule for rule in behind if self._fired.get(rule) and not rule.only_opens]
         # A condition can also hold because an implication does not, and then all of them speak.
         formulas = [condition, *(rule.body for rule in fired or behind)]
         names = (leaf_name(leaf) for formula in formulas for leaf in leaves(formula))

@@ -3,27 +3,30 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
 
 from syllog.errors import SyllogError, did_you_mean
+from syllog.rules.domains import find_domains
 from syllog.rules.formula import Leaf, Predicate, leaves
 from syllog.rules.literals import escape, format_number
-from syllog.rules.logic.backward import Reasoning
-from syllog.rules.logic.evidence import Interval, Stated
+from syllog.rules.logic.backward import DIGITS, Reasoning
+from syllog.rules.logic.conflicts import Conflict, ConflictSearch, Item
+from syllog.rules.logic.evidence import UNKNOWN, Interval, Stated
 from syllog.rules.logic.gates import Arithmetic, Bounds
 from syllog.rules.logic.intervals import formula_bounds, head_bounds, rule_bounds
+from syllog.rules.logic.settling import Settlement, SettlingSearch
 from syllog.rules.logic.strata import stratify
 from syllog.rules.logic.unknowns import score_bounds
 from syllog.rules.statements import Header, Implication, ScoreRule, Statement, inputs_of
 from syllog.rules.text.printer import format_implication, format_leaf_name, format_rule
 
-UNKNOWN = (0.0, 1.0)
-_DIGITS = 10  # Fewer than rounding disturbs, so that noise is never called a contradiction.
+# Each search for settling evidence reruns the rules, so a whole audit shows it for so many heads.
+_MOST_SEARCHED = 20
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,21 @@ class Step:
 
 @dataclass(frozen=True)
 class Contradiction:
-    """Predicates whose lower bound is above their upper, and what forces that."""
+    """Predicates whose lower bound is above their upper, and a minimal conflict that forces that.
+
+    Attributes
+    ----------
+    rules, evidence
+        Together they contradict one another, and without any one of them they do not. Where a
+        head is false because all of its rules fail, those are one entry, with a line for each.
+    is_minimal
+        False only if the conflict is so large that the search stopped before it had tried all.
+    """
 
     predicates: tuple[str, ...]
     rules: tuple[str, ...]
     evidence: tuple[str, ...]
+    is_minimal: bool = True
 
 
 class _NoSuchPredicate(SyllogError, KeyError):
@@ -97,14 +110,18 @@ class Audit(Mapping[str, Interval]):
     def __init__(
         self, statements: Sequence[Statement], header: Header | None, evidence: Stated
     ) -> None:
-        strata = stratify(rule for rule in statements if isinstance(rule, Implication))
+        self._statements, self._header = statements, header
+        self._rules = [rule for rule in statements if isinstance(rule, Implication)]
+        strata = stratify(self._rules)
         heads = {Predicate(name): own for s in strata for name, own in s.rules.items()}
         inputs = inputs_of(statements)
-        stated = dict(evidence)
-        given = dict.fromkeys(inputs, UNKNOWN) | stated
+        stated = self._stated = dict(evidence)
+        given = self._given = dict.fromkeys(inputs, UNKNOWN) | stated
         reasoning = Reasoning(strata, {x: Bounds(*np.array(b)) for x, b in given.items()}, np)
         known = reasoning.known
-        self._bounds = {format_leaf_name(x): _plain(known[x]) for x in [*inputs, *heads]}
+        self._leaves = {format_leaf_name(x): x for x in [*inputs, *heads]}
+        self._bounds = {name: _plain(known[x]) for name, x in self._leaves.items()}
+        self._heads = [head.name for head in heads]
 
         self.score_rules, self.prediction = _scoring(statements, header, known)
 
@@ -152,8 +169,35 @@ class Audit(Mapping[str, Interval]):
 
     @property
     def contradictions(self) -> list[Contradiction]:
-        """Predicates whose bounds cross because of one another are listed together."""
+        """Minimal conflicts. Predicates that cross because of one another are listed together."""
         return list(self._contradictions)
+
+    def would_settle(self, name: str, most: int = 3) -> list[Settlement]:
+        """Which further evidence would make an unknown verdict true or false, fewest items first.
+
+        Each way has the `verdict`, the predicates and columns that it `needs`, the `evidence`
+        that they must give, and a `text`. The list is empty if the verdict is not unknown, or if
+        nothing but evidence on `name` itself was found to settle it.
+
+        Parameters
+        ----------
+        name
+            The name of a predicate, or the text of a condition.
+        most
+            How many ways to give at most, for each of the two verdicts.
+
+        Examples
+        --------
+        >>> from syllog import RuleSet
+        >>> audit = RuleSet.parse("cough & fever -> flu").audit({"cough": True})
+        >>> [way.text for way in audit.would_settle("flu")]
+        ['true if fever', 'false if ~fever']
+        """
+        if not isinstance(most, int) or most < 1:
+            raise SyllogError(f"most is {most!r}; give a whole number of 1 or more")
+        if self.verdict(name) != "unknown":
+            return []
+        return self._settling.settlements(self._leaves[name], most)
 
     def to_dict(self, about: str | None = None) -> dict[str, Any]:
         """The bounds, verdicts, reasons and contradictions as plain values.
@@ -164,7 +208,7 @@ class Audit(Mapping[str, Interval]):
             A predicate. If it is given, only that predicate and what lies behind it are included.
         """
         names = list(self) if about is None else self._behind(about)[::-1]
-        predicates = {
+        predicates: dict[str, dict[str, Any]] = {
             name: {
                 "lower": self[name][0],
                 "upper": self[name][1],
@@ -173,6 +217,9 @@ class Audit(Mapping[str, Interval]):
             }
             for name in names
         }
+        unknown = (name for name in self._heads[::-1] if self.verdict(name) == "unknown")
+        for name in islice(unknown, _MOST_SEARCHED) if about is None else [about]:
+            predicates[name]["would_settle"] = [vars(x).copy() for x in self.would_settle(name)]
         found = [vars(c).copy() for c in self.contradictions if predicates.keys() & c.predicates]
         scoring = {"score_rules": self.score_rules, "prediction": self.prediction}
         return {"predicates": predicates, "contradictions": found} | (scoring if not about else {})
@@ -204,21 +251,21 @@ class Audit(Mapping[str, Interval]):
                 lines.append(line + (" (given)" if steps else " (no evidence)"))
             else:
                 lines += [line, *map(_describe, steps)]
+            lines += [f"    would be {way['text']}" for way in entry.get("would_settle", ())]
         for title in ("score_rules", "prediction"):
             if part := found.get(title):
                 lines.append(title.replace("_", " ").capitalize())
                 lines += [f"    {format_bounds(part[name]):<14}  {escape(name)}" for name in part]
         for conflict in found["contradictions"]:
-            predicates, evidence = (
-                escape(", ".join(conflict[k])) for k in ("predicates", "evidence")
-            )
-            lines.append(
-                f"Contradiction in {predicates}: the evidence on {evidence} conflicts with"
-            )
-            lines += [f"    {rule}" for rule in conflict["rules"]]
+            lines += _conflict_lines(Contradiction(**conflict))
         return "\n".join(lines)
 
     __str__ = __repr__ = to_text
+
+    @cached_property
+    def _settling(self) -> SettlingSearch:
+        domains = find_domains(self._statements, self._header)
+        return SettlingSearch(self._rules, self._given, domains)
 
     @cached_property
     def _contradictions(self) -> list[Contradiction]:
@@ -229,20 +276,36 @@ class Audit(Mapping[str, Interval]):
                 links[name].append(other)
                 links[other].append(name)
         places = {name: place for place, name in enumerate(conflicts)}
-        found = []
+        found: dict[Contradiction, list[str]] = defaultdict(list)
         for name in list(conflicts):
             if name in conflicts:
-                group = sorted(_reachable([name], links.__getitem__), key=places.__getitem__)
+                group = _reachable([name], links.__getitem__)
                 steps = [step for member in group for step in conflicts.pop(member)]
-                found.append(self._contradiction(group, steps))
-        return found
+                for conflict, names in self._minimal_conflicts(group, steps):
+                    found[_worded(conflict)] += names
+        return [
+            replace(conflict, predicates=tuple(sorted(set(names), key=places.__getitem__)))
+            for conflict, names in found.items()
+        ]
 
-    def _contradiction(self, names: list[str], steps: list[Step]) -> Contradiction:
+    def _minimal_conflicts(
+        self, names: list[str], steps: list[Step]
+    ) -> Iterator[tuple[Conflict, list[str]]]:
+        """The conflicts behind these steps, each with those of the names that it accounts for."""
         read = _reachable((x for step in steps for x in step.reads), self._reads, seen=names)
         steps = steps + [step for behind in read for step in self._steps[behind]]
-        rules = sorted({step.rule for step in steps if step.rule})
-        evidence = sorted({step.predicate for step in steps if not step.rule})
-        return Contradiction(tuple(names), tuple(rules), tuple(evidence))
+        texts, stated = {x.rule for x in steps}, {x.predicate for x in steps if not x.rule}
+        suspects: list[Item] = [x for x in self._rules if format_implication(x) in texts]
+        suspects += [x for x in self._stated if format_leaf_name(x) in stated]
+        search = ConflictSearch(self._rules, self._stated)
+        # The trail leaves out what only starts backward inference, which a conflict may need.
+        found = [*search.conflicts(suspects)] or [*search.conflicts([*self._rules, *self._stated])]
+        own = [[name for name in names if self._leaves[name] in x.crossed] for x in found]
+        claimed = {name for some in own for name in some}
+        consequences = [name for name in names if name not in claimed]
+        for at, conflict in enumerate(found):
+            if mine := own[at] + (consequences if at == 0 else []):
+                yield conflict, mine
 
     def _behind(self, name: str) -> list[str]:
         self[name]  # A mistyped name is an error.
@@ -254,6 +317,20 @@ class Audit(Mapping[str, Interval]):
     def _conflicting(self, name: str) -> list[Step]:
         lower, upper = self[name]
         return [s for s in self._steps[name] if s.bounds[0] > upper or s.bounds[1] < lower]
+
+
+def _worded(conflict: Conflict) -> Contradiction:
+    rules = sorted("\n".join(map(format_implication, entry)) for entry in conflict.rules)
+    evidence = sorted(map(format_leaf_name, conflict.evidence))
+    return Contradiction((), tuple(rules), tuple(evidence), conflict.is_minimal)
+
+
+def _conflict_lines(conflict: Contradiction) -> list[str]:
+    predicates, evidence = (escape(", ".join(x)) for x in (conflict.predicates, conflict.evidence))
+    cause = f"the evidence on {evidence} conflicts with" if evidence else "these rules conflict"
+    lines = [f"Contradiction in {predicates}: {cause}"]
+    lines += [f"    {line}" for entry in conflict.rules for line in entry.split("\n")]
+    return lines if conflict.is_minimal else [*lines, "    (A part of these may be enough.)"]
 
 
 def _reachable(
@@ -317,4 +394,4 @@ def _describe(step: Step) -> str:
 
 
 def _plain(bounds: Bounds) -> Interval:
-    return round(float(bounds.lower), _DIGITS) + 0.0, round(float(bounds.upper), _DIGITS) + 0.0
+    return round(float(bounds.lower), DIGITS) + 0.0, round(float(bounds.upper), DIGITS) + 0.0

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from types import ModuleType
+from typing import Any
+
+import numpy as np
 
 from syllog.rules import limits
-from syllog.rules.formula import Formula, Iff, Leaf, Not, Predicate, Xor, children
+from syllog.rules.formula import ALWAYS, Formula, Iff, Leaf, Not, Predicate, Xor, children
 from syllog.rules.logic.gates import EITHER, EXCEEDS, NOISE, Arithmetic, Bounds, Gate
 from syllog.rules.logic.intervals import (
     Known,
@@ -14,20 +17,32 @@ from syllog.rules.logic.intervals import (
     infer,
     rule_bounds,
 )
-from syllog.rules.logic.strata import Stratum
+from syllog.rules.logic.strata import Stratum, rules_in
 from syllog.rules.statements import Implication
+
+DIGITS = 10  # Fewer than rounding disturbs, so that noise is never called a contradiction.
+
+
+def crossed(bounds: Bounds) -> Any:
+    """Where the lower bound is above the upper by more than rounding explains."""
+    return np.round(bounds.lower, DIGITS) > np.round(bounds.upper, DIGITS)
 
 
 class Reasoning:
     """Runs the rules forwards and backwards until no bound tightens, and keeps them in `known`.
 
     `given` has every input, and the heads that have evidence. Backward inference starts from
-    those heads alone, so without any, `known` is what forward inference gives.
+    those heads, from open ones and from stated facts. Without any of these, `known` is what
+    forward inference gives.
     """
 
     def __init__(self, strata: Sequence[Stratum], given: Known, xp: ModuleType) -> None:
         self._strata, self._given, self._arithmetic = strata, given, Arithmetic(xp)
         self._required = dict(given)
+        self._sources = {Predicate(rule.head) for rule in rules_in(strata) if rule.is_stated}
+        for head in self._sources - given.keys():
+            self._required[head] = Bounds(xp.zeros(()), xp.ones(()))
+        self._sources |= given.keys()
         # Every round's bounds are sound, so one that stops at the limit is merely less tight.
         for _ in range(limits.MAX_ROUNDS + sum(len(stratum.rules) for stratum in strata)):
             self.known = infer(strata, self._required, xp, self._head_bounds)
@@ -51,7 +66,7 @@ class Reasoning:
     ) -> Iterator[tuple[Implication, Leaf, Bounds]]:
         head = Predicate(rules[0].head)
         bounds = self._required[head]
-        if head in self._given:
+        if head in self._sources:
             bounds = self._meet(bounds, self.known[head])
         for rule in rules:
             most = bounds.negated(rule.negated).upper + (1 - rule.confidence)
@@ -61,6 +76,8 @@ class Reasoning:
 
     def _descend(self, formula: Formula, result: Bounds) -> Iterator[tuple[Leaf, Bounds]]:
         arithmetic = self._arithmetic
+        if formula == ALWAYS:
+            return
         if not arithmetic.xp.any((result.lower > NOISE) | (result.upper < 1 - NOISE)):
             return
         if isinstance(formula, Leaf):

@@ -23,6 +23,8 @@ from syllog.tables import Column, Numbers, Table, as_column, conform
 Interval = tuple[float, float]
 Stated = tuple[tuple[Leaf, Interval], ...]
 
+UNKNOWN = (0.0, 1.0)
+
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _NO_EVIDENCE = ("", "?", "unknown")
 _ANSWERS = ("none", "nil")  # Gaps among numbers, but as categories they say something.

@@ -69,7 +69,8 @@ class Arithmetic:
         return reduce(self.xp.minimum, truths)
 
     def false(self, like: Any) -> Any:
-        return self.xp.zeros_like(like)
+        """Zeros in the shape of `like`, or a single zero if that is None."""
+        return self.xp.zeros(()) if like is None else self.xp.zeros_like(like)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from heapq import heappop, heappush
 from types import ModuleType
 from typing import Any
 
-from syllog.rules.formula import Formula, Iff, Leaf, Not, Predicate, Xor, children
+from syllog.rules.formula import ALWAYS, Formula, Iff, Leaf, Not, Predicate, Xor, children
 from syllog.rules.logic.gates import EITHER, EXCEEDS, Arithmetic, Bounds, Gate
 from syllog.rules.logic.strata import Stratum
 from syllog.rules.statements import Implication
@@ -39,8 +39,8 @@ def infer(
         if stratum.cyclic:
             _settle(stratum, known, bounds_of, xp)
         else:
-            for head, rules in stratum.rules.items():
-                known[Predicate(head)] = bounds_of(rules, known)
+            for head, rules in stratum.steps:
+                known[head] = bounds_of(rules, known)
     return known
 
 
@@ -48,6 +48,8 @@ def evaluate(formula: Formula, known: Known, arithmetic: Arithmetic) -> Bounds:
     """`formula_bounds` in any arithmetic."""
     if isinstance(formula, Leaf):
         return known[formula]
+    if formula == ALWAYS:
+        return Bounds(*[1 - _false(known, arithmetic)] * 2)
     operands = [evaluate(child, known, arithmetic) for child in children(formula)]
     if isinstance(formula, Not):
         return operands[0].negated()
@@ -98,13 +100,26 @@ def rises(old: Any, new: Any, xp: ModuleType) -> Any:
     return new > old + NOISE_ULPS * xp.finfo(old.dtype).eps
 
 
+def _false(known: Known, arithmetic: Arithmetic) -> Any:
+    """False for every row. Rules that read no input have no array to take a shape from."""
+    return arithmetic.false(next((bounds.lower for bounds in known.values()), None))
+
+
 def _settle(
     stratum: Stratum, known: dict[Leaf, Bounds], bounds_of: HeadBounds, xp: ModuleType
 ) -> None:
     """Raise the heads of a cycle from false to their least fixed point."""
-    # A cycle that reads nothing but itself has no array to take a shape from.
-    zero = xp.zeros_like(next(iter(known.values())).lower) if known else xp.zeros(())
-    known.update({Predicate(head): Bounds(zero, zero) for head in stratum.rules})
+    zero, heads = _false(known, Arithmetic(xp)), [*map(Predicate, stratum.rules)]
+    known.update(dict.fromkeys(heads, Bounds(zero, zero)))
+    _rise(stratum, known, bounds_of, xp)
+    if stratum.excludes:  # The upper bounds start again, under the final lower bounds.
+        known.update({head: Bounds(known[head].lower, zero) for head in heads})
+        _rise(stratum, known, bounds_of, xp)
+
+
+def _rise(
+    stratum: Stratum, known: dict[Leaf, Bounds], bounds_of: HeadBounds, xp: ModuleType
+) -> None:
     # A heap of (turn, head), so that each turn visits in order only the heads that may rise.
     due, stale = [(0, head) for head in stratum.rules], set(stratum.rules)
     for turn in stratum.turns():

@@ -194,6 +194,9 @@ class Graph:
     def zeros_like(self, term: Term) -> Term:
         return self.term("constant", detail=0)
 
+    def zeros(self, shape: tuple[()]) -> Term:
+        return self.term("constant", detail=0)
+
     def needed(self, outputs: Iterable[Term]) -> list[Term]:
         """The terms that the outputs depend on, each after its operands."""
         live = set(outputs)

@@ -187,7 +187,7 @@ def check_statement(statement: Statement, outputs: dict[Key, Value]) -> Statemen
             raise SyllogError(f"the confidence is {statement.confidence}; give one from 0 to 1")
         return replace(
             statement,
-            body=_check_formula(statement.body),
+            body=statement.body if statement.is_stated else _check_formula(statement.body),
             head=_name(statement.head),
             negated=bool(statement.negated),
             confidence=float(statement.confidence),

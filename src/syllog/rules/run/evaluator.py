@@ -7,10 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.rules.domains import Domain
-from syllog.rules.formula import Formula, Leaf, Predicate, has_weights, leaves, ramps_in, split_ramp
+from syllog.rules.formula import (
+    ALWAYS,
+    Formula,
+    Leaf,
+    Predicate,
+    has_weights,
+    leaves,
+    ramps_in,
+    split_ramp,
+)
 from syllog.rules.logic.gates import Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
-from syllog.rules.logic.strata import Stratum, rules_in, strata_for
+from syllog.rules.logic.strata import Stratum, defined_heads, rules_in, strata_for
 from syllog.rules.lower.terms import Graph, Term
 from syllog.rules.run.inputs import Evidence, Feed, truth_domain, warn_once
 from syllog.rules.run.one_row import RowInference, cell_reader, truth_reader
@@ -59,6 +68,10 @@ class Evaluator:
         self._leaf_slots = {leaf: self._program.slots[x] for leaf, x in leaf_tests.items()}
         graded_inputs = _predicates(leaf for leaf in read if leaf not in leaf_tests)
         self.evidence = [name for name in graded_inputs if name not in heads]
+        # Heads that look like inputs: open ones, and those that only exclude one another.
+        excluded = {head for stratum in self._strata if stratum.excludes for head in stratum.rules}
+        opened = {rule.head for rule in rules if rule.only_opens}
+        self._unread = sorted(opened | excluded.difference(defined_heads(rules)))
         self._cells = [(name, cell_reader(domains[name])) for name in self._program.inputs]
         self._cells += [(x, truth_reader(truth_domain(x, domains.get(x)))) for x in self.evidence]
         self._row_inference: dict[int, RowInference] = {}
@@ -73,7 +86,7 @@ class Evaluator:
         row has to be evaluated as a table, as when one of its values calls for a warning.
         """
         cells: list[Any] = [read(row[name]) if name in row else None for name, read in self._cells]
-        if not cells or None in cells:
+        if not cells or None in cells or (self._unread and row.keys() & self._unread):
             return None
         count = len(self._program.inputs)
         slots = self._program.run(cells[:count])
@@ -142,7 +155,13 @@ class Evaluator:
             slots.clear()  # Frees this chunk's arrays, whose memory the next then finds in cache.
         given = [source for name, source in evidence.items() if warn_unknown or name in table]
         sources: list[Feed | Evidence] = [*feeds, *given]
-        warn_once(surprise for source in sources for surprise in source.surprises())
+        unread = [
+            f"{name!r} is a head, so its column is not read; rename the column, and add a rule "
+            "from it to the head"
+            for name in self._unread
+            if name in table
+        ]
+        warn_once([*(surprise for source in sources for surprise in source.surprises()), *unread])
 
     def _graded_bounds(
         self, slots: list[Any], evidence: Mapping[str, Evidence], rows: slice
@@ -151,13 +170,20 @@ class Evaluator:
         for leaf, slot in self._leaf_slots.items():
             truth = slots[slot].astype(np.float64)
             inputs[leaf] = Bounds(truth, truth)
+        if not inputs:  # Stated facts take the number of rows from an input.
+            inputs[Predicate("\0")] = Bounds(*np.zeros((2, rows.stop - rows.start)))
         known = infer(self._strata, inputs, np)
         return [formula_bounds(formula, known, np) for formula in self._graded]
 
     def _add_if_crisp(self, stratum: Stratum) -> bool:
         head, rules = next(iter(stratum.rules.items()))
-        if stratum.cyclic or not all(
-            rule.confidence == 1 and not rule.negated and self.is_crisp(rule.body) for rule in rules
+        if (
+            stratum.cyclic
+            or stratum.excludes
+            or not all(
+                rule.confidence == 1 and not rule.negated and self.is_crisp(rule.body)
+                for rule in rules
+            )
         ):
             return False
         self._graph.define(head, (rule.body for rule in rules))
@@ -172,6 +198,8 @@ class Evaluator:
 
     def is_crisp(self, formula: Formula) -> bool:
         """Whether one of the formulas, or a part of one, is 0 or 1 whatever the data."""
+        if formula == ALWAYS:  # No test spells it, so it is left to inference.
+            return False
         return not (has_weights(formula) or ramps_in(formula)) and all(
             name in self._graph.heads
             or (name in self._domains and self._domains[name].column.kind == "boolean")

@@ -127,9 +127,21 @@ def _record(stratum: Stratum, known: dict[Leaf, Bounds], graph: Graph) -> list[T
     arithmetic = Arithmetic(cast(ModuleType, graph))
     heads = {Predicate(name): rules for name, rules in stratum.rules.items()}
     if not stratum.cyclic:
-        known.update({x: defined_bounds(rules, known, arithmetic) for x, rules in heads.items()})
+        for head, rules in stratum.steps:
+            known[head] = defined_bounds(rules, known, arithmetic)
         return []
-    known.update(dict.fromkeys(heads, Bounds(*[graph.term("constant", detail=0)] * 2)))
+    zero = graph.zeros(())
+    known.update(dict.fromkeys(heads, Bounds(zero, zero)))
+    gains = _record_turns(stratum, known, graph)
+    if stratum.excludes:  # The upper bounds start again, under the final lower bounds.
+        known.update({head: Bounds(known[head].lower, zero) for head in heads})
+        gains += _record_turns(stratum, known, graph)
+    return gains
+
+
+def _record_turns(stratum: Stratum, known: dict[Leaf, Bounds], graph: Graph) -> list[Term]:
+    arithmetic = Arithmetic(cast(ModuleType, graph))
+    heads = {Predicate(name): rules for name, rules in stratum.rules.items()}
     for _ in range(min(len(heads) + 1, _MOST_TURNS)):
         gains: list[Term] = []
         for head, rules in heads.items():

@@ -14,6 +14,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_a
 from syllog.errors import SyllogError
 from syllog.rules import limits
 from syllog.rules.formula import (
+    ALWAYS,
     LOGICS,
     And,
     AtLeast,
@@ -33,7 +34,7 @@ from syllog.rules.formula import (
     as_weighted,
 )
 from syllog.rules.literals import unquote
-from syllog.rules.statements import Implication, ScoreRule
+from syllog.rules.statements import Implication, ScoreRule, opening
 from syllog.rules.text.header_text import Attribute, Span, Word
 from syllog.rules.text.syntax_errors import describe_surprise
 from syllog.tables import Value
@@ -61,7 +62,19 @@ class Directive:
     attributes: tuple[Attribute, ...] = ()
 
 
-Item = ScoreRule | Implication | Directive
+@dataclass(frozen=True)
+class Implications:
+    """The implications of one line, one for each head. `declared` marks an @open line."""
+
+    rules: tuple[Implication, ...]
+    declared: bool = False
+
+
+Item = ScoreRule | Implications | Directive
+
+
+class _NoArrow(Exception):
+    """A formula that ends without a head, and is no stated fact either."""
 
 
 class _Misspelled(Exception):
@@ -91,6 +104,9 @@ def parse_line(text: str, number: int) -> tuple[Item | None, str | None]:
         return parser.feed_eof()
     except _Misspelled as error:
         column, problem = error.column, error.problem
+    except _NoArrow:
+        column = len(text.rstrip()) + 1
+        problem = "expected '->' and a head; a stated fact is only a name, such as rain or ~snow"
     except UnexpectedInput as error:
         at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
         start = len(text) if at_end else error.column - 1
@@ -127,6 +143,16 @@ def _unquote(token: Token) -> str:
         return unquote(token)
     except ValueError:
         raise _Misspelled(token, r"expected one of JSON's escapes after \; write \\") from None
+
+
+def _as_head(stated: Formula) -> tuple[str, bool]:
+    """The name in a stated fact, and whether it is negated."""
+    match stated:
+        case Predicate(name):
+            return name, False
+        case Not(Predicate(name)):
+            return name, True
+    raise _NoArrow
 
 
 def _chain(kind: type[And | Or], terms: tuple[Formula, ...]) -> Formula:
@@ -170,9 +196,19 @@ class _Builder(Transformer[Token, Any]):
         return Multiplied(output), math.log(float(number))
 
     def implication(
-        self, confidence: Token | None, body: Formula, tilde: Token | None, head: Name
-    ) -> Implication:
-        return Implication(body, str(head), tilde is not None, float(confidence or 1))
+        self, confidence: Token | None, body: Formula, *heads: tuple[str, bool]
+    ) -> Implications:
+        return Implications(tuple(Implication(body, *x, float(confidence or 1)) for x in heads))
+
+    def head(self, tilde: Token | None, name: Name) -> tuple[str, bool]:
+        return str(name), tilde is not None
+
+    def facts(self, confidence: Token | None, stated: Formula) -> Implications:
+        parts = stated.operands if isinstance(stated, And) else (stated,)
+        return self.implication(confidence, ALWAYS, *map(_as_head, parts))
+
+    def opening(self, *names: Name) -> Implications:
+        return Implications(tuple(opening(str(name)) for name in names), declared=True)
 
     def iff(self, left: Formula, right: Formula) -> Formula:
         return Iff(left, right)

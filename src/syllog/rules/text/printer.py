@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import assert_never
 
 from syllog.rules.formula import (
+    ALWAYS,
     LUKASIEWICZ,
     And,
     AtLeast,
@@ -99,8 +100,11 @@ def format_head(rule: Implication) -> str:
 
 
 def format_implication(rule: Implication) -> str:
+    if rule.only_opens:
+        return f"@open {format_head(rule)}"
     confidence = "" if rule.confidence == 1 else f"{format_number(rule.confidence)} :: "
-    return f"{confidence}{format_formula(rule.body)} -> {format_head(rule)}"
+    premise = "" if rule.is_stated else f"{format_formula(rule.body)} -> "
+    return f"{confidence}{premise}{format_head(rule)}"
 
 
 def format_rule(rule: ScoreRule | Implication, header: Header | None) -> str:
@@ -131,7 +135,7 @@ def format_file(
     if header is not None:
         opening.append(format_target(header))
         blocks += _score_blocks(header, base, groups)
-    blocks.append([line for rule in implications for line in _implication_lines(rule)])
+    blocks.append(list(_implication_lines(implications)))
     if header is not None:
         columns = [*format_columns(header), *format_training(header.record.training)]
         blocks += [
@@ -149,6 +153,8 @@ def _format(formula: Formula, floor: int) -> str:
     """In parentheses unless it binds more tightly than `floor`."""
     if isinstance(formula, Leaf):
         return _format_leaf(formula)
+    if formula == ALWAYS:
+        return "true"
     if isinstance(formula, AtLeast):
         return f"at_least({formula.k}, {', '.join(map(format_formula, formula.operands))})"
     if isinstance(formula, Not):
@@ -247,8 +253,12 @@ def _width(texts: Iterable[str], limit: int = 40) -> int:
     return max((len(text) for text in texts if len(text) <= limit), default=0)
 
 
-def _implication_lines(rule: Implication) -> list[str]:
-    return [*_comments(rule.comments), format_implication(rule)]
+def _implication_lines(rules: Sequence[Implication]) -> Iterator[str]:
+    """@open is for a head that has rules, so a lone fact with no confidence prints as a fact."""
+    ruled = {rule.head for rule in rules if not rule.only_opens}
+    for rule in rules:
+        yield from _comments(rule.comments)
+        yield format_implication(rule) if rule.head in ruled else f"0 :: {format_head(rule)}"
 
 
 def _comments(comments: Iterable[str]) -> list[str]:

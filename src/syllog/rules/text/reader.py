@@ -8,16 +8,16 @@ from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, did_you_mean
 from syllog.files import decode_text
 from syllog.rules import limits
 from syllog.rules.literals import format_name, format_value
 from syllog.rules.normalise.checks import check_column, check_header, infer_header
-from syllog.rules.statements import Header, Margins, ScoreRule, Statement, at_line
+from syllog.rules.statements import Header, Implication, Margins, ScoreRule, Statement, at_line
 from syllog.rules.text.header_text import FORMAT, read_column, read_target
 from syllog.rules.text.headings import Comment, Headings
 from syllog.rules.text.making_text import read_constraint, read_fit, read_reading, read_survival
-from syllog.rules.text.parser import Directive, Item, Multiplied, Name, parse_line
+from syllog.rules.text.parser import Directive, Implications, Item, Multiplied, Name, parse_line
 from syllog.rules.text.record_text import read_record
 from syllog.tables import Column
 
@@ -68,6 +68,7 @@ def read(text: str) -> tuple[list[Statement], Header | None, Margins, set[str] |
             document.add(item, comment, number)
     if not document.started:
         raise SyllogError("there are no rules here: the text is empty or only comments")
+    document.check_opened()
     headings = Headings(document.statements, document.columns, document.lines, document.version)
     bottom = [*document.bottom, *document.pending]
     margins = Margins(headings.drop(document.top), headings.drop(bottom))
@@ -129,6 +130,7 @@ class _Document:
     bottom: list[str] = field(default_factory=list)
     pending: list[str] = field(default_factory=list)
     lines: set[int] = field(default_factory=set)  # Those that are not blank.
+    opened: dict[str, int] = field(default_factory=dict)  # The line of each name after @open.
     started: bool = False
     ended: bool = False
 
@@ -146,10 +148,32 @@ class _Document:
             raise SyllogError("this comes after the closing line, @end; move it above that line")
         if isinstance(item, Directive):
             self._add_directive(item, line)
+        elif isinstance(item, ScoreRule):
+            self._add_statement(item, line)
         else:
-            self.statements.append(replace(item, comments=tuple(self.pending), line=line))
-            self.pending = []
+            self._add_implications(item, line)
         self.started = True
+
+    def check_opened(self) -> None:
+        """A name after @open needs a rule. Otherwise a slip would hide an input, or do nothing."""
+        heads = {x.head for x in self.statements if isinstance(x, Implication) and not x.only_opens}
+        for name, line in self.opened.items():
+            if name not in heads:
+                hint = did_you_mean(name, heads) or "; an input is open already, so leave it out"
+                with at_line(line):
+                    raise SyllogError(f"@open names {name!r}, which is no rule's head{hint}")
+
+    def _add_implications(self, item: Implications, line: int) -> None:
+        for rule in item.rules:
+            self._add_statement(rule, line)
+            if item.declared:
+                self.opened[rule.head] = line
+
+    def _add_statement(self, statement: Statement, line: int) -> None:
+        if len(self.statements) >= limits.MAX_STATEMENTS:
+            raise SyllogError(limits.TOO_MANY)
+        self.statements.append(replace(statement, comments=tuple(self.pending), line=line))
+        self.pending = []
 
     def header(self) -> Header | None:
         rules = [rule for rule in self.statements if isinstance(rule, ScoreRule)]

@@ -8,7 +8,7 @@ from syllog.rules.literals import RESERVED, escape
 # Each phrase stands for some of the grammar's terminals. An earlier phrase takes them first.
 _PHRASES = {
     "a rule or a header line": "_END _FORMAT _TARGET _COLUMN _CONSTRAINT _READ _FIT _COVERS $END "
-    "_SURVIVAL RECORD _TRAINING "
+    "_SURVIVAL RECORD _TRAINING _OPEN_HEADS "
     "COMMENT TILDE _OPEN _AT_LEAST WORD BACKTICKED NUMBER STRING DATE TRUE FALSE",
     "a condition": "TILDE _OPEN _AT_LEAST WORD BACKTICKED NUMBER STRING DATE TRUE FALSE",
     "a class label or the target's name": "WORD BACKTICKED NUMBER STRING DATE TRUE FALSE",
@@ -28,6 +28,7 @@ _PHRASES = {
     "'::'": "_CONFIDENCE",
     "a range's < or <=": "BELOW",
     "a connective (&, ^ or |)": "_AND _XOR _OR",
+    "'&'": "_AND",
     "'->'": "_IMPLIES",
     "'<->'": "_IFF",
     "'~'": "TILDE",
@@ -67,7 +68,7 @@ _HINTS = {
     r"(?i:then|when|where)\b|if\b": 'a rule is one line, such as +1 to "bad" if x > 3',
     r"(?<![^\s])[&|^]": "a statement stays on one line",
     r"@": "the header lines are @syllog format, @target, @column, @read, @fit, @constraint, "
-    "@survival, @about, @reason, @training, @shares, @covers and @end",
+    "@open, @survival, @about, @reason, @training, @shares, @covers and @end",
     r"(?<=\d ):": "a confidence is followed by ::",
     r";": "leave it out",
     r"""[\u2018-\u201f\xab\xbb]|"[^"]*\u201d""": "text goes in straight double quotes",
@@ -84,6 +85,8 @@ def describe_surprise(line: str, start: int, terminals: Iterable[str]) -> str:
     allowed = set(terminals)
     if "BACKTICKED" in allowed:  # Here these words are names like any other.
         allowed -= {"AS", "GOES", "FROM", "OR_WORD"}
+    if "_IMPLIES" in allowed:  # Only a stated fact may end here, and most lines are not one.
+        allowed -= {"$END", "COMMENT"}
     phrases = _phrases(allowed)
     expected = " or ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
     found = _NEXT.match(line, start)
@@ -92,6 +95,8 @@ def describe_surprise(line: str, start: int, terminals: Iterable[str]) -> str:
     word = found[0][:40]
     known = (hint for pattern, hint in _HINTS.items() if re.compile(pattern).match(line, start))
     hint = next(known, None) or _hint_for_word(word, line[:start].rstrip(), allowed)
+    if word in ("|", "^") and "_AND" in allowed and "_OR" not in allowed:
+        hint = "a rule concludes all of its heads, so join them with &"
     return f"expected {expected}, found '{escape(word)}'" + (f"; {hint}" if hint else "")
 
 
