@@ -18,7 +18,7 @@ from syllog.review.figures.sample import (
     n_holders,
     wilson,
 )
-from syllog.rules import Floats, RuleSet
+from syllog.rules import Floats, RuleSet, shortest_between
 from syllog.tables import Table
 
 BANDS = {1: ["All"], 2: ["Lower", "Higher"], 3: ["Low", "Middle", "High"]}
@@ -47,8 +47,9 @@ class TimedSample(Sample):
         self.baseline = self.header.baseline
         self.times, self.happened = times_and_events(self.truth)
         if horizon is None:
-            reached = [time for time in self.baseline.times if time <= np.median(self.times)]
-            horizon = reached[-1] if reached else self.baseline.times[0]
+            middle = float(np.median(self.times))
+            earlier = shortest_between(middle / 2, middle) if middle else 0.0
+            horizon = max((time for time in self.baseline.times if time <= middle), default=earlier)
         self.horizon = float(self.baseline.check(horizon))
         with quietly():
             self.expected = 1 - rules.predict_survival(self.table, self.horizon)
