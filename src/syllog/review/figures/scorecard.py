@@ -17,7 +17,7 @@ def scorecard_figures(sample: Sample) -> dict[str, Any] | None:
     bins, risks = points_table(rules, *rows), risk_table(rules, *rows)
     columns = [
         {"name": name, "iv": own["iv"].sum(), "bins": own.to_dict("records")}
-        for name, own in bins.iloc[bool(rules.base) :].groupby("column", sort=False)
+        for name, own in bins.iloc[1 if rules.base else 0 :].groupby("column", sort=False)
     ]
     totals = risks.to_dict("records") if len(risks) <= MOST_TOTALS else []
     return {"scale": sample.header.scale, "columns": columns, "totals": totals}
