@@ -6,10 +6,12 @@ from .explain import rule_impact_df as rule_impact_df
 from .explain import suggest_rule_counterfactuals as suggest_rule_counterfactuals
 from .files import read_table as read_table
 from .induce.estimator import ZeroShotRuleClassifier as ZeroShotRuleClassifier
+from .learn import AlertRules as AlertRules
 from .learn import RuleClassifier as RuleClassifier
 from .learn import RuleRegressor as RuleRegressor
 from .learn import RuleSurvival as RuleSurvival
 from .learn import ScorecardClassifier as ScorecardClassifier
+from .learn import errors_of as errors_of
 from .nn import HierarchicalMoE as HierarchicalMoE
 from .nn import NeuralRuleClassifier as NeuralRuleClassifier
 from .nn import NeuralRuleRegressor as NeuralRuleRegressor
@@ -23,6 +25,7 @@ from .report import write_report as write_report
 from .review import choose_threshold as choose_threshold
 from .review import diff as diff
 from .review import fit_with_threshold as fit_with_threshold
+from .review import measure_alerts as measure_alerts
 from .review import monitor as monitor
 from .review import with_shares as with_shares
 from .rules import RuleSet as RuleSet

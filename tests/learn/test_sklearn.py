@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from syllog import RuleClassifier, RuleRegressor
+from syllog import AlertRules, RuleClassifier, RuleRegressor
 from tests.learn.tables import loans
 
 RESAMPLES = {"check_sample_weight_equivalence_on_dense_data": "the teacher resamples the rows"}
@@ -16,7 +16,8 @@ RESAMPLES = {"check_sample_weight_equivalence_on_dense_data": "the teacher resam
 
 @pytest.mark.filterwarnings("ignore::syllog.SyllogWarning")
 @parametrize_with_checks(
-    [RuleClassifier(n_jobs=1), RuleRegressor(n_jobs=1)], expected_failed_checks=lambda _: RESAMPLES
+    [RuleClassifier(n_jobs=1), RuleRegressor(n_jobs=1), AlertRules()],
+    expected_failed_checks=lambda _: RESAMPLES,
 )
 def test_scikit_learn_s_checks(estimator, check):
     check(estimator)

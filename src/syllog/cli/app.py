@@ -12,6 +12,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from syllog import __version__
+from syllog.cli.alerts import alerts
 from syllog.cli.audit import audit
 from syllog.cli.diff import diff
 from syllog.cli.explain import explain
@@ -29,6 +30,7 @@ from syllog.errors import Notice, SyllogError, warnings_to
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     fit,
+    alerts,
     induce,
     predict,
     explain,

@@ -9,15 +9,11 @@ import typer
 import syllog.report
 from syllog import review
 from syllog.cli import options
-from syllog.cli.options import Texts, file, repeatable
+from syllog.cli.options import file
 from syllog.cli.printing import show_comments, show_rules, tell
 from syllog.cli.spec import Spec
 
 _ADVERSE = "The class that goes against a person, for reasons and fairness. Default: --positive."
-_MONOTONE = (
-    "As the column rises, the prediction (of two classes, the probability of --positive, "
-    "or without it of the second in sorted order) only rises, or only falls."
-)
 _EXPOSURE = "How long each row was at risk. The rules then multiply a rate, under the Poisson loss."
 _LOSS = "For a number. Under squared the rules add, and under the last three they multiply."
 _SCORECARD = "Learn a points scorecard: bins of each column, each worth whole points."
@@ -43,7 +39,7 @@ def fit(
         typer.Option(help="Default: classification, unless the target holds amounts."),
     ] = None,
     max_rules: Annotated[int, typer.Option(min=0, help="The most rules in the model.")] = 30,
-    max_conditions: Annotated[int, typer.Option(min=1, help="The most conditions in a rule.")] = 4,
+    max_conditions: options.MaxConditions = 4,
     size: Annotated[
         int | None,
         typer.Option(
@@ -51,7 +47,7 @@ def fit(
         ),
     ] = None,
     ramps: Annotated[bool, typer.Option(help="Let a rule rise gradually with a number.")] = True,
-    alone: Annotated[Texts, repeatable("COLUMN", "It shares no rule with another column.")] = None,
+    alone: options.Alone = None,
     scorecard: Annotated[bool, typer.Option("--scorecard", help=_SCORECARD)] = False,
     points: Annotated[
         float | None, typer.Option(help="A scorecard's total at --odds. Default: 600.")
@@ -75,14 +71,10 @@ def fit(
     balanced: Annotated[bool, typer.Option("--balanced", help="Weigh all classes alike.")] = False,
     ignore: options.Ignore = None,
     keep: options.Keep = None,
-    monotone: Annotated[Texts, repeatable("COLUMN=+1|-1", _MONOTONE)] = None,
-    ordered: Annotated[
-        Texts, repeatable("COLUMN=A,B,C", "A column's categories, lowest first.")
-    ] = None,
-    special: Annotated[Texts, repeatable("COLUMN=-7,-8", "Codes to keep out of ranges.")] = None,
-    min_coverage: Annotated[
-        float, typer.Option(metavar="SHARE", help="The least share of rows that a rule covers.")
-    ] = 0.0,
+    monotone: options.Monotone = None,
+    ordered: options.Ordered = None,
+    special: options.Special = None,
+    min_coverage: options.MinCoverage = 0.0,
     start_from: Annotated[Path | None, file("Keep these rules and learn around them.")] = None,
     hold_weights: Annotated[
         bool, typer.Option("--hold-weights", help="Keep the weights of --start-from too.")
@@ -99,9 +91,7 @@ def fit(
     definition: Annotated[str, typer.Option(metavar="TEXT", help="What the target means.")] = "",
     owner: Annotated[str, typer.Option(metavar="TEXT", help="Who answers for the model.")] = "",
     adverse: Annotated[str | None, typer.Option(metavar="CLASS", help=_ADVERSE)] = None,
-    seed: Annotated[
-        int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same rules.")
-    ] = 0,
+    seed: options.Seed = 0,
     network: Annotated[str | None, typer.Option("--model", metavar="NAME", help=_NETWORK)] = None,
     *,
     reading: dict[str, Any],

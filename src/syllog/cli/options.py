@@ -30,6 +30,10 @@ _FORMATS = "CSV, TSV, Parquet, xlsx or a folder of parts."
 _POSITIVE = (
     "Of two classes, the one that the rules score. Default: 1, true or yes, or else the rarer one."
 )
+_MONOTONE = (
+    "As the column rises, the prediction (of two classes, the probability of --positive, "
+    "or without it of the second in sorted order) only rises, or only falls."
+)
 _COST = "Choose the threshold by what it costs to get a row of this class wrong; the other costs 1."
 
 Model = Annotated[Path, typer.Argument(help="A .rules file.")]
@@ -50,6 +54,17 @@ Time = Annotated[
 Ignore = Annotated[Texts, repeatable("COLUMN", "Keep out of the rules.")]
 Keep = Annotated[Texts, repeatable("COLUMN", "Use although it looks like an identifier.")]
 Positive = Annotated[str | None, typer.Option(metavar="CLASS", help=_POSITIVE)]
+MaxConditions = Annotated[int, typer.Option(min=1, help="The most conditions in a rule.")]
+Monotone = Annotated[Texts, repeatable("COLUMN=+1|-1", _MONOTONE)]
+Ordered = Annotated[Texts, repeatable("COLUMN=A,B,C", "A column's categories, lowest first.")]
+Special = Annotated[Texts, repeatable("COLUMN=-7,-8", "Codes to keep out of ranges.")]
+Alone = Annotated[Texts, repeatable("COLUMN", "It shares no rule with another column.")]
+MinCoverage = Annotated[
+    float, typer.Option(metavar="SHARE", help="The least share of rows that a rule covers.")
+]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same rules.")
+]
 Reference = Annotated[Path | None, file("Measure reasons from the average of these rows.")]
 Group = Annotated[str | None, column("Report results by this column's values.")]
 Horizon = Annotated[

@@ -1,3 +1,7 @@
+from .alerts.errors import WRONG as WRONG
+from .alerts.errors import errors_of as errors_of
+from .alerts.errors import mistakes as mistakes
+from .alerts.estimator import AlertRules as AlertRules
 from .base import BaseRuleSetClassifier as BaseRuleSetClassifier
 from .base import BaseRuleSetRegressor as BaseRuleSetRegressor
 from .base import TableEstimator as TableEstimator

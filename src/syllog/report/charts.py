@@ -13,7 +13,7 @@ from markupsafe import Markup
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from syllog.report import effect_plots
 from syllog.report.colours import BLUE, CLASS_COLOURS, GREY, INK, ORANGE
@@ -42,6 +42,7 @@ def charts(figures: Figures) -> dict[str, Markup]:
         roc if figures["classes"] else survival if figures["survival"] else errors,
         calibration,
         size,
+        *([precision] if figures["alerts"] else []),
     )
     return {
         draw.__name__: _svg(partial(_on_axes, draw, figures), draw.__name__, (3.5, 2.9))
@@ -114,6 +115,18 @@ def ratios(axes: Axes, figures: Figures) -> None:
     axes.axhline(1, color=ORANGE, linewidth=1)
     axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
     axes.set(xlabel="From the lowest predictions to the highest", ylabel="Actual over expected")
+
+
+def precision(axes: Axes, figures: Figures) -> None:
+    points = [point for point in figures["alerts"]["curve"] if point["precision"]]
+    shares = [point["share"] for point in points]
+    value, low, high = np.reshape([point["precision"] for point in points], (-1, 3)).T
+    axes.axhline(figures["overall"].value, color=GREY, linestyle=":")
+    axes.vlines(shares, low, high, color=BLUE, linewidth=1)
+    axes.plot(shares, value, "o-", color=BLUE, markersize=3.5, linewidth=1.2)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    axes.set(xlabel="Share of rows flagged", ylabel="Precision", xlim=(0, None), ylim=(0, None))
 
 
 def size(axes: Axes, figures: Figures) -> None:

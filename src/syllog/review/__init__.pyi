@@ -1,3 +1,4 @@
+from .alerts import measure_alerts as measure_alerts
 from .dataset import Dataset as Dataset
 from .dataset import as_frame as as_frame
 from .differences import Difference as Difference

@@ -4,7 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from syllog.errors import SyllogError
-from syllog.learn import RuleClassifier, RuleRegressor, RuleSurvival, ScorecardClassifier
+from syllog.learn import (
+    WRONG,
+    AlertRules,
+    RuleClassifier,
+    RuleRegressor,
+    RuleSurvival,
+    ScorecardClassifier,
+)
 from syllog.review.dataset import Dataset
 from syllog.review.entries import parse_constraints
 from syllog.review.fit_options import FitOptions
@@ -24,8 +31,15 @@ def estimator_for(
         return ZeroShotRuleClassifier(positive=options.positive, keep=keep, **options.inducer)
 
     limits = parse_constraints(dataset.X, options)
-    limits |= {"min_coverage": options.min_coverage, "hold_weights": options.hold_weights}
+    limits |= {"min_coverage": options.min_coverage}
     limits["alone"] = [find_column(list(dataset.X), name) for name in options.alone]
+    shared: dict[str, Any] = {"start_from": start, "keep": keep, "random_state": options.seed}
+    shared |= {"max_rules": options.max_rules, "max_conditions": options.max_conditions}
+    if options.alerts is not None:
+        positive = WRONG if options.errors_of else options.positive
+        return AlertRules(**options.alerts, positive=positive, **limits, **shared)
+
+    limits |= {"hold_weights": options.hold_weights}
     if options.network and (options.size is not None or not options.ramps):
         raise SyllogError("--model takes no --size and no --no-ramps; limit it with --max-rules")
     if options.network and (start is not None or any(limits.values())):
@@ -50,9 +64,7 @@ def estimator_for(
         raise SyllogError("--positive names a class, and this is a regression; leave it out")
     else:
         model = RuleRegressor(loss=options.loss or "auto")
-    model.set_params(max_rules=options.max_rules, max_conditions=options.max_conditions, **limits)
-    model.set_params(max_size=options.size, ramps=options.ramps)
-    model.set_params(start_from=start, keep=keep, random_state=options.seed)
+    model.set_params(**limits, **shared, max_size=options.size, ramps=options.ramps)
     if options.network:
         from syllog.nn import through_network
 

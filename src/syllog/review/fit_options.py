@@ -55,6 +55,10 @@ class FitOptions:
         The name of a network to train and then imitate with rules. The command calls it `--model`.
     inducer : mapping, optional
         Parameters of `ZeroShotRuleClassifier`, which then learns in place of the search.
+    alerts : mapping, optional
+        The `budget` and `min_precision` of `AlertRules`, which then learns in place of the search.
+    errors_of : Path, optional
+        A file of rules. The target is then whether they get each row "right" or "wrong".
     seed : int, default 0
         The same seed gives the same rules and the same held-out rows.
     cost, rate : sequence of str, optional
@@ -109,6 +113,8 @@ class FitOptions:
     max_points: int | None = None
     network: str | None = None
     inducer: Mapping[str, Any] | None = None
+    alerts: Mapping[str, Any] | None = None
+    errors_of: Path | None = None
     seed: int = 0
     # The threshold and the report.
     cost: Sequence[str] = ()
@@ -124,13 +130,19 @@ class FitOptions:
     adverse: str | None = None
     spec: Path | None = None
 
+    @property
+    def holds_out(self) -> bool:
+        """A report and a list of alerts are about rows that these very rules never saw."""
+        return bool(self.report) or self.alerts is not None
+
     def __post_init__(self) -> None:
         """Refuse at once what would otherwise fail after the fit."""
         output, report = self.output, self.report
-        check_output(
-            output, self.data, self.spec, self.compare, (self.inducer or {}).get("weights")
-        )
-        check_output(report, self.data, self.spec, self.compare, self.start_from)
+        weights = (self.inducer or {}).get("weights")
+        check_output(output, self.data, self.spec, self.compare, self.errors_of, weights)
+        check_output(report, self.data, self.spec, self.compare, self.errors_of, self.start_from)
+        if self.errors_of and self.positive:
+            raise SyllogError("with --errors-of, the cases are the errors; leave --positive out")
         if report and output and report.resolve() == output.resolve():
             raise SyllogError(
                 f"{report} cannot hold both the rules and the report; name another file"

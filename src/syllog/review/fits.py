@@ -12,6 +12,7 @@ from syllog.errors import SyllogError, quietly
 from syllog.explain import with_columns
 from syllog.progress import progress
 from syllog.review.dataset import Dataset
+from syllog.review.figures.sample import Sample
 from syllog.review.held_out_rows import deal, holds_counts, split
 from syllog.review.holdout import FEWEST_TO_SPLIT, assess, find_leaks, learned_from, strata_of
 from syllog.review.sizes import size_lines
@@ -53,7 +54,9 @@ class HeldOutFit:
         row_weights(dataset.weight, len(X))
         n_rows = np.asarray(dataset.weight).sum() if holds_counts(dataset) else len(X)
         if n_rows < FEWEST_TO_SPLIT:
-            raise SyllogError(f"a report holds rows out; give {FEWEST_TO_SPLIT} or more")
+            raise SyllogError(
+                f"a report or a list of alerts holds rows out; give {FEWEST_TO_SPLIT} or more"
+            )
         self._model, self._seed = model, seed
         self._fit(dataset)
         if (timed := dataset.timed_by(model.rules_)) is not dataset:
@@ -99,6 +102,11 @@ class HeldOutFit:
                 "too, so the figures are too good. Report on other rows."
             )
         self.leaks = find_leaks(self._model.rules_, splits, strata)
+
+    def sample(self, frame: Any) -> Sample:
+        """The rules, run on the held-out rows of `frame`."""
+        test, rows = self._test, as_table(frame).take(self._held)
+        return review.sample_for(self._model.rules_, rows, test.outcome, test.weight, test.groups)
 
     def figures(
         self, frame: Any, group: str | None, compare: Any, horizon: float | None = None

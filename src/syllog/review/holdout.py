@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
 from syllog.errors import quietly
-from syllog.learn import as_rows, objective_for
+from syllog.learn import AlertRules, as_rows, objective_for
 from syllog.progress import progress
 from syllog.review.dataset import Dataset
 from syllog.review.held_out_rows import FOLDS, Splits, copies_of, split
@@ -134,7 +134,9 @@ def _fresh_learner(model: Any) -> tuple[Any, str]:
     learned = [rule for rule in start.score_rules if rule.coverage is not None]
     if not learned:
         return clone(model), ""
-    written = RuleSet([x for x in start.statements if x not in learned], start.header)
+    # Learned alerts are implications, which look like written ones, so none of them is kept.
+    kept = [] if isinstance(model, AlertRules) else start.statements
+    written = RuleSet([x for x in kept if x not in learned], start.header)
     note = " Kept rules that a fit wrote may have seen these rows, so the refits learned afresh."
     return clone(model).set_params(start_from=written), note
 

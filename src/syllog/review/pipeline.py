@@ -1,9 +1,10 @@
-"""From a file to an assessed model: all that `syllog fit` and `syllog induce` do."""
+"""From a file to an assessed model: all that `syllog fit`, `alerts` and `induce` do."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from syllog.explain import header_of
+from syllog.review.alerts import alert_lines
 from syllog.review.entries import parse_aim
 from syllog.review.estimator_choice import estimator_for
 from syllog.review.fit_options import FitOptions
@@ -67,8 +68,8 @@ def fit_file(
     # Describe the model.
     model = estimator_for(options, dataset, start, tell)
 
-    # Learn. A report is about rows that these very rules never saw, so it holds some back.
-    fit = (HeldOutFit if options.report else FullFit)(model, dataset, aim, options.seed)
+    # Learn.
+    fit = (HeldOutFit if options.holds_out else FullFit)(model, dataset, aim, options.seed)
     rules = model.rules_ = with_papers(model.rules_.with_reading(reading), papers, dataset)
 
     # Write. This does not wait for the assessment, whose refits take longer than the fit did.
@@ -78,7 +79,9 @@ def fit_file(
 
     # Assess.
     comments, figures = [*scorecard_lines(model), *_directions(rules), *fit.comments()], None
-    if isinstance(fit, HeldOutFit):
+    if isinstance(fit, HeldOutFit) and options.alerts is not None:
+        comments += alert_lines(fit.sample(frame), start)
+    if isinstance(fit, HeldOutFit) and options.report:
         other = options.compare and read_frame(rules, options.compare, options.reading)
         figures = fit.figures(frame, group, other, options.horizon)
         figures["command"] = command_for(options)

@@ -46,12 +46,13 @@ def as_text(value: Any) -> str:
 
 def command_for(options: FitOptions) -> str:
     """The command that repeats a fit. Files go by their names, which tell nothing of a machine."""
-    lines = [f"syllog fit {shlex.quote(options.data.name)}"]
+    command = "fit" if options.alerts is None else "alerts"
+    lines = [f"syllog {command} {shlex.quote(options.data.name)}"]
     for part in fields(options):
         value = getattr(options, part.name)
         default = part.default if part.default is not MISSING else None
-        if part.name == "reading":
-            lines += [line for name, own in value.items() for line in _flags(name, own)]
+        if part.name in ("reading", "alerts"):
+            lines += [line for name, own in (value or {}).items() for line in _flags(name, own)]
         elif part.name != "data" and value != default:
             lines += _flags(_FLAGS.get(part.name, part.name), value)
     return " \\\n    ".join(lines)

@@ -1,7 +1,7 @@
 """A file as a `Dataset`. A Parquet file that is too large to read stays where it is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from syllog.errors import quietly
 from syllog.learn import LARGE_ROWS, SAMPLE_ROWS
 from syllog.review.dataset import Dataset
 from syllog.review.fit_options import FitOptions
+from syllog.review.rows_for_model import read_with
 from syllog.review.targets import refuse_gap_markers
 from syllog.rules import RuleSet, columns_for, follow_file, reading_for
 from syllog.tables import find_column, is_text_type
@@ -46,7 +47,7 @@ def read_dataset(
     file is read as that of the rules to `start` from was, except where the options say otherwise.
     """
     path, given = options.data, options.reading
-    whole = options.event or options.network or options.report or options.inducer is not None
+    whole = options.event or options.network or options.holds_out or options.inducer is not None
     reading = given if start is None else reading_for(start, given)
     sample = None if whole or any(reading.values()) else sample_of(path, options.seed)
     frame = sample
@@ -60,6 +61,10 @@ def read_dataset(
     as_text = {find_column(list(frame), name) for name in reading.get("text") or ()}
     if rows.y.name not in as_text:
         refuse_gap_markers(rows.y)
+    if options.errors_of:
+        failing = RuleSet.load(options.errors_of)
+        seen, [truth] = read_with(failing, path, given, options.target)
+        rows = replace(rows, y=learn.mistakes(failing, seen, truth).set_axis(rows.y.index))
     if sample is None:
         return rows, frame, reading
     used = {*rows.X, rows.y.name, getattr(rows.weight, "name", None), rows.entity_column}

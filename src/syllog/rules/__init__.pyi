@@ -1,3 +1,4 @@
+from .alerts import alerts_of as alerts_of
 from .baseline import Baseline as Baseline
 from .domains import MISSING as MISSING
 from .domains import Domain as Domain

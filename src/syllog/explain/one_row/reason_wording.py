@@ -18,6 +18,7 @@ from syllog.rules import (
     Predicate,
     Ramp,
     RuleSet,
+    alerts_of,
     format_formula,
     leaf_name,
     leaves,
@@ -65,7 +66,7 @@ class ReasonWording:
     The plain code 2 * r says that rule r is not met, and 2 * r + 1 that it is. That would mislead
     where a rule is met in part, and where a row holds a special code that the rule compares as if
     it were an amount. Those rows get texts of their own. A rule that reads a ramp is worded anew
-    for each value, with how far along the ramp it lies.
+    for each value, with how far along the ramp it lies. An alert names the first rule to raise it.
     """
 
     def __init__(self, rules: RuleSet) -> None:
@@ -91,6 +92,12 @@ class ReasonWording:
                 for value in column.special:
                     code = self._add(at, *_with_code(condition, column, value))
                     self._special.setdefault(column, []).append((at, value, code))
+        alerts = [] if self._ramps else alerts_of(rules) or []
+        self._alerts = Evaluator(alerts, rules.implications, rules.domains) if alerts else None
+        self._first_alert = len(self._texts)
+        for body in alerts:
+            self._texts.append(f"{self._texts[1]}, by {format_formula(body)}")
+            self._rule_of.append(0)
 
     def blank(self, n: int, n_rows: int) -> Reasons:
         """Room for `n` reasons of each row, with none given yet."""
@@ -99,7 +106,7 @@ class ReasonWording:
 
     def fit_to_rows(self, found: Reasons, truths: NDArray[Any], table: Table, rows: slice) -> None:
         """Replace the plain codes of these rows where another text is the true one."""
-        if not (self._special or self._partly or self._ramps):
+        if not (self._special or self._partly or self._ramps or self._alerts):
             return
         codes = found.codes[:, rows]
         rule, is_met = np.divmod(codes, 2)
@@ -115,6 +122,10 @@ class ReasonWording:
                 reword(at, data.values == value, code)
         for at, code in self._partly.items():
             reword(at, (truths[at] > 0) & (truths[at] < 1), code)
+        if self._alerts:
+            with quietly():
+                first = self._alerts.truths(table.take(rows)).argmax(axis=1)
+            codes[:] = np.where(codes == 1, self._first_alert + first, codes)
         for at, wording in self._ramps.items():
             ranks, places = np.nonzero(rule == at)
             if len(places):

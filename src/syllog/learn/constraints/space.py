@@ -155,6 +155,10 @@ class Space:
                 rows = rows * test.holds_on(self._bands[test.column].actual)
         return rows
 
+    def is_banded(self, column: int) -> bool:
+        """Whether this searched column holds the `Bands` of a column of very many values."""
+        return column in self._bands
+
     def may_join(self, rule: Rule, column: int) -> bool:
         """Whether a condition on this column could share a rule with these."""
         names = [self.data.columns[at].name for at in (column, *(test.column for test in rule))]

@@ -1,9 +1,10 @@
 """Learning from a large table: search on a sample, then refine and refit on all the rows."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,18 @@ from syllog.rules import Floats, Formula, Predicate, RuleSet, ScoreRule, label_k
 from syllog.tables import Categories, Column, Numbers, Table, conform, find_column
 
 
+class Drawn(NamedTuple):
+    """A `sample` of a `population`, drawn at these `rates` for each class."""
+
+    sample: Examples
+    population: Population
+    rates: Floats
+
+    def undrawn(self) -> Examples:
+        """The sample, with weights that make it stand for all the rows."""
+        return _undrawn(*self)
+
+
 def learn_large(
     X: Any,
     y: Any,
@@ -42,6 +55,26 @@ def learn_large(
     exposure: Any = None,
 ) -> tuple[Examples, FittedPath]:
     """The sample and the rules. Unless `X` is a `Table`, `y` and the weights are column names."""
+    with drawn(X, y, sample_weight, groups, settings, classify, exposure) as large:
+        sample, population, rates = large
+        settings = with_objective(sample, settings, population.least)
+        if (rates == 1).all():
+            whole = _undrawn(sample, population, rates) if settings.class_weight else sample
+            return sample, learn_rules(whole, settings).at_least(settings.floor)
+        return sample, _learn(sample, population, rates, settings).at_least(settings.floor)
+
+
+@contextmanager
+def drawn(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    settings: Settings,
+    classify: bool,
+    exposure: Any = None,
+) -> Iterator[Drawn]:
+    """Check the rows and draw a sample. The population can be queried until the block ends."""
     target, added = series_name(y, "target"), None
     per = exposure if isinstance(exposure, str) else series_name(exposure, "exposure")
     if isinstance(X, Table):
@@ -99,11 +132,7 @@ def learn_large(
             exposure=exposure if is_named else exposure and _series(table[exposure], per),
         )
         sample = continuing(sample, settings.start_from, settings.positive is None)
-        settings = with_objective(sample, settings, population.least)
-        if (rates == 1).all():
-            whole = _undrawn(sample, population, rates) if settings.class_weight else sample
-            return sample, learn_rules(whole, settings).at_least(settings.floor)
-        return sample, _learn(sample, population, rates, settings).at_least(settings.floor)
+        yield Drawn(sample, population, rates)
 
 
 def _series(data: Numbers | Categories, name: str) -> pd.Series:

@@ -22,6 +22,7 @@ from syllog.learn import (
 )
 from syllog.review.figures import columns, curves, resampling
 from syllog.review.figures import rules as rule_figures
+from syllog.review.figures.alerts import alert_figures
 from syllog.review.figures.cutoffs import cutoff_figures
 from syllog.review.figures.effects import column_effects
 from syllog.review.figures.fairness import fairness_figures
@@ -90,6 +91,7 @@ def report_figures(
         "size_curve": rule_figures.size_curve(sample),
         "base": sample.contrast(sample.rules.weights[0])[0] if sample.n_classes <= 2 else None,
         "rules": rule_figures.rule_rows(sample, relearned),
+        "alerts": alert_figures(sample),
         "implications": [*map(format_implication, sample.rules.implications)],
         "n_relearned": len(relearned),
         "resamples": resampling.RESAMPLES,

@@ -1,0 +1,1 @@
+"""Alert rules: a few rules that each stand alone, and together stay within a budget."""
