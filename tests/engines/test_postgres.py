@@ -135,3 +135,8 @@ def test_a_missing_code_is_missing(database):
     rules = with_missing("+1 to y if x < 5\n+2 to y if x is missing", "-999", "?")
     assert scores(database, rules, "REAL", [-999, 1, 9]) == [2, 1, 0]
     assert scores(database, rules, "TEXT", ["?", "-999.0", "1"]) == [2, 2, 1]
+
+
+def test_a_duration_counts_in_seconds(database):
+    rules = RuleSet.parse("+1 to y if x > 86400.25")
+    assert scores(database, rules, "INTERVAL", ["1 day 0.5 seconds", "24:00", None]) == [1, 0, 0]

@@ -114,3 +114,9 @@ def test_a_model_of_many_thresholds_can_be_planned(spark, tmp_path):
     rules = RuleClassifier().fit(frame_of(spark, as_arrow(X, y), tmp_path), "y").rules_
     assert rules.n_conditions > 30
     assert spark.conf.get("spark.sql.constraintPropagation.enabled") == "true"
+
+
+def test_a_frame_s_duration_counts_in_seconds(spark):
+    frame = spark.sql("SELECT * FROM VALUES (INTERVAL '1 0:0:0.5' DAY TO SECOND), (NULL) AS t(x)")
+    rules = RuleSet.parse("+1 to y if x > 86400.25\n+2 to y if x > 86401")
+    assert [row[-1] for row in to_spark(rules, frame).collect()] == [1, 0]

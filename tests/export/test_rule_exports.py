@@ -196,7 +196,9 @@ def test_python_keeps_true_and_one_apart():
     assert load(rules)["predict"](X).tolist() == rules.predict(X).tolist() == [1, 2, 2, 4, 0, 1]
 
 
-@pytest.mark.parametrize("dialect", ["snowflake", "bigquery", "trino", "mysql", "databricks"])
+@pytest.mark.parametrize(
+    "dialect", ["snowflake", "bigquery", "tsql", "oracle", "redshift", "databricks"]
+)
 def test_other_dialects_are_marked(dialect):
     query = to_sql(LOANS, "loans", dialect)
     assert query.startswith(f"-- Not executed on {dialect}")
@@ -216,6 +218,7 @@ def test_other_dialects_are_marked(dialect):
         ("+1 to y if prediction > 1", to_onnx, "name 'prediction'"),
         ("+1 to y if a > 1 & A > 1", to_sql, "for one"),
         ("+1 to y if `${a}` > 1", lambda rules: to_sql(rules, dialect="spark"), "rename"),
+        ("+1 to y", lambda rules: to_sql(rules, dialect="trino"), "no SQL of the dialect 'trino'"),
         ("+1 to y", lambda rules: to_sql(rules, dialect="sqlit"), "did you mean 'sqlite'"),
     ],
 )

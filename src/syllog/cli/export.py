@@ -16,6 +16,7 @@ class Target(StrEnum):
     sql = "sql"
     python = "python"
     onnx = "onnx"
+    pmml = "pmml"
 
 
 @reads_table
@@ -26,7 +27,7 @@ def export(
         Path | None, typer.Option("--output", "-o", help="Default: standard output.")
     ] = None,
     dialect: Annotated[
-        str, typer.Option(metavar="NAME", help="For SQL: duckdb, postgres, spark, sqlite, ...")
+        str, typer.Option(metavar="NAME", help="For SQL: duckdb, postgres, spark, mysql, ...")
     ] = "duckdb",
     table: Annotated[str, typer.Option(metavar="NAME", help="For SQL: the table.")] = "data",
     missing_text: Annotated[
@@ -39,7 +40,7 @@ def export(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Write a model as SQL, as Python that needs only NumPy, or as ONNX."""
+    """Write a model as SQL, as Python that needs only NumPy, as ONNX or as PMML."""
     check_output(output, model, check)
     if to == Target.onnx and not (output or check):
         raise SyllogError("an ONNX model is not text; name its file with -o model.onnx")

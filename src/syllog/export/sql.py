@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-import sqlglot
-from sqlglot.errors import ErrorLevel, SqlglotError
-
 from syllog.errors import SyllogError, did_you_mean
-from syllog.export.sql_cells import ExportSql, PortableSql
+from syllog.export.sql_cells import ExportSql
+from syllog.export.sql_dialects import SPELLINGS, PortableSql
 from syllog.files import free_names
 from syllog.rules import PREFIX, Lowered, RuleSet, Sql, Step, aliased, lower_rules, with_steps
 
-TESTED = ("duckdb", "postgres", "spark", "sqlite")
+TESTED = ("duckdb", "postgres", "spark", "sqlite", "mysql")
+DIALECTS = (*TESTED, "tsql", "oracle", "bigquery", "snowflake", "redshift", "databricks")
 MAX_STEPS = 300  # Past this, engines take minutes to plan the query, or refuse it.
+MAX_MYSQL_STEPS = 60  # Each step is a table, and MySQL joins at most 61.
 MAX_VALUES = 1_600  # PostgreSQL selects at most 1,664 columns, and SQLite 2,000.
 
 _ALIASES = {"postgresql": "postgres"}
-_DROPS_COLUMNS = {"duckdb", "spark", "bigquery", "clickhouse", "databricks", "snowflake"}
+# The word with which a dialect leaves columns out of `SELECT *`.
+_DROPS_COLUMNS = dict.fromkeys(("duckdb", "snowflake", "redshift"), "EXCLUDE")
+_DROPS_COLUMNS |= dict.fromkeys(("spark", "bigquery"), "EXCEPT")
 
 
 def to_sql(rules: RuleSet, table: str | Sequence[str] = "data", dialect: str = "duckdb") -> str:
@@ -29,8 +31,8 @@ def to_sql(rules: RuleSet, table: str | Sequence[str] = "data", dialect: str = "
     table
         The name of the table, with dots between its parts, or else a list of the parts.
     dialect
-        "duckdb", "postgres", "spark" or "sqlite". Any other dialect of sqlglot is translated, and
-        marked as never executed.
+        "duckdb", "postgres", "spark", "sqlite" or "mysql". A query for "tsql", "oracle",
+        "bigquery", "snowflake", "redshift" or "databricks" is marked as never executed.
 
     Examples
     --------
@@ -42,22 +44,24 @@ def to_sql(rules: RuleSet, table: str | Sequence[str] = "data", dialect: str = "
     [(4, 2.0)]
     """
     dialect = _ALIASES.get(dialect.lower(), dialect.lower())
-    known = [each.value for each in sqlglot.Dialects if each.value]
-    if dialect not in known:
-        hint = did_you_mean(dialect, known) or f"; use one of {', '.join(TESTED)}"
-        raise SyllogError(f"there is no SQL dialect {dialect!r}{hint}")
-    model = lower_rules(rules)
+    if dialect not in DIALECTS:
+        hint = did_you_mean(dialect, DIALECTS) or f"; use one of {', '.join(DIALECTS)}"
+        raise SyllogError(f"syllog writes no SQL of the dialect {dialect!r}{hint}")
+    model, base = lower_rules(rules), "spark" if dialect == "databricks" else dialect
     # With the alias, SQLite reports a column that is absent instead of taking its name for text.
-    alias = None if dialect in _DROPS_COLUMNS else "data"
-    sql = ExportSql(dialect, alias) if dialect in TESTED else PortableSql(dialect, alias)
+    alias = None if base in _DROPS_COLUMNS else "data"
+    sql = (PortableSql if base in SPELLINGS else ExportSql)(base, alias)
     source = ".".join(map(sql.name, table.split(".") if isinstance(table, str) else table))
     steps, texts = _spell(model, sql, list(model.inputs))
     outputs = dict(zip(map(sql.name, model.outputs), texts, strict=True))
     if dialect == "sqlite":
         return _with_subqueries(source, steps, outputs)
-    shape = _with_tables if dialect in _DROPS_COLUMNS else _with_joins
-    query = shape(source, steps, outputs, sql.dialect)
-    return query if dialect in TESTED else _translate(query, dialect)
+    query = (_with_tables if base in _DROPS_COLUMNS else _with_joins)(source, steps, outputs, base)
+    if dialect in TESTED:
+        return query
+    return (
+        f"-- Not executed on {dialect} by syllog's tests: compare it with syllog predict.\n{query}"
+    )
 
 
 def to_spark(rules: RuleSet, frame: Any) -> Any:
@@ -73,11 +77,24 @@ def to_spark(rules: RuleSet, frame: Any) -> Any:
     from pyspark.sql.functions import expr
 
     model = lower_rules(rules)
-    steps, texts = _spell(model, ExportSql("spark"), frame.columns)
+    durations = [name for name, kind in frame.dtypes if kind.startswith("interval day")]
+    steps, texts = _spell(model, _SparkFrame(durations), frame.columns)
     outputs = dict(zip(free_names(list(model.outputs), frame.columns), texts, strict=True))
     for step in [*steps, outputs]:
         frame = frame.select("*", *(expr(text).alias(name) for name, text in step.items()))
     return frame.drop(*(name for step in steps for name in step))
+
+
+class _SparkFrame(ExportSql):
+    """Spark's spelling for a frame whose columns of `durations` are read as seconds."""
+
+    def __init__(self, durations: Sequence[str]) -> None:
+        super().__init__("spark")
+        self._durations = durations
+
+    def column(self, name: str) -> str:
+        x = super().column(name)
+        return f"({x} / INTERVAL 1 SECOND)" if name in self._durations else x
 
 
 def _spell(model: Lowered, sql: Sql, taken: Sequence[str]) -> tuple[list[Step], list[str]]:
@@ -86,10 +103,10 @@ def _spell(model: Lowered, sql: Sql, taken: Sequence[str]) -> tuple[list[Step], 
         if (other := spelled.setdefault(name.lower(), name)) != name:
             raise SyllogError(f"SQL takes the columns {other!r} and {name!r} for one; rename one")
     steps, texts = sql.spell(list(model.outputs.values()), taken)
-    if len(steps) > MAX_STEPS:
+    if len(steps) > (most := MAX_MYSQL_STEPS if sql.dialect == "mysql" else MAX_STEPS):
         raise SyllogError(
             f"these rules build on one another in {len(steps):,} steps, and a SQL query has at "
-            f"most {MAX_STEPS}; export to Python or ONNX"
+            f"most {most}; export to Python or ONNX"
         )
     if sql.dialect in ("postgres", "sqlite") and len(texts) + sum(map(len, steps)) > MAX_VALUES:
         raise SyllogError(
@@ -102,18 +119,20 @@ def _spell(model: Lowered, sql: Sql, taken: Sequence[str]) -> tuple[list[Step], 
 def _with_tables(source: str, steps: list[Step], outputs: Step, dialect: str) -> str:
     clause, last = with_steps(source, steps)
     helpers = ", ".join(name for step in steps for name in step)
-    dropped = f" {'EXCEPT' if dialect == 'spark' else 'EXCLUDE'} ({helpers})" if steps else ""
+    dropped = f" {_DROPS_COLUMNS[dialect]} ({helpers})" if steps else ""
     return f"{clause}SELECT *{dropped},\n    {aliased(outputs)}\nFROM {last}"
 
 
 def _with_joins(source: str, steps: list[Step], outputs: Step, dialect: str) -> str:
     """OFFSET keeps PostgreSQL from copying a step's expressions into each place that uses them."""
-    fence = "\n  OFFSET 0" if dialect == "postgres" else ""
+    end = {"postgres": "\n  OFFSET 0", "oracle": "\n  FROM dual"}.get(dialect, "")
+    join = "CROSS APPLY" if dialect in ("tsql", "oracle") else "CROSS JOIN LATERAL"
+    named = "" if dialect == "oracle" else "AS "  # Oracle has no AS before a table's alias.
     joins = "".join(
-        f"\nCROSS JOIN LATERAL (\n  SELECT\n    {aliased(step)}{fence}\n) AS {PREFIX}step_{number}"
+        f"\n{join} (\n  SELECT\n    {aliased(step)}{end}\n) {named}{PREFIX}step_{number}"
         for number, step in enumerate(steps, 1)
     )
-    return f"SELECT data.*,\n    {aliased(outputs)}\nFROM {source} AS data{joins}"
+    return f"SELECT data.*,\n    {aliased(outputs)}\nFROM {source} {named}data{joins}"
 
 
 def _with_subqueries(source: str, steps: list[Step], outputs: Step) -> str:
@@ -122,16 +141,3 @@ def _with_subqueries(source: str, steps: list[Step], outputs: Step) -> str:
     if steps:
         outputs = {name: f"({clause}SELECT {text} FROM {last})" for name, text in outputs.items()}
     return f"SELECT data.*,\n    {aliased(outputs)}\nFROM {source} AS data"
-
-
-def _translate(query: str, dialect: str) -> str:
-    try:
-        (text,) = sqlglot.transpile(
-            query, "duckdb", dialect, pretty=True, unsupported_level=ErrorLevel.RAISE
-        )
-    except SqlglotError as error:
-        reason = str(error).splitlines()[0]
-        raise SyllogError(f"cannot write these rules for {dialect}: {reason}") from error
-    return (
-        f"-- Not executed on {dialect} by syllog's tests: compare it with syllog predict.\n{text}"
-    )

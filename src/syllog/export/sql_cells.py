@@ -162,6 +162,10 @@ class ExportSql(Sql):
     def _typed(self, name: str, reading: Reading) -> str:
         """A column that the model does not read as text."""
         x, value = self.column(name), self.cell(name, reading)
+        if self.dialect == "postgres" and reading == "number":  # A duration counts in seconds.
+            is_duration = f"{_TYPES['postgres'][0].format(x=x)} = 'interval'"
+            seconds = f"EXTRACT(EPOCH FROM {x}::TEXT::INTERVAL)::FLOAT8"
+            return f"CASE WHEN {is_duration} THEN {seconds}{_NEW_LINE}ELSE {value} END"
         if self.dialect != "sqlite":
             return value
         if reading == "any":
@@ -179,72 +183,3 @@ class ExportSql(Sql):
         expected = "dates such as 2024-01-31" if reading == "date" else "plain numbers"
         failure = self._fail(name, f"must hold {expected}, not", self.double)
         return _NEW_LINE.join([*lines, f"WHEN {word} NOT IN ({gaps}) THEN {failure} END"])
-
-
-# The same in dialects that sqlglot translates to, where text may by default ignore case.
-_FOREIGN_EXACT = {
-    "mysql": "utf8mb4_0900_bin",
-    "databricks": "UTF8_BINARY",
-    "snowflake": "'utf8'",
-    "bigquery": "''",
-}
-_NAN_EQUALS_NAN = {"databricks", "redshift", "snowflake"}
-_BOOLEANS_ARE_INTEGERS = {"mysql", "singlestore", "doris", "starrocks"}
-
-
-class PortableSql(ExportSql):
-    """DuckDB's spelling, held to what sqlglot can translate to `target`."""
-
-    def __init__(self, target: str, source: str | None) -> None:
-        super().__init__("duckdb", source)
-        self._target = target
-
-    def cell(self, name: str, reading: Reading) -> str:
-        x = self.column(name)
-        if self._target == "mysql" and reading != "any":
-            return self._in_mysql(name, reading)
-        if reading == "date":
-            return f"EPOCH({x}) * 1e6"
-        if reading == "any":
-            return x
-        if self._target in _NAN_EQUALS_NAN:
-            return super().cell(name, reading)
-        return f"CASE WHEN {x} = {x} THEN CAST({x} AS DOUBLE) END"
-
-    def _in_mysql(self, name: str, reading: Reading) -> str:
-        """MySQL casts any text to a number or a date without an error, so the query looks first.
-
-        Going through text also gives a FLOAT the value that MySQL's clients see.
-        """
-        text = self._as_text(name)
-        if reading == "date":
-            pattern, expected = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9:.]+)?$", "dates"
-            value = f"TIMESTAMP_DIFF({self.column(name)}, '1970-01-01', MICROSECOND)"
-        else:
-            pattern, expected = "^[-+]?[0-9]*[.]?[0-9]+(e[-+]?[0-9]+)?$", "plain numbers"
-            value = f"CAST({text} AS DOUBLE)"
-        # It has no function that raises an error, but this one quotes a text that it cannot read.
-        message = self.text(f"syllog: column {name} must hold {expected}, not ")
-        failure = f"LENGTH(UUID_TO_BIN({message} || {text}))"
-        return f"CASE WHEN REGEXP_MATCHES({text}, '{pattern}') THEN {value} ELSE {failure} END"
-
-    def _category(self, name: str, needed: Sequence[str], known: Sequence[str]) -> str:
-        """These dialects share no way to ask for a type, so the spelling alone has to tell."""
-        spellings = self._spellings(needed, known)
-        return self._restored(self._as_text(name), spellings)
-
-    def _stored(self, category: str) -> str:
-        """A float also drops the zeros at the end of 1.50."""
-        is_decimal = re.fullmatch(r"-?\d+\.\d*[1-9]0+", category)
-        return category.rstrip("0") if is_decimal else super()._stored(category)
-
-    def _exactly(self, text: str) -> str:
-        collation = _FOREIGN_EXACT.get(self._target)
-        return f"{text} COLLATE {collation}" if collation else text
-
-    def _within_0_and_1(self, name: str, value: str) -> str:
-        """These dialects share no way to raise an error."""
-        return value
-
-    def _has_no_booleans(self) -> bool:
-        return self._target in _BOOLEANS_ARE_INTEGERS

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from syllog import export
-from syllog.errors import merged_warnings
+from syllog.errors import SyllogError, merged_warnings
 from syllog.files import rereadable
 from syllog.rules import RuleSet
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ExportFile:
-    """The export of `rules` to a `target`, which is "sql", "python" or "onnx".
+    """The export of `rules` to a `target`, which is "sql", "python", "onnx" or "pmml".
 
     `table` and `dialect` are those of `to_sql`, and `missing_text` is that of `to_onnx`.
     """
@@ -33,12 +33,16 @@ class ExportFile:
             return f"{export.to_sql(self.rules, self.table, self.dialect)}\n".encode()
         if self.target == "python":
             return export.to_python(self.rules).encode()
+        if self.target == "pmml":
+            return export.to_pmml(self.rules).encode()
         return export.to_onnx(self.rules, self.missing_text).SerializeToString()
 
     def check(self, file: Path, reading: dict[str, Any]) -> "Agreement":
         """Run the export on a table in a file, and compare the results with the rules' own."""
         from syllog.export import check  # It loads DuckDB, which writing an export does not need.
 
+        if self.target == "pmml":
+            raise SyllogError("--check cannot run PMML; compare your engine with syllog predict")
         rules, data = self.rules, self.data
         with merged_warnings(), rereadable(file) as path:
             if self.target == "sql":

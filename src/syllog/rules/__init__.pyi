@@ -79,6 +79,7 @@ from .lower.sql import PREFIX as PREFIX
 from .lower.sql import Sql as Sql
 from .lower.sql import aliased as aliased
 from .lower.sql import with_steps as with_steps
+from .lower.terms import TESTS as TESTS
 from .lower.terms import Graph as Graph
 from .lower.terms import Step as Step
 from .lower.terms import Term as Term

@@ -34,6 +34,7 @@ from syllog.tables import Value
 
 ORDER = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 INFIX = frozenset({"+", "-", "*", "/", "and", "or", "==", "!=", *ORDER})
+TESTS = frozenset({"and", "or", "not", "in", "not in", "missing", "false", "==", "!=", *ORDER})
 # Parsers refuse long chains and deep nests: SQLite's takes 100 levels and 1,000 operands in all.
 WIDEST, DEEPEST = 50, 10
 
