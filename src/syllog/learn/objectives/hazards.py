@@ -72,7 +72,7 @@ class ProportionalHazards(Tweedie):
     ) -> tuple[list[list[float]], float]:
         """The best hazard ratios by the lightly penalised partial likelihood, to three digits."""
         assert isinstance(outputs, TimedOutputs)
-        design, start, signs = (part[1:] for part in fits[0])
+        design, start, signs = fits[0].design[1:], fits[0].weights[1:], fits[0].signs[1:]
         weights = outputs.sets.best_weights(design.astype(np.float64), held[0], signs, start)
         return [[*map(_rounded, weights.tolist())]], 1.0
 

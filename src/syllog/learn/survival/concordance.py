@@ -34,7 +34,7 @@ def pair_counts(signed: Any, scores: Floats, weight: Floats) -> tuple[Floats, Fl
 
 
 def _later_rows(order: Ranks, ranks: Ranks, weight: Floats) -> Floats:
-    """For each row, the weight of later rows of a lower rank (an equal one counts half), and of all.
+    """For each row, the weight of later rows of a lower rank (ties count half), and of all.
 
     The ranks below any rank fall into one block for each of its binary digits that is 1. So one
     sort for each digit counts them for all rows, where a look at each pair would be quadratic.

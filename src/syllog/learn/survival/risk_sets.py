@@ -21,7 +21,7 @@ TOLERANCE = 1e-7  # nats still to gain at which Newton's method stops
 
 
 class RiskSets:
-    """Weighted rows with signed times. `times` has each distinct time, and `events` their events."""
+    """Weighted rows with signed times. `times` has each time once, and `events` its events."""
 
     def __init__(self, signed: Any, weight: Floats) -> None:
         own, self.happened = times_and_events(signed)

@@ -55,6 +55,6 @@ def _two_digits(value: float) -> float:
 
 
 def _rounded(total: float) -> float:
-    """The chance of surviving this cumulative hazard, with three digits of it and of its opposite."""
+    """The chance of surviving this cumulative hazard, to three digits of it or of its opposite."""
     chance = math.exp(-min(total, 700))
     return round_weight(chance) if chance < 0.5 else round(1 - round_weight(1 - chance), 15)

@@ -85,7 +85,7 @@ class TimedSample(Sample):
         n = effective_rows(weight)
         sets = RiskSets(self.truth[rows], weight * n / weight.sum())
         left, variance = map(float, sets.kaplan_meier(time))
-        n = (1 - left) / (left * variance) if 0 < left < 1 else sets.weight @ ~is_lost[rows]
+        n = (1 - left) / (left * variance) if 0 < left < 1 else float(sets.weight @ ~is_lost[rows])
         if self.has_entities:
             by_then = self.happened[rows] & (self.times[rows] <= time)
             n /= design_effect(
