@@ -8,6 +8,7 @@ from .base import TableEstimator as TableEstimator
 from .base import as_names as as_names
 from .base import to_seed as to_seed
 from .constraints.start import values_named as values_named
+from .count_beam import count_beams as count_beams
 from .estimators import RuleClassifier as RuleClassifier
 from .estimators import RuleRegressor as RuleRegressor
 from .large.engines import open_engine as open_engine
