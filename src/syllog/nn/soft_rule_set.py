@@ -249,7 +249,7 @@ class SoftRuleSet(Part):
         return [len(self._columns), len(self._ramps), len(self._fixed), len(self._fixed)]
 
     def _rounded_weight(self, weight: float) -> float:
-        if self._header.multiplied:  # The multiplier is what prints, so it is what is rounded.
+        if self._header and self._header.multiplied:  # What prints is what is rounded.
             return math.log(_rounded(math.exp(weight), math.exp(weight)))
         return _rounded(weight, self._unit)
 

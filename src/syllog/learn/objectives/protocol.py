@@ -266,6 +266,7 @@ class Objective(Protocol):
         target : str
             Its name.
         """
+        return
 
     def signals(self, examples: Examples) -> Iterable[Floats]:
         """For each output, a number for each row whose mean shows the effect of a category.
