@@ -191,3 +191,11 @@ def test_text_and_json_show_what_would_settle():
     assert "    would be true if b\n    would be false if ~b" in str(audit)
     way = json.loads(audit.to_json("h"))["predicates"]["h"]["would_settle"][0]
     assert (way["verdict"], way["needs"], way["evidence"]) == ("true", ["b"], {"b": 1})
+
+
+def test_a_long_conflict_is_proved_minimal_with_little_work(monkeypatch):
+    monkeypatch.setattr(conflicts, "MAX_RULES_RUN", 1000)
+    rules = RuleSet.parse("".join(f"h{at} & x{at} -> h{at + 1}\n" for at in range(40)))
+    evidence = {f"x{at}": 1 for at in range(40)} | {"h0": 1, "h40": 0}
+    (found,) = rules.audit(evidence).contradictions
+    assert (len(found.rules), len(found.evidence), found.is_minimal) == (40, 42, True)

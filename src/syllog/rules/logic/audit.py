@@ -25,8 +25,9 @@ from syllog.rules.logic.unknowns import score_bounds
 from syllog.rules.statements import Header, Implication, ScoreRule, Statement, inputs_of
 from syllog.rules.text.printer import format_implication, format_leaf_name, format_rule
 
-# Each search for settling evidence reruns the rules, so a whole audit shows it for so many heads.
-_MOST_SEARCHED = 20
+# Each search for settling evidence reruns the rules. So that a whole audit stays quick to show,
+# the heads that it searches, times the rules, are at most this many.
+_MOST_SEARCHED = 400
 
 
 @dataclass(frozen=True)
@@ -218,7 +219,8 @@ class Audit(Mapping[str, Interval]):
             for name in names
         }
         unknown = (name for name in self._heads[::-1] if self.verdict(name) == "unknown")
-        for name in islice(unknown, _MOST_SEARCHED) if about is None else [about]:
+        searched = islice(unknown, _MOST_SEARCHED // max(len(self._rules), 1))
+        for name in searched if about is None else [about]:
             predicates[name]["would_settle"] = [vars(x).copy() for x in self.would_settle(name)]
         found = [vars(c).copy() for c in self.contradictions if predicates.keys() & c.predicates]
         scoring = {"score_rules": self.score_rules, "prediction": self.prediction}

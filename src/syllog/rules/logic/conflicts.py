@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,9 @@ from syllog.rules.statements import Implication, inputs_of
 
 Item = Implication | Leaf  # A rule, or the evidence on a predicate or condition.
 
-# The search reruns the rules for each item that it keeps, which is quadratic in a conflict's size.
-# This many rules in all its runs are enough for a conflict of about 200.
-MAX_RULES_RUN = 100_000
+# The search reruns the rules many times. It stops once it has run this many rules in all.
+MAX_RULES_RUN = 50_000
+_BATCH = 500  # Items that are tried at once. Memory grows with this times the number of rules.
 
 _ANOTHER_CAUSE = Predicate("\0")  # An input that never has evidence.
 
@@ -61,18 +62,46 @@ class ConflictSearch:
 
     def _shrink(self, items: Sequence[Item]) -> list[Item]:
         """Drop runs of items, halving their length, so that idle items go many at a time."""
-        kept, length = list(items), max(len(items) // 2, 1)
-        while True:
-            before, start = len(kept), 0
-            while start < len(kept) and self._work < MAX_RULES_RUN:
-                rest = kept[:start] + kept[start + length :]
-                if self._crossed(rest):
-                    kept = rest
+        needed: list[Item] = []
+        spare, length = list(items), len(items)
+        while spare and self._work < MAX_RULES_RUN:
+            proved = self._surely_needed(needed, spare)
+            needed += [item for item in spare if item in proved]
+            spare = [item for item in spare if item not in proved]
+            length = max(min(length, len(spare)) // 2, 1)
+            before, start = len(spare), 0
+            while start < len(spare) and self._work < MAX_RULES_RUN:
+                rest = spare[:start] + spare[start + length :]
+                if self._crossed(needed + rest):
+                    spare = rest
                 else:
                     start += length
-            if length == 1 and len(kept) == before:
-                return kept
-            length = max(min(length, len(kept)) // 2, 1)
+            if length == 1 and len(spare) == before:
+                break
+        return needed + spare
+
+    def _surely_needed(self, needed: Sequence[Item], spare: Sequence[Item]) -> set[Item]:
+        """Some of the spare items without which nothing crosses, found in one batch.
+
+        Each case of the batch mutes one item. A muted item still starts backward inference, so a
+        case that crosses proves nothing, and its item has to be left out in earnest.
+        """
+        tried = spare[:_BATCH]
+        is_on = dict(zip(tried, 1 - np.eye(len(tried)), strict=True))
+        rules, given = self._problem([*needed, *spare])
+        muted = [replace(x, confidence=x.confidence * is_on.get(x, 1)) for x in rules]
+        for leaf, (lower, upper) in given.items():
+            on = is_on.get(leaf, 1)
+            given[leaf] = Bounds(lower * on, np.where(on, upper, 1))
+        for head, own in self._definitions.items():
+            if offs := [1 - is_on[rule] for rule in own if rule in is_on]:
+                cause = Predicate(f"\0{head}")
+                given[cause] = Bounds(np.zeros(()), sum(offs))
+                muted.append(Implication(cause, head, confidence=0))
+        crosses = np.zeros(len(tried), bool)
+        for bounds in Reasoning(stratify(muted), given, np).known.values():
+            crosses |= crossed(bounds)
+        return {item for item, still in zip(tried, crosses, strict=True) if not still}
 
     def _entries(
         self, rules: Sequence[Implication], kept: Sequence[Item]
@@ -88,6 +117,14 @@ class ConflictSearch:
 
     def _crossed(self, items: Iterable[Item], opened: Collection[str] = ()) -> set[Leaf]:
         """The predicates and conditions whose bounds cross, given only these items."""
+        rules, given = self._problem(items, opened)
+        known = Reasoning(stratify(rules), given, np).known
+        return {leaf for leaf, found in known.items() if crossed(found)}
+
+    def _problem(
+        self, items: Iterable[Item], opened: Collection[str] = ()
+    ) -> tuple[list[Implication], dict[Leaf, Bounds]]:
+        """The rules and the given bounds that these items amount to."""
         kept = dict.fromkeys(items)
         rules = [item for item in kept if isinstance(item, Implication)]
         self._work += len(rules)
@@ -97,6 +134,4 @@ class ConflictSearch:
                 rules.append(Implication(_ANOTHER_CAUSE, head, confidence=0))
         given = dict.fromkeys(inputs_of(rules), UNKNOWN)
         given |= {item: self._evidence[item] for item in kept if not isinstance(item, Implication)}
-        bounds = {leaf: Bounds(*np.array(truth)) for leaf, truth in given.items()}
-        known = Reasoning(stratify(rules), bounds, np).known
-        return {leaf for leaf, found in known.items() if crossed(found)} - {_ANOTHER_CAUSE}
+        return rules, {leaf: Bounds(*np.array(truth)) for leaf, truth in given.items()}

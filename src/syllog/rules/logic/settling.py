@@ -85,7 +85,8 @@ class SettlingSearch:
         for size in range(1, len(questions) + 1):
             cases = list(islice(_cases(questions, size), self._most_cases + 1))
             if len(cases) > self._most_cases:
-                for sign, case in self._by_taking_back(target, questions):
+                wanted = [sign for sign, own in found.items() if len(own) < most]
+                for sign, case in self._by_taking_back(target, questions, wanted):
                     found[sign] += [case] if case not in found[sign] else []
                 break
             for case, sign in zip(cases, self._verdicts(target, questions, cases), strict=True):
@@ -98,7 +99,8 @@ class SettlingSearch:
         ways: list[Settlement] = []
         for sign, own in found.items():
             texts: set[str] = set()
-            for case in sorted(own, key=len):
+            # Cases that differ only in idle conditions read the same, so some spares are worded.
+            for case in sorted(own, key=len)[: 10 * most]:
                 if len(texts) < most:
                     way = self._worded(target, questions, case, sign)
                     ways += [way] if way.text not in texts else []
@@ -126,9 +128,9 @@ class SettlingSearch:
         return wishes
 
     def _by_taking_back(
-        self, target: Leaf, questions: Sequence[Question]
+        self, target: Leaf, questions: Sequence[Question], wanted: Sequence[int]
     ) -> Iterator[tuple[int, Case]]:
-        """Sets from which no item can be spared, though a smaller one may exist."""
+        """For each wanted verdict, a set with no item to spare. A smaller one may exist."""
         wishes, rng = self._wishes(target), np.random.default_rng(0)
         picks = np.full((2 + _RANDOM_STARTS, len(questions)), -1)
         for at, question in enumerate(questions):
@@ -137,13 +139,27 @@ class SettlingSearch:
                 chance = rng.integers(len(merits), size=_RANDOM_STARTS)
                 picks[:, at] = [merits.argmax(), merits.argmin(), *chance]
         signs = self._run(target, questions, picks)
-        picks, signs = picks[signs != 0], signs[signs != 0]
-        for at in np.flatnonzero((picks >= 0).any(axis=0)):
-            fewer = picks.copy()
-            fewer[:, at] = -1
-            picks[self._run(target, questions, fewer) == signs, at] = -1
-        for sign, row in zip(signs.tolist(), picks.tolist(), strict=True):
-            yield sign, tuple((at, answer) for at, answer in enumerate(row) if answer >= 0)
+        for sign in wanted:
+            for start in picks[signs == sign][:1]:
+                row = self._fewest(target, questions, start, sign).tolist()
+                yield sign, tuple((at, answer) for at, answer in enumerate(row) if answer >= 0)
+
+    def _fewest(
+        self, target: Leaf, questions: Sequence[Question], picks: NDArray[np.int_], sign: int
+    ) -> NDArray[np.int_]:
+        """Find the answers that can each be spared, take back as many as can be, and repeat."""
+        spare = np.flatnonzero(picks >= 0)
+        while len(spare):
+            tried = spare[: self._most_cases]
+            alone = tried[:, None] == np.arange(len(picks))
+            can_go = self._run(target, questions, np.where(alone, -1, picks)) == sign
+            count = 0
+            if can_go.any():
+                fewer = np.where(np.logical_or.accumulate(alone[can_go]), -1, picks)
+                count = np.flatnonzero(self._run(target, questions, fewer) == sign)[-1] + 1
+                picks = fewer[count - 1]
+            spare = np.concat([tried[can_go][count:], spare[len(tried) :]])
+        return picks
 
     def _verdicts(
         self, target: Leaf, questions: Sequence[Question], cases: Sequence[Case]
@@ -185,14 +201,12 @@ class SettlingSearch:
             for question, answer in chosen
             for leaf, truth in zip(question.leaves, question.answers[answer], strict=True)
         ]
-        picks = np.zeros((1, len(parts)), int)
-        for at in range(len(parts)) if len(parts) > len(case) else ():
-            picks[0, at] = -1
-            if self._run(target, parts, picks)[0] != sign:
-                picks[0, at] = 0
+        picks = np.zeros(len(parts), int)
+        if len(parts) > len(case):
+            picks = self._fewest(target, parts, picks, sign)
         truths = {
             part.leaves[0]: round(part.answers.item(), DIGITS)
-            for part, pick in zip(parts, picks[0], strict=True)
+            for part, pick in zip(parts, picks, strict=True)
             if pick == 0
         }
         verdict = "true" if sign > 0 else "false"
