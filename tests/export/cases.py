@@ -217,6 +217,16 @@ def fixed_cases():
     return [deep_case(), Case(constant, pa.table({"row number": range(3)})), tied_case()]
 
 
+def link_cases():
+    """Rules that multiply, and rules with a floor that some rows reach."""
+    table = pa.table({"row number": range(12), "x": [None, *range(-1, 10)]})
+    texts = [
+        "*0.14 to y\n*1.35 to y if x <= 2 or missing\n*0.4 to y as x goes from 1 to 8",
+        "@target y: number, at least 0\n+1 to y\n-3 to y as x goes from 1 to 8",
+    ]
+    return [Case(RuleSet.parse(text), table) for text in texts]
+
+
 def tied_case():
     """Each row's weights add up to 0 as decimals, and as floats to all sorts of nearly 0."""
     rng, lines = random.Random(0), ['@target y: classes {"a", "b"}']
@@ -237,3 +247,4 @@ def survival_case():
 
 
 CASES = [*map(random_case, range(60)), *map(ramp_case, range(2)), *fixed_cases(), survival_case()]
+CASES += link_cases()

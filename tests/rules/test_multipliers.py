@@ -31,7 +31,10 @@ EXPECTED = [(TARIFF, [0.135, 0.05, 0.025]), (FLOORED, [1, 0, 0])]
 @pytest.mark.parametrize(("rules", "expected"), EXPECTED, ids=["tariff", "floored"])
 def test_the_model_and_its_exports_predict_what_the_text_says(rules, expected):
     assert RuleSet.parse(str(rules)).predict(ROWS) == pytest.approx(expected)
-    runners = [python_runner(to_python(rules)), onnx_runner(rules, to_onnx(rules))]
+    runners = [
+        python_runner(to_python(rules)),
+        onnx_runner(rules, to_onnx(rules).SerializeToString()),
+    ]
     runners += [
         sql_runner(rules, to_sql(rules, dialect=x), "data", x) for x in ("duckdb", "sqlite")
     ]
