@@ -52,7 +52,7 @@ def test_periods_are_in_the_order_of_time():
         assert rates == pytest.approx(pd.Series(BAD).groupby(quarters).mean().tolist())
 
 
-def test_only_unequal_treatment_is_flagged():
+def test_unequal_treatment_is_flagged():
     sample = Sample(RULES, as_table(X), Y)
     found, approved = fairness_figures(sample, "origin"), RULES.predict(X) == "good"
     [low] = [group for group in found["groups"] if group["has_low_ratio"]]
@@ -60,9 +60,14 @@ def test_only_unequal_treatment_is_flagged():
     assert low["ratio"].low < low["ratio"].value == pytest.approx(ratio)
     assert [column["name"] for column in found["stand_ins"]] == ["district"]
     assert (found["used_by"], fairness_figures(sample, "district")["used_by"]) == ([], ["R2"])
-    even = fairness_figures(sample, "sex")
-    assert not even["stand_ins"]
-    assert not any(group["gaps"] or group["has_low_ratio"] for group in even["groups"])
+
+
+def test_groups_drawn_by_lot_are_seldom_flagged():
+    lots = {f"lot{at}": np.random.default_rng(at).integers(0, 5, 1000) for at in range(1, 61)}
+    sample = Sample(RULES, as_table(X[:1000].assign(**lots)), Y[:1000])
+    found = [fairness_figures(sample, name) for name in lots]
+    assert not any(own["stand_ins"] for own in found)
+    assert sum(any(x["gaps"] or x["has_low_ratio"] for x in own["groups"]) for own in found) <= 8
 
 
 def test_a_ratios_interval_is_like_that_of_the_delta_method():

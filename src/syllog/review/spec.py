@@ -48,12 +48,15 @@ def command_for(options: FitOptions) -> str:
     """The command that repeats a fit. Files go by their names, which tell nothing of a machine."""
     command = "fit" if options.alerts is None else "alerts"
     lines = [f"syllog {command} {shlex.quote(options.data.name)}"]
+    in_spec = read_spec(options.spec) if options.spec else {}
     for part in fields(options):
         value = getattr(options, part.name)
+        # A default that was typed over the spec's value has to be typed again.
+        may_override = part.name in in_spec and value is not False
         default = part.default if part.default is not MISSING else None
         if part.name in ("reading", "alerts"):
             lines += [line for name, own in (value or {}).items() for line in _flags(name, own)]
-        elif part.name != "data" and value != default:
+        elif part.name != "data" and (value != default or may_override):
             lines += _flags(_FLAGS.get(part.name, part.name), value)
     return " \\\n    ".join(lines)
 

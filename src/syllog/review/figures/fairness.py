@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from syllog.explain import ColumnTests, implications_behind
 from syllog.review.figures.bands import bands_of_values
 from syllog.review.figures.cutoffs import adverse_place
-from syllog.review.figures.sample import Estimate, Sample, n_holders
+from syllog.review.figures.sample import Estimate, Sample, Z, n_holders
 from syllog.rules import leaf_name, leaves
 
 FOUR_FIFTHS = 0.8  # The ratio below which United States regulators presume adverse impact.
@@ -57,12 +58,15 @@ def _treatment(sample: Sample, labels: list[str], group_of: NDArray[Any]) -> dic
     if not large or len(groups) < 2:
         return {"groups": groups}
     best = max(large, key=lambda own: own["approved"].value)
+    # Among many comparisons some would differ by chance, so each margin grows (Bonferroni).
+    caution = ndtri(1 - 0.025 / (len(_RATES) * (len(groups) - 1))) / Z
     for own in groups:
         if own is best or not own["approved"]:
             continue
         ratio = own["ratio"] = _ratio(own["approved"], best["approved"])
-        own["gaps"] = [rate for rate in _RATES if _is_wide_gap(own[rate], best[rate])]
-        own["has_low_ratio"] = bool(ratio and ratio.value < FOUR_FIFTHS and ratio.high < 1)
+        gaps = {rate: _sure_gap(own[rate], best[rate], caution) for rate in _RATES}
+        own["gaps"] = [rate for rate in _RATES if gaps[rate] >= WIDE_GAP]
+        own["has_low_ratio"] = bool(ratio and ratio.value < FOUR_FIFTHS and gaps["approved"])
     return {"groups": groups, "reference": best}
 
 
@@ -83,13 +87,13 @@ def _ratio(top: Estimate, bottom: Estimate) -> Estimate | None:
     return Estimate(top.value / bottom.value, max(low, 0), high)
 
 
-def _is_wide_gap(first: Estimate | None, second: Estimate | None) -> bool:
-    """Whether two shares differ by `WIDE_GAP`, and Newcombe's interval of that leaves out 0."""
+def _sure_gap(first: Estimate | None, second: Estimate | None, caution: float) -> float:
+    """How far two shares differ, or 0 if that is within `caution` times Newcombe's margin."""
     if not (first and second):
-        return False
+        return 0.0
     lower, upper = sorted([first, second])
-    margin = math.hypot(lower.high - lower.value, upper.value - upper.low)
-    return upper.value - lower.value >= max(WIDE_GAP, margin)
+    margin = caution * math.hypot(lower.high - lower.value, upper.value - upper.low)
+    return upper.value - lower.value if upper.value - lower.value > margin else 0.0
 
 
 def _rules_reading(sample: Sample, group: str) -> list[str]:

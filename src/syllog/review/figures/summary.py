@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -71,7 +72,7 @@ def report_figures(
         "time": time,
         "periods": [] if time is None else period_rows(sample, time),
         "cutoffs": cutoff_figures(sample),
-        "making": format_making(sample.header),
+        "making": _constraints(sample.header),
         "command": None,  # A fit on a file fills this in.
         "sample": sample,
         "source": "held-out" if held_out else "training" if as_recorded else "unverified",
@@ -145,6 +146,15 @@ def sample_for(
     truth = label_array(rules.classes)[sample.truth] if rules.classes else sample.truth
     line = "The weights are counts, so a line of the table stands for that many rows."
     return measured(rules, sample.table.take(rows), truth[rows], shares, notes=(line,))
+
+
+def _constraints(header: Header) -> list[str]:
+    """The lines on how a model was made, with the orders and codes that its @column lines hold."""
+    ordered = [(x.name, x.categories) for x in header.columns if x.ordered]
+    special = [(x.name, x.special) for x in header.columns if x.special and x.kind == "number"]
+    return format_making(
+        replace(header, ordered=(*header.ordered, *ordered), special=(*header.special, *special))
+    )
 
 
 def _leaks(sample: Sample) -> list[str]:
