@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := tests/files tests/tables tests/learn/test_large.py tests/explain/test_explanation.py
+OLDEST += tests/explain/test_counterfactuals.py
 
-.PHONY: demo test test-engines test-wheel benchmark
+.PHONY: demo test test-engines test-wheel test-oldest docs benchmark
 
 demo: .venv/base.stamp
 	mkdir -p .cache
@@ -24,6 +26,18 @@ test-engines: .venv/engines.stamp
 # Builds the wheel, and installs it in a new environment outside this folder.
 test-wheel: .venv/dev.stamp
 	$(BIN)/pytest -q tests/wheel/test_*.py
+
+# Installs the oldest release of each dependency that pyproject.toml allows, and tests what reads,
+# learns and explains with them.
+test-oldest: .venv/dev.stamp
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .cache/oldest
+	$(BIN)/uv pip install --quiet --python .cache/oldest --resolution lowest-direct \
+		--requirements pyproject.toml --group oldest
+	PYTHONPATH=$(CURDIR)/src .cache/oldest/bin/python -m pytest -q $(OLDEST)
+
+# Builds the manual as a site with search, in build/site. Any warning is an error.
+docs: .venv/dev.stamp
+	$(BIN)/mkdocs build
 
 benchmark: .venv/examples.stamp
 	$(BIN)/python -m benchmarks.tables $(DATA)

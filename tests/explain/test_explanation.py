@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -111,7 +112,7 @@ def test_reason_codes_match_a_naive_ranking(seed):
     rules, _ = random_model(seed)
     toward = (rules.classes or ["lower"])[0] if seed % 4 == 0 else None
     found = rules.reasons(GRID, 3, toward=toward, reference=GRID).astype(object)
-    found = found.replace("[:,] .*", "", regex=True)
+    found = found.map(lambda text: re.sub("[:,] .*", "", text), na_action="ignore").astype(object)
     assert found.where(found.notna(), None).to_numpy().tolist() == [
         *naive_reasons(rules, 3, toward)
     ]

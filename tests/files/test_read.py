@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from syllog import RuleSet, SyllogError, SyllogWarning, read_table
@@ -424,6 +424,7 @@ def test_decode_text(text, encoding):
     st.lists(st.tuples(*[st.text(',;"\n\r\t aé1', max_size=5)] * 2), max_size=6),
     st.sampled_from(",;\t|"),
 )
+@example([(";\r", ";\r"), (";\r1", ";")], ",")
 def test_cells_come_back_as_the_csv_module_wrote_them(tmp_path_factory, pairs, separator):
     rows = [["row", *pair] for pair in pairs]
     path = tmp_path_factory.getbasetemp() / "cells.csv"

@@ -160,7 +160,7 @@ def _find_separator(text: str) -> str:
         return ";"  # The commas are decimal marks.
     if SPACED_HEADER.match(text):
         return " "
-    return max(SEPARATORS, key=lambda each: _fit(_widths(double_quotes(text, each), each)))
+    return max(SEPARATORS, key=lambda each: _fit(double_quotes(text, each), each))
 
 
 def _widths(text: str, separator: str) -> Counter[int]:
@@ -169,10 +169,19 @@ def _widths(text: str, separator: str) -> Counter[int]:
     return Counter(map(len, islice(filter(None, rows), _SAMPLE_ROWS)))
 
 
-def _fit(widths: Counter[int]) -> tuple[int, bool]:
-    """The right separator splits the most rows into equally many cells."""
+def _fit(text: str, separator: str) -> tuple[bool, int, bool]:
+    """The right separator splits the most rows into equally many cells.
+
+    One that splits all rows alike and has the quotes around whole cells comes first, since a wrong
+    one makes more rows out of cells with line breaks.
+    """
+    widths = _widths(text, separator)
     agreeing = max((count for width, count in widths.items() if width > 1), default=0)
-    return agreeing, len(widths) == 1
+    inside = rf"[^{re.escape(separator)}\r\n]"
+    in_place = re.compile(rf'(?:[^"]++|(?<!{inside})"(?:[^"]++|"")*+(?:"(?!{inside})|\Z))*+')
+    is_even = len(widths) == 1
+    is_sure = is_even and agreeing > 1 and '"' in text and bool(in_place.fullmatch(text))
+    return is_sure, agreeing, is_even
 
 
 def _parse(text: str, separator: str, widths: Counter[int]) -> pa.Table:
