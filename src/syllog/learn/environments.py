@@ -1,0 +1,326 @@
+"""Finding the columns whose effect on the outcome differs between environments.
+
+One sample cannot tell a cause from an echo of the label. Environments (sites, periods) can: a cause
+acts alike in each, and an echo need not. So each column is fitted to the outcome with one effect
+for all environments, and a score test asks whether the environments want different ones. Each has
+an intercept of its own, because a different base rate is no fault of any column.
+
+A cause can also look unstable, where its link with another cause differs between environments.
+Such a column is cleared if the difference goes away once other columns are allowed for.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtrc, chdtri, expit
+
+from syllog.tables import Categories, Numbers, Table
+
+Floats = NDArray[np.float64]
+
+# The chance of naming any column in a table whose environments are all alike.
+_FALSE_ALARMS = 0.01
+# Once the environments are known to differ, a missed echo costs more than a false alarm. Then this
+# share of the named columns may be false alarms (Benjamini and Hochberg's rule).
+_FALSE_DISCOVERIES = 0.05
+# With many rows any difference is significant, so it must also be this share of the evidence for
+# the effect. In two equal environments, that is an effect a quarter weaker in one.
+_LEAST_DIFFERENCE = 0.02
+# Other columns explain a difference if no more of it is left beside them than this share, or than
+# chance leaves in all but this share of tables.
+_LEFT_WHEN_EXPLAINED = 0.03
+# A column with more of its variance between environments than this stands in for them, and an
+# effect that changes with it is one that changes with the environment.
+_STANDS_FOR_ENVIRONMENT = 0.6
+# These keep the tests' degrees of freedom low, and with that their power high.
+_ROWS_PER_TERM = 30
+_MOST_CATEGORIES = 8
+_MOST_COVARIATES = 12
+_NEWTON_STEPS = 6
+
+
+class _Test(NamedTuple):
+    """Chi-squared statistics for an effect that all environments share, and for differences."""
+
+    shared: float
+    shared_degrees: int
+    differing: float
+    differing_degrees: int
+
+    @property
+    def excess(self) -> float:
+        return self.differing - self.differing_degrees
+
+    @property
+    def strength(self) -> float:
+        return self.shared - self.shared_degrees
+
+
+class _Rows:
+    """The weights of rows that are sorted by environment, and sums within each environment."""
+
+    def __init__(self, weight: Floats, environments: NDArray[np.intp]) -> None:
+        self.weight = weight
+        self.codes, self.starts, self.of_row = np.unique(
+            environments, return_index=True, return_inverse=True
+        )
+
+    def centred(self, values: Floats, weight: Floats) -> Floats:
+        """`values` (rows, terms) less their weighted mean in the row's environment."""
+        sums = np.add.reduceat(values * weight[:, None], self.starts)
+        return values - (sums / np.add.reduceat(weight, self.starts)[:, None])[self.of_row]
+
+    def products(self, left: Floats, right: Floats) -> Floats:
+        """`left.T @ right` in each environment."""
+        parts = zip(np.split(left, self.starts[1:]), np.split(right, self.starts[1:]), strict=True)
+        return np.array([a.T @ b for a, b in parts])
+
+
+class _Model:
+    """A linear or logistic fit, with shared `terms` and an intercept for each environment."""
+
+    def __init__(self, rows: _Rows, y: Floats, logistic: bool, terms: Sequence[Floats]) -> None:
+        self.rows = rows
+        design = np.hstack([np.empty((len(y), 0)), *terms])
+        score, self.residual, slope = np.zeros_like(y), y, np.ones_like(y)
+        self.curvature = rows.weight
+        for step in range(1 + (_NEWTON_STEPS if logistic else 1)):
+            if step:
+                target = score + self.residual / slope
+                both = rows.centred(np.column_stack([design, target]), self.curvature)
+                gram = both.T @ (both * self.curvature[:, None])
+                # The small ridge keeps a fit finite where the terms separate the classes.
+                ridge = 0.01 * np.eye(design.shape[1])
+                coefficients = np.linalg.solve(gram[:-1, :-1] + ridge, gram[:-1, -1])
+                self.effects = design @ coefficients
+                score = target - both[:, -1] + both[:, :-1] @ coefficients
+            mean = expit(score) if logistic else score
+            slope = np.maximum(mean * (1 - mean), 1e-4) if logistic else slope
+            self.residual, self.curvature = y - mean, rows.weight * slope
+        # Squared residuals allow for a wrong model, and the model's variance for too few rows.
+        squares = self.residual**2
+        expected = (
+            slope if logistic else squares - rows.centred(squares[:, None], rows.weight)[:, 0]
+        )
+        self.variance = rows.weight**2 * (squares + expected) / 2
+
+    def test(self, term: Floats) -> _Test:
+        """Score tests of `term` (rows, k): Cochran's Q over the environments' own estimates."""
+        rows = self.rows
+        term = rows.centred(term, self.curvature)
+        gradient = rows.products(term, (rows.weight * self.residual)[:, None])
+        hessian = rows.products(term, term * self.curvature[:, None])
+        inverse, ranks = _inverse(rows.products(term, term * self.variance[:, None]))
+        pooled = (hessian @ inverse @ gradient).sum(0)
+        pooled_inverse, rank = _inverse((hessian @ inverse @ hessian).sum(0))
+        shared = (pooled.T @ pooled_inverse @ pooled).item()
+        total = float((gradient * (inverse @ gradient)).sum())
+        return _Test(shared, int(rank), total - shared, int(ranks.sum() - rank))
+
+
+class _Outcome:
+    """The tests of columns against one outcome: a number, or one class against the rest."""
+
+    def __init__(self, rows: _Rows, y: Floats, logistic: bool, level: float) -> None:
+        self.rows, self.y, self.logistic, self.level = rows, y, logistic, level
+
+    def unstable(self, terms: dict[str, Floats]) -> list[str]:
+        """The columns whose effect differs, for no reason that the other columns give."""
+        empty = self._fit()
+        tests = {name: empty.test(term) for name, term in terms.items()}
+        suspects = self._suspects(terms, tests)
+        if not suspects:
+            return []
+        strongest = sorted(terms, key=lambda name: -tests[name].strength)
+        most = min(_MOST_COVARIATES, max(1, len(self.y) // (4 * _ROWS_PER_TERM)))
+        stable = [terms[name] for name in strongest if name not in suspects][:most]
+        effects = self._fit(*stable).effects[:, None]
+
+        def covariates(name: str) -> Iterator[tuple[list[Floats], list[Floats]]]:
+            """Sets of other columns, each with the terms for acting jointly with this one."""
+            yield stable, []
+            for other in [other for other in strongest if other != name][:_MOST_COVARIATES]:
+                yield [effects, terms[other]], []
+                if not self._stands_for_environment(terms[other]):
+                    yield [effects, terms[other]], [_products(terms[name], terms[other])]
+
+        return [
+            name
+            for name, found in suspects.items()
+            if not any(self._explains(*given, terms[name], found) for given in covariates(name))
+        ]
+
+    def _suspects(self, terms: dict[str, Floats], unfitted: dict[str, _Test]) -> dict[str, _Test]:
+        """The columns whose effect, taken alone, differs clearly and by enough to matter."""
+        tests, chances = {}, {}
+        for name, first in unfitted.items():
+            degrees = first.shared_degrees + first.differing_degrees
+            # Most columns of a wide table show no effect anywhere, and need no fit of their own.
+            if first.shared + first.differing > chdtri(max(degrees, 1), _FALSE_DISCOVERIES):
+                test = tests[name] = self._fit(terms[name]).test(terms[name])
+                is_large = test.excess > _LEAST_DIFFERENCE * (first.strength + test.excess)
+                if is_large and test.differing_degrees:
+                    chances[name] = chdtrc(test.differing_degrees, test.differing)
+        ordered = np.sort(list(chances.values()))
+        if not (ordered < self.level).any():
+            return {}
+        limits = self.level * _FALSE_DISCOVERIES / _FALSE_ALARMS * np.arange(1, len(ordered) + 1)
+        limit = limits[ordered < limits].max()
+        return {name: tests[name] for name, chance in chances.items() if chance < limit}
+
+    def _fit(self, *terms: Floats) -> _Model:
+        return _Model(self.rows, self.y, self.logistic, terms)
+
+    def _explains(
+        self, others: list[Floats], joint: list[Floats], term: Floats, alone: _Test
+    ) -> bool:
+        """Whether, beside `others`, the column has a real effect and the same one everywhere."""
+        left = self._fit(*others, *joint, term).test(term)
+        by_chance = chdtri(max(left.differing_degrees, 1), _LEFT_WHEN_EXPLAINED)
+        if left.differing > max(by_chance, _LEFT_WHEN_EXPLAINED * alone.excess):
+            return False
+        effect = self._fit(*others).test(term)
+        return bool(effect.shared > chdtri(max(effect.shared_degrees, 1), self.level))
+
+    def _stands_for_environment(self, term: Floats) -> bool:
+        weight = self.rows.weight
+        within = weight @ self.rows.centred(term, weight) ** 2
+        overall = weight @ (term - np.average(term, axis=0, weights=weight)) ** 2
+        return bool((within < (1 - _STANDS_FOR_ENVIRONMENT) * overall).any())
+
+    def contrast(self, term: Floats) -> tuple[tuple[int, float], tuple[int, float]]:
+        """The environments in which the column's clearest pattern holds best and worst.
+
+        Each comes with the pattern's correlation with the outcome there.
+        """
+        rows = self.rows
+        both = rows.centred(np.column_stack([term, self.y]), rows.weight)
+        moments = rows.products(both, both * rows.weight[:, None])
+        spread, link, total = moments[:, :-1, :-1], moments[:, :-1, -1], moments[:, -1, -1]
+        slopes = (_inverse(spread)[0] @ link[..., None])[..., 0]
+        pattern = slopes[(slopes * link).sum(-1).argmax()]
+        scale = np.sqrt(np.maximum(pattern @ spread @ pattern * total, 0))
+        measured = np.flatnonzero(scale > 1e-9 * scale.max())
+        correlations = link[measured] @ pattern / scale[measured]
+        best, worst = (
+            (int(rows.codes[measured[at]]), float(correlations[at]))
+            for at in (correlations.argmax(), correlations.argmin())
+        )
+        return best, worst
+
+
+def unstable_columns(
+    table: Table,
+    names: Sequence[str],
+    outcome: NDArray[Any],
+    weight: Floats,
+    environments: NDArray[np.intp],
+    *,
+    classify: bool,
+    labels: Sequence[object] | None = None,
+) -> dict[str, str]:
+    """Find the columns whose effect on the outcome is not the same in every environment.
+
+    Parameters
+    ----------
+    table : Table
+        The rows.
+    names : sequence of str
+        The columns to test.
+    outcome : ndarray of shape (n_rows,)
+        Class codes if `classify`, and otherwise numbers.
+    weight : ndarray of shape (n_rows,)
+        Positive row weights. Only their ratios count.
+    environments : ndarray of shape (n_rows,)
+        Each row's environment, as a code from 0.
+    classify : bool
+        Whether the outcome is a class.
+    labels : sequence, optional
+        What to call the environment with each code. By default, the code itself.
+
+    Returns
+    -------
+    dict of str to str
+        For each unstable column, in the order of `names`, the reason in words.
+    """
+    order = np.argsort(environments, kind="stable")
+    rows = _Rows(weight[order] / weight.mean(), environments[order])
+    if len(rows.codes) < 2:
+        return {}
+    size = len(order) // len(rows.codes)
+    terms = {name: _term(table[name].take(order), size) for name in names}
+    terms = {name: term for name, term in terms.items() if term.shape[1]}
+    targets = _targets(outcome[order], classify)
+    level = _FALSE_ALARMS / max(1, len(terms) * len(targets))
+    reasons: dict[str, str] = {}
+    for y in targets:
+        tests = _Outcome(rows, y, classify, level)
+        for name in tests.unstable(terms):
+            reasons.setdefault(name, _reason(*tests.contrast(terms[name]), labels))
+    return {name: reasons[name] for name in names if name in reasons}
+
+
+def _targets(outcome: NDArray[Any], classify: bool) -> list[Floats]:
+    if not classify:
+        return [_standardised(outcome.astype(np.float64))]
+    classes = np.unique(outcome)
+    return [(outcome == label).astype(np.float64) for label in classes[int(len(classes) == 2) :]]
+
+
+def _standardised(values: Floats) -> Floats:
+    """Scaled to a spread of 1, with the rare values beyond five times that drawn in."""
+    values = values / (np.abs(values).max() or 1.0)
+    return np.clip((values - values.mean()) / (values.std() or 1.0), -5, 5)
+
+
+def _term(data: Numbers | Categories, rows_per_environment: int) -> Floats:
+    """A few functions (rows, k) of a column, whose sums can take the shape of its effect.
+
+    They are a line with up to two bends for numbers, and indicators for the commoner categories.
+    """
+    missing = data.missing()
+    most = max(1, rows_per_environment // _ROWS_PER_TERM)
+    parts: list[NDArray[Any]] = [missing]
+    if isinstance(data, Categories):
+        counts = np.bincount(data.codes[~missing], minlength=len(data.levels))
+        commonest = np.lexsort(([str(level) for level in data.levels], -counts))
+        # The rarest category is what the others leave, and needs no indicator.
+        listed = min(np.count_nonzero(counts) - 1, max(most, 3), _MOST_CATEGORIES)
+        parts += [data.codes == code for code in commonest[: max(listed, 0)]]
+    elif (finite := np.isfinite(data.values)).any():
+        values = np.zeros(len(finite))
+        values[finite] = _standardised(data.values[finite].astype(np.float64))
+        shares = np.linspace(0, 1, min(most, 3) + 1)[:-1]
+        knots = np.unique(np.quantile(values[finite], shares, method="lower"))
+        parts += [np.maximum(values - knot, 0) * finite for knot in knots]
+    term = np.column_stack(parts).astype(np.float64)
+    return term[:, np.ptp(term, axis=0) > 0]
+
+
+def _products(first: Floats, second: Floats) -> Floats:
+    """The terms by which one column's effect may depend on the other column."""
+    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
+
+
+def _inverse(matrices: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """The pseudo-inverses and ranks of covariance matrices, whose sums run over rows.
+
+    Directions with almost no variance are those in which an environment's rows do not vary.
+    """
+    values, vectors = np.linalg.eigh(matrices)
+    kept = values > 1e-9 * np.maximum(values[..., -1:], 1)
+    scaled = vectors * (kept / np.where(kept, values, 1))[..., None, :]
+    return scaled @ np.swapaxes(vectors, -1, -2), kept.sum(-1)
+
+
+def _reason(
+    best: tuple[int, float], worst: tuple[int, float], labels: Sequence[object] | None
+) -> str:
+    first, second = (repr(code if labels is None else labels[code]) for code, _ in (best, worst))
+    change = "reverses" if worst[1] < -0.1 * best[1] else "differs"
+    return (
+        f"its effect {change} between environments: a correlation of {best[1]:.2f} with the "
+        f"outcome in {first}, and {worst[1]:.2f} in {second}"
+    )

@@ -1,0 +1,120 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from syllog.learn.environments import unstable_columns
+from syllog.tables import as_table
+
+both_tasks = pytest.mark.parametrize("classify", [True, False])
+
+
+def unstable(X, y, site, classify=True, weight=None, **options):
+    table = as_table(X)
+    weight = np.ones(len(y)) if weight is None else weight
+    outcome = np.asarray(y, dtype=np.intp if classify else float)
+    return unstable_columns(table, table.names, outcome, weight, site, classify=classify, **options)
+
+
+def observed(rng, score, classify):
+    if classify:
+        return rng.random(len(score)) < expit(score)
+    return score + rng.standard_normal(len(score))
+
+
+def causes(rng, n_rows, n_sites=2):
+    """Columns that act alike everywhere, though their values and the base rate differ by site."""
+    site = rng.integers(n_sites, size=n_rows)
+    X = pd.DataFrame(
+        {
+            "dose": rng.standard_normal(n_rows) * (1 + site % 2) + site % 2,
+            "ward": np.where(
+                rng.random(n_rows) < 0.3 * (site % 2), 0, rng.integers(4, size=n_rows)
+            ),
+            "idle": np.where(rng.random(n_rows) < 0.1, np.nan, rng.exponential(size=n_rows)),
+            "constant": 1.0,
+        }
+    )
+    score = X["dose"] + (X["ward"] == 2) - 1.5 * (site % 2)
+    return X.astype({"ward": "category"}), score.to_numpy(), site
+
+
+@both_tasks
+@pytest.mark.parametrize(("n_rows", "n_sites"), [(60, 2), (600, 2), (600, 12), (6000, 3)])
+def test_shifted_columns_and_base_rates_are_not_unstable(classify, n_rows, n_sites):
+    named = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X, score, site = causes(rng, n_rows, n_sites)
+        named += bool(unstable(X, observed(rng, score, classify), site, classify))
+    assert named <= 1
+
+
+@pytest.mark.parametrize(
+    ("agreements", "n_rows"), [((0.9, 0.3), 200), ((0.9, 0.5), 600), ((0.9, 0.8), 6000)]
+)
+def test_every_echo_of_a_class_is_named(agreements, n_rows):
+    rng = np.random.default_rng(0)
+    X, score, site = causes(rng, n_rows)
+    y = observed(rng, score, True)
+    echoes = {f"echo{at}": y == (rng.random(n_rows) < np.take(agreements, site)) for at in range(8)}
+    echoes["copy"] = np.where(echoes["echo0"], "yes", "no")
+    assert list(unstable(X.assign(**echoes, period=site), y, site)) == list(echoes)
+
+
+def test_an_echo_of_a_number_or_of_one_class_in_three_is_named():
+    rng = np.random.default_rng(0)
+    X, score, site = causes(rng, 900)
+    y = observed(rng, score, False)
+    echo = y * np.where(site, -0.3, 1) + rng.standard_normal(900)
+    assert list(unstable(X.assign(echo=echo), y, site, classify=False)) == ["echo"]
+    classes = rng.integers(3, size=900)
+    echo = (classes == 2) == (rng.random(900) < np.where(site, 0.4, 0.9))
+    assert list(unstable(X.assign(echo=echo), classes, site)) == ["echo"]
+
+
+@both_tasks
+def test_causes_whose_link_with_each_other_changes_are_cleared(classify):
+    rng = np.random.default_rng(0)
+    site = rng.integers(2, size=4000)
+    a = rng.standard_normal(4000)
+    b = np.where(site, 0.8, -0.8) * a + 0.6 * rng.standard_normal(4000)
+    y = observed(rng, a + b, classify)
+    assert list(unstable({"a": a}, y, site, classify)) == ["a"]
+    assert not unstable({"a": a, "b": b}, y, site, classify)
+
+
+def test_a_cause_whose_partner_is_commoner_in_one_place_is_cleared():
+    rng = np.random.default_rng(0)
+    site = rng.integers(2, size=4000)
+    a, c, d = rng.random((3, 4000)) < 0.5
+    b = rng.random(4000) < np.where(site, 0.8, 0.25)
+    y = (a & b | c & d) ^ (rng.random(4000) < 0.05)
+    assert "a" in unstable({"a": a}, y, site)
+    assert "a" not in unstable({"a": a, "b": b, "c": c, "d": d}, y, site)
+
+
+def test_the_reason_gives_the_correlations_and_weights_count_only_as_ratios():
+    rng = np.random.default_rng(0)
+    site, y = rng.integers(2, size=(2, 500))
+    echo = (y == 1) == (rng.random(500) < np.where(site, 0.3, 0.9))
+    north, south = (np.corrcoef(echo[site == at], y[site == at])[0, 1] for at in (0, 1))
+    expected = (
+        f"its effect reverses between environments: a correlation of {north:.2f} with the "
+        f"outcome in 'north', and {south:.2f} in 'south'"
+    )
+    for scale in (1e-6, 1e6):
+        found = unstable(
+            {"e": echo}, y, site, weight=np.full(500, scale), labels=["north", "south"]
+        )
+        assert found == {"e": expected}
+    few_count = np.where(np.arange(500) < 6, 1.0, 1e-6)
+    assert not unstable({"e": echo}, y, site, weight=few_count)
+
+
+@both_tasks
+def test_environments_that_show_nothing_name_nothing(classify):
+    X = {"x": [1.0, np.inf, 3.0, np.nan, 1e300, 2.0], "gap": [np.nan] * 6, "c": list("aabbcc")}
+    y = np.array([0, 0, 0, 1, 1, 1])
+    for site in (np.zeros(6, dtype=np.intp), np.arange(6), y):
+        assert unstable(X, y, site, classify) == {}
