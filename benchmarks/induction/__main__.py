@@ -7,7 +7,17 @@ from pathlib import Path
 from benchmarks.induction import experiments
 from benchmarks.induction.learners import MEDIAN_ONLY, OURS, PEERS
 
-EXPERIMENTS = ("uci", "noise", "distractors", "recovery", "latency", "rules", "ablations")
+EXPERIMENTS = (
+    "uci",
+    "noise",
+    "distractors",
+    "recovery",
+    "concepts",
+    "echoes",
+    "latency",
+    "rules",
+    "ablations",
+)
 LEARNERS = [*OURS, *MEDIAN_ONLY, *PEERS]
 
 
@@ -31,6 +41,12 @@ def run(name, options):
     bench = experiments.Bench(options.learners, options.cache)
     if name == "uci":
         show_uci(bench.uci(options.data))
+    elif name == "concepts":
+        print(bench.concepts().round(1).to_string(index=False))
+    elif name == "echoes":
+        table = experiments.echoes(options.data)
+        table.loc["mean"] = table.mean()
+        print(table.round(1).to_string())
     elif name == "latency":
         print(experiments.latency().round(1).to_string())
     elif name == "ablations":

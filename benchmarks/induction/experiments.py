@@ -11,18 +11,38 @@ import torch
 
 from benchmarks.datasets import load_datasets
 from benchmarks.induction.learners import MEDIAN_ONLY, ONE_PASS, OURS, PEERS, zero_shot
-from benchmarks.induction.tasks import Setting, draw_task, stratified_samples
+from benchmarks.induction.tasks import (
+    Setting,
+    draw_task,
+    m_of_n,
+    monk,
+    parity,
+    stratified_samples,
+    with_echoes,
+)
 from benchmarks.reporting import times
 from syllog import ZeroShotRuleClassifier
 from syllog.induce.estimator import shipped_inducer
 from syllog.induce.passes import propose
 from syllog.induce.pretraining import Recipe, validation_error
 from syllog.induce.weights import load_inducer
+from syllog.rules import leaves
 
 SAMPLES = {0.04: 10, 0.2: 5}  # how many disjoint training samples of each share of the rows
 RHOS = [rho / 10 for rho in range(1, 10)]
 NOISY = Setting(noise=0.3)
 REVERSED = Setting(distractors=16, rho=0.8, reverse=True)
+# For each exact concept: how to draw it, and how many episodes ours and the peers get.
+CONCEPTS = {
+    "MONK-1": (partial(monk, 1), 20, 10),
+    "MONK-2": (partial(monk, 2), 20, 10),
+    "parity-4": (parity, 5, 2),
+    "m-of-n": (m_of_n, 100, 20),
+    "m-of-n, with AND and OR": (partial(m_of_n, plain=True), 100, 20),
+}
+AGREEMENTS = (0.9, 0.3)  # of the echoes with the label, in two environments
+ECHO_SPLITS = 3
+MOST_ECHO_ROWS = 1000
 
 
 def synthetic(learner, setting, episodes):
@@ -37,6 +57,57 @@ def synthetic(learner, setting, episodes):
         "error": error,
         "exact": 100 * np.mean(np.equal(scores, 100)),
     }
+
+
+def concept(learner, draw, episodes):
+    """Accuracy on the whole truth table, and how often all of it is right."""
+    scores = []
+    for seed in range(episodes):
+        X, y, X_test, truth, _ = draw(seed)
+        scores.append(100 * np.mean(learner(X, y, X_test) == truth))
+    return {"accuracy": np.mean(scores), "exact": 100 * np.mean(np.equal(scores, 100))}
+
+
+def short_concept(settings, draw, episodes):
+    """`concept` for the inducer, with how often its rule is exact and as short as the true one."""
+    scores, short = [], []
+    for seed in range(episodes):
+        X, y, X_test, truth, size = draw(seed)
+        model = ZeroShotRuleClassifier(**settings).fit(X, y)
+        scores.append(100 * model.score(X_test, truth))
+        short.append(scores[-1] == 100 and conditions_in(model.rules_) <= size)
+    exact = 100 * np.mean(np.equal(scores, 100))
+    return {"accuracy": np.mean(scores), "exact": exact, "short": 100 * np.mean(short)}
+
+
+def conditions_in(rules):
+    return sum(len(list(leaves(rule.body))) for rule in rules.implications)
+
+
+def echoes(folder):
+    """Accuracy without echoes, with them, and with them and their environments.
+
+    Each of a few splits learns from half of the rows. In the other half the echoes are random.
+    """
+    rows = []
+    for data in uci_tables(folder):
+        y = data.y.to_numpy(dtype=str)
+        for seed in range(ECHO_SPLITS):
+            rng = np.random.default_rng(seed)
+            train, test = np.split(rng.permutation(len(y)), [min(len(y) // 2, MOST_ECHO_ROWS)])
+            site = rng.integers(2, size=len(train))
+            X = with_echoes(data.X.iloc[train], y[train], np.take(AGREEMENTS, site), rng)
+            X_test = with_echoes(data.X.iloc[test], y[test], 1 / len(set(y)), rng)
+            models = {
+                "no echoes": ZeroShotRuleClassifier().fit(X[data.X.columns], y[train]),
+                "echoes": ZeroShotRuleClassifier().fit(X, y[train]),
+                "environments": ZeroShotRuleClassifier().fit(X, y[train], environments=site),
+            }
+            named = [name.startswith("echo") for name in models["environments"].unstable_]
+            scores = {name: 100 * model.score(X_test, y[test]) for name, model in models.items()}
+            counts = {"echoes named": sum(named), "others named": len(named) - sum(named)}
+            rows.append({"table": data.name, **scores, **counts})
+    return pd.DataFrame(rows).groupby("table").mean()
 
 
 def real(learner, data, share):
@@ -92,6 +163,18 @@ class Bench:
                     measure = partial(real, learner, data, share)
                     result = self._measure(name, [data.name, share], measure)
                     rows.append({"learner": name, "table": data.name, "share": share, **result})
+        return pd.DataFrame(rows)
+
+    def concepts(self):
+        rows = []
+        for task, (draw, episodes, peer_episodes) in CONCEPTS.items():
+            for name, learner in self._chosen(OURS | PEERS):
+                if name in PEERS:
+                    measure = partial(concept, learner, draw, peer_episodes)
+                else:
+                    measure = partial(short_concept, {"refine": name == "default"}, draw, episodes)
+                result = self._measure(name, [task, peer_episodes], measure)
+                rows.append({"task": task, "learner": name, **result})
         return pd.DataFrame(rows)
 
     def noise(self):

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.learners import one_hot
@@ -21,6 +22,16 @@ def rule_classifier(X, y, X_test):
 def tree(X, y, X_test):
     coded = one_hot(pd.concat([pd.DataFrame(X), pd.DataFrame(X_test)])).fillna(0)
     return DecisionTreeClassifier(random_state=0).fit(coded[: len(X)], y).predict(coded[len(X) :])
+
+
+def logistic(X, y, X_test):
+    """Categories are one-hot, and numbers are standardised by the training rows."""
+    coded = pd.get_dummies(pd.concat([pd.DataFrame(X), pd.DataFrame(X_test)]).rename(columns=str))
+    numbers = coded.select_dtypes("number").columns
+    given = coded[numbers].iloc[: len(X)]
+    coded[numbers] = (coded[numbers] - given.mean()) / given.std().replace(0, 1)
+    coded = coded.astype(float).fillna(0).to_numpy()
+    return LogisticRegression(max_iter=1000).fit(coded[: len(X)], y).predict(coded[len(X) :])
 
 
 def ripper(X, y, X_test):
@@ -49,4 +60,9 @@ def ripper(X, y, X_test):
 ONE_PASS = {"refine=False": partial(zero_shot, refine=False)}
 OURS = {**ONE_PASS, "default": zero_shot}
 MEDIAN_ONLY = {"refine=False, median": partial(zero_shot, refine=False, thresholds="median")}
-PEERS = {"RuleClassifier": rule_classifier, "RIPPER": ripper, "decision tree": tree}
+PEERS = {
+    "RuleClassifier": rule_classifier,
+    "logistic regression": logistic,
+    "RIPPER": ripper,
+    "decision tree": tree,
+}

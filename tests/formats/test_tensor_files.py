@@ -17,7 +17,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from syllog import NeuralRuleClassifier, SyllogError, nn
-from syllog.induce.statistics import Examples
+from syllog.induce.statistics import LabelledTables
 from syllog.induce.weights import load_inducer, save_inducer
 from syllog.training import TrainingPlan, run_training
 from syllog.training import tensor_file as files
@@ -50,7 +50,7 @@ def resume(path, epochs=4):
 
 
 def induce(inducer):
-    found = inducer(Examples.of(waves(1, 4, 12).sign(), (waves(1, 12) > 0.3).float()))
+    found = inducer(LabelledTables.of(waves(1, 4, 12).sign(), (waves(1, 12) > 0.3).float()))
     return torch.cat([found.relevance.flatten(), found.pseudo_counts.flatten()])
 
 

@@ -10,7 +10,7 @@ from syllog.induce.estimator import shipped_inducer
 from syllog.induce.evidence import Evidence, clause_truth
 from syllog.induce.losses import WEIGHTS, crisp_prediction, episode_losses
 from syllog.induce.network import Architecture, Inducer, Induction
-from syllog.induce.statistics import Examples, describe_literals, literal_truth, z_score
+from syllog.induce.statistics import LabelledTables, describe_literals, literal_truth, z_score
 
 
 def random_examples(seed, n_variables=7, n_rows=90):
@@ -37,15 +37,15 @@ def test_z_score_is_the_signed_root_of_chi_squared():
 def test_in_a_complete_table_negating_the_variables_exchanges_their_literals_statistics():
     table, labels = random_examples(1)
     table[table == 0] = 1
-    statistics, _ = describe_literals(Examples.of(table, labels))
-    negated, _ = describe_literals(Examples.of(-table, labels))
+    statistics, _ = describe_literals(LabelledTables.of(table, labels))
+    negated, _ = describe_literals(LabelledTables.of(-table, labels))
     torch.testing.assert_close(statistics, negated.roll(7, dims=1), atol=1e-4, rtol=0)
 
 
 def test_a_round_counts_what_each_literal_keeps_and_cuts_among_uncovered_rows():
     table, labels = random_examples(2)
     labels = labels.roll(1)
-    examples = Examples.of(table, labels)
+    examples = LabelledTables.of(table, labels)
     truth, positive = examples.truth[0].bool(), labels[0].bool()
     gates = torch.zeros(1, 2, 14)
     gates[0, 0, [0, 8]] = gates[0, 1, [2, 3]] = 1
@@ -67,8 +67,8 @@ def test_the_network_itself_ignores_the_order_of_rows_and_variables(seed):
     generator = torch.Generator().manual_seed(seed)
     rows, variables = (torch.randperm(size, generator=generator) for size in (90, 7))
     shuffled = table[:, variables][..., rows]
-    first = shipped_inducer()(Examples.of(table, labels))
-    second = shipped_inducer()(Examples.of(shuffled, labels[:, rows]))
+    first = shipped_inducer()(LabelledTables.of(table, labels))
+    second = shipped_inducer()(LabelledTables.of(shuffled, labels[:, rows]))
     literals = torch.cat([variables, variables + 7])
     torch.testing.assert_close(first.relevance[:, literals], second.relevance, atol=1e-3, rtol=0)
     assert torch.equal(crisp_prediction(first, table)[:, rows], crisp_prediction(second, shuffled))
@@ -76,8 +76,13 @@ def test_the_network_itself_ignores_the_order_of_rows_and_variables(seed):
 
 def test_every_weight_gets_a_finite_gradient():
     torch.manual_seed(0)
-    inducer, episodes = Inducer(Architecture()), draw_episodes(np.random.default_rng(0), 8)
-    losses = episode_losses(inducer(Examples.of(episodes.table, episodes.labels), 4), episodes)
+    inducer, episodes = (
+        Inducer(Architecture(counting=False)),
+        draw_episodes(np.random.default_rng(0), 8),
+    )
+    losses = episode_losses(
+        inducer(LabelledTables.of(episodes.table, episodes.labels), 4), episodes
+    )
     assert losses.keys() == WEIGHTS.keys()
     sum(losses.values()).backward()
     for name, parameter in inducer.named_parameters():

@@ -16,10 +16,11 @@ from syllog.training.tensor_file import read_tensors
 
 def test_they_are_small_and_come_from_the_default_recipe():
     assert SHIPPED.stat().st_size < 2_000_000
-    assert json.loads(read_tensors(SHIPPED, "inducer")[1])["recipe"] == {
-        **asdict(Recipe()),
-        "processes": 1,
-    }
+    recipe = json.loads(read_tensors(SHIPPED, "inducer")[1])["recipe"]
+    first_stage, default = recipe.pop("start"), {**asdict(Recipe()), "processes": 1}
+    assert recipe == {**default, "checkpoint_steps": 500, "validation_batches": 32}
+    del default["counting_steps"], default["architecture"]["counting"]
+    assert first_stage == default
 
 
 def test_error_on_fresh_episodes_of_the_prior():

@@ -11,7 +11,11 @@ def pretrain(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="Where to write the weights.")
     ] = Path("inducer.safetensors"),
-    steps: Annotated[int, typer.Option(help="Updates in all.")] = 24_000,
+    steps: Annotated[int, typer.Option(help="Updates that teach conjunctions.")] = 24_000,
+    counting_steps: Annotated[int, typer.Option(help="Updates that then teach counting.")] = 1250,
+    start: Annotated[
+        Path | None, typer.Option(help="Keep this inducer's conjunctions, and teach only counting.")
+    ] = None,
     batch_size: Annotated[int, typer.Option(help="Episodes in each step and process.")] = 32,
     learning_rate: Annotated[float, typer.Option(help="At its peak.")] = 4e-3,
     seed: Annotated[int, typer.Option(help="The same seed gives the same weights.")] = 0,
@@ -22,6 +26,7 @@ def pretrain(
     ] = 64,
     rounds: Annotated[int, typer.Option(min=1, help="The most rounds in a pass.")] = 20,
     attention: Annotated[bool, typer.Option(help="Attend over the examples.")] = True,
+    counting: Annotated[bool, typer.Option(help="Have a slot for `at_least`.")] = True,
     spurious: Annotated[bool, typer.Option(help="Train with spurious environments.")] = True,
     necessity: Annotated[bool, typer.Option(help="Use the necessity loss.")] = True,
 ) -> None:
@@ -30,15 +35,16 @@ def pretrain(
     from syllog.induce.network import Architecture
     from syllog.training import History
 
-    def report(history: History) -> None:
+    def report(history: History, total: int) -> None:
         print(
-            f"step {history.steps:,} of {steps:,}: loss {history.train_loss[-1]:.3f}, "
+            f"step {history.steps:,} of {total:,}: loss {history.train_loss[-1]:.3f}, "
             f"error on fresh episodes {history.validation_loss[-1]:.2%}",
             file=sys.stderr,
         )
 
     recipe = pretraining.Recipe(
         steps=steps,
+        counting_steps=counting_steps,
         batch_size=batch_size,
         learning_rate=learning_rate,
         seed=seed,
@@ -46,6 +52,6 @@ def pretrain(
         validation_batches=validation_batches,
         spurious=spurious,
         necessity=necessity,
-        architecture=Architecture(rounds=rounds, attention=attention),
+        architecture=Architecture(rounds=rounds, attention=attention, counting=counting),
     )
-    pretraining.pretrain(output, recipe, device, report)
+    pretraining.pretrain(output, recipe, device, report, start)

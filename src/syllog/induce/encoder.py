@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from syllog.induce.statistics import N_STATISTICS, Examples
+from syllog.induce.statistics import N_STATISTICS, LabelledTables
 
 _KEYS = 2
 _VALUES = 7
@@ -23,7 +23,7 @@ class ExampleAttention(nn.Module):
         self.query = nn.Linear(width, 2 * _KEYS)
         self.output = nn.Linear(2 * _VALUES, width)
 
-    def forward(self, literals: Tensor, examples: Examples) -> Tensor:
+    def forward(self, literals: Tensor, examples: LabelledTables) -> Tensor:
         batch, n_literals, _ = literals.shape
         weights = examples.weights.mT
         summed = examples.truth.mT @ self.message(literals)
@@ -55,7 +55,9 @@ class LiteralEncoder(nn.Module):
         self.third = nn.Linear(width, width)
         self.output = nn.Linear(width, 1 + embedding)
 
-    def forward(self, statistics: Tensor, examples: Examples) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(
+        self, statistics: Tensor, examples: LabelledTables
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Relevance logits (batch, literals), the literals' embeddings and the table's."""
         hidden = self.first(statistics).relu()
         mixed = self.second(hidden)

@@ -28,6 +28,8 @@ class Episodes:
         held_clean: (episodes, held-back rows), the chance of a positive before label noise.
         held_chance: The same after label noise.
         clauses: (episodes, MAX_CLAUSES, literals), the true DNF; all 0 where there is none.
+        counted: (episodes, literals), those of the true counting clause; likewise.
+        exactly: (episodes,), 1 where that clause asks for exactly k of them.
     """
 
     table: Tensor
@@ -36,20 +38,29 @@ class Episodes:
     held_clean: Tensor
     held_chance: Tensor
     clauses: Tensor
+    counted: Tensor
+    exactly: Tensor
 
     def to(self, device: torch.device) -> "Episodes":
         return Episodes(*(getattr(self, part.name).to(device) for part in fields(self)))
 
 
-def draw_episodes(rng: Generator, count: int, spurious: bool = True) -> Episodes:
-    """`count` episodes of a random size: 6 to 400 variables and 6 to 2,000 rows."""
+def draw_episodes(
+    rng: Generator, count: int, spurious: bool = True, counting: bool = False
+) -> Episodes:
+    """`count` episodes of a random size: 6 to 400 variables and 6 to 2,000 rows.
+
+    With `counting`, some of their rules have a counting clause.
+    """
     n_rows = _from_quantiles(rng, [6, 18, 32, 64, 130, 200, 260, 330, 550, 2000])
     n_variables = _from_quantiles(rng, [6, 11, 13, 18, 26, 36, 50, 72, 110, 400])
     n_variables = min(n_variables, _MOST_CELLS // (n_rows + HELD_BACK_ROWS))
-    drawn = [_draw_episode(rng, n_variables, n_rows, spurious) for _ in range(count)]
+    drawn = [_draw_episode(rng, n_variables, n_rows, spurious, counting) for _ in range(count)]
     tables = np.stack([task.table for task, _ in drawn])
     clauses = np.zeros((count, MAX_CLAUSES, 2 * n_variables), dtype=np.float32)
+    counted = np.zeros((count, 2 * n_variables), dtype=np.float32)
     for episode, (task, _) in enumerate(drawn):
+        counted[episode, list(task.counted)] = 1
         for number, clause in enumerate(task.clauses or ()):
             clauses[episode, number, clause] = 1
     parts = [
@@ -59,6 +70,8 @@ def draw_episodes(rng: Generator, count: int, spurious: bool = True) -> Episodes
         [task.clean[n_rows:] for task, _ in drawn],
         [task.chance[n_rows:] for task, _ in drawn],
         clauses,
+        counted,
+        [task.exactly for task, _ in drawn],
     ]
     return Episodes(*(torch.from_numpy(np.array(part, dtype=np.float32)) for part in parts))
 
@@ -70,14 +83,20 @@ def _from_quantiles(rng: Generator, quantiles: list[int]) -> int:
 
 
 def _draw_episode(
-    rng: Generator, n_variables: int, n_rows: int, spurious: bool
+    rng: Generator, n_variables: int, n_rows: int, spurious: bool, counting: bool
 ) -> tuple[Task, NDArray[np.bool_]]:
     n_causes = n_variables
     if spurious and 8 < n_variables < 80 and rng.random() < 0.2:
         n_causes = int(rng.integers(6, min(n_variables, 21)))
-    task = _draw_task(rng, n_causes, n_rows + HELD_BACK_ROWS, n_causes < n_variables)
+    exact = n_causes < n_variables
+    # A count of many literals can be told from chance only among several rows for each variable.
+    if counting and rng.random() < (0.4 if n_rows >= max(48, 3 * n_causes) else 0.08):
+        most_noise = 0.08 * (rng.random() < 0.25) if exact else 0.25 * (rng.random() < 0.4)
+        task = prior.counting_task(rng, n_causes, n_rows + HELD_BACK_ROWS, most_noise)
+    else:
+        task = _draw_task(rng, n_causes, n_rows + HELD_BACK_ROWS, exact)
     labels = rng.random(n_rows) < task.chance[:n_rows]
-    if n_causes < n_variables:
+    if exact:
         task = _with_distractors(rng, task, labels, n_variables - n_causes)
     return task, labels
 
@@ -117,4 +136,6 @@ def _with_distractors(rng: Generator, task: Task, labels: NDArray[np.bool_], cou
     copies = prior.signed(np.concatenate([given, held], axis=1) ^ (rng.random((count, 1)) < 0.5))
     n_causes = len(task.table)
     clauses = [clause + count * (clause >= n_causes) for clause in task.clauses or ()]
-    return replace(task, table=np.concatenate([task.table, copies]), clauses=clauses)
+    counted = tuple(literal + count * (literal >= n_causes) for literal in task.counted)
+    table = np.concatenate([task.table, copies])
+    return replace(task, table=table, clauses=clauses, counted=counted)

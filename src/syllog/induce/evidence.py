@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from syllog.induce.statistics import Examples, squash, z_score
+from syllog.induce.statistics import LabelledTables, squash, z_score
 
 N_LITERAL_FEATURES = 32
 N_CLAUSE_FEATURES = 25
@@ -43,7 +43,7 @@ class Shortlist:
 class Evidence:
     """Counts a batch of examples against rules, round after round."""
 
-    def __init__(self, examples: Examples, correlation: Tensor, relevance: Tensor) -> None:
+    def __init__(self, examples: LabelledTables, correlation: Tensor, relevance: Tensor) -> None:
         self.weights = examples.weights
         self.totals = examples.weights.sum(-1)[:, None]
         self.falsity = 1 - examples.truth
@@ -125,21 +125,25 @@ class Evidence:
             squash(-(cut * ratio[:, :, None, :, None]).sum(3)) / 2,
             2 * in_use[:, :, None],
             (used_anywhere - switches[..., None] * in_use)[:, :, None],
-            self._redundancy(literals, in_use),
+            redundancy(self.correlation, literals, in_use),
         ]
         pooling = torch.stack([in_use / 2, (2 * unused_z[:, :, 0]).softmax(-1)], dim=2)
         return Shortlist(literals, torch.cat(parts, dim=2).mT, pooling)
 
-    def _redundancy(self, literals: Tensor, in_use: Tensor) -> Tensor:
-        """Each candidate's correlation with better ones, and with those in use."""
-        n_variables = self.correlation.shape[-1]
-        variables = literals % n_variables
-        sign = 1.0 - 2.0 * (literals >= n_variables)
-        pairs = variables[..., None] * n_variables + variables[..., None, :]
-        among = self.correlation.flatten(1).gather(1, pairs.flatten(1)).view_as(pairs)
-        among *= sign[..., None] * sign[..., None, :]
-        with_used = among * in_use[..., None]
-        return 2 * torch.stack([among.triu(1).amax(2), with_used.amax(2), with_used.amin(2)], dim=2)
+
+def redundancy(correlation: Tensor, literals: Tensor, in_use: Tensor) -> Tensor:
+    """Each candidate's correlation with better ones, and with those in use.
+
+    `literals` and `in_use` are (batch, slots, candidates); the result is (batch, slots, 3, ...).
+    """
+    n_variables = correlation.shape[-1]
+    variables = literals % n_variables
+    sign = 1.0 - 2.0 * (literals >= n_variables)
+    pairs = variables[..., None] * n_variables + variables[..., None, :]
+    among = correlation.flatten(1).gather(1, pairs.flatten(1)).view_as(pairs)
+    among *= sign[..., None] * sign[..., None, :]
+    with_used = among * in_use[..., None]
+    return 2 * torch.stack([among.triu(1).amax(2), with_used.amax(2), with_used.amin(2)], dim=2)
 
 
 def _precision(counts: Tensor) -> Tensor:

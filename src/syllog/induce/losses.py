@@ -1,4 +1,4 @@
-"""The losses of pretraining, all on held-back rows or against the true rule."""
+"""The losses that train the conjunctions' slots, all on held-back rows or against the true rule."""
 
 import numpy as np
 import torch
@@ -61,8 +61,11 @@ def episode_losses(induction: Induction, episodes: Episodes) -> dict[str, Tensor
 def crisp_prediction(induction: Induction, table: Tensor) -> Tensor:
     """Whether the discretised rule holds in each row of `table`: (batch, rows) of 0 and 1."""
     literals, in_use = induction.clauses()
-    broken = literals.float() @ (1 - literal_truth(table))
-    return ((broken == 0) & in_use[..., None]).any(1).float()
+    truth = literal_truth(table)
+    fired = ((literals.float() @ (1 - truth) == 0) & in_use[..., None]).any(1).float()
+    if (counting := induction.counting) is None:
+        return fired
+    return torch.where(counting.switch_logit[:, None] > 0, counting.holds(truth), fired)
 
 
 def _margin(clauses: Tensor, target: Tensor) -> Tensor:
@@ -123,10 +126,16 @@ def _relevance(induction: Induction, clauses: Tensor) -> Tensor:
 
 
 def _calibration(induction: Induction, episodes: Episodes) -> Tensor:
-    """Cross-entropy, on new noisy labels, of the smoothed class shares on each side of the rule."""
     fired = crisp_prediction(induction, episodes.table)
     held_fired = crisp_prediction(induction, episodes.held_table)
-    counts = _both(fired) @ _both(episodes.labels).mT + induction.pseudo_counts
+    return calibration_loss(fired, held_fired, induction.pseudo_counts, episodes)
+
+
+def calibration_loss(
+    fired: Tensor, held_fired: Tensor, pseudo_counts: Tensor, episodes: Episodes
+) -> Tensor:
+    """Cross-entropy, on new noisy labels, of the smoothed class shares on each side of the rule."""
+    counts = _both(fired) @ _both(episodes.labels).mT + pseudo_counts
     held_counts = _both(held_fired) @ _both(episodes.held_chance).mT
     log_shares = (counts / counts.sum(-1, keepdim=True)).log()
     return -(held_counts * log_shares).sum() / held_fired.numel()

@@ -1,11 +1,12 @@
-"""The inducer: a network that reads labelled rows and writes a DNF."""
+"""The inducer: a network that reads labelled rows and writes a rule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 
 from syllog.errors import require_counts
+from syllog.induce.counting import Counting, CountingSlot, Draft
 from syllog.induce.encoder import LiteralEncoder
 from syllog.induce.evidence import (
     N_CLAUSE_FEATURES,
@@ -14,7 +15,7 @@ from syllog.induce.evidence import (
     Shortlist,
     clause_truth,
 )
-from syllog.induce.statistics import Examples, describe_literals
+from syllog.induce.statistics import LabelledTables, describe_literals
 
 _EMBEDDING = 10
 _OFF_LOGIT = -6.0
@@ -27,10 +28,11 @@ class Architecture:
     Attributes:
         width: Of a literal's hidden state.
         slot_width: Of a slot's.
-        slots: The most clauses in a rule.
+        slots: The most conjunctions in a rule.
         candidates: How many literals a slot considers in a round.
         rounds: How often the slots look at the examples, at most.
         attention: Whether literals attend over the examples.
+        counting: Whether there is a slot for a counting clause.
     """
 
     width: int = 48
@@ -39,6 +41,7 @@ class Architecture:
     candidates: int = 12
     rounds: int = 20
     attention: bool = True
+    counting: bool = True
 
     def __post_init__(self) -> None:
         require_counts(width=self.width, slot_width=self.slot_width, most=1024)
@@ -60,6 +63,7 @@ class Induction:
         relevance: (batch, literals), logits that a literal belongs in the rule.
         pseudo_counts: (batch, 2, 2), the positives and negatives to add to the rows that the rule
             covers and to those it leaves, so that their shares hold on new rows.
+        counting: What the counting slot made of these conjunctions, if it ran.
     """
 
     literals: Tensor
@@ -67,6 +71,7 @@ class Induction:
     switch_logits: Tensor
     relevance: Tensor
     pseudo_counts: Tensor
+    counting: Counting | None = None
 
     def spread(self, values: Tensor) -> Tensor:
         """Values of the last rounds' candidates, among all literals: (..., slots, literals)."""
@@ -130,8 +135,12 @@ class Inducer(nn.Module):
         self.literal_gates = _LiteralGates(width, slot_width, architecture.candidates)
         self.clause_gates = _ClauseGates(slot_width)
         self.optimism = nn.Sequential(nn.Linear(slot_width, 32), nn.ReLU(), nn.Linear(32, 4))
+        self.counting = CountingSlot(width, slot_width) if architecture.counting else None
 
-    def forward(self, examples: Examples, rounds: int | None = None) -> Induction:
+    def forward(
+        self, examples: LabelledTables, rounds: int | None = None, count: bool = True
+    ) -> Induction:
+        """Write conjunctions and then, unless `count` is False, try a counting clause."""
         rounds = rounds or self.architecture.rounds_for(examples.table.shape[-1])
         statistics, correlation = describe_literals(examples)
         relevance, embeddings, context = self.encoder(statistics, examples)
@@ -168,7 +177,14 @@ class Inducer(nn.Module):
         literals, gate_logits, switch_logits = (
             torch.stack(part, dim=1) for part in zip(*history, strict=True)
         )
-        return Induction(literals, gate_logits, switch_logits, relevance, pseudo_counts)
+        induction = Induction(literals, gate_logits, switch_logits, relevance, pseudo_counts)
+        if self.counting is None or not count:
+            return induction
+        conjunctions, in_use = (part.to(slots) for part in induction.clauses())
+        state = slots.detach().mean(1)
+        draft = Draft(statistics, correlation, relevance.detach(), conjunctions, in_use, state)
+        # One clause settles sooner than eight that have to share out the rows.
+        return replace(induction, counting=self.counting(examples, draft, max(3, rounds // 2)))
 
     def _seeds(self, relevance: Tensor) -> Tensor:
         """First gate logits. Each slot starts from another relevant literal, to part their ways."""

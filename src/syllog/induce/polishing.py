@@ -1,66 +1,29 @@
-"""Local search that edits a DNF wherever the rows repay the edit.
-
-A DNF's cost is its description length in nats: the rule, plus the rows that it gets wrong.
-"""
+"""Local search that edits a rule wherever the edit shortens its description."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaln, gammaln
 
-from syllog.induce.passes import Clause
-from syllog.induce.prior import literals_of
+from syllog.induce.clauses import Clause, Count, Literals
+from syllog.induce.description import MAX_CLAUSES, MAX_LITERALS, Bits, Describer, pack, size_of
+from syllog.induce.tallies import MAX_COUNTED
 
-MAX_CLAUSES = 24
-MAX_LITERALS = 8
-_LITERAL_PRICE = 0.8  # of the nats that name one: neighbouring thresholds are nearly one literal
-_CLAUSE_NATS = 1.0
 _TOLERANCE = 1e-6
 
-Bits = NDArray[np.uint64]
 
-
-class Description(NamedTuple):
-    """The nats that name the rows which a DNF gets wrong, and those that name the DNF."""
-
-    error_nats: float
-    rule_nats: float
-
-    @property
-    def nats(self) -> float:
-        return self.error_nats + self.rule_nats
-
-
-class Polisher:
-    """Scores and improves DNFs for the `positive` rows of a (variables, rows) table."""
-
-    def __init__(self, table: NDArray[np.int8], positive: NDArray[np.bool_]) -> None:
-        self._n_rows = len(positive)
-        self._literals = _pack(literals_of(table))
-        self._positive, self._all = _pack(positive), _pack(np.ones_like(positive))
-        # Each label is wrong with one unknown chance, so the cost depends on the errors alone.
-        errors = np.arange(self._n_rows + 1)
-        self._error_cost = np.maximum.accumulate(-betaln(errors + 1, self._n_rows - errors + 1))
-        self._error_cost += 1e-3 * errors
-        self._literal_nats = _LITERAL_PRICE * math.log(len(self._literals)) + 0.5
-
-    def describe(self, clauses: Sequence[Clause]) -> Description:
-        errors = _count(self._covered(clauses) ^ self._positive)
-        rule_nats = sum(self._clause_cost(len(clause)) for clause in clauses)
-        return Description(float(self._error_cost[errors]), rule_nats)
-
-    def cost(self, clauses: Sequence[Clause]) -> float:
-        return self.describe(clauses).nats
+class Polisher(Describer):
+    """Improves rules for the `positive` rows of a (variables, rows) table."""
 
     def polish(self, clauses: Iterable[Clause], offers: Sequence[Clause] = ()) -> list[Clause]:
         """Edit and drop clauses, and take clauses from `offers`, until nothing lowers the cost."""
         rule = self._settle(list(clauses))
         while offers and len(rule) < MAX_CLAUSES:
-            covered = self._covered(rule)
-            _, best = min(self._edit(offer, covered) for offer in offers)
+            covered = self.covered(rule)
+            edited = [self._edit(offer, covered) for offer in offers]
+            _, best = min(edited, key=lambda edit: (edit[0], _sort_key(edit[1])))
             larger = self._settle([*rule, best])
             if self.cost(larger) > self.cost(rule) - _TOLERANCE:
                 break
@@ -73,53 +36,89 @@ class Polisher:
         while rule and (cost := self.cost(rule)) < before - _TOLERANCE:
             before = cost
             for at, clause in enumerate(rule):
-                _, rule[at] = self._edit(clause, self._covered(rule[:at] + rule[at + 1 :]))
+                _, rule[at] = self._edit(clause, self.covered(rule[:at] + rule[at + 1 :]))
             shorter = [rule[:at] + rule[at + 1 :] for at in range(len(rule))]
             rule = min([rule, *shorter], key=self.cost)
         return rule
 
     def _edit(self, clause: Clause, covered: Bits) -> tuple[float, Clause]:
         """The cheapest clause that drops, swaps and additions of single literals lead to."""
-        gained, lost = self._positive & ~covered, self._all & ~self._positive & ~covered
-        errors_without = _count(covered ^ self._positive)
+        gained = self.positives & ~covered
+        lost = self.everything & ~self.positives & ~covered
+        errors_without = size_of(covered ^ self.positives)
 
-        def cost_of(rows: Bits, length: int) -> NDArray[np.float64]:
-            errors = errors_without - _count(rows & gained) + _count(rows & lost)
-            return self._error_cost[errors] + self._clause_cost(length)
+        def harm(rows: Bits) -> NDArray[np.int64]:
+            """How many errors covering these rows adds."""
+            return size_of(rows & lost) - size_of(rows & gained)
 
-        best = (float(cost_of(self._rows(clause), len(clause))), clause)
-        while True:
-            moves = []
-            for stem in [clause, *(clause[:at] + clause[at + 1 :] for at in range(len(clause)))]:
-                rows = self._rows(stem)
-                moves.append((float(cost_of(rows, len(stem))), stem))
+        def cost_of(option: Clause) -> float:
+            errors = errors_without + harm(self.rows(option))
+            return float(self.error_nats[errors]) + self.clause_nats(option)
+
+        def conjunctions(literals: Literals, within: Bits) -> Iterator[Literals]:
+            for stem in _stems(literals):
+                yield stem
                 if len(stem) < MAX_LITERALS:
-                    costs = cost_of(rows & self._literals, len(stem) + 1)
-                    moves.append((costs.min(), tuple(sorted({*stem, int(costs.argmin())}))))
-            if min(moves)[0] > best[0] - _TOLERANCE:
-                return best
-            best = min(moves)
-            clause = best[1]
+                    errors = errors_without + harm(self.rows(stem) & within & self.literals)
+                    yield tuple(sorted({*stem, int(errors.argmin())}))
 
-    def _clause_cost(self, length: int) -> float:
-        """The order of a clause's literals says nothing, which saves a little on long ones."""
-        return _CLAUSE_NATS + length * self._literal_nats - 0.5 * float(gammaln(length + 1))
+        def counts(count: Count[int]) -> Iterator[Count[int]]:
+            for given in conjunctions(count.given, self.rows(replace(count, given=()))):
+                yield replace(count, given=given)
+            for stem in _stems(count.members):
+                levels = self._levels(stem) & self.rows(count.given)
+                whole = harm(levels)
+                if len(stem) > 1:
+                    yield Count(stem, _best_test(whole[None], len(stem))[1], count.given)
+                if len(stem) < MAX_COUNTED:
+                    # Where the new member holds, rows move up by one level.
+                    moved = harm(self.literals[:, None] & levels)
+                    harms = whole - moved + np.roll(moved, 1, axis=1)
+                    others = np.setdiff1d(np.arange(len(harms)), self._both_signs(stem))
+                    if len(others):
+                        at, accepted = _best_test(harms[others], len(stem) + 1)
+                        yield Count(tuple(sorted((*stem, int(others[at])))), accepted, count.given)
 
-    def _rows(self, clause: Clause) -> Bits:
-        return np.bitwise_and.reduce(self._literals[list(clause)]) & self._all
+        best = cost_of(clause)
+        while True:
+            options: Iterator[Clause] = (
+                counts(clause)
+                if isinstance(clause, Count)
+                else conjunctions(clause, self.everything)
+            )
+            cost, _, option = min((cost_of(o), _sort_key(o), o) for o in options)
+            if cost > best - _TOLERANCE:
+                return best, clause
+            best, clause = cost, option
 
-    def _covered(self, clauses: Iterable[Clause]) -> Bits:
-        covered = np.zeros_like(self._all)
-        for clause in clauses:
-            covered |= self._rows(clause)
-        return covered
+    def _levels(self, members: Literals) -> Bits:
+        """The rows in which 0, 1, 2 and so on of `members` hold, and last an empty set."""
+        counts = self.truth[list(members)].sum(axis=0)
+        return pack(counts == np.arange(len(members) + 2)[:, None])
+
+    def _both_signs(self, literals: Literals) -> list[int]:
+        half = len(self.literals) // 2
+        return [literal % half + sign for literal in literals for sign in (0, half)]
 
 
-def _pack(flags: NDArray[np.bool_]) -> Bits:
-    """64 rows to a word, along the last axis."""
-    padding = [(0, 0)] * (flags.ndim - 1) + [(0, -flags.shape[-1] % 64)]
-    return np.ascontiguousarray(np.packbits(np.pad(flags, padding), axis=-1)).view(np.uint64)
+def _stems(literals: Literals) -> list[Literals]:
+    return [literals, *(literals[:at] + literals[at + 1 :] for at in range(len(literals)))]
 
 
-def _count(bits: Bits) -> NDArray[np.int64]:
-    return np.bitwise_count(bits).sum(axis=-1, dtype=np.int64)
+def _best_test(harms: NDArray[np.int64], size: int) -> tuple[int, range]:
+    """The option and the test, "at least k" or "exactly k" of `size`, that do the least harm.
+
+    `harms` is (options, levels): the errors that covering the rows with each count adds.
+    """
+    exactly = harms[:, 1 : size + 1]
+    tests = np.hstack([exactly[:, ::-1].cumsum(axis=1)[:, ::-1], exactly])
+    at, test = divmod(int(tests.argmin()), 2 * size)
+    k = test % size + 1
+    return at, range(k, size + 1 if test < size else k + 1)
+
+
+def _sort_key(clause: Clause) -> tuple[Literals, ...]:
+    """An order among clauses, which settles ties."""
+    if isinstance(clause, Count):
+        return clause.members, clause.given, tuple(clause.accepted)
+    return (clause,)

@@ -1,8 +1,13 @@
-"""Pretraining an inducer on synthetic episodes."""
+"""Pretraining an inducer on synthetic episodes.
 
+The first stage trains the encoder and the conjunctions' slots. The second trains the counting slot
+and leaves the rest as it is, so that learning to count cannot cost the network a DNF.
+"""
+
+import json
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +16,23 @@ from torch import Tensor, nn
 from torch.optim import AdamW, Muon, Optimizer
 
 from syllog.errors import SyllogError, require_counts, require_positive
+from syllog.induce import counting_losses, losses
 from syllog.induce.episodes import Episodes, draw_episodes
-from syllog.induce.losses import WEIGHTS, crisp_prediction, episode_losses
 from syllog.induce.network import Architecture, Inducer
-from syllog.induce.statistics import Examples
-from syllog.induce.weights import save_inducer
-from syllog.training import History, TrainingPlan, choose_device, join_team, run_training, seeded
+from syllog.induce.statistics import LabelledTables
+from syllog.induce.weights import load_inducer, save_inducer
+from syllog.training import (
+    History,
+    Team,
+    TrainingPlan,
+    choose_device,
+    join_team,
+    read_tensors,
+    run_training,
+    seeded,
+)
 
-_TRAINING, _VALIDATION = 0, 1  # separate streams of random numbers
+_TRAINING, _VALIDATION, _COUNTING = 0, 1, 2  # separate streams of random numbers
 
 
 @dataclass(frozen=True)
@@ -26,7 +40,8 @@ class Recipe:
     """Everything that decides the weights.
 
     Attributes:
-        steps: Updates in all.
+        steps: Updates in the first stage.
+        counting_steps: Updates in the second.
         batch_size: Episodes in each step and process.
         checkpoint_steps: Steps between checkpoints, each of which is validated.
         validation_batches: Batches of fresh episodes by which the best checkpoint is chosen.
@@ -42,6 +57,7 @@ class Recipe:
     validation_batches: int = 64
     spurious: bool = True
     necessity: bool = True
+    counting_steps: int = 1250
     architecture: Architecture = field(default_factory=Architecture)
 
     def __post_init__(self) -> None:
@@ -49,90 +65,154 @@ class Recipe:
             batch_size=self.batch_size, validation_batches=self.validation_batches, most=4096
         )
         require_counts(steps=self.steps, checkpoint_steps=self.checkpoint_steps, most=10**9)
+        require_counts(counting_steps=self.counting_steps, most=10**9)
         require_positive(learning_rate=self.learning_rate)
         if not 0 <= self.seed < 2**32:
             raise SyllogError(f"seed is {self.seed}: give a number from 0 to {2**32 - 1}")
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """One of the two stages of a recipe."""
+
+    recipe: Recipe
+    counting: bool
+
+    @property
+    def steps(self) -> int:
+        return self.recipe.counting_steps if self.counting else self.recipe.steps
 
     def rate_factor(self, step: int) -> float:
         """A short warm-up, a plateau, and a linear fall over the last 60% of the steps."""
         return min(1.0, (step + 1) / 50, (1 - step / self.steps) / 0.6)
 
+    def batches(self, epoch: int, rank: int) -> Iterator[tuple[Episodes, int]]:
+        """Episodes, and how many rounds to give them.
 
-def checkpoint_path(output: Path) -> Path:
-    return output.with_name(f"{output.name}.checkpoint")
+        The first stage mostly gives fewer than in use, which is cheaper. The second gives all,
+        because the counting slot must judge the conjunctions that it will meet in use.
+        """
+        recipe = self.recipe
+        stream = _COUNTING if self.counting else _TRAINING
+        first = epoch * recipe.checkpoint_steps
+        for step in range(first, min(first + recipe.checkpoint_steps, self.steps)):
+            rng = np.random.default_rng([recipe.seed, stream, rank, step])
+            episodes = draw_episodes(rng, recipe.batch_size, recipe.spurious, self.counting)
+            most = recipe.architecture.rounds_for(episodes.table.shape[-1])
+            share = 1.0 if self.counting else 0.35 + 0.65 * rng.random() * step / self.steps
+            yield episodes, max(min(most, 6), round(share * most))
+
+    def loss(self, inducer: Inducer, episodes: Episodes, rounds: int) -> Tensor:
+        episodes = episodes.to(inducer.queries.device)
+        induction = inducer(
+            LabelledTables.of(episodes.table, episodes.labels), rounds, self.counting
+        )
+        if induction.counting is not None:
+            weights = counting_losses.WEIGHTS
+            parts = counting_losses.counting_losses(induction.counting, episodes)
+        else:
+            weights = losses.WEIGHTS | ({} if self.recipe.necessity else {"necessity": 0.0})
+            parts = losses.episode_losses(induction, episodes)
+        return torch.stack([weights[name] * value for name, value in parts.items()]).sum()
+
+
+def checkpoint_path(output: Path, counting: bool = False) -> Path:
+    return output.with_name(f"{output.name}{'.counting' if counting else ''}.checkpoint")
 
 
 def pretrain(
     output: Path,
     recipe: Recipe,
     device: str = "auto",
-    report: Callable[[History], None] | None = None,
-) -> History:
-    """Train an inducer and write its best weights to `output`.
+    report: Callable[[History, int], None] | None = None,
+    start: Path | None = None,
+) -> list[History]:
+    """Train an inducer, write its best weights to `output`, and return each stage's history.
 
-    The run keeps a checkpoint beside `output` until it ends, and resumes from one that it finds.
-    Its validation loss is the crisp rule's error on held-back rows of fresh episodes.
+    The run keeps checkpoints beside `output` until it ends, and resumes from those that it finds.
+    Its validation loss is the crisp rule's error on held-back rows of fresh episodes. At each
+    checkpoint, `report` gets the stage's history and its steps in all. With `start`, the inducer in
+    that file takes the place of the first stage.
     """
     if output.is_dir() or not output.parent.is_dir():
         raise SyllogError(f"cannot write {output}: give a file name in a folder that exists")
     place = choose_device(device)
-    with seeded(recipe.seed):
-        inducer = Inducer(recipe.architecture).to(place)
-    weights = {**WEIGHTS, "necessity": WEIGHTS["necessity"] * recipe.necessity}
-
-    def loss(batch: tuple[Episodes, int]) -> Tensor:
-        episodes, rounds = batch[0].to(place), batch[1]
-        induction = inducer(Examples.of(episodes.table, episodes.labels), rounds)
-        losses = episode_losses(induction, episodes)
-        return torch.stack([weights[name] * value for name, value in losses.items()]).sum()
-
+    stages = [_Stage(recipe, False), _Stage(recipe, True)][: 1 + recipe.architecture.counting]
+    origin = {}
+    if start is None:
+        with seeded(recipe.seed):
+            inducer = Inducer(recipe.architecture)
+    elif not recipe.architecture.counting:
+        raise SyllogError("--start trains only the counting slot: leave out --no-counting")
+    else:
+        inducer = _with_new_counting_slot(load_inducer(start), recipe.seed)
+        stages = [_Stage(replace(recipe, architecture=inducer.architecture), True)]
+        origin = {"start": json.loads(read_tensors(start, "inducer")[1]).get("recipe")}
+    inducer.to(place)
     with join_team(place) as team:
-        settings = {**asdict(recipe), "processes": team.size}
-        plan = TrainingPlan(
-            epochs=math.ceil(recipe.steps / recipe.checkpoint_steps),
-            max_grad_norm=2.0,
-            schedule=recipe.rate_factor,
-            checkpoint=checkpoint_path(output),
-            settings=settings,
-            description=None if report else "Pretraining",
-        )
-        history = run_training(
-            inducer,
-            _optimizers(inducer, recipe.learning_rate),
-            lambda epoch: _batches(recipe, epoch, team.rank),
-            loss,
-            plan,
-            validate=lambda: validation_error(inducer, recipe, team.rank),
-            after_epoch=report,
-            team=team,
-        )
+        settings = {**asdict(stages[0].recipe), "processes": team.size, **origin}
+        histories = [_train(inducer, stage, output, settings, report, team) for stage in stages]
         if team.leads:
             save_inducer(inducer, output, settings)
-            checkpoint_path(output).unlink()
-    return history
+            for stage in stages:
+                checkpoint_path(output, stage.counting).unlink()
+    return histories
 
 
-def validation_error(inducer: Inducer, recipe: Recipe, rank: int = 0) -> float:
-    """The crisp rule's mean error on episodes that training never sees, the same at each call."""
+def _with_new_counting_slot(trained: Inducer, seed: int) -> Inducer:
+    with seeded(seed):
+        inducer = Inducer(replace(trained.architecture, counting=True))
+    trained.counting = None
+    inducer.load_state_dict(trained.state_dict(), strict=False)
+    return inducer
+
+
+def _train(
+    inducer: Inducer,
+    stage: _Stage,
+    output: Path,
+    settings: dict[str, object],
+    report: Callable[[History, int], None] | None,
+    team: Team,
+) -> History:
+    for name, parameter in inducer.named_parameters():
+        parameter.requires_grad_(name.startswith("counting.") == stage.counting)
+    plan = TrainingPlan(
+        epochs=math.ceil(stage.steps / stage.recipe.checkpoint_steps),
+        max_grad_norm=2.0,
+        schedule=stage.rate_factor,
+        checkpoint=checkpoint_path(output, stage.counting),
+        settings=settings,
+        description=None if report else "Pretraining",
+    )
+    return run_training(
+        inducer,
+        _optimizers(inducer, stage.recipe.learning_rate),
+        lambda epoch: stage.batches(epoch, team.rank),
+        lambda batch: stage.loss(inducer, *batch),
+        plan,
+        validate=lambda: validation_error(inducer, stage.recipe, team.rank, stage.counting),
+        after_epoch=(lambda history: report(history, stage.steps)) if report else None,
+        team=team,
+    )
+
+
+def validation_error(
+    inducer: Inducer, recipe: Recipe, rank: int = 0, counting: bool = False
+) -> float:
+    """The crisp rule's mean error on episodes that training never sees, the same at each call.
+
+    With `counting`, both the episodes and the rules may have counting clauses.
+    """
     rng = np.random.default_rng([recipe.seed, _VALIDATION, rank])
     errors = []
     for _ in range(recipe.validation_batches):
-        episodes = draw_episodes(rng, recipe.batch_size, recipe.spurious).to(inducer.queries.device)
-        induction = inducer(Examples.of(episodes.table, episodes.labels))
-        fired = crisp_prediction(induction, episodes.held_table)
+        episodes = draw_episodes(rng, recipe.batch_size, recipe.spurious, counting)
+        episodes = episodes.to(inducer.queries.device)
+        induction = inducer(LabelledTables.of(episodes.table, episodes.labels), count=counting)
+        fired = losses.crisp_prediction(induction, episodes.held_table)
         errors.append((fired - episodes.held_clean).abs().mean().item())
     return float(np.mean(errors))
-
-
-def _batches(recipe: Recipe, epoch: int, rank: int) -> Iterator[tuple[Episodes, int]]:
-    """Episodes, and how many rounds to give them: mostly fewer than in use, which is cheaper."""
-    first = epoch * recipe.checkpoint_steps
-    for step in range(first, min(first + recipe.checkpoint_steps, recipe.steps)):
-        rng = np.random.default_rng([recipe.seed, _TRAINING, rank, step])
-        episodes = draw_episodes(rng, recipe.batch_size, recipe.spurious)
-        most = recipe.architecture.rounds_for(episodes.table.shape[-1])
-        share = 0.35 + 0.65 * rng.random() * step / recipe.steps
-        yield episodes, max(min(most, 6), round(share * most))
 
 
 def _optimizers(inducer: nn.Module, rate: float) -> list[Optimizer]:
@@ -141,7 +221,8 @@ def _optimizers(inducer: nn.Module, rate: float) -> list[Optimizer]:
     rest: list[Tensor] = []
     for name, parameter in inducer.named_parameters():
         is_hidden = name.endswith("weight") and parameter.ndim == 2 and min(parameter.shape) >= 24
-        (matrices if is_hidden else rest).append(parameter)
+        if parameter.requires_grad:
+            (matrices if is_hidden else rest).append(parameter)
     return [
         Muon(matrices, lr=rate, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
         AdamW(rest, lr=rate, betas=(0.9, 0.98), weight_decay=0.0, fused=True),

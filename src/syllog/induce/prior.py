@@ -13,6 +13,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import expit, ndtri
 
+from syllog.induce.tallies import MAX_COUNTED
+
 MAX_CLAUSES = 8
 _N_FACTORS = 3
 _CLAUSE_COUNT_SHARES = np.cumsum([0.2, 0.23, 0.22, 0.17, 0.08, 0.05, 0.025])
@@ -29,13 +31,18 @@ class Task:
         table: (variables, rows).
         clean: The chance that each row is positive, before label noise.
         chance: The same after label noise.
-        clauses: The literals of each clause, if the clean label is exactly a DNF.
+        clauses: The literals of each clause, if the clean label is exactly a DNF, or is one
+            together with a counting clause.
+        counted: The literals of the counting clause, if there is one.
+        exactly: Whether that clause asks for exactly k of them, and not for at least k.
     """
 
     table: NDArray[np.int8]
     clean: NDArray[np.floating]
     chance: NDArray[np.floating]
     clauses: Clauses | None = None
+    counted: tuple[int, ...] = ()
+    exactly: bool = False
 
 
 def signed(truth: NDArray[np.bool_]) -> NDArray[np.int8]:
@@ -74,6 +81,43 @@ def rule_task(rng: Generator, n_variables: int, n_rows: int, most_noise: float) 
     clean = holds(clauses, literals).astype(np.float32)
     gained, lost = most_noise * rng.random(2) ** 2
     return Task(table, clean, gained + (1 - gained - lost) * clean, clauses)
+
+
+def counting_task(rng: Generator, n_variables: int, n_rows: int, most_noise: float) -> Task:
+    """At least k, or exactly k, of some literals; in a quarter of tasks, or a few conjunctions."""
+    if rng.random() < 0.55:
+        table = signed(rng.integers(0, 2, (n_variables, n_rows), dtype=bool))
+    else:
+        table, _ = _mixed_table(rng, n_variables, _normal(rng, _N_FACTORS, n_rows))
+    literals = literals_of(table)
+    size = rng.integers(3, 8) if rng.random() < 0.9 else rng.integers(8, MAX_COUNTED + 1)
+    counted = _distinct_literals(rng, literals, int(size))
+    counts = literals[counted].sum(axis=0)
+    exactly = len(counted) > 2 and rng.random() < 0.2
+    # Any k that splits the rows will do. Those that leave a plain AND or OR are drawn less often.
+    ks = np.arange(1, len(counted) + 1)
+    passing = counts == ks[:, None] if exactly else counts >= ks[:, None]
+    share = passing.mean(axis=1)
+    odds = np.where((share > 0.03) & (share < 0.97), 1.0, 0.02)
+    odds[-1] *= 0.0 if exactly else 0.3
+    odds[0] *= 1.0 if exactly else 0.3
+    fired = passing[rng.choice(len(ks), p=odds / odds.sum())]
+    n_clauses = rng.integers(1, 3) if rng.random() < 0.25 else 0
+    clauses = _occurring_clauses(rng, literals, rng.integers(2, 4, n_clauses))
+    clean = (fired | holds(clauses, literals)).astype(np.float32)
+    noise = most_noise * rng.random()
+    return Task(table, clean, noise + (1 - 2 * noise) * clean, clauses, tuple(counted), exactly)
+
+
+def _distinct_literals(rng: Generator, literals: NDArray[np.bool_], size: int) -> list[int]:
+    """Up to `size` literals, of which none is nearly constant or nearly decided by another."""
+    signs = signed(literals).astype(np.float32)
+    chosen = [int(np.abs(signs.mean(axis=1) + rng.uniform(-1, 1, len(signs))).argmin())]
+    for literal in rng.permutation(len(literals))[: 6 * size].tolist():
+        alike = np.abs(signs[chosen] @ signs[literal]).max() / literals.shape[1]
+        if len(chosen) < size and abs(signs[literal].mean()) < 0.8 and alike < 0.6:
+            chosen.append(literal)
+    return chosen
 
 
 def negated_rule_task(rng: Generator, n_variables: int, n_rows: int) -> Task:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog.induce.clauses import combine, parts_of, with_parts
+from syllog.induce.variables import TableClause
 from syllog.induce.wording import rows_covered
-from syllog.learn import NO_TOP, Binned, Conjunction, Interval, NumberBins
+from syllog.learn import NO_TOP, Binned, Interval, NumberBins
 from syllog.rules import roundest_cut
 
 _MOST_MOVES = 16
@@ -18,12 +20,12 @@ _AS_GOOD_NATS = 2.0  # among cuts this close to the best, the roundest is taken
 class _Move(NamedTuple):
     gain: float
     number: int
-    clause: Conjunction
+    clause: TableClause
 
 
 def sharpen(
-    clauses: list[Conjunction], data: Binned, positive: NDArray[np.bool_]
-) -> list[Conjunction]:
+    clauses: list[TableClause], data: Binned, positive: NDArray[np.bool_]
+) -> list[TableClause]:
     """Move the threshold that gains most, while the gain exceeds the nats that name its place."""
     clauses = list(clauses)
     for _ in range(_MOST_MOVES):
@@ -35,14 +37,14 @@ def sharpen(
 
 
 def sharpen_and_prune(
-    clauses: list[Conjunction], data: Binned, positive: NDArray[np.bool_]
-) -> list[Conjunction]:
+    clauses: list[TableClause], data: Binned, positive: NDArray[np.bool_]
+) -> list[TableClause]:
     """`sharpen`, and drop each clause whose work the others do as well with moved thresholds.
 
     Among few rows, some chance conjunction often picks out those between two offered thresholds.
     """
 
-    def errors(rule: list[Conjunction]) -> int:
+    def errors(rule: list[TableClause]) -> int:
         return int(np.count_nonzero(rows_covered(rule, data) != positive))
 
     given = set(clauses)
@@ -55,7 +57,7 @@ def sharpen_and_prune(
 
 
 def _moves(
-    clauses: list[Conjunction], data: Binned, positive: NDArray[np.bool_]
+    clauses: list[TableClause], data: Binned, positive: NDArray[np.bool_]
 ) -> Iterator[_Move]:
     covers = [rows_covered([clause], data) for clause in clauses]
     votes = np.sum(covers, axis=0, dtype=np.uint8)
@@ -63,13 +65,23 @@ def _moves(
     nats_per_error = math.log((data.n_rows - errors + 1) / (errors + 1))
     for number, clause in enumerate(clauses if nats_per_error > 0 else ()):
         left_to_it = votes == covers[number]
-        for at, condition in enumerate(clause):
+        parts = parts_of(clause)
+        truths = np.array([part.holds(data) for part in parts])
+        for at, condition in enumerate(parts):
             if isinstance(condition, Interval):
-                before, after = clause[:at], clause[at + 1 :]
-                rows = left_to_it & rows_covered([before + after], data)
-                worth = np.where(positive[rows], nats_per_error, -nats_per_error)
+                is_this = np.arange(len(parts))[:, None] == at
+                if_true, if_false = (
+                    combine(clause, truths | is_this),
+                    combine(clause, truths & ~is_this),
+                )
+                # Only the rows in which this condition decides matter. In a count with a top,
+                # meeting it may also take a row out of the clause.
+                rows = left_to_it & (if_true != if_false)
+                worth = np.where(positive[rows] == if_true[rows], nats_per_error, -nats_per_error)
                 for gain, moved in _moved_ends(condition, data, rows, worth):
-                    yield _Move(gain, number, (*before, moved, *after))
+                    yield _Move(
+                        gain, number, with_parts(clause, (*parts[:at], moved, *parts[at + 1 :]))
+                    )
 
 
 def _moved_ends(

@@ -10,7 +10,7 @@ _REFERENCES = 64
 
 
 @dataclass(frozen=True)
-class Examples:
+class LabelledTables:
     """A batch of labelled tables.
 
     Attributes:
@@ -24,7 +24,7 @@ class Examples:
     weights: Tensor
 
     @classmethod
-    def of(cls, table: Tensor, labels: Tensor) -> "Examples":
+    def of(cls, table: Tensor, labels: Tensor) -> "LabelledTables":
         weights = torch.stack([labels, 1 - labels], dim=1)
         return cls(table, literal_truth(table), weights)
 
@@ -49,7 +49,7 @@ def squash(values: Tensor) -> Tensor:
     return (values.abs() + 1).log().copysign(values)
 
 
-def describe_literals(examples: Examples) -> tuple[Tensor, Tensor]:
+def describe_literals(examples: LabelledTables) -> tuple[Tensor, Tensor]:
     """Statistics (batch, literals, N_STATISTICS), and the variables' correlation matrices."""
     totals = examples.weights.sum(-1, keepdim=True)
     true = examples.weights @ examples.truth.mT
@@ -80,7 +80,7 @@ def describe_literals(examples: Examples) -> tuple[Tensor, Tensor]:
     return torch.cat(columns, dim=1).mT, correlation
 
 
-def _dependence(examples: Examples, strength: Tensor) -> tuple[Tensor, Tensor]:
+def _dependence(examples: LabelledTables, strength: Tensor) -> tuple[Tensor, Tensor]:
     """How each literal moves with the others: among positives, among negatives and overall.
 
     Causes of a label explain one another away within a class, while its noisy copies are

@@ -1,6 +1,6 @@
 """From binned columns to the Boolean variables that the network reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Literal, NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from syllog.induce.clauses import Clause, Count
 from syllog.induce.ordering import sorted_bins
 from syllog.induce.statistics import z_score
 from syllog.learn import (
@@ -27,6 +28,7 @@ from syllog.tables import Categories, Table
 
 MAX_VARIABLES = 512
 Thresholds = int | Literal["auto", "median"]
+TableClause = Conjunction | Count[BinCondition]
 
 
 class Variable(NamedTuple):
@@ -44,11 +46,40 @@ class Variables:
     members: Sequence[Variable]
     table: NDArray[np.int8]
 
-    def conjunction(self, clause: Sequence[int]) -> Conjunction:
+    def clauses(self, clauses: Iterable[Clause]) -> Iterator[TableClause]:
+        """The clauses in terms of columns. A count of "all" or "any" becomes conjunctions."""
+        for clause in clauses:
+            if isinstance(clause, Count):
+                yield from self._counted(clause)
+            else:
+                yield self._conjunction(clause)
+
+    def _counted(self, count: Count[int]) -> Iterator[TableClause]:
+        # The opposite of a column's only category never holds, and no condition says that.
+        members = tuple(at for at in count.members if not is_empty(self._condition(at)))
+        first, last, step = count.accepted[0], count.accepted[-1], count.accepted.step
+        count = Count(members, range(first, min(last, len(members)) + 1, step), count.given)
+        if not count.accepted:
+            return
+        if (plain := count.as_conjunctions()) is not None:
+            yield from map(self._conjunction, plain)
+        else:
+            conditions = tuple(sorted(map(self._condition, members)))
+            yield Count(conditions, count.accepted, self._conjunction(count.given))
+
+    def _condition(self, literal: int) -> BinCondition:
+        negated, at = divmod(literal, len(self.members))
+        return self.members[at].no if negated else self.members[at].yes
+
+    def _conjunction(self, literals: Sequence[int]) -> Conjunction:
         """The literals with these numbers, with those on one column merged."""
-        count = len(self.members)
-        conditions = (self.members[at % count][at // count] for at in clause)
-        return reduce(conjoin, conditions, ())  # type: ignore[arg-type]  # yes or no, never values
+        return reduce(conjoin, map(self._condition, literals), ())
+
+
+def is_empty(condition: BinCondition) -> bool:
+    if isinstance(condition, Interval):
+        return condition.low >= condition.high and not condition.missing
+    return condition.members == 0
 
 
 def bin_columns(table: Table, names: Sequence[str], thresholds: Thresholds) -> Binned:

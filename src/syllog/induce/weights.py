@@ -23,7 +23,9 @@ def load_inducer(path: str | os.PathLike[str] = SHIPPED) -> Inducer:
     """The frozen inducer in `path`, on the CPU."""
     tensors, contents = read_tensors(path, "inducer")
     with blaming(path):
+        # A file that does not mention the counting slot has none.
+        sizes = {"counting": False, **json.loads(contents)["architecture"]}
         with seeded(0):  # any architecture is small, and the meta device takes a second to start
-            inducer = Inducer(Architecture(**json.loads(contents)["architecture"]))
+            inducer = Inducer(Architecture(**sizes))
         assign_weights(inducer, tensors)
     return inducer.float().requires_grad_(False).eval()

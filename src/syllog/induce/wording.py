@@ -1,4 +1,4 @@
-"""From DNFs to a rule set: a few implications for each head, and a score rule on that head."""
+"""From clauses to a rule set: a few implications for each head, and a score rule on that head."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -6,45 +6,53 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog.induce.clauses import Count, any_holds, parts_of
+from syllog.induce.phrasing import count_formula
+from syllog.induce.variables import TableClause, is_empty
 from syllog.learn import (
     BinCondition,
     Binned,
     Conjunction,
     Examples,
-    Interval,
     conjoin,
     to_formula,
-    values_named,
 )
-from syllog.rules import Implication, Predicate, RuleSet, ScoreRule, round_weight
+from syllog.rules import (
+    Formula,
+    Implication,
+    Predicate,
+    RuleSet,
+    ScoreRule,
+    round_weight,
+)
 from syllog.tables import Value
 
-# Probabilities stay this far on their side of even, so that the DNF makes the decision.
+# Probabilities stay this far on their side of even, so that the rule makes the decision.
 _LEAST_LOG_ODDS = 0.04
 
 
 class Head(NamedTuple):
-    """A DNF for the class numbered `label`, with the network's `Proposal.pseudo_counts`."""
+    """A rule for the class numbered `label`, with the network's `Proposal.pseudo_counts`."""
 
     label: int
-    clauses: list[Conjunction]
+    clauses: list[TableClause]
     pseudo_counts: NDArray[np.float64]
 
 
-def simplified(clauses: Iterable[Conjunction]) -> list[Conjunction]:
+def simplified(clauses: Iterable[TableClause]) -> list[TableClause]:
     """The clauses that can hold and that no other takes in. No row plays a part in this.
 
-    A DNF that always holds says nothing, and so has no clauses either.
+    A rule that always holds says nothing, and so has no clauses either.
     """
-    possible = dict.fromkeys(clause for clause in clauses if not any(map(_is_empty, clause)))
+    possible = dict.fromkeys(c for c in clauses if not any(map(is_empty, _required(c))))
     widest = [a for a in possible if not any(b != a and _implies(a, b) for b in possible)]
     return [clause for clause in widest if clause]
 
 
 def to_rule_set(heads: Sequence[Head], data: Binned, examples: Examples) -> RuleSet:
     """One head for two classes, or one for each of more, weighted by smoothed class shares."""
-    used = {condition.column for head in heads for clause in head.clauses for condition in clause}
-    names, header = [data.columns[at].name for at in sorted(used)], examples.header([])
+    used = {part.column for head in heads for clause in head.clauses for part in parts_of(clause)}
+    header = examples.header([data.columns[at].name for at in sorted(used)])
     classes = header.outputs
     fired = [rows_covered(head.clauses, data) for head in heads]
     counts = _base_counts(heads, examples.y[~np.any(fired, axis=0)], len(classes))
@@ -66,30 +74,36 @@ def to_rule_set(heads: Sequence[Head], data: Binned, examples: Examples) -> Rule
             weights = _rounded({classes[head.label]: weight})
             statements.append(ScoreRule(weights, Predicate(name), round_weight(float(rows.mean()))))
             widest_first = sorted(head.clauses, key=lambda c: -rows_covered([c], data).sum())
-            statements += [Implication(to_formula(clause, data), name) for clause in widest_first]
-    needed = {name: values_named(statements, name) for name in names}
-    return RuleSet(statements, examples.header(names, needed))
+            statements += [Implication(_formula(clause, data), name) for clause in widest_first]
+    return RuleSet(statements, header)
+
+
+def _formula(clause: TableClause, data: Binned) -> Formula:
+    return count_formula(clause, data) if isinstance(clause, Count) else to_formula(clause, data)
 
 
 def _rounded(weights: Mapping[Value, float]) -> tuple[tuple[Value, float], ...]:
     return tuple((label, round_weight(float(weight))) for label, weight in weights.items())
 
 
-def _is_empty(condition: BinCondition) -> bool:
-    if isinstance(condition, Interval):
-        return condition.low >= condition.high and not condition.missing
-    return condition.members == 0
+def _required(clause: TableClause) -> Conjunction:
+    return clause.given if isinstance(clause, Count) else clause
 
 
-def _implies(narrow: Conjunction, wide: Conjunction) -> bool:
-    return all(conjoin(narrow, condition) == narrow for condition in wide)
+def _implies(narrow: TableClause, wide: TableClause) -> bool:
+    required = _required(narrow)
+
+    def follows(condition: BinCondition) -> bool:
+        return conjoin(required, condition) == required
+
+    if not isinstance(wide, Count):
+        return all(map(follows, wide))
+    possible = range(sum(map(follows, wide.members)), len(wide.members) + 1)
+    return all(map(follows, wide.given)) and all(number in wide.accepted for number in possible)
 
 
-def rows_covered(clauses: Iterable[Conjunction], data: Binned) -> NDArray[np.bool_]:
-    covered = np.zeros(data.n_rows, dtype=bool)
-    for clause in clauses:
-        covered |= np.all([condition.holds(data) for condition in clause], axis=0)
-    return covered
+def rows_covered(clauses: Iterable[TableClause], data: Binned) -> NDArray[np.bool_]:
+    return any_holds(clauses, lambda condition: condition.holds(data), data.n_rows)
 
 
 def _base_counts(

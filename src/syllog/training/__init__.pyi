@@ -2,6 +2,7 @@ from .history import History as History
 from .loop import TrainingPlan as TrainingPlan
 from .loop import run_training as run_training
 from .loop import seeded as seeded
+from .processes import Team as Team
 from .processes import choose_device as choose_device
 from .processes import join_team as join_team
 from .supervised import train_model as train_model
