@@ -230,3 +230,21 @@ def test_the_command_prints_and_saves_the_estimators_rules(tmp_path, capsys):
     saved = RuleSet.load(tmp_path / "m.rules")
     assert RuleSet.parse(capsys.readouterr().out) == saved
     assert (saved.predict(X) == y).all()
+
+
+@both_modes
+def test_the_positive_class_is_the_one_described(refine):
+    X = np.random.default_rng(0).random((200, 5)) < 0.5
+    y = np.where(X[:, :3].sum(axis=1) >= 2, "a", "b")
+    for positive in "ab":
+        model = ZeroShotRuleClassifier(refine, positive=positive).fit(X, y)
+        assert [rule.head for rule in model.rules_.implications] == [f"is_{positive}"]
+        assert model.rules_.header.positive == positive
+        assert model.score(X, y) == 1
+
+
+def test_the_column_named_by_groups_is_kept_from_the_rule():
+    X, y = loans(0, 200)
+    model = ZeroShotRuleClassifier(refine=False).fit(X, y, groups="home")
+    assert "home" in model.left_out_
+    assert "home" not in model.rules_.columns_used

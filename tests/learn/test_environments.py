@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from syllog.learn.environments import unstable_columns
+from syllog.learn.prepare.environments import unstable_columns
 from syllog.tables import as_table
 
 both_tasks = pytest.mark.parametrize("classify", [True, False])

@@ -31,8 +31,7 @@ def pretrain(
     necessity: Annotated[bool, typer.Option(help="Use the necessity loss.")] = True,
 ) -> None:
     """Train the zero-shot inducer on synthetic data. Run it again to resume after a kill."""
-    from syllog.induce import pretraining
-    from syllog.induce.network import Architecture
+    from syllog import induce
     from syllog.training import History
 
     def report(history: History, total: int) -> None:
@@ -42,7 +41,7 @@ def pretrain(
             file=sys.stderr,
         )
 
-    recipe = pretraining.Recipe(
+    recipe = induce.Recipe(
         steps=steps,
         counting_steps=counting_steps,
         batch_size=batch_size,
@@ -52,6 +51,6 @@ def pretrain(
         validation_batches=validation_batches,
         spurious=spurious,
         necessity=necessity,
-        architecture=Architecture(rounds=rounds, attention=attention, counting=counting),
+        architecture=induce.Architecture(rounds=rounds, attention=attention, counting=counting),
     )
-    pretraining.pretrain(output, recipe, device, report, start)
+    induce.pretrain(output, recipe, device, report, start)

@@ -13,7 +13,7 @@ from syllog.induce.induction import induce_rules
 from syllog.induce.network import Inducer
 from syllog.induce.variables import Thresholds
 from syllog.induce.weights import load_inducer
-from syllog.learn import MAX_BINS, BaseRuleSetClassifier
+from syllog.learn import MAX_BINS, BaseRuleSetClassifier, as_names, keep_to_stable
 from syllog.tables import Value, as_table
 from syllog.training import choose_device
 
@@ -22,19 +22,52 @@ _MAX_THRESHOLDS = MAX_BINS - 2
 
 
 class ZeroShotRuleClassifier(BaseRuleSetClassifier):
-    """Writes a short DNF with a pretrained network, which is never trained on your data.
+    """Writes a short rule with a pretrained network, which is never trained on your data.
 
-    refine: choose among a few passes, and prune or swap literals where the rows support it.
-        False gives the output of one pass, only simplified.
-    positive: of two classes, the one that the threshold is about.
-    thresholds: how many to offer for each number column. "auto" is 4 to 16, by the number of
-        rows; "median" is the median alone.
-    keep: columns to use even if they look like identifiers.
-    weights: a file from `syllog pretrain`, in place of the shipped weights.
-    device: where the network runs: "cpu", "cuda" or "auto".
+    The rule is a few clauses, any one of which predicts the class. A clause is a conjunction of
+    conditions, or a count such as `at_least(2, a, b, c)`. Nothing is random, and the order of rows
+    and columns plays no part.
 
-    After `fit`, `rules_` is the whole model, and `left_out_` maps each identifier column to the
-    reason why it was left out. Nothing is random, and the order of rows and columns plays no part.
+    Parameters
+    ----------
+    refine : bool, default True
+        Whether to improve the network's rule against the rows, and to search for an exact rule
+        where the labels are free of noise. False gives the output of one pass, only simplified.
+    positive : label, optional
+        Of two classes, the one that the network describes and that the threshold is about.
+        Refinement describes the other if that makes a clearly better rule.
+    thresholds : int, "auto" or "median", default "auto"
+        How many to offer for each number column. "auto" is 4 to 16, by the number of rows.
+    keep : collection of str, optional
+        Columns to use even if they look like identifiers, or are unstable between environments.
+    weights : path, optional
+        A file from `syllog pretrain`, in place of the shipped weights.
+    device : {"cpu", "cuda", "auto"}, default "cpu"
+        Where the network runs.
+
+    Attributes
+    ----------
+    rules_ : RuleSet
+        The whole model.
+    classes_ : ndarray
+        The labels, sorted.
+    left_out_ : dict of str to str
+        The reason for each column that the rule was not allowed to use.
+    unstable_ : dict of str to str
+        Those of them whose effect differs between the `environments` given to `fit`.
+
+    Examples
+    --------
+    >>> from itertools import product
+    >>> import pandas as pd
+    >>> from syllog.rules import format_formula
+    >>> X = pd.DataFrame(product([0, 1], repeat=5), columns=["ache", "cough", "rash", "fit", "old"])
+    >>> sick = X["ache"] + X["cough"] + X["rash"] >= 2
+    >>> model = ZeroShotRuleClassifier().fit(X, sick)
+    >>> [format_formula(rule.body) for rule in model.rules_.implications]
+    ['at_least(2, ache > 0, cough > 0, rash > 0)']
+    >>> model.score(X, sick)
+    1.0
     """
 
     def __init__(
@@ -54,8 +87,26 @@ class ZeroShotRuleClassifier(BaseRuleSetClassifier):
         self.weights = weights
         self.device = device
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Induce `rules_`. `groups` is each row's entity, or the column that tells it."""
+    def fit(self, X: Any, y: Any, groups: Any = None, environments: Any = None) -> Self:
+        """Induce `rules_`.
+
+        Parameters
+        ----------
+        X : table
+            A data frame, an array or a dict of columns, with text and gaps as they come.
+        y : column
+            The label of each row.
+        groups : column or str, optional
+            Whom each row is about, or the name of the column that tells it, which the rule may
+            then not use. By default that is an identifier that repeats.
+        environments : column or str, optional
+            Where or when each row was gathered, or the name of the column that tells it. Columns
+            whose effect differs between environments are left out, and named in `unstable_`.
+
+        Returns
+        -------
+        self
+        """
         _check_settings(self.refine, self.thresholds)
         if self.weights is None:
             inducer = shipped_inducer(self.device)
@@ -67,8 +118,15 @@ class ZeroShotRuleClassifier(BaseRuleSetClassifier):
                 "drop some"
             )
         examples = self._examples(X, y, None, keep=self.keep, groups=groups)
+        self.unstable_: dict[str, str] = {}
+        if environments is not None:
+            examples, self.unstable_ = keep_to_stable(examples, environments, as_names(self.keep))
+            self.left_out_ = examples.left_out
+        described = (
+            1 if self.positive is None else (examples.classes or ()).index(examples.positive)
+        )
         self.rules_ = induce_rules(
-            inducer, examples, refine=self.refine, thresholds=self.thresholds
+            inducer, examples, described, refine=self.refine, thresholds=self.thresholds
         )
         return self
 

@@ -30,17 +30,17 @@ _ROWS_OF_A_RARE_CLASS = 128
 
 
 def induce_rules(
-    inducer: Inducer, examples: Examples, *, refine: bool, thresholds: Thresholds
+    inducer: Inducer, examples: Examples, first: int, *, refine: bool, thresholds: Thresholds
 ) -> RuleSet:
-    """A rule for the second of two classes, or one for each of more.
+    """A rule for the class numbered `first` of two, or one for each of more.
 
-    With `refine`, the rule for two classes may describe the first.
+    With `refine`, the rule for two classes may describe the other.
     """
     data = bin_columns(examples.table, examples.names, thresholds)
     order, columns = content_order(data, examples.y)
     candidates = list_variables(examples.table, data, columns)
     n_classes = int(examples.y.max()) + 1
-    described = [1] if n_classes == 2 else range(n_classes)
+    described = [first] if n_classes == 2 else range(n_classes)
     job = _Job(inducer, data, candidates, order, examples.y, thresholds == "auto")
     heads = []
     with progress("Inducing rules", len(described)) as report:

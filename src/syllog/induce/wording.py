@@ -16,6 +16,7 @@ from syllog.learn import (
     Examples,
     conjoin,
     to_formula,
+    values_named,
 )
 from syllog.rules import (
     Formula,
@@ -52,7 +53,7 @@ def simplified(clauses: Iterable[TableClause]) -> list[TableClause]:
 def to_rule_set(heads: Sequence[Head], data: Binned, examples: Examples) -> RuleSet:
     """One head for two classes, or one for each of more, weighted by smoothed class shares."""
     used = {part.column for head in heads for clause in head.clauses for part in parts_of(clause)}
-    header = examples.header([data.columns[at].name for at in sorted(used)])
+    names, header = [data.columns[at].name for at in sorted(used)], examples.header([])
     classes = header.outputs
     fired = [rows_covered(head.clauses, data) for head in heads]
     counts = _base_counts(heads, examples.y[~np.any(fired, axis=0)], len(classes))
@@ -75,7 +76,8 @@ def to_rule_set(heads: Sequence[Head], data: Binned, examples: Examples) -> Rule
             statements.append(ScoreRule(weights, Predicate(name), round_weight(float(rows.mean()))))
             widest_first = sorted(head.clauses, key=lambda c: -rows_covered([c], data).sum())
             statements += [Implication(_formula(clause, data), name) for clause in widest_first]
-    return RuleSet(statements, header)
+    needed = {name: values_named(statements, name) for name in names}
+    return RuleSet(statements, examples.header(names, needed))
 
 
 def _formula(clause: TableClause, data: Binned) -> Formula:

@@ -61,8 +61,10 @@ class _Test(NamedTuple):
 class _Rows:
     """The weights of rows that are sorted by environment, and sums within each environment."""
 
-    def __init__(self, weight: Floats, environments: NDArray[np.intp]) -> None:
-        self.weight = weight
+    def __init__(
+        self, weight: Floats, environments: NDArray[np.intp], design_effect: float
+    ) -> None:
+        self.weight, self.design_effect = weight, design_effect
         self.codes, self.starts, self.of_row = np.unique(
             environments, return_index=True, return_inverse=True
         )
@@ -104,7 +106,7 @@ class _Model:
         expected = (
             slope if logistic else squares - rows.centred(squares[:, None], rows.weight)[:, 0]
         )
-        self.variance = rows.weight**2 * (squares + expected) / 2
+        self.variance = rows.design_effect * rows.weight**2 * (squares + expected) / 2
 
     def test(self, term: Floats) -> _Test:
         """Score tests of `term` (rows, k): Cochran's Q over the environments' own estimates."""
@@ -220,6 +222,7 @@ def unstable_columns(
     *,
     classify: bool,
     labels: Sequence[object] | None = None,
+    design_effect: float = 1.0,
 ) -> dict[str, str]:
     """Find the columns whose effect on the outcome is not the same in every environment.
 
@@ -239,6 +242,8 @@ def unstable_columns(
         Whether the outcome is a class.
     labels : sequence, optional
         What to call the environment with each code. By default, the code itself.
+    design_effect : float, default 1
+        How many rows are worth one independent row, where rows repeat each other's evidence.
 
     Returns
     -------
@@ -246,7 +251,7 @@ def unstable_columns(
         For each unstable column, in the order of `names`, the reason in words.
     """
     order = np.argsort(environments, kind="stable")
-    rows = _Rows(weight[order] / weight.mean(), environments[order])
+    rows = _Rows(weight[order] / weight.mean(), environments[order], design_effect)
     if len(rows.codes) < 2:
         return {}
     size = len(order) // len(rows.codes)

@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.induction.tasks import with_echoes
+from syllog import SyllogError, SyllogWarning, ZeroShotRuleClassifier
+
+ECHOES = [f"echo{number}" for number in range(8)]
+
+
+def patients(agreements=(0.9, 0.3), n_rows=400):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((n_rows, 4)) < 0.6, columns=list("abcd"))
+    y = (X["a"] & X["b"]).to_numpy() ^ (rng.random(n_rows) < 0.2)
+    site = rng.integers(2, size=n_rows)
+    X = with_echoes(X, y, np.take(agreements, site), rng)
+    return X.assign(site=np.take(["north", "south"], site)), y
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_the_rule_is_that_of_a_table_without_the_echoes(by_name):
+    X, y = patients()
+    assert set(ZeroShotRuleClassifier().fit(X, y).rules_.columns_used) & {*ECHOES}
+    model = ZeroShotRuleClassifier()
+    with pytest.warns(SyllogWarning, match=r"'echo0' \(its effect reverses.*'north'.*'echo7'"):
+        model.fit(X, y, environments="Site" if by_name else X.pop("site").tolist())
+    assert list(model.unstable_) == ECHOES
+    assert list(model.left_out_) == ["site"] * by_name + ECHOES
+    assert model.rules_ == ZeroShotRuleClassifier().fit(X[list("abcd")], y).rules_
+    assert model.fit(X, y).unstable_ == {}
+
+
+def test_a_kept_or_a_steady_column_stays():
+    X, y = patients()
+    with pytest.warns(SyllogWarning):
+        model = ZeroShotRuleClassifier(False, keep="echo0").fit(X, y, environments="site")
+    assert list(model.unstable_) == ECHOES[1:]
+    X, y = patients((0.8, 0.8))
+    assert ZeroShotRuleClassifier(False).fit(X, y, environments="site").unstable_ == {}
+
+
+def test_with_every_column_unstable_the_commoner_class_is_predicted():
+    X, y = patients()
+    with pytest.warns(SyllogWarning):
+        model = ZeroShotRuleClassifier().fit(X[[*ECHOES, "site"]], y, environments="site")
+    assert not model.predict(X).any()
+
+
+def test_copies_of_one_persons_row_are_no_more_evidence():
+    X, y = patients(n_rows=24)
+    person = np.repeat(np.arange(24), 30)
+    model = ZeroShotRuleClassifier(False)
+    model.fit(X[["c", "d", "site"]].iloc[person], y[person], groups=person, environments="site")
+    assert model.unstable_ == {}
+
+
+@pytest.mark.parametrize(
+    ("environments", "message"),
+    [
+        ("sight", "sight"),
+        ([1, 2], "2 values for 400 rows"),
+        (np.arange(400), "give larger environments"),
+        ([None, *"ab" * 199, "a"], "missing in 1 of 400 rows, first in row 1"),
+    ],
+)
+def test_unusable_environments_are_refused(environments, message):
+    with pytest.raises(SyllogError, match=message):
+        ZeroShotRuleClassifier().fit(*patients(), environments=environments)
+
+
+def test_a_single_environment_is_pointed_out():
+    with pytest.warns(SyllogWarning, match="only one value"):
+        ZeroShotRuleClassifier(False).fit(*patients(), environments=np.ones(400))
