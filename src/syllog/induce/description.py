@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaln, gammaln
+from scipy.special import betaln
 
 from syllog.induce.clauses import Clause, Count, combine, parts_of
 from syllog.induce.prior import literals_of
@@ -73,7 +73,7 @@ class Describer:
 
     def _list_nats(self, length: int) -> float:
         """The order of a clause's literals says nothing, which saves a little on long ones."""
-        return _CLAUSE_NATS + length * self._literal_nats - 0.5 * float(gammaln(length + 1))
+        return _CLAUSE_NATS + length * self._literal_nats - 0.5 * math.lgamma(length + 1)
 
     def rows(self, clause: Clause) -> Bits:
         if isinstance(clause, Count):

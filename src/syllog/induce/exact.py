@@ -48,7 +48,7 @@ def exact_rule(
                 key=lambda c: size_of(describer.rows(c) & wanted) / describer.clause_nats(c),
             )
         )
-    cover = _cheapest_cover(describer, list(dict.fromkeys(pool)))
+    cover = _cheapest_cover(describer, list(dict.fromkeys(pool)), most_nats)
     rules = [r for r in (rule, cover) if r and len(r) <= MAX_CLAUSES]
     best = min(rules, key=describer.cost, default=None)
     return best if best and _nats(describer, best) < most_nats else None
@@ -97,15 +97,24 @@ def _has_conflicts(table: NDArray[np.int8], positive: NDArray[np.bool_]) -> bool
     return not set(map(bytes, rows[positive])).isdisjoint(map(bytes, rows[~positive]))
 
 
-def _cheapest_cover(describer: Describer, pool: list[Clause]) -> list[Clause]:
-    """Weighted set cover, as an integer program. A limit on nodes keeps it repeatable."""
+def _cheapest_cover(describer: Describer, pool: list[Clause], most_nats: float) -> list[Clause]:
+    """Weighted set cover, or no clauses if it cannot be had for less than `most_nats`.
+
+    The linear relaxation is quick. It rules out most pools made from noise, and shortlists the
+    clauses for the integer program, whose limit is on nodes and not time, to keep it repeatable.
+    """
     covers = unpack(np.array([describer.rows(clause) for clause in pool]), len(describer.positive))
     demands = np.unique(covers[:, describer.positive].T, axis=0)
+    costs = np.array([describer.clause_nats(clause) for clause in pool])
+    relaxed = milp(costs, constraints=LinearConstraint(demands, lb=1), bounds=Bounds(0, 1))
+    if relaxed.fun >= most_nats:
+        return []
+    shortlist = np.flatnonzero(relaxed.x > 1e-6)
     found = milp(
-        [describer.clause_nats(clause) for clause in pool],
-        constraints=LinearConstraint(demands, lb=1),
-        integrality=np.ones(len(pool)),
+        costs[shortlist],
+        constraints=LinearConstraint(demands[:, shortlist], lb=1),
+        integrality=np.ones(len(shortlist)),
         bounds=Bounds(0, 1),
         options={"node_limit": _COVER_NODES},
     )
-    return [] if found.x is None else [pool[at] for at in np.flatnonzero(found.x > 0.5)]
+    return [] if found.x is None else [pool[at] for at in shortlist[found.x > 0.5]]
