@@ -94,6 +94,19 @@ def test_a_cause_whose_partner_is_commoner_in_one_place_is_cleared():
     assert "a" not in unstable({"a": a, "b": b, "c": c, "d": d}, y, site)
 
 
+def test_beside_echoes_few_other_columns_are_named():
+    named = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        site, y = rng.integers(2, size=(2, 400))
+        agreement = np.hstack([np.where(site, 0.3, 0.9)[:, None]] * 4 + [np.full((400, 12), 0.6)])
+        X = (y[:, None] == 1) == (rng.random(agreement.shape) < agreement)
+        found = unstable(X, y, site)
+        assert list(found)[:4] == ["x0", "x1", "x2", "x3"]
+        named += len(found) - 4
+    assert named <= 4
+
+
 def test_the_reason_gives_the_correlations_and_weights_count_only_as_ratios():
     rng = np.random.default_rng(0)
     site, y = rng.integers(2, size=(2, 500))

@@ -22,9 +22,12 @@ Floats = NDArray[np.float64]
 
 # The chance of naming any column in a table whose environments are all alike.
 _FALSE_ALARMS = 0.01
-# Once the environments are known to differ, a missed echo costs more than a false alarm. Then this
-# share of the named columns may be false alarms (Benjamini and Hochberg's rule).
-_FALSE_DISCOVERIES = 0.05
+# Once the environments are known to differ, the bar is lowered to miss fewer echoes. Then this
+# share of the named columns may be false alarms (Benjamini and Hochberg's rule). It is small,
+# because a column that seems idle by itself may be part of a rule.
+_FALSE_DISCOVERIES = 0.02
+# A column gets a fit of its own only if it shows some effect, at this loose level.
+_SCREENING_LEVEL = 0.05
 # With many rows any difference is significant, so it must also be this share of the evidence for
 # the effect. In two equal environments, that is an effect a quarter weaker in one.
 _LEAST_DIFFERENCE = 0.02
@@ -160,10 +163,9 @@ class _Outcome:
         for name, first in unfitted.items():
             degrees = first.shared_degrees + first.differing_degrees
             # Most columns of a wide table show no effect anywhere, and need no fit of their own.
-            if first.shared + first.differing > chdtri(max(degrees, 1), _FALSE_DISCOVERIES):
+            if first.shared + first.differing > chdtri(max(degrees, 1), _SCREENING_LEVEL):
                 test = tests[name] = self._fit(terms[name]).test(terms[name])
-                is_large = test.excess > _LEAST_DIFFERENCE * (first.strength + test.excess)
-                if is_large and test.differing_degrees:
+                if test.differing_degrees and self._is_large(test, first.strength):
                     chances[name] = chdtrc(test.differing_degrees, test.differing)
         ordered = np.sort(list(chances.values()))
         if not (ordered < self.level).any():
@@ -171,6 +173,15 @@ class _Outcome:
         limits = self.level * _FALSE_DISCOVERIES / _FALSE_ALARMS * np.arange(1, len(ordered) + 1)
         limit = limits[ordered < limits].max()
         return {name: tests[name] for name, chance in chances.items() if chance < limit}
+
+    def _is_large(self, test: _Test, strength: float) -> bool:
+        """Whether the difference matters beside the `strength` of the effect that is shared.
+
+        Losing a strong cause by chance is costly. So unless the difference rivals the effect, only
+        the part of it that is beyond chance counts.
+        """
+        beyond_chance = test.differing - chdtri(test.differing_degrees, self.level)
+        return bool(test.excess > strength or beyond_chance > _LEAST_DIFFERENCE * strength)
 
     def _fit(self, *terms: Floats) -> _Model:
         return _Model(self.rows, self.y, self.logistic, terms)
