@@ -3,7 +3,15 @@ import pandas as pd
 import pytest
 
 from benchmarks.induction.tasks import with_echoes
-from syllog import SyllogError, SyllogWarning, ZeroShotRuleClassifier
+from syllog import (
+    RuleClassifier,
+    RuleRegressor,
+    RuleSet,
+    SyllogError,
+    SyllogWarning,
+    ZeroShotRuleClassifier,
+)
+from syllog.cli import main
 
 ECHOES = [f"echo{number}" for number in range(8)]
 
@@ -71,3 +79,49 @@ def test_unusable_environments_are_refused(environments, message):
 def test_a_single_environment_is_pointed_out():
     with pytest.warns(SyllogWarning, match="only one value"):
         ZeroShotRuleClassifier(False).fit(*patients(), environments=np.ones(400))
+
+
+@pytest.mark.parametrize("learner", [RuleClassifier, RuleRegressor])
+def test_the_table_learners_leave_out_the_same_columns(learner):
+    X, y = patients()
+    site, weight = X.pop("site").to_numpy(copy=True), np.arange(400) % 9 / 8
+    site[weight == 0] = None  # A row of weight 0 is absent, so it needs no environment.
+    y = y.astype(int)
+    with pytest.warns(SyllogWarning, match="left out as unstable"):
+        model = learner().fit(X, y, weight, environments=site)
+    assert list(model.unstable_) == ECHOES
+    assert model.rules_ == learner().fit(X[list("abcd")], y, weight).rules_
+
+
+def test_a_table_of_counts_has_the_evidence_of_its_rows():
+    X, y = patients()
+    counts = X[["a", "echo0", "site"]].assign(y=y).value_counts().reset_index()
+    X, y, n = counts[["a", "echo0"]], counts["y"], counts["count"]
+    with pytest.warns(SyllogWarning, match="left out as unstable"):
+        model = RuleClassifier().fit(X, y, n, environments=counts["site"])
+    assert list(model.unstable_) == ["echo0"]
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_a_large_table_takes_environments_too(in_memory, tmp_path, monkeypatch):
+    X, y = patients()
+    X.assign(y=y).to_parquet(tmp_path / "rows.parquet")
+    monkeypatch.setattr("syllog.learn.large.sources.LARGE_ROWS", 10)
+    given = (X, y, X.pop("site")) if in_memory else (tmp_path / "rows.parquet", "y", "site")
+    with pytest.warns(SyllogWarning, match="left out as unstable"):
+        model = RuleClassifier().fit(*given[:2], environments=given[2])
+    assert list(model.unstable_) == ECHOES
+    assert set(model.rules_.columns_used) == {"a", "b"}
+
+
+@pytest.mark.filterwarnings("default")
+@pytest.mark.parametrize("command", [["induce", "--no-refine"], ["fit", "--ignore", "site"]])
+def test_the_commands_name_the_unstable_columns(command, tmp_path, capsys):
+    X, y = patients()
+    X.assign(sick=y).to_csv(tmp_path / "rows.csv", index=False)
+    options = [str(tmp_path / "rows.csv"), "--target", "sick", "--environment", "Site"]
+    assert main([*command, *options]) == 0
+    printed = capsys.readouterr()
+    assert set(RuleSet.parse(printed.out).columns_used) == {"a", "b"}
+    assert printed.err.count("left out as unstable: 'echo0'") == 1
+    assert "cross-validation" in printed.out

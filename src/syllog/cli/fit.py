@@ -62,6 +62,7 @@ def fit(
     positive: options.Positive = None,
     entity: options.Entity = None,
     time: options.Time = None,
+    environment: options.Environment = None,
     weight: options.Weight = None,
     event: Annotated[str | None, typer.Option(metavar="COLUMN", help=_EVENT)] = None,
     exposure: Annotated[str | None, typer.Option(metavar="COLUMN", help=_EXPOSURE)] = None,

@@ -15,7 +15,7 @@ def induce(
     target: options.Target,
     output: options.Output = None,
     refine: Annotated[
-        bool, typer.Option(help="Choose among a few passes, and prune or swap literals.")
+        bool, typer.Option(help="Improve the rule against the rows, and look for an exact one.")
     ] = True,
     thresholds: Annotated[
         str, typer.Option(metavar="N", help="For each number column: a count, auto or median.")
@@ -23,6 +23,7 @@ def induce(
     positive: options.Positive = None,
     entity: options.Entity = None,
     time: options.Time = None,
+    environment: options.Environment = None,
     ignore: options.Ignore = None,
     keep: options.Keep = None,
     weights: Annotated[
@@ -37,5 +38,11 @@ def induce(
     inducer = {"refine": refine, "thresholds": count, "weights": weights, "device": device}
     roles = {"target": target, "entity": entity, "time": time, "ignore": ignore, "keep": keep}
     fit_and_print(
-        data=data, output=output, reading=reading, positive=positive, inducer=inducer, **roles
+        data=data,
+        output=output,
+        reading=reading,
+        positive=positive,
+        environment=environment,
+        inducer=inducer,
+        **roles,
     )

@@ -47,6 +47,10 @@ Entity = Annotated[
     str | None,
     column("The column that tells whom each row is about. Default: an identifier that repeats."),
 ]
+Environment = Annotated[
+    str | None,
+    column("A site or a period. Columns whose effect differs between its values are left out."),
+]
 Time = Annotated[
     str | None,
     column("Score on the latest rows by this column. Default: a date that the rules read."),

@@ -13,7 +13,7 @@ from syllog.induce.induction import induce_rules
 from syllog.induce.network import Inducer
 from syllog.induce.variables import Thresholds
 from syllog.induce.weights import load_inducer
-from syllog.learn import MAX_BINS, BaseRuleSetClassifier, as_names, keep_to_stable
+from syllog.learn import MAX_BINS, BaseRuleSetClassifier
 from syllog.tables import Value, as_table
 from syllog.training import choose_device
 
@@ -117,11 +117,9 @@ class ZeroShotRuleClassifier(BaseRuleSetClassifier):
                 f"the table has {count:,} columns and induction's limit is {MAX_COLUMNS:,}; "
                 "drop some"
             )
-        examples = self._examples(X, y, None, keep=self.keep, groups=groups)
-        self.unstable_: dict[str, str] = {}
-        if environments is not None:
-            examples, self.unstable_ = keep_to_stable(examples, environments, as_names(self.keep))
-            self.left_out_ = examples.left_out
+        examples = self._examples(
+            X, y, None, keep=self.keep, groups=groups, environments=environments
+        )
         described = (
             1 if self.positive is None else (examples.classes or ()).index(examples.positive)
         )

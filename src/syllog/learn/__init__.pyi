@@ -39,7 +39,6 @@ from .prepare.folds import assign_folds as assign_folds
 from .prepare.folds import group_codes as group_codes
 from .prepare.identifiers import find_entity as find_entity
 from .prepare.identifiers import find_identifiers as find_identifiers
-from .prepare.stable_columns import keep_to_stable as keep_to_stable
 from .prepare.times import moments_of as moments_of
 from .prepare.times import time_among as time_among
 from .scorecard.estimator import ScorecardClassifier as ScorecardClassifier

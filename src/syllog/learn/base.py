@@ -32,6 +32,7 @@ class TableEstimator(BaseEstimator):
         keep: Collection[str] = (),
         groups: Any = None,
         exposure: Any = None,
+        environments: Any = None,
     ) -> Examples:
         """Check the training data, and set the fitted attributes that describe it."""
         examples = check_examples(
@@ -43,6 +44,7 @@ class TableEstimator(BaseEstimator):
             keep=as_names(keep),
             groups=groups,
             exposure=exposure,
+            environments=environments,
             positive=getattr(self, "positive", None),
         )
         self._describe(examples, y)
@@ -52,6 +54,7 @@ class TableEstimator(BaseEstimator):
         self._names = examples.table.names
         self.n_features_in_ = len(self._names)
         self.left_out_ = examples.left_out
+        self.unstable_ = examples.unstable
         self.entity_ = examples.entity
         self.__dict__.pop("feature_names_in_", None)
         if examples.table.named:

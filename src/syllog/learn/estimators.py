@@ -52,7 +52,14 @@ class _RuleSearch(TableEstimator):
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = 0
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        environments: Any = None,
+    ) -> Self:
         """Learn `rules_`.
 
         Parameters
@@ -69,25 +76,39 @@ class _RuleSearch(TableEstimator):
             Whom each row is about, such as a patient, or the name of the column that tells. The
             default is an identifier that repeats. The column stays out of the rules, and the rows
             of one entity do not count as independent evidence.
+        environments : column or str, optional
+            Where or when each row was gathered, or the name of the column that tells. Columns
+            whose effect differs between environments are left out, and named in `unstable_`.
 
         Returns
         -------
         self
             The fitted estimator.
         """
-        return self._fit(X, y, sample_weight, groups)
+        return self._fit(X, y, sample_weight, groups, None, environments)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, exposure: Any = None) -> Self:
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, exposure: Any, environments: Any
+    ) -> Self:
         settings = self.settings()
         X, is_large = as_source(X, y, settings.start_from)
         if is_large:
             from syllog.learn.large.fit import learn_large
 
             given = (flat(y), sample_weight, groups)
-            examples, self._path = learn_large(X, *given, settings, is_classifier(self), exposure)
+            examples, self._path = learn_large(
+                X, *given, settings, is_classifier(self), exposure, environments
+            )
         else:
             examples = self._examples(
-                X, y, sample_weight, settings.class_weight, self.keep, groups, exposure
+                X,
+                y,
+                sample_weight,
+                settings.class_weight,
+                self.keep,
+                groups,
+                exposure,
+                environments,
             )
             examples = continuing(examples, settings.start_from, settings.positive is None)
             settings = with_objective(examples, settings, examples.y.min())
@@ -214,7 +235,9 @@ class RuleClassifier(BaseRuleSetClassifier, _RuleSearch):
     positive_ : label or None
         Of two classes, the one that the rules score.
     left_out_ : dict
-        For each column that was left out as an identifier, the reason.
+        For each column that was left out, such as an identifier, the reason.
+    unstable_ : dict
+        The same for those whose effect differs between the `environments` given to `fit`.
     entity_ : str or None
         The column whose rows were kept together.
 
@@ -266,7 +289,9 @@ class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
     feature_importances_ : ndarray
         Each column's share of how far the rules move the score.
     left_out_ : dict
-        For each column that was left out as an identifier, the reason.
+        For each column that was left out, such as an identifier, the reason.
+    unstable_ : dict
+        The same for those whose effect differs between the `environments` given to `fit`.
     entity_ : str or None
         The column whose rows were kept together.
 
@@ -281,7 +306,13 @@ class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
     loss: str | Objective = "auto"
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, exposure: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        exposure: Any = None,
+        environments: Any = None,
     ) -> Self:
         """Learn `rules_`.
 
@@ -292,7 +323,7 @@ class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
             other arguments are then the names of its columns.
         y : column
             The numbers to predict.
-        sample_weight, groups : column, optional
+        sample_weight, groups, environments : column, optional
             As for `RuleClassifier.fit`.
         exposure : column or str, optional
             How long or how much each row was at risk, or the name of the column that tells. The
@@ -303,4 +334,4 @@ class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
         self
             The fitted estimator.
         """
-        return self._fit(X, y, sample_weight, groups, exposure)
+        return self._fit(X, y, sample_weight, groups, exposure, environments)

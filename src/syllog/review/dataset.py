@@ -33,7 +33,8 @@ class Dataset:
     `entity_column` names the column of `X`, if any, that `groups` came from. `is_found` says that
     the user did not name that column, and syllog found it. `exposure` names the column of `X`, if
     any, that holds the exposures. If `event` names a column, `y` holds the signed times that
-    `follow_up` makes of it and the target.
+    `follow_up` makes of it and the target. `environment` names the column of `X`, if any, that
+    tells where or when each row was gathered.
     """
 
     X: pd.DataFrame
@@ -45,6 +46,7 @@ class Dataset:
     is_found: bool
     event: str | None = field(default=None, kw_only=True)
     exposure: str | None = field(default=None, kw_only=True)
+    environment: str | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, frame: pd.DataFrame, options: FitOptions) -> "Dataset":
@@ -60,8 +62,9 @@ class Dataset:
         given = options.weight, options.entity, options.time
         weight, entity, time = (x and find_column(names, x) for x in given)
         exposure = options.exposure and find_column(names, options.exposure)
+        environment = options.environment and find_column(names, options.environment)
         roles = {"weight": weight, "entity": entity, "time": time, "exposure": exposure}
-        for role, name in roles.items():
+        for role, name in (roles | {"environment": environment}).items():
             if name == target:
                 raise SyllogError(
                     f"{target!r} cannot be both the target and the {role}; name another"
@@ -71,8 +74,9 @@ class Dataset:
         is_found = entity is None
         entity = entity or entity_among(frame.drop(columns=[target, weight or target]), keep)
         weights, groups, times = (frame[x] if x else None for x in (weight, entity, time))
-        X = frame[[name for name in names if name not in unused or name == exposure]]
-        return cls(X, frame[target], weights, groups, times, entity, is_found, exposure=exposure)
+        X = frame[[name for name in names if name not in unused or name in (exposure, environment)]]
+        named = {"exposure": exposure, "environment": environment}
+        return cls(X, frame[target], weights, groups, times, entity, is_found, **named)
 
     @classmethod
     def _of_follow_up(cls, frame: pd.DataFrame, options: FitOptions, event: str) -> "Dataset":
@@ -135,6 +139,7 @@ class Dataset:
             is_found=False,
             exposure=self.exposure,
             event=self.event,
+            environment=self.environment,
         )
 
     def with_columns(self, X: pd.DataFrame) -> "Dataset":
@@ -179,6 +184,9 @@ class Dataset:
             given["groups"] = column if is_in_table else self.groups
         elif is_in_table and column not in kept_by(model):
             X = X.loc[:, [str(name) != column for name in X]]
+        # The refits for a score get neither this column nor those that it showed to be unstable.
+        if self.environment in {*X}:
+            given["environments"] = self.environment
         return model.fit(X, self.outcome, **given)
 
     def warn_of_lone_class(self) -> None:

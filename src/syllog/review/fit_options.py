@@ -31,6 +31,9 @@ class FitOptions:
         As in `RuleRegressor`.
     event : str, optional
         The column that tells whether the event came. The target then holds each row's time.
+    environment : str, optional
+        The column that tells where or when each row was gathered. Only effects that hold in each
+        environment are kept.
     ignore, keep : sequence of str, optional
         Columns to keep out of the rules, and columns to use although they look like identifiers.
     task : {"classification", "regression"}, optional
@@ -88,6 +91,7 @@ class FitOptions:
     weight: str | None = None
     event: str | None = None
     exposure: str | None = None
+    environment: str | None = None
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
     # The model.
@@ -147,6 +151,8 @@ class FitOptions:
             raise SyllogError(
                 f"{report} cannot hold both the rules and the report; name another file"
             )
+        if self.environment and (self.network or self.event):
+            raise SyllogError("--model and --event take no --environment; leave one side out")
         if (self.group or self.compare) and not report:
             raise SyllogError("--group and --compare are parts of the report; add --report FILE")
         if self.horizon is not None and not (self.event and report):

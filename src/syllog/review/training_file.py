@@ -32,6 +32,8 @@ class Sampled(Dataset):
             is_found_again = self.is_found and self.entity_column in self.X
             groups = None if is_found_again else self.entity_column
             given = {} if self.exposure is None else {"exposure": self.exposure}
+            if self.environment is not None:
+                given["environments"] = self.environment
             return model.fit(rows, self.y.name, weight, groups, **given)
 
     def warn_of_lone_class(self) -> None:
@@ -56,7 +58,7 @@ def read_dataset(
         if start is not None:
             reading = follow_file(start, cells, given).conventions.options
         needed = options.target, options.event, options.weight, options.time, options.exposure
-        frame = cells.to_frame(ignored=options.ignore, needed=needed)
+        frame = cells.to_frame(ignored=options.ignore, needed=(*needed, options.environment))
     rows = Dataset.of(frame, options)
     as_text = {find_column(list(frame), name) for name in reading.get("text") or ()}
     if rows.y.name not in as_text:

@@ -88,6 +88,10 @@ class Space:
         if self.monotone and len(examples.classes or ()) > 2:
             raise SyllogError("monotone needs a number or two classes to predict; leave it out")
         for name in (*self.monotone, *constraints.ordered, *constraints.special):
+            if name in examples.unstable:
+                raise SyllogError(
+                    f"{name!r} is unstable between environments; to use it, add keep (--keep)"
+                )
             if name in examples.left_out:
                 raise SyllogError(
                     f"{name!r} looks like an identifier; to use it, add keep (--keep)"

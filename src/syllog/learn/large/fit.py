@@ -53,9 +53,10 @@ def learn_large(
     settings: Settings,
     classify: bool,
     exposure: Any = None,
+    environments: Any = None,
 ) -> tuple[Examples, FittedPath]:
     """The sample and the rules. Unless `X` is a `Table`, `y` and the weights are column names."""
-    with drawn(X, y, sample_weight, groups, settings, classify, exposure) as large:
+    with drawn(X, y, sample_weight, groups, settings, classify, exposure, environments) as large:
         sample, population, rates = large
         settings = with_objective(sample, settings, population.least)
         if (rates == 1).all():
@@ -73,9 +74,10 @@ def drawn(
     settings: Settings,
     classify: bool,
     exposure: Any = None,
+    environments: Any = None,
 ) -> Iterator[Drawn]:
     """Check the rows and draw a sample. The population can be queried until the block ends."""
-    target, added = series_name(y, "target"), None
+    target, added, place = series_name(y, "target"), None, None
     per = exposure if isinstance(exposure, str) else series_name(exposure, "exposure")
     if isinstance(X, Table):
         if not isinstance(exposure, str | None):
@@ -90,8 +92,10 @@ def drawn(
             X, added = _with_column(
                 X, Numbers(group_codes(one_per_row(groups, "groups", X.n_rows)))
             )
+        if not isinstance(environments, str | None):
+            X, place = _with_column(X, one_per_row(environments, "environments", X.n_rows))
     elif not isinstance(y, str) or not all(
-        isinstance(name, str | None) for name in (sample_weight, groups, exposure)
+        isinstance(name, str | None) for name in (sample_weight, groups, exposure, environments)
     ):
         raise SyllogError(
             "for a path or a Spark table, give y and the other columns by their names"
@@ -117,7 +121,7 @@ def drawn(
             settings.objective.check_target(population.least, population.greatest, target)
         rates = _rates(population.counts)
         table, unusable = engine.sample(population.share(rates), settings.seed)
-        others = {*columns, added, None if is_named else exposure}
+        others = {*columns, added, place, None if is_named else exposure}
         features = _features(table, engine, others, unusable, population, settings.start_from)
         labels, weight = (None if name is None else table[name] for name in columns)
         sample = check_examples(
@@ -130,6 +134,7 @@ def drawn(
             groups=groups if added is None else table[added],
             positive=settings.positive,
             exposure=exposure if is_named else exposure and _series(table[exposure], per),
+            environments=environments if place is None else table[place],
         )
         sample = continuing(sample, settings.start_from, settings.positive is None)
         yield Drawn(sample, population, rates)

@@ -16,6 +16,7 @@ from syllog.learn.prepare.entities import design_effect, likeness
 from syllog.learn.prepare.exposure import checked_exposure, warn_of_unexposed
 from syllog.learn.prepare.folds import group_codes
 from syllog.learn.prepare.identifiers import find_entity, find_identifiers
+from syllog.learn.prepare.stable_columns import keep_to_stable
 from syllog.learn.prepare.standard_order import in_standard_order
 from syllog.rules import Floats, Header, label_key
 from syllog.tables import (
@@ -44,8 +45,8 @@ class Examples:
     """Checked training rows, without those of weight 0.
 
     `y` holds numbers, or positions in `classes`, which are sorted. Rules may use the columns in
-    `names`; `left_out` gives the reason for each identifier. Of two classes, `positive` is the one
-    that the rules score.
+    `names`; `left_out` gives the reason for each of the others, and `unstable` for those whose
+    effect differs between environments. Of two classes, `positive` is the one that the rules score.
 
     `weight` sums to the number of independent rows that would be as much evidence. In a table of
     counts, each row has been repeated by its count. Of other weights only the ratios count, and
@@ -71,6 +72,7 @@ class Examples:
     entity: str | None = None
     design_effects: dict[str, float] = field(default_factory=dict)
     exposure: str | None = None
+    unstable: dict[str, str] = field(default_factory=dict)
 
     def class_order(self) -> NDArray[np.intp]:
         """Positions in `classes`, commonest first: an order in which the labels play no part."""
@@ -107,12 +109,14 @@ def check_examples(
     positive: Value | None = None,
     may_be_counts: bool = True,
     exposure: Any = None,
+    environments: Any = None,
 ) -> Examples:
     """Refuse what cannot be learned from, and leave out identifiers other than those in `keep`.
 
     `groups` is each row's entity, or the name of the column that holds it. By default that is an
     identifier that repeats. `positive` is by default 1, true or yes, or else the rarer class.
     `exposure` is each row's exposure, or the name of the column that holds it.
+    `environments`, given like `groups`, leaves out the columns whose effect differs between them.
     """
     table = _checked_table(X)
     target = target or series_name(y, "target")
@@ -120,6 +124,8 @@ def check_examples(
     weight = given = checked_weights(sample_weight, table.n_rows)
     entity = find_column(table.names, groups) if isinstance(groups, str) else None
     entities = None if groups is None or entity else one_per_row(groups, "groups", table.n_rows)
+    if is_per_row := not isinstance(environments, str | None):
+        environments = one_per_row(environments, "environments", table.n_rows)
     _refuse_missing(outcome.missing() & (weight > 0), target)
     per, exposed = _exposures(exposure, table)
     if per is not None:
@@ -137,6 +143,7 @@ def check_examples(
         table, outcome, weight = table.take(rows), outcome.take(rows), weight[rows]
         exposed = exposed[rows]
         given, entities = given[rows], None if entities is None else entities.take(rows)
+        environments = environments.take(rows) if is_per_row else environments
     classes, values = _classes(outcome, target) if classify else (None, as_numbers(outcome, target))
     # An exposure is known only afterwards, and a claim often cuts it short. No rule may read it.
     aside = [per] if per in table.names and per not in keep else []
@@ -154,16 +161,17 @@ def check_examples(
         weight = counts * factors * (counts @ factors) / (counts @ factors**2)
         table, values, exposed = table.take(rows), values[rows], exposed[rows]
         codes = None if codes is None else codes[rows]
+        environments = environments.take(rows) if is_per_row else environments
     else:
         weight = effective(weight)
     examples = Examples(
         table, names, left_out, target, classes, values, weight, None, codes, entity
     )
     examples = _discounted(replace(examples, positive=_positive(positive, examples)))
-    if per is None:
-        return examples
-    weight = reweighted(examples.weight, exposed)
-    return replace(examples, y=values / exposed, weight=weight, exposure=per)
+    if per is not None:
+        weight = reweighted(examples.weight, exposed)
+        examples = replace(examples, y=values / exposed, weight=weight, exposure=per)
+    return examples if environments is None else keep_to_stable(examples, environments, keep)
 
 
 def reweighted(weight: Floats, factors: Floats | float) -> Floats:

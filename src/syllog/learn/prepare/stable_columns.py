@@ -2,24 +2,26 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, warn
 from syllog.learn.prepare.environments import unstable_columns
-from syllog.learn.prepare.examples import Examples, one_per_row
 from syllog.tables import Categories, Column, Numbers, conform, find_column
+
+if TYPE_CHECKING:
+    from syllog.learn.prepare.examples import Examples
 
 _FEWEST_ROWS = 5  # in the largest environment; fewer means a date or an identifier was named
 _REASONS_IN_A_WARNING = 3
 
 
 def keep_to_stable(
-    examples: Examples, environments: Any, keep: Collection[str] = ()
-) -> tuple[Examples, dict[str, str]]:
-    """The examples without their unstable columns, and the reason for each of those.
+    examples: "Examples", environments: str | Numbers | Categories, keep: Collection[str]
+) -> "Examples":
+    """The examples with their unstable columns left out.
 
     `environments` has a value for each row of the examples, or names one of their columns. That
     column is left out too, since new rows come from new environments. Those in `keep` stay.
@@ -31,8 +33,7 @@ def keep_to_stable(
         if name not in keep:
             left_out.setdefault(name, "it tells each row's environment")
     else:
-        name = "environments"
-        codes, labels = _numbered(one_per_row(environments, name, table.n_rows), name)
+        codes, labels = _numbered(environments, "environments")
     found = unstable_columns(
         table,
         [name for name in examples.names if name not in left_out],
@@ -52,7 +53,7 @@ def keep_to_stable(
         warn(f"left out as unstable: {listed}; to use one anyway, name it in keep (--keep)")
     left_out |= unstable
     names = tuple(name for name in examples.names if name not in left_out)
-    return replace(examples, names=names, left_out=left_out), unstable
+    return replace(examples, names=names, left_out=left_out, unstable=unstable)
 
 
 def _numbered(data: Numbers | Categories, name: str) -> tuple[NDArray[np.intp], list[str]]:
