@@ -66,7 +66,7 @@ def with_parts(
 def combine(clause: tuple[Part, ...] | Count[Part], truths: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Where the clause holds, from the `truths` (parts, rows) of its parts."""
     if not isinstance(clause, Count):
-        return truths.all(axis=0)
+        return np.asarray(truths.all(axis=0))
     size = len(clause.members)
     accepts = np.array([number in clause.accepted for number in range(size + 1)])
     return accepts[truths[:size].sum(axis=0)] & truths[size:].all(axis=0)

@@ -301,7 +301,7 @@ def _term(data: Numbers | Categories, rows_per_environment: int) -> Floats:
     parts: list[NDArray[Any]] = [missing]
     if isinstance(data, Categories):
         counts = np.bincount(data.codes[~missing], minlength=len(data.levels))
-        commonest = np.lexsort(([str(level) for level in data.levels], -counts))
+        commonest = np.lexsort((np.array([str(level) for level in data.levels]), -counts))
         # The rarest category is what the others leave, and needs no indicator.
         listed = min(np.count_nonzero(counts) - 1, max(most, 3), _MOST_CATEGORIES)
         parts += [data.codes == code for code in commonest[: max(listed, 0)]]
