@@ -94,6 +94,16 @@ def test_a_cause_whose_partner_is_commoner_in_one_place_is_cleared():
     assert "a" not in unstable({"a": a, "b": b, "c": c, "d": d}, y, site)
 
 
+def test_a_factor_that_is_the_same_everywhere_holds_though_the_base_rate_differs():
+    rng = np.random.default_rng(0)
+    site, young = rng.integers(2, size=(2, 4000))
+    claims = rng.poisson(0.3 * 4.0**site * 3.0**young)
+    echo = (claims > 0) == (rng.random(4000) < np.where(site, 0.3, 0.9))
+    X = {"young": young, "echo": echo}
+    assert list(unstable(X, claims, site, classify=False)) == ["echo"]
+    assert "young" in unstable(X, claims - 100, site, classify=False)
+
+
 def test_beside_echoes_few_other_columns_are_named():
     named = 0
     for seed in range(20):

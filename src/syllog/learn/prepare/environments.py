@@ -10,7 +10,7 @@ Such a column is cleared if the difference goes away once other columns are allo
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from scipy.special import chdtrc, chdtri, expit
 from syllog.tables import Categories, Numbers, Table
 
 Floats = NDArray[np.float64]
+Link = Literal["identity", "logit", "log"]
 
 # The chance of naming any column in a table whose environments are all alike.
 _FALSE_ALARMS = 0.01
@@ -84,31 +85,31 @@ class _Rows:
 
 
 class _Model:
-    """A linear or logistic fit, with shared `terms` and an intercept for each environment."""
+    """A generalised linear fit, with shared `terms` and an intercept for each environment."""
 
-    def __init__(self, rows: _Rows, y: Floats, logistic: bool, terms: Sequence[Floats]) -> None:
+    def __init__(self, rows: _Rows, y: Floats, link: Link, terms: Sequence[Floats]) -> None:
         self.rows = rows
         design = np.hstack([np.empty((len(y), 0)), *terms])
-        score, self.residual, slope = np.zeros_like(y), y, np.ones_like(y)
-        self.curvature = rows.weight
-        for step in range(1 + (_NEWTON_STEPS if logistic else 1)):
-            if step:
-                target = score + self.residual / slope
-                both = rows.centred(np.column_stack([design, target]), self.curvature)
-                gram = both.T @ (both * self.curvature[:, None])
-                # The small ridge keeps a fit finite where the terms separate the classes.
-                ridge = 0.01 * np.eye(design.shape[1])
-                coefficients = np.linalg.solve(gram[:-1, :-1] + ridge, gram[:-1, -1])
-                self.effects = design @ coefficients
-                score = target - both[:, -1] + both[:, :-1] @ coefficients
-            mean = expit(score) if logistic else score
-            slope = np.maximum(mean * (1 - mean), 1e-4) if logistic else slope
-            self.residual, self.curvature = y - mean, rows.weight * slope
+        score = np.zeros_like(y)
+        mean, slope = _mean_and_slope(score, link)
+        for _ in range(1 if link == "identity" else _NEWTON_STEPS):
+            target, curvature = score + (y - mean) / slope, rows.weight * slope
+            both = rows.centred(np.column_stack([design, target]), curvature)
+            gram = both.T @ (both * curvature[:, None])
+            # The small ridge keeps a fit finite where the terms separate the classes.
+            ridge = 0.01 * np.eye(design.shape[1])
+            coefficients = np.linalg.solve(gram[:-1, :-1] + ridge, gram[:-1, -1])
+            fitted = target - both[:, -1] + both[:, :-1] @ coefficients
+            # Under the log link a full step upwards overshoots by orders of magnitude.
+            score = np.minimum(fitted, score + 1.5) if link == "log" else fitted
+            mean, slope = _mean_and_slope(score, link)
+        self.effects, self.residual = design @ coefficients, y - mean
+        self.curvature = rows.weight * slope
         # Squared residuals allow for a wrong model, and the model's variance for too few rows.
-        squares = self.residual**2
-        expected = (
-            slope if logistic else squares - rows.centred(squares[:, None], rows.weight)[:, 0]
-        )
+        squares, expected = self.residual**2, slope
+        if link != "logit":
+            ratios = (squares / slope)[:, None]
+            expected = slope * (ratios - rows.centred(ratios, self.curvature))[:, 0]
         self.variance = rows.design_effect * rows.weight**2 * (squares + expected) / 2
 
     def test(self, term: Floats) -> _Test:
@@ -128,8 +129,8 @@ class _Model:
 class _Outcome:
     """The tests of columns against one outcome: a number, or one class against the rest."""
 
-    def __init__(self, rows: _Rows, y: Floats, logistic: bool, level: float) -> None:
-        self.rows, self.y, self.logistic, self.level = rows, y, logistic, level
+    def __init__(self, rows: _Rows, y: Floats, link: Link, level: float) -> None:
+        self.rows, self.y, self.link, self.level = rows, y, link, level
 
     def unstable(self, terms: dict[str, Floats]) -> list[str]:
         """The columns whose effect differs, for no reason that the other columns give."""
@@ -184,7 +185,7 @@ class _Outcome:
         return bool(test.excess > strength or beyond_chance > _LEAST_DIFFERENCE * strength)
 
     def _fit(self, *terms: Floats) -> _Model:
-        return _Model(self.rows, self.y, self.logistic, terms)
+        return _Model(self.rows, self.y, self.link, terms)
 
     def _explains(
         self, others: list[Floats], joint: list[Floats], term: Floats, alone: _Test
@@ -272,10 +273,25 @@ def unstable_columns(
     level = _FALSE_ALARMS / max(1, len(terms) * len(targets))
     reasons: dict[str, str] = {}
     for y in targets:
-        tests = _Outcome(rows, y, classify, level)
-        for name in tests.unstable(terms):
+        tests = _Outcome(rows, y, "logit" if classify else "identity", level)
+        unstable = tests.unstable(terms)
+        if unstable and not classify and outcome.min() >= 0:
+            # Amounts and rates may be multiplied by their causes. An effect that is the same
+            # factor everywhere holds too, though it adds more where the base is higher.
+            amounts = outcome[order] / outcome.max()
+            by_factor = _Outcome(rows, amounts / amounts.mean(), "log", level).unstable(terms)
+            unstable = [name for name in unstable if name in by_factor]
+        for name in unstable:
             reasons.setdefault(name, _reason(*tests.contrast(terms[name]), labels))
     return {name: reasons[name] for name in names if name in reasons}
+
+
+def _mean_and_slope(score: Floats, link: Link) -> tuple[Floats, Floats]:
+    """The expected outcome, and how fast it rises with the score. A floor keeps steps finite."""
+    if link == "identity":
+        return score, np.ones_like(score)
+    mean = expit(score) if link == "logit" else np.exp(score)
+    return mean, np.maximum(mean * (1 - mean) if link == "logit" else mean, 1e-4)
 
 
 def _targets(outcome: NDArray[Any], classify: bool) -> list[Floats]:
