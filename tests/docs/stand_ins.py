@@ -11,7 +11,10 @@ from syllog.vision.words import DEFAULT_BACKBONE
 from tests.learn.tables import loans
 
 # Of an option that is given twice, the last counts.
-QUICKER = {"pretrain": "--steps 1 --batch-size 2 --validation-batches 1", "train": "--epochs 1"}
+QUICKER = {
+    "pretrain": "--steps 1 --counting-steps 1 --batch-size 2 --validation-batches 1",
+    "train": "--epochs 1",
+}
 
 
 def write_tables():
