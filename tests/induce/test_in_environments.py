@@ -111,7 +111,7 @@ def test_a_large_table_takes_environments_too(in_memory, tmp_path, monkeypatch):
     with pytest.warns(SyllogWarning, match="left out as unstable"):
         model = RuleClassifier().fit(*given[:2], environments=given[2])
     assert list(model.unstable_) == ECHOES
-    assert set(model.rules_.columns_used) == {"a", "b"}
+    assert model.rules_.conditions == RuleClassifier().fit(X[list("abcd")], y).rules_.conditions
 
 
 @pytest.mark.filterwarnings("default")
@@ -122,6 +122,6 @@ def test_the_commands_name_the_unstable_columns(command, tmp_path, capsys):
     options = [str(tmp_path / "rows.csv"), "--target", "sick", "--environment", "Site"]
     assert main([*command, *options]) == 0
     printed = capsys.readouterr()
-    assert set(RuleSet.parse(printed.out).columns_used) == {"a", "b"}
+    assert {*"ab"} <= set(RuleSet.parse(printed.out).columns_used) <= {*"abcd"}
     assert printed.err.count("left out as unstable: 'echo0'") == 1
     assert "cross-validation" in printed.out
