@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from syllog import RuleSet, SoftLogitAND, SyllogError
 from syllog.explain import (
@@ -86,14 +87,30 @@ def test_pruning_equals_dropping_the_weak_rules():
 
 @pytest.mark.parametrize(("name", "task"), EVERY)
 def test_a_sufficient_explanation_suffices_and_has_nothing_to_spare(name, task):
-    model, tolerance = trained(name, task), 0.1 if task == "regression" else None
-    for x in X[:4]:
-        found = minimal_sufficient_explanation(model, x, tolerance=tolerance)
+    model, tolerance = trained(name, task), 0.1 if task == "regression" else np.inf
+    numbers = np.arange(sum(model.layer_sizes))
+    rows = torch.tensor(X)
+    with torch.no_grad():
+        added = activations = model.trace(rows).activations
+        if is_mixture := hasattr(model.head, "experts"):
+            added = activations[..., None] * model.head.experts(model.facts(rows))
+    for at, x in enumerate(X[:4]):
+        found = minimal_sufficient_explanation(model, x, tolerance=tolerance, X_ref=X)
 
-        def suffices(rules, x=x):
-            keep = np.isin(np.arange(sum(model.layer_sizes)), rules)
-            kept = intervene(model, x, keep=keep, freeze=True).predictions[0]
-            return abs(kept - intervene(model, x).predictions[0]) <= (tolerance or 0)
+        def suffices(rules, at=at):
+            parts = torch.stack(
+                [added[at, r] if r in rules else added[:, r].mean(0) for r in numbers]
+            )
+            with torch.no_grad():
+                scores = (
+                    parts.sum(0) + model.head.bias if is_mixture else model.head(parts[None])[0]
+                )
+            whole = run(model, X[at])
+            if task == "regression":
+                return abs(scores.item() - whole[0]) <= tolerance
+            return decide(scores.numpy()[None] if len(scores) > 1 else scores, task) == decide(
+                whole, task
+            )
 
         assert found["pred_preserved"]
         assert suffices(found["kept"])

@@ -1,3 +1,5 @@
+from .average_row import scores_against as scores_against
+from .average_row import usual_outputs as usual_outputs
 from .estimators import NeuralRuleClassifier as NeuralRuleClassifier
 from .estimators import NeuralRuleRegressor as NeuralRuleRegressor
 from .estimators import through_network as through_network

@@ -1,4 +1,4 @@
-"""Crisp rules that imitate a network, with the fidelity that they reach on held-out rows."""
+"""Short rules that imitate a network, with the fidelity that they reach on held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from syllog.errors import SyllogError
 from syllog.learn import SAMPLE_ROWS, Examples, Settings, imitate
+from syllog.nn.counting import counting_rules
 from syllog.nn.network import RuleNetwork
 from syllog.rules import Header, Margins, RuleSet
 from syllog.tables import Table, as_table, describe
@@ -61,6 +62,8 @@ def distil(
     positive = classes[header.positive_index] if classes and len(classes) == 2 else None
     examples = replace(examples, positive=positive, groups=entities)
     found = imitate(examples, scores[fitted], settings)
+    if positive is not None and settings.max_conditions > 1:
+        found = _or_count(found, examples, scores[fitted], settings.max_rules)
     # A category that a rule names was common enough, or needed, among the fitted rows.
     needed = {name: domain.column.categories for name, domain in found.domains.items()}
     columns = tuple(
@@ -75,6 +78,19 @@ def distil(
     rules = DistilledRules(found.statements, whole, Margins(top=(comment,)))
     rules.fidelity = agreement
     return rules
+
+
+def _or_count(found: RuleSet, examples: Examples, scores: NDArray[Any], max_rules: int) -> RuleSet:
+    """A count in place of `found`, if there is one that is shorter or more faithful."""
+    statements = counting_rules(examples, scores)
+    if statements is None or len(statements) - 1 > max_rules:
+        return found
+    count = RuleSet(statements, Header(examples.target, examples.classes))
+    ours, theirs = (
+        np.mean(rules.scores(examples.table).argmax(axis=1) == scores.argmax(axis=1))
+        for rules in (count, found)
+    )
+    return count if count.n_conditions < found.n_conditions or ours > theirs else found
 
 
 def _split(

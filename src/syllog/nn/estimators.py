@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, quietly
 from syllog.learn import (
     BaseRuleSetClassifier,
     BaseRuleSetRegressor,
@@ -26,6 +26,7 @@ from syllog.learn import (
     group_codes,
     to_seed,
 )
+from syllog.nn.average_row import evenly, usual_outputs
 from syllog.nn.distil import DistilledRules, distil
 from syllog.nn.fitting import TrainingSettings, fit_network
 from syllog.nn.models import MODELS, choose
@@ -68,7 +69,7 @@ class NeuralEstimator(TrainingSettings, TableEstimator):
         return self._fit(self._examples(X, y, sample_weight, class_weight, self.keep, groups))
 
     def to_rules(self, X: Any, max_rules: int = 50, max_conditions: int = 4) -> DistilledRules:
-        """Search for crisp rules that imitate the network.
+        """Search for short rules that imitate the network.
 
         Parameters
         ----------
@@ -77,7 +78,7 @@ class NeuralEstimator(TrainingSettings, TableEstimator):
         max_rules
             The most rules in the result.
         max_conditions
-            The most conditions in one rule.
+            The most conditions in one rule. Unless it is 1, an `at_least` may count up to nine.
 
         Returns
         -------
@@ -115,6 +116,7 @@ class NeuralEstimator(TrainingSettings, TableEstimator):
             "entity": self.entity_,
             "label_type": self.classes_.dtype.char if is_classifier(self) else None,
             "encoder": self.encoder_.to_json(),
+            "usual": self._usual.tolist(),
             "history": asdict(self.history_),
         }
         save_part(path, "estimator", self.network_, extra)
@@ -155,6 +157,8 @@ class NeuralEstimator(TrainingSettings, TableEstimator):
         shape = self._evaluate(table).shape
         if shape != (0, _n_outputs(classes)) or (classes is not None and len(classes) < 2):
             raise SyllogError("its network does not fit its classes")
+        drawn = usual_outputs(network)  # This stands in where a file has no means of its own.
+        self._usual = np.array(saved.get("usual", drawn), np.float64).reshape(drawn.shape)
         return self
 
     def _distil(
@@ -190,6 +194,9 @@ class NeuralEstimator(TrainingSettings, TableEstimator):
         )
         self.network_, self.history_ = fit_network(build, encoder, examples, self)
         self.encoder_ = encoder
+        sample = examples.table.take(evenly(np.arange(examples.table.n_rows)))
+        with quietly():  # Training has given the warnings about these rows.
+            self._usual = usual_outputs(self.network_, encoder.encode(sample))
         self._header = Header(examples.target, examples.classes, positive=examples.positive)
         return self
 

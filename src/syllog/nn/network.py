@@ -230,7 +230,7 @@ class RuleNetwork(Part):
         max_conditions: int = 4,
         random_state: int | None = 0,
     ) -> "DistilledRules":
-        """Search for crisp rules that imitate this network.
+        """Search for short rules that imitate this network.
 
         Parameters
         ----------
@@ -245,7 +245,7 @@ class RuleNetwork(Part):
         max_rules
             The most rules in the result.
         max_conditions
-            The most conditions in one rule.
+            The most conditions in one rule. Unless it is 1, an `at_least` may count up to nine.
         random_state
             The seed for the choice of held-out rows and for the search.
 

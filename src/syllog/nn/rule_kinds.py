@@ -88,7 +88,7 @@ class PairRules(Part):
     def __init__(self, n_rules: int, n_facts: int) -> None:
         super().__init__()
         require_counts(n_rules=n_rules, n_facts=n_facts)
-        self.n_rules = n_rules
+        self.n_rules, self.n_facts = n_rules, n_facts
         first = torch.randint(n_facts, (n_rules,))
         second = (first + torch.randint(1, max(n_facts, 2), (n_rules,))) % n_facts
         self.register_buffer("pairs", torch.stack([first, second]))

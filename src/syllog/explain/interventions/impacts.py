@@ -35,7 +35,14 @@ class RowUnderStudy:
     def under(self, keep: Mask, freeze: bool) -> tuple[Floats, Mask]:
         """For each row of `keep`, the score of the first decision, and whether a class changed."""
         with quietly():
-            scores, _ = self.subject.run(self.row, keep, freeze)
+            return self._judged(self.subject.run(self.row, keep, freeze)[0])
+
+    def against(self, keep: Mask, usual: Floats) -> tuple[Floats, Mask]:
+        """Like `under`, but a rule that is not kept gives what it gives in the average row."""
+        with quietly():
+            return self._judged(self.subject.against(self.row, keep, usual))
+
+    def _judged(self, scores: Floats) -> tuple[Floats, Mask]:
         differs = self.subject.link.decide_scores(scores) != self.decision
         return self.subject.link.lead(scores, self.decision), differs & bool(self.subject.classes)
 
@@ -120,11 +127,12 @@ def minimal_sufficient_explanation(
     feature_names: Sequence[str] | None = None,
     *,
     tolerance: float | None = None,
+    X_ref: Any = None,
 ) -> dict[str, Any]:
     """Rules that give a row's prediction on their own, and of which none can be spared.
 
-    Gates are frozen and all other rules are off. No rule is kept where the model's constant
-    already suffices. The search is greedy, so a smaller set may exist.
+    Every other rule gives what it gives in the average row. No rule is kept for a row that is no
+    surer of its class than the average row is. The search is greedy, so a smaller set may exist.
 
     Parameters
     ----------
@@ -135,14 +143,18 @@ def minimal_sufficient_explanation(
     feature_names
         The names of a network's columns. Other models know theirs.
     tolerance
-        How far the class's lead may fall, by default as far as the class stays. For a number, how
-        far it may move, by default a tenth of what the rules add to it.
+        How far the class's lead may fall. By default the class must stay, and if the average row
+        has it too, so must half of the lead over that row. For a number, how far it may move, by
+        default a tenth of its distance from the average row's.
+    X_ref
+        The rows to average over. By default a neural estimator uses its training rows, a network
+        its recorded quantiles, and a rule set each rule's coverage, or 0 where it states none.
 
     Returns
     -------
     dict
         "kept" (rule numbers), "rules" (their text), "size", "prediction", "score" (with all rules),
-        "score_kept" (with the kept ones) and "pred_preserved".
+        "score_kept" (with the kept ones), "score_average" (with none) and "pred_preserved".
 
     Examples
     --------
@@ -158,24 +170,33 @@ def minimal_sufficient_explanation(
     if tolerance is not None and not tolerance >= 0:
         raise SyllogError(f"tolerance must be 0 or more, not {tolerance!r}")
     study = RowUnderStudy(as_subject(model, feature_names), x)
-    is_class = study.subject.classes is not None
-    first, _ = study.under(
-        np.vstack([study.only(study.active[:0]), study.without_each(study.active)]), True
-    )
-    if tolerance is None:
-        tolerance = np.inf if is_class else abs(study.score - first[0]) / 10
+    subject, is_class = study.subject, study.subject.classes is not None
+    reference, count = (None, 1) if X_ref is None else subject.read(X_ref)
+    if not count:
+        raise SyllogError("X_ref has no rows: give the training rows, or leave it out")
+    usual = subject.usual(reference)
+    # A rule that is off here, and often on elsewhere, also sets this row apart.
+    candidates = np.flatnonzero((study.activations > 0) | usual.any(axis=1))
+    trials = np.vstack([study.only(candidates[:0]), study.without_each(candidates)])
+    first, differs = study.against(trials, usual)
+    gap = study.score - first[0]
+    if tolerance is None and not is_class:
+        tolerance = abs(gap) / 10
+    elif tolerance is None:
+        # Where the average row has this class too, what is left to explain is the greater lead.
+        tolerance = gap / 2 if gap > 0 and not differs[0] else np.inf
     allowed = tolerance + 1e-6 * max(1, abs(study.score))  # float32 sums vary with the batch
 
     def check(keep: Mask) -> tuple[Floats, Floats]:
         """Each score, and how far it falls short: infinitely, if by too much."""
-        score, flips = study.under(keep, freeze=True)
+        score, flips = study.against(keep, usual)
         loss = study.score - score if is_class else np.abs(study.score - score)
         return score, np.where(flips | (loss > allowed), np.inf, loss)
 
     # Start from the fewest strongest rules that suffice, and then drop any that can be spared.
     impacts = study.score - first[1:]
-    kept = study.active[np.argsort(-impacts if is_class else -np.abs(impacts), kind="stable")]
-    prefixes = np.zeros((len(kept) + 1, study.subject.n_rules), dtype=bool)
+    kept = candidates[np.argsort(-impacts if is_class else -np.abs(impacts), kind="stable")]
+    prefixes = np.zeros((len(kept) + 1, subject.n_rules), dtype=bool)
     prefixes[:, kept] = np.tri(len(kept) + 1, len(kept), -1, dtype=bool)
     kept = kept[: min([len(kept), *np.flatnonzero(check(prefixes)[1] < np.inf)])]
     while True:
@@ -186,13 +207,25 @@ def minimal_sufficient_explanation(
         kept = np.delete(kept, losses[1:].argmin())
     return {
         "kept": kept.tolist(),
-        "rules": study.subject.word(kept.tolist()),
+        "rules": _worded(study, kept, usual),
         "size": len(kept),
         "prediction": study.prediction,
         "score": study.score,
+        "score_average": float(first[0]),
         "score_kept": float(scores[0]),
         "pred_preserved": bool(losses[0] < np.inf),
     }
+
+
+def _worded(study: RowUnderStudy, kept: NDArray[np.intp], usual: Floats) -> list[str]:
+    """The rules' texts. One that counts by being off, or weaker than usual, says so."""
+    texts = study.subject.word(kept.tolist())
+    for at, rule in enumerate(kept):
+        if study.activations[rule] == 0:
+            texts[at] = f"not met: {texts[at]}"
+        elif study.activations[rule] < usual[rule, 0]:
+            texts[at] = f"less than usual: {texts[at]}"
+    return texts
 
 
 def pruning_curve(

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from syllog.explain.interventions.subject import Mask, Subject, TableSubject
 from syllog.explain.networks.wording import NetworkWording, Phrase
-from syllog.nn import RuleNetwork
+from syllog.nn import RuleNetwork, scores_against, usual_outputs
 from syllog.rules import Floats, SoftmaxLink
 from syllog.tables import Table
 
@@ -16,12 +16,16 @@ class NetworkSubject(Subject):
     """A network on its own inputs. Its classes are 0, 1, ..."""
 
     def __init__(
-        self, network: RuleNetwork, names: Sequence[str] | None, phrase: Phrase | None = None
+        self,
+        network: RuleNetwork,
+        names: Sequence[str] | None,
+        phrase: Phrase | None = None,
+        columns: Sequence[str] | None = None,
     ) -> None:
         self.network, self.names = network, network.column_names(names)
         self.n_rules = sum(network.layer_sizes)
         self.classes, self.link = network.header.classes, network.header.link
-        self.wording = NetworkWording(network, self.names, phrase)
+        self.wording = NetworkWording(network, self.names, phrase, columns)
 
     def read(self, X: Any) -> tuple[Any, int]:
         rows = self.network.as_rows(X)
@@ -32,6 +36,12 @@ class NetworkSubject(Subject):
     ) -> tuple[Floats, NDArray[Any]]:
         scores, activations = self.network.recompute(rows, keep, freeze, prune)
         return self.network.widen(scores), activations
+
+    def usual(self, rows: Any | None) -> Floats:
+        return usual_outputs(self.network, rows)
+
+    def against(self, row: Any, keep: Mask, usual: Floats) -> Floats:
+        return self.network.widen(scores_against(self.network, row, keep, usual))
 
     def word(self, rules: Sequence[int]) -> list[str]:
         return self.wording.rules(rules)
@@ -46,8 +56,9 @@ class EstimatorSubject(TableSubject):
     """A fitted neural estimator: a network behind an encoder."""
 
     def __init__(self, model: Any) -> None:
-        self.encoder = model.encoder_
-        self._inner = NetworkSubject(model.network_, None, self.encoder.phrase)
+        self.encoder, self._usual = model.encoder_, model._usual
+        columns = [name for name, _ in self.encoder.inputs]
+        self._inner = NetworkSubject(model.network_, None, self.encoder.phrase, columns)
         self.to_table, self.n_rules = model._table, self._inner.n_rules
         self.classes = tuple(model.classes_.tolist()) if self._inner.classes else None
         self.link = SoftmaxLink(self.classes) if self.classes else self._inner.link
@@ -56,6 +67,12 @@ class EstimatorSubject(TableSubject):
         self, rows: Table, keep: Mask | None = None, freeze: bool = False, prune: float = 0.0
     ) -> tuple[Floats, NDArray[Any]]:
         return self._inner.run(self.encoder.encode(rows), keep, freeze, prune)
+
+    def usual(self, rows: Table | None) -> Floats:
+        return self._usual if rows is None else self._inner.usual(self.encoder.encode(rows))
+
+    def against(self, row: Table, keep: Mask, usual: Floats) -> Floats:
+        return self._inner.against(self.encoder.encode(row), keep, usual)
 
     def word(self, rules: Sequence[int]) -> list[str]:
         return self._inner.word(rules)

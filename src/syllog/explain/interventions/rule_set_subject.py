@@ -64,6 +64,20 @@ class RuleSetSubject(TableSubject):
         untouched = (activations == whole).all(axis=1, keepdims=True)
         return np.where(untouched, predicted, scores), activations
 
+    def usual(self, rows: Table | None) -> Floats:
+        """Only score rules have a usual share. An implication that is not kept is off."""
+        means = np.zeros((self.n_rules, 1))
+        means[: len(self._conditions), 0] = (
+            [rule.coverage or 0.0 for rule in self.rules.score_rules]
+            if rows is None
+            else self.run(rows)[1][:, : len(self._conditions)].mean(axis=0)
+        )
+        return means
+
+    def against(self, row: Table, keep: Mask, usual: Floats) -> Floats:
+        others = (~keep * usual.T)[:, : len(self._conditions)]
+        return self.run(row, keep, freeze=True)[0] + others @ self._weights[1:]
+
     def word(self, rules: Sequence[int]) -> list[str]:
         texts = [*map(format_formula, self._conditions)]
         texts += map(format_implication, self.rules.implications)

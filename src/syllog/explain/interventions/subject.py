@@ -35,6 +35,17 @@ class Subject(ABC):
         """
 
     @abstractmethod
+    def usual(self, rows: Any | None) -> Floats:
+        """What each rule gives on average, over `rows` or else as far as the model records it.
+
+        It has a row for each rule, which starts with the rule's mean activation.
+        """
+
+    @abstractmethod
+    def against(self, row: Any, keep: Mask, usual: Floats) -> Floats:
+        """The scores with each row of `keep` as in the one `row`, and other rules at `usual`."""
+
+    @abstractmethod
     def word(self, rules: Sequence[int]) -> list[str]:
         """These rules as text."""
 

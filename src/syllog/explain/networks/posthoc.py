@@ -110,7 +110,7 @@ class SoftLogitANDPosthocExplainer:
         themes = find_themes(activations, self.n_clusters)
         self._members = np.unique(themes)[:, None] == themes
         self._rule_texts = wording.rules(range(len(themes)))
-        self._theme_texts = wording.votes(self._members @ self._weights, wording.fact)
+        self._theme_texts = wording.votes(self._members @ self._weights)
         return self
 
     def report(self, x: Any, y_true01: float | None = None, x_is_scaled: bool = False) -> Report:

@@ -1,8 +1,13 @@
-"""A network's rules in words. Each says what it is, a vote or a blend, with its main terms."""
+"""A network's rules in columns and values.
 
+A rule may read mixes of facts, or other rules. Its weights are multiplied through those, down to
+conditions on single inputs, and it is worded by the columns that then weigh most.
+"""
+
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,107 +16,136 @@ from syllog.explain.cells import as_array
 from syllog.nn import (
     CONNECTIVES,
     BetaFacts,
+    InteractionFacts,
     LogitAndRules,
     PairRules,
     RuleNetwork,
-    SoftRules,
     ThresholdFacts,
     comparison,
 )
+from syllog.rules import format_name
 
-N_TERMS = 3  # As many terms of a rule as fit on one line. The rest are summed as "others".
+N_TERMS = 5  # The most columns that are worded with a value. As many again are only named.
+ENOUGH = 0.8  # Once this share of the weight is worded, further columns are only named.
+SLIGHT = 0.005  # A smaller share would be printed as 0%.
 
 Phrase = Callable[[int, float, bool], str]  # an input, a threshold on it, and whether above it
 
 
+class _Conditions(NamedTuple):
+    """Thresholds shaped (per input, inputs), and each fact's signed weights on them, flattened.
+
+    `facts` is None where the facts are these conditions themselves.
+    """
+
+    thresholds: NDArray[Any]
+    facts: NDArray[Any] | None
+
+
 class NetworkWording:
-    """Words for one network, as its weights are now. `phrase` words a threshold on an input."""
+    """Words for one network, as its weights are now.
+
+    `phrase` words a threshold on an input. `columns` names each input's column, where several
+    inputs come from one.
+    """
 
     def __init__(
-        self, network: RuleNetwork, names: Sequence[str], phrase: Phrase | None = None
+        self,
+        network: RuleNetwork,
+        names: Sequence[str],
+        phrase: Phrase | None = None,
+        columns: Sequence[str] | None = None,
     ) -> None:
-        self._network, self._names = network, names
+        self._network = network
         self._phrase = phrase or (lambda at, cut, above: comparison(names[at], cut, above))
-        self._facts: dict[tuple[int, bool], str] = {}
+        self._columns, self._column_of = np.unique(columns or names, return_inverse=True)
+        self._marks = [x[~np.isnan(x)] for x in as_array(network.landmarks).T]
 
     def rules(self, numbers: Sequence[int]) -> list[str]:
         texts: dict[int, str] = {}
-        first = before = 0
+        first, below = 0, self._conditions.facts
         layer: Any
-        for depth, layer in enumerate(self._network.layers):
-            own = [n - first for n in numbers if first <= n < first + layer.rules.n_rules]
-            term = self.fact if depth == 0 else _rule_term(before)
-            if isinstance(layer.rules, PairRules):
-                pairs = layer.rules.pairs.T[own].tolist()
-                found = [f"AND of {term(a, True)}, {term(b, True)}" for a, b in pairs]
-            elif isinstance(layer.rules, LogitAndRules):
-                found = self.votes(as_array(layer.rules.weights())[own], term)
-            else:
-                found = self._blends(layer.rules, own, term)
-            texts.update(zip((first + n for n in own), found, strict=True))
-            before, first = first, first + layer.rules.n_rules
+        for layer in self._network.layers:
+            kinds, weights = _kinds_and_weights(layer.rules)
+            weights = weights if below is None else weights @ below
+            own = [n - first for n in numbers if first <= n < first + len(weights)]
+            for at, terms in zip(own, self._terms(weights[own]), strict=True):
+                texts[first + at] = f"{kinds[at]} {terms}"
+            first, below = first + len(weights), _as_shares(weights)
         return [texts[number] for number in numbers]
 
-    def votes(self, weights: NDArray[Any], term: Callable[[int, bool], str]) -> list[str]:
-        """Each row of signed weights as a vote. Terms that read the same count as one."""
-        texts = []
-        for row, places in zip(weights, _largest(np.abs(weights), 4 * N_TERMS), strict=True):
-            shares: dict[str, float] = {}
-            total = float(np.abs(row).sum()) or 1.0
-            for place, weight in zip(places, row[places].tolist(), strict=True):
-                text = term(place, weight > 0)
-                shares[text] = shares.get(text, 0) + abs(weight) / total
-            shown = sorted(shares, key=shares.__getitem__, reverse=True)[:N_TERMS]
-            shown = [text for text in shown if text == shown[0] or shares[text] >= 0.005]
-            rest = max(1 - sum(shares[text] for text in shown), 0)
-            terms = ", ".join(f"{text} ({shares[text]:.0%})" for text in shown)
-            texts.append(f"vote of {terms}, others ({rest:.0%})")
-        return texts
-
-    def fact(self, number: int, holds: bool) -> str:
-        """A fact or its opposite in words. Each is worded once, since many rules weigh it."""
-        if (number, holds) not in self._facts:
-            self._facts[number, holds] = self._new_fact(number, holds)
-        return self._facts[number, holds]
-
-    def _new_fact(self, number: int, holds: bool) -> str:
-        part, numbers = self._source
-        if number >= part.n_facts:
-            return f"{'' if holds else 'not '}interaction {number - part.n_facts}"
-        if isinstance(part, ThresholdFacts):
-            return self._phrase(number % len(self._names), float(numbers.flat[number]), holds)
-        plane = numbers[number]
-        leaders = np.argsort(-np.abs(plane))[:2].tolist()
-        terms = (f"{'high' if plane[at] > 0 else 'low'} {self._names[at]}" for at in leaders)
-        return f"fact {number} [{', '.join(terms)}, ...]"
+    def votes(self, weights: NDArray[Any]) -> list[str]:
+        """Each row of signed weights on the facts, as a vote."""
+        facts = self._conditions.facts
+        return [f"vote of {x}" for x in self._terms(weights if facts is None else weights @ facts)]
 
     @cached_property
-    def _source(self) -> tuple[ThresholdFacts | BetaFacts, NDArray[Any]]:
-        part = next(p for p in self._network.facts if isinstance(p, ThresholdFacts | BetaFacts))
-        return part, as_array(part.plane.weight if isinstance(part, BetaFacts) else part.thresholds)
+    def _conditions(self) -> _Conditions:
+        parts = self._network.facts
+        source = next(part for part in parts if isinstance(part, ThresholdFacts | BetaFacts))
+        if isinstance(source, ThresholdFacts):
+            thresholds, facts = as_array(source.thresholds), None
+        else:
+            # A weighted sum has no threshold on one column, so its sides are those of the median.
+            thresholds = np.array([[np.median(x) if len(x) else 0.0 for x in self._marks]])
+            facts = _as_shares(as_array(source.plane.weight))
+        for part in parts:
+            if isinstance(part, InteractionFacts):
+                facts = np.eye(thresholds.size, dtype=np.float32) if facts is None else facts
+                facts = np.vstack([facts, as_array(part.mix.weight) @ facts])
+        return _Conditions(thresholds, facts)
 
-    def _blends(
-        self, rules: SoftRules, own: list[int], term: Callable[[int, bool], str]
-    ) -> list[str]:
-        shares, blends = as_array(rules.shares())[own], as_array(rules.blend()).T[own]
-        texts = []
-        for row, places, blend in zip(shares, _largest(shares, N_TERMS), blends, strict=True):
-            shown = [at for at in places if row[at] > 0]
-            terms = [f"{term(at, True)} ({row[at]:.2f})" for at in shown]
-            if (rest := row.sum() - row[shown].sum()) >= 0.005:
-                terms.append(f"others ({rest:.2f})")
-            kind = f"{blend.max() / blend.sum():.0%} {CONNECTIVES[blend.argmax()].upper()}"
-            texts.append(f"{kind} of {', '.join(terms) or 'nothing'}")
-        return texts
+    def _terms(self, weights: NDArray[Any]) -> list[str]:
+        """Each row of signed weights on the conditions, by its columns' shares."""
+        thresholds = self._conditions.thresholds.astype(np.float64)
+        weights = weights.reshape(len(weights), *thresholds.shape).copy()
+        # All thresholds on an input of two values make one test, so their weights may cancel.
+        for at in (at for at, marks in enumerate(self._marks) if len(marks) == 2):
+            weights[:, 0, at], weights[:, 1:, at] = weights[:, :, at].sum(axis=1), 0
+            thresholds[0, at] = self._marks[at].mean()
+        return [self._by_column(own, thresholds) for own in weights]
+
+    def _by_column(self, weights: NDArray[Any], thresholds: NDArray[Any]) -> str:
+        sizes = np.abs(weights)
+        if not sizes.any():
+            return "no column"
+        shares = np.bincount(self._column_of, sizes.sum(axis=0)) / sizes.sum()
+        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+        n_worded = min(N_TERMS, int(np.searchsorted(shares[order].cumsum(), ENOUGH)) + 1)
+        terms = []
+        for column in order[:n_worded]:
+            heaviest = (sizes * (self._column_of == column)).argmax()
+            at = int(heaviest % len(self._column_of))
+            text = self._phrase(at, thresholds.flat[heaviest], bool(weights.flat[heaviest] > 0))
+            terms.append(f"{text} ({shares[column]:.0%})")
+        rest = order[n_worded:]
+        if shares[rest].sum() < SLIGHT:
+            return ", ".join(terms)
+        named = ", ".join(format_name(str(name)) for name in self._columns[rest[:N_TERMS]])
+        more = f" and {len(rest) - N_TERMS} more" if len(rest) > N_TERMS else ""
+        most = math.ceil(100 * shares[rest[0]])
+        return f"{', '.join(terms)}; up to {most}% each: {named}{more}"
 
 
-def _rule_term(first: int) -> Callable[[int, bool], str]:
-    return lambda number, holds: f"{'' if holds else 'not '}rule {first + number}"
+def _kinds_and_weights(rules: Any) -> tuple[list[str], NDArray[Any]]:
+    """The words that start each rule's text, and signed weights on what the rules read."""
+    if isinstance(rules, LogitAndRules):
+        return ["vote of"] * rules.n_rules, as_array(rules.weights())
+    if isinstance(rules, PairRules):
+        return ["AND, rising with"] * rules.n_rules, _pair_weights(rules)
+    blends = as_array(rules.blend()).T
+    kinds = [
+        f"{blend.max() / blend.sum():.0%} {CONNECTIVES[blend.argmax()].upper()}, rising with"
+        for blend in blends
+    ]
+    # Only NOT falls as its facts rise.
+    falls = 2 * blends[:, CONNECTIVES.index("not")] > blends.sum(axis=1)
+    return kinds, as_array(rules.shares()) * np.where(falls, -1, 1)[:, None]
 
 
-def _largest(values: NDArray[Any], count: int) -> list[list[int]]:
-    """For each row, the places of its largest values, largest first."""
-    count = min(count, values.shape[1])
-    places = np.argpartition(-values, count - 1, axis=1)[:, :count]
-    order = np.argsort(-np.take_along_axis(values, places, axis=1), axis=1, kind="stable")
-    return np.take_along_axis(places, order, axis=1).tolist()
+def _pair_weights(rules: PairRules) -> NDArray[Any]:
+    return np.eye(rules.n_facts)[rules.pairs.cpu().numpy()].sum(axis=0)
+
+
+def _as_shares(weights: NDArray[Any]) -> NDArray[Any]:
+    return weights / np.maximum(np.abs(weights).sum(axis=1, keepdims=True), 1e-12)
