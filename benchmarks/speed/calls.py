@@ -37,7 +37,7 @@ export rules.rules --to python
 export rules.rules --to onnx -o model.onnx
 vision train toys.rules toys --epochs 1 -o toys.safetensors
 vision predict toys.safetensors toys
-pretrain --steps 20 --validation-batches 1 -o inducer.safetensors
+pretrain --steps 20 --no-counting --validation-batches 1 -o inducer.safetensors
 """
 IMAGES = 500
 

@@ -120,3 +120,10 @@ def test_integer_codes_match_when_a_gap_turns_them_into_floats():
     with pytest.warns(SyllogWarning, match="missing"):
         predicted = model.predict(pd.DataFrame({"zone": [1.0, 2.0, 4.0, np.nan]}))
     assert predicted[:3].tolist() == [False, True, True]
+
+
+def test_an_array_after_a_fit_on_a_frame_is_warned_of():
+    X = pd.DataFrame({"a": range(100), "b": [0, 1] * 50}) / 2
+    model = RuleClassifier().fit(X, X.b > 0)
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        assert (model.predict(X.to_numpy()) == (X.b > 0)).all()

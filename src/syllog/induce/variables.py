@@ -73,7 +73,8 @@ class Variables:
 
     def _conjunction(self, literals: Sequence[int]) -> Conjunction:
         """The literals with these numbers, with those on one column merged."""
-        return reduce(conjoin, map(self._condition, literals), ())
+        nothing: Conjunction = ()
+        return reduce(conjoin, map(self._condition, literals), nothing)
 
 
 def is_empty(condition: BinCondition) -> bool:

@@ -11,7 +11,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, warn
 from syllog.learn.prepare.examples import ClassWeight, Examples, check_examples
 from syllog.rules import Floats, RuleSet, label_array
 from syllog.tables import Table, as_table
@@ -78,6 +78,11 @@ class TableEstimator(BaseEstimator):
             raise SyllogError(
                 f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input; give the columns that it was fitted on"
+            )
+        if hasattr(self, "feature_names_in_"):
+            warn(
+                f"X does not have valid feature names, but {type(self).__name__} was fitted with "
+                "feature names; its columns are taken in their order, so give a data frame"
             )
         return Table(self._names, table.n_rows, lambda at: table[table.names[at]])
 

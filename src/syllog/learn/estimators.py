@@ -34,7 +34,7 @@ from syllog.tables import Value
 
 @dataclass(eq=False, repr=False)
 class _RuleSearch(TableEstimator):
-    """The parameters and the fit that both estimators share. The fields make up `__init__`."""
+    """The parameters and the steps of a fit that the estimators share. The fields make up `__init__`."""
 
     max_rules: int = 30
     max_conditions: int = 4
@@ -51,41 +51,6 @@ class _RuleSearch(TableEstimator):
     keep: Collection[str] = ()
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = 0
-
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        groups: Any = None,
-        environments: Any = None,
-    ) -> Self:
-        """Learn `rules_`.
-
-        Parameters
-        ----------
-        X : table
-            It may also be a Parquet file or folder, a DuckDB relation or a Spark DataFrame. The
-            other arguments are then the names of its columns.
-        y : column
-            The labels or numbers to predict.
-        sample_weight : column, optional
-            A table of counts fits like its repeated rows. Of other weights only the ratios count.
-            A row of weight 0 is absent.
-        groups : column or str, optional
-            Whom each row is about, such as a patient, or the name of the column that tells. The
-            default is an identifier that repeats. The column stays out of the rules, and the rows
-            of one entity do not count as independent evidence.
-        environments : column or str, optional
-            Where or when each row was gathered, or the name of the column that tells. Columns
-            whose effect differs between environments are left out, and named in `unstable_`.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
-        """
-        return self._fit(X, y, sample_weight, groups, None, environments)
 
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, exposure: Any, environments: Any
@@ -252,6 +217,41 @@ class RuleClassifier(BaseRuleSetClassifier, _RuleSearch):
 
     positive: Value | None = None
     class_weight: ClassWeight = None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        environments: Any = None,
+    ) -> Self:
+        """Learn `rules_`.
+
+        Parameters
+        ----------
+        X : table
+            It may also be a Parquet file or folder, a DuckDB relation or a Spark DataFrame. The
+            other arguments are then the names of its columns.
+        y : column
+            The labels to predict.
+        sample_weight : column, optional
+            A table of counts fits like its repeated rows. Of other weights only the ratios count.
+            A row of weight 0 is absent.
+        groups : column or str, optional
+            Whom each row is about, such as a patient, or the name of the column that tells. The
+            default is an identifier that repeats. The column stays out of the rules, and the rows
+            of one entity do not count as independent evidence.
+        environments : column or str, optional
+            Where or when each row was gathered, or the name of the column that tells. Columns
+            whose effect differs between environments are left out, and named in `unstable_`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        return self._fit(X, y, sample_weight, groups, None, environments)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

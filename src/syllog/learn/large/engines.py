@@ -7,7 +7,7 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -171,8 +171,12 @@ def open_engine(X: Any, n_jobs: int | None = None) -> Iterator[Engine]:
             if is_instance(X, "pyspark.sql", "DataFrame"):
                 # Spark's planner doubles its inferred constraints for each threshold in a query.
                 settings, key = X.sparkSession.conf, "spark.sql.constraintPropagation.enabled"
-                stack.callback(settings.set, key, settings.get(key))
-                settings.set(key, "false")
+                from pyspark.errors import PySparkException
+
+                with suppress(PySparkException):  # Serverless platforms forbid the setting.
+                    before = settings.get(key)
+                    settings.set(key, "false")
+                    stack.callback(settings.set, key, before)
                 X.createOrReplaceTempView(view)
                 stack.callback(X.sparkSession.catalog.dropTempView, view)
                 yield Engine("spark", X.columns, lambda q: X.sparkSession.sql(q(view)).toArrow())

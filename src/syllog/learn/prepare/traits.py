@@ -48,7 +48,7 @@ def _plainly_varies(values: NDArray[np.float64]) -> bool:
     """Whether a stranger's row is often the nearer one. This spares most columns the ranking."""
     first, last, _ = np.clip(values, -1e300, 1e300).reshape(3, -1)
     own, other = np.abs(first - last), np.abs(first[1:] - last[:-1])
-    return np.count_nonzero(own[1:] > other) > np.count_nonzero(own[1:] < other) / 2
+    return bool((own[1:] > other).sum() > (own[1:] < other).sum() / 2)
 
 
 def _evidence(data: Numbers | Categories, must_differ_next: bool) -> int:
