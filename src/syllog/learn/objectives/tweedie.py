@@ -105,13 +105,11 @@ class Tweedie(Objective):
         return _log(np.average(targets, axis=1, weights=weight))
 
     def variance(self, targets: Floats, scores: Floats, weight: Floats) -> float:
-        """The dispersion: how much the gradient varies, against what the loss takes it to.
-
-        It is a ratio of two sums. Pearson's estimate is a mean of ratios, which one claim on a
-        day's exposure would rule. For Poisson counts, the loss that is divided by this is the
-        true one in nats, whatever the unit of exposure. The last factor is 1 unless the weights
-        were lowered for rows that repeat each other's evidence, and it keeps them so.
-        """
+        # The dispersion: how much the gradient varies, against what the loss takes it to.
+        # It is a ratio of two sums. Pearson's estimate is a mean of ratios, which one claim on a
+        # day's exposure would rule. For Poisson counts, the loss that is divided by this is the
+        # true one in nats, whatever the unit of exposure. The last factor is 1 unless the weights
+        # were lowered for rows that repeat each other's evidence, and it keeps them so.
         observed, expected = self._terms(targets[0], scores[0])
         ratio = np.sum((weight * (observed - expected)) ** 2) / (weight @ expected)
         return max(float(ratio * weight.sum() / (weight @ weight)), LEAST_DISPERSION)
@@ -123,7 +121,7 @@ class Tweedie(Objective):
         return float(math.sqrt(dispersion) * mean ** (1 - self.power / 2))
 
     def outputs(self, examples: Examples, scores: Floats | None = None) -> Outputs:
-        """The search sees the target divided by its mean."""
+        # The search sees the target divided by its mean.
         y = examples.y if scores is None else self.expected(scores.T)[0]
         self.check_target(float(y.min()), float(y.max()), examples.target)
         mean = float(y @ (examples.weight / examples.weight.sum()))
@@ -153,7 +151,7 @@ class Tweedie(Objective):
     def final_weights(
         self, outputs: Outputs, fits: Sequence[Fitted], held: Floats
     ) -> tuple[list[list[float]], float]:
-        """The logarithms of round multipliers. The less noise there is, the more digits stay."""
+        # The logarithms of round multipliers. The less noise there is, the more digits stay.
         scores = held + fits[0].weights @ fits[0].design
         noise = math.sqrt(self.variance(outputs.task.targets, scores, outputs.task.weight))
         if outputs.noise is not None:  # Pooled rows hide the noise.
@@ -163,17 +161,15 @@ class Tweedie(Objective):
     def final_base(
         self, outputs: Outputs, fits: Sequence[Fitted], scores: Floats, noise: float
     ) -> list[float]:
-        """The base at which the predictions add up to the training total.
-
-        The Poisson loss has its least there. The others may miss the total by several percent,
-        which a tariff must not.
-        """
+        # The base at which the predictions add up to the training total.
+        # The Poisson loss has its least there. The others may miss the total by several percent,
+        # which a tariff must not.
         task = outputs.task
         ratio = task.weight @ task.targets[0] / (task.weight @ self.expected(scores)[0])
         return [_rounded(outputs.centre + math.log(ratio), _digits(noise) + 1)]
 
     def metrics(self, folds: Sequence[Fold]) -> Metrics:
-        """The share of the deviance explained, the mean deviance, and actual over expected."""
+        # The share of the deviance explained, the mean deviance, and actual over expected.
         parts = []
         for rules, train, test in folds:
             (known, known_weight), (y, weight) = (
@@ -191,7 +187,7 @@ class Tweedie(Objective):
         }
 
     def quality(self, y: NDArray[Any], scores: Floats, weight: Floats) -> float:
-        """The share of the deviance that the scores explain."""
+        # The share of the deviance that the scores explain.
         whole = self._deviance(y, np.full(len(y), self.constant(y[None], weight)[0]), weight)
         return 1 - self._deviance(y, scores[:, 0], weight) / whole if np.ptp(y) else np.nan
 
