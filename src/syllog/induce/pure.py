@@ -8,18 +8,14 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import xlogy
 
 from syllog.induce.clauses import Count, Literals
 from syllog.induce.description import MAX_LITERALS, Bits, Describer, size_of, unpack
 from syllog.induce.tallies import MAX_COUNTED
+from syllog.learn import count_beams
 
 MAX_PARITY = 24
 _CONJUNCTION_BEAM = 12
-# The beam of counts is as wide as this many cells of the table allow, within the two limits. Only
-# a wide one finds "exactly k", whose members say little until most of them are together.
-_COUNT_BEAM_CELLS = 1_500_000
-_COUNT_BEAM = (4, 160)
 _COUNTS_PER_SIZE = 3
 # A true threshold has many rows just on either side: about as many as the smaller class has. A vote
 # among echoes of the label may also fit every row, but its threshold lies in a thin gap.
@@ -117,43 +113,13 @@ def _parities(truth: NDArray[np.bool_], positive: NDArray[np.bool_]) -> Iterator
 
 
 def _counts_by_beam(truth: NDArray[np.bool_], positive: NDArray[np.bool_]) -> Iterator[Count[int]]:
-    """A beam search for sets of literals whose count says much about the label."""
-    n_literals = len(truth)
-    width = int(np.clip(_COUNT_BEAM_CELLS // truth.size, *_COUNT_BEAM))
-    sides = [truth[:, rows].astype(np.float32) for rows in (positive, ~positive)]
-    beam: list[Literals] = [()]
-    for _ in range(min(MAX_COUNTED, n_literals // 2)):
-        yes, no = (_tallies(side, beam) for side in sides)
-        nats = (xlogy(yes + no, yes + no) - xlogy(yes, yes) - xlogy(no, no)).sum(axis=1)
-        for number, stem in enumerate(beam):
-            nats[
-                number, [(at + turn) % n_literals for at in stem for turn in (0, n_literals // 2)]
-            ] = np.inf
-        best: dict[Literals, tuple[int, int]] = {}
-        for flat in np.argsort(nats, axis=None, kind="stable")[: np.isfinite(nats).sum()].tolist():
-            number, literal = divmod(flat, n_literals)
-            best.setdefault(tuple(sorted((*beam[number], literal))), (number, literal))
-            if len(best) == width:
-                break
-        beam = list(best)
-        pure = [
-            found
-            for members, (number, literal) in best.items()
-            for found in _pure_tests(members, yes[number, :, literal], no[number, :, literal])
-        ]
+    """The widest pure tests of each size, among the counts that say most about the label."""
+    for beam in count_beams(truth, positive, MAX_COUNTED):
+        pure = [found for counted in beam for found in _pure_tests(*counted)]
         pure.sort(key=lambda found: -found[0])
         yield from (count for _, count in pure[:_COUNTS_PER_SIZE])
         if pure and pure[0][0] == positive.sum():
             return
-
-
-def _tallies(truth: NDArray[np.float32], stems: list[Literals]) -> NDArray[np.float64]:
-    """The rows with each count, for each stem with a literal added: (stems, counts, literals)."""
-    counts = truth[np.array(stems, dtype=np.intp)].sum(axis=1)
-    levels = (counts[:, None] == np.arange(len(stems[0]) + 2)[:, None]).astype(np.float32)
-    moved = (levels.reshape(-1, truth.shape[1]) @ truth.T).reshape(*levels.shape[:2], -1)
-    tallies = levels.sum(axis=2, keepdims=True) - moved + np.roll(moved, 1, axis=1)
-    return tallies.astype(np.float64)
 
 
 def _pure_tests(
