@@ -108,11 +108,11 @@ class SoftRuleSet(Part):
 
     def __init__(self, rules: RuleSet, temperature: float = 0.05) -> None:
         super().__init__()
+        rules = rules.in_log_odds()
         if rules.header is None:
             raise SyllogError("there is no score rule, so nothing to train: add one")
         require_positive(temperature=temperature)
         require_trainable(rules)
-        rules = rules.in_log_odds()
         self.rules, self.temperature, self._header = rules, temperature, rules.header
         self._domains = rules.domains
         self._statements = [_mapped(s, _split_range) for s in rules.statements]

@@ -145,7 +145,7 @@ class ScorecardClassifier(RuleClassifier):
         else:
             other.rules_ = on_scale(other.rules_, self._fitted_scale)
         for name in ("table_", "risk_table_"):
-            vars(other).pop(name, None)
+            other.__dict__.pop(name, None)
         return other
 
     def _describe(self, examples: Examples, y: Any) -> None:

@@ -135,4 +135,4 @@ def _other_values(test: Compare | InSet, domain: Domain) -> Formula:
         if 0 < len(rest) <= len(named) and not (test.negated or domain.is_open):
             return InSet(test.column, rest)
         return replace(test, negated=not test.negated)
-    return replace(test, op=_OPPOSITES[test.op])  # type: ignore[arg-type]
+    return replace(test, op=_OPPOSITES[test.op])
