@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from benchmarks import comparisons, known_truth
+from benchmarks import comparisons, known_truth, sizes
 from benchmarks.datasets import load_datasets
 from benchmarks.learners import LEARNERS, as_categories
 from benchmarks.reporting import show_frame, times
@@ -82,6 +82,7 @@ def main():
     ordered = (
         comparisons.accuracy,
         comparisons.short,
+        sizes.sizes,
         comparisons.steadiness,
         comparisons.few_rows,
         comparisons.strategies,
