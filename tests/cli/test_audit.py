@@ -55,3 +55,12 @@ def test_other_spellings_of_evidence(audit):
 def test_a_last_row_with_one_truth_is_a_case(audit):
     table = "body,head,mass\n" + "1,1,1\n" * 6 + "0.8 to 0.9,,\n,yes,\n"
     assert len(audit(table, "--json")[1].splitlines()) == 8
+
+
+def test_conflicts_and_what_would_settle_a_verdict(audit):
+    Path("k.rules").write_text("cat -> ~dog\ndog -> ~cat\nrain -> wet\n@open wet")
+    status, out, _ = audit("cat,dog,rain\n1,1,\n")
+    assert status == 0
+    assert "    would be true if rain\n" in out
+    for rule in ("cat -> ~dog", "dog -> ~cat"):  # Either is a conflict without the other.
+        assert f"the evidence on cat, dog conflicts with\n    {rule}\n" in out
