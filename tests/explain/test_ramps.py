@@ -191,8 +191,10 @@ def test_interventions_take_a_ramp_at_its_share():
     assert "here years is 5, 25% of the way from 0 to 20" in str(LOANS.explain(row))
     assert sorted(rule_impact_df(LOANS, row)["impact"]) == [-0.5, 0.5]
     assert intervene(LOANS, row, prune=0.3).activations.tolist() == [[0, 0.5]]
-    found = minimal_sufficient_explanation(LOANS, row | {"years": 1})
-    assert [text.startswith("loan goes from 10 to 50") for text in found["rules"]] == [True]
+    found = minimal_sufficient_explanation(LOANS, row | {"years": 2})
+    assert found["score_average"] == pytest.approx(-2 * 0.5 + 0.1)
+    assert found["kept"] == [0, 1]
+    assert found["rules"][0].startswith("less than usual: years goes from 0 to 20")
 
 
 def test_a_moved_end_is_a_changed_rule():
