@@ -95,6 +95,7 @@ def test_without_refinement_the_prediction_is_that_of_one_pass(seed, monkeypatch
     assert sorted(zip(fired, positive, strict=True)) == sorted(zip(predicted, y, strict=True))
 
 
+@pytest.mark.filterwarnings("ignore:column 'debt' is far outside")  # 30 rows show little range.
 def test_probabilities_are_calibrated_on_new_rows():
     stated, right = [], []
     for seed in range(40):

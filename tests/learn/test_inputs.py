@@ -107,7 +107,8 @@ def test_columns_match_by_name_at_prediction():
     model = RuleClassifier().fit(X, y)
     shuffled = X[X.columns[::-1]].assign(extra="x").drop(columns="noise")
     assert np.array_equal(model.predict_proba(shuffled), model.predict_proba(X))
-    assert np.array_equal(model.predict(X.to_numpy()), model.predict(X))
+    with pytest.warns(SyllogWarning, match="does not have valid feature names"):
+        assert np.array_equal(model.predict(X.to_numpy()), model.predict(X))
     with pytest.raises(SyllogError, match="no column 'debt'"):
         model.predict(X.drop(columns="debt"))
     with pytest.raises(SyllogError, match="'debt' holds the text 'high'"):
@@ -120,10 +121,3 @@ def test_integer_codes_match_when_a_gap_turns_them_into_floats():
     with pytest.warns(SyllogWarning, match="missing"):
         predicted = model.predict(pd.DataFrame({"zone": [1.0, 2.0, 4.0, np.nan]}))
     assert predicted[:3].tolist() == [False, True, True]
-
-
-def test_an_array_after_a_fit_on_a_frame_is_warned_of():
-    X = pd.DataFrame({"a": range(100), "b": [0, 1] * 50}) / 2
-    model = RuleClassifier().fit(X, X.b > 0)
-    with pytest.warns(UserWarning, match="does not have valid feature names"):
-        assert (model.predict(X.to_numpy()) == (X.b > 0)).all()

@@ -174,7 +174,7 @@ def test_drawn_groups_stand_for_all(monkeypatch):
     ("change", "names", "message"),
     [
         ({}, ("yy", None), "did you mean 'y'"),
-        ({}, (np.zeros(N), None), "column names"),
+        ({}, (np.zeros(N), None), "columns by their names"),
         ({"y": lambda t: t["y"].mask(t.index == 7)}, ("y", None), "missing.* in 1 row"),
         ({"w": lambda t: 1 - 2 * (t.index == 7)}, ("y", "w"), "negative.* in 1 row"),
         ({"w": 0}, ("y", "w"), "no rows"),

@@ -45,6 +45,6 @@ def test_options_that_clash_are_refused_before_any_work(data):
 def test_the_command_and_the_options_have_the_same_defaults():
     command = signature(fit.__wrapped__).parameters
     defaults = {field.name: field.default for field in fields(FitOptions)}
-    assert {*command} == {*defaults} - {"inducer"}
+    assert {*command} == {*defaults} - {"inducer", "alerts", "errors_of"}  # other commands' own
     given = {name: x.default for name, x in command.items() if x.default not in (None, x.empty)}
     assert given == {name: defaults[name] for name in given}
