@@ -21,6 +21,7 @@ from syllog.rules import (
     Evaluator,
     Feed,
     Formula,
+    Header,
     IdentityLink,
     Implication,
     Leaf,
@@ -113,7 +114,8 @@ class SoftRuleSet(Part):
             raise SyllogError("there is no score rule, so nothing to train: add one")
         require_positive(temperature=temperature)
         require_trainable(rules)
-        self.rules, self.temperature, self._header = rules, temperature, rules.header
+        self.rules, self.temperature = rules, temperature
+        self._header: Header = rules.header
         self._domains = rules.domains
         self._statements = [_mapped(s, _split_range) for s in rules.statements]
         self._conditions = [
@@ -249,7 +251,7 @@ class SoftRuleSet(Part):
         return [len(self._columns), len(self._ramps), len(self._fixed), len(self._fixed)]
 
     def _rounded_weight(self, weight: float) -> float:
-        if self._header and self._header.multiplied:  # What prints is what is rounded.
+        if self._header.multiplied:  # What prints is what is rounded.
             return math.log(_rounded(math.exp(weight), math.exp(weight)))
         return _rounded(weight, self._unit)
 
