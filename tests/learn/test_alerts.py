@@ -218,3 +218,13 @@ def test_the_kernels_match_a_full_enumeration(seed):
     sets = [(s, 1 + FURTHER_CATEGORY * (len(x) - 1)) for x in lists for s in (x, {*range(7)} - x)]
     found, _ = _best_set(sums, 6, True, price, charge, np.array([np.inf, 0, np.inf]), chosen)
     assert found == pytest.approx(best(sets, np.inf))
+
+
+def test_overlapping_ranges_are_one_rule():
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        age = rng.integers(18, 70, 640)
+        y = rng.random(640) < np.where(age > 62, 0.7, 0.05)
+        model = AlertRules(0.1).fit({"age": age}, y)
+        raised = model.predict({"age": np.arange(17, 70)}).astype(int)
+        assert len(model.rules_.implications) == (np.diff(raised) == 1).sum()

@@ -25,16 +25,23 @@ from syllog.learn.fitted_path import importances
 from syllog.learn.large.sources import as_source
 from syllog.learn.learner import Settings, learn_rules
 from syllog.learn.loss_choice import with_objective
-from syllog.learn.objectives.choice import as_objective
+from syllog.learn.objectives.choice import as_objective, objective_for
 from syllog.learn.objectives.protocol import Objective
-from syllog.learn.prepare.examples import ClassWeight, Examples
+from syllog.learn.prepare.examples import (
+    ClassWeight,
+    Examples,
+    as_numbers,
+    checked_weights,
+    one_per_row,
+)
+from syllog.learn.prepare.exposure import rates_in
 from syllog.rules import RuleSet
 from syllog.tables import Value
 
 
 @dataclass(eq=False, repr=False)
 class _RuleSearch(TableEstimator):
-    """The parameters and the steps of a fit that the estimators share. The fields make up `__init__`."""
+    """The parameters and steps of a fit that the estimators share. The fields make `__init__`."""
 
     max_rules: int = 30
     max_conditions: int = 4
@@ -335,3 +342,20 @@ class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
             The fitted estimator.
         """
         return self._fit(X, y, sample_weight, groups, exposure, environments)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², or after a fit with an exposure, the share of the deviance that is explained.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`. If that had an exposure, `X` must hold its column.
+        """
+        check_is_fitted(self)
+        rules = self.rules_
+        if rules.header is None or rules.header.exposure is None:
+            return float(super().score(X, y, sample_weight))
+        table = self._table(X)
+        totals = as_numbers(one_per_row(flat(y), "y", table.n_rows), "y")
+        rates, weight = rates_in(rules, table, totals, checked_weights(sample_weight, len(totals)))
+        return objective_for(rules).quality(rates, rules.scores(table), weight)

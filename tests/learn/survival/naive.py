@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 
 
 def partial_loss(time, event, scores, weight):
@@ -34,3 +35,15 @@ def patients(n=3000, seed=0):
     left = rng.integers(1, 80, n)
     y = pd.DataFrame({"months": np.minimum(months, left), "died": months <= left})
     return X, y, np.exp(-hazard * (24 / 50) ** 1.5).to_numpy()
+
+
+def product_limit(time, event, scores, horizons):
+    """Kalbfleisch and Prentice's equation, solved for the chance of getting past each event."""
+    hazards, moments = np.exp(scores), np.unique(time[event & (time <= max(horizons))])
+
+    def excess(chance, at):
+        own = hazards[event & (time == at)]
+        return (own / (1 - chance**own)).sum() - hazards[time >= at].sum()
+
+    steps = -np.log([brentq(excess, 0, 1 - 1e-12, args=(at,)) for at in moments])
+    return [steps[moments <= at].sum() for at in horizons]

@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_score
 from syllog import RuleSet, RuleSurvival, SyllogError
 from syllog.export import to_python, to_sql
 from syllog.learn.survival.risk_sets import RIDGE
-from tests.learn.survival.naive import cumulative_hazard, partial_loss, patients
+from tests.learn.survival.naive import partial_loss, patients, product_limit
 
 X, Y, TRUTH = patients()
 TIME, EVENT = Y.months.to_numpy(), Y.died.to_numpy()
@@ -43,7 +43,7 @@ def test_each_size_has_the_best_weights_and_its_own_baseline(model, size):
     assert np.argmin(losses) == 0
     assert [rule.coverage for rule in rules.score_rules] == pytest.approx(fired.mean(0), abs=0.001)
     baseline, scores = rules.header.baseline, rules.scores(X)[:, 0]
-    naive = [cumulative_hazard(TIME, EVENT, scores, ones, at) for at in baseline.times]
+    naive = product_limit(TIME, EVENT, scores, baseline.times)
     assert -np.log(baseline.chances) == pytest.approx(naive, rel=0.005)
 
 
@@ -71,6 +71,14 @@ def test_the_baseline_reaches_into_times_that_lie_close_together():
     time = np.random.default_rng(0).uniform(101, 109, 200)
     model = RuleSurvival(max_rules=0).fit(X[:200], {"time": time, "event": [True] * 200})
     assert model.predict_survival(ROW, 105) == pytest.approx(np.mean(time > 105), abs=0.03)
+
+
+@pytest.mark.parametrize("n_censored", [0, 50])
+def test_chances_are_the_shares_that_survive_where_many_events_share_a_time(n_censored):
+    years = np.repeat([1, 2, 3], [200, 100, 100])
+    y = {"time": years, "event": np.arange(400) < 400 - n_censored}
+    chances = RuleSurvival(max_rules=0).fit(X[:400], y).predict_survival(ROW, [1, 2, 3])
+    assert chances[0] == pytest.approx([0.5, 0.25, n_censored / 400], abs=0.002)
 
 
 def test_every_form_of_the_outcome_and_any_order_of_rows_give_one_model():
@@ -135,6 +143,8 @@ def test_exports_reasons_and_counterfactuals_speak_of_the_hazard(model):
         (Y.assign(died=Y.died + 1), "'died' is neither 1 nor 0 in row"),
         (Y.assign(months=Y.months.mask(Y.index == 4)), "'months' is empty.* row 5"),
         (Y.assign(died=False), "marks no event"),
+        (Y.rename(columns={"died": "Is_Censored"}), "rows without the event"),
+        (Y.rename(columns={"died": "alive"}), "rows without the event"),
         (Y[:10], "'months' has 10 values"),
     ],
 )

@@ -10,6 +10,7 @@ from sklearn.base import is_regressor
 from syllog.errors import SyllogError
 from syllog.learn.prepare.binning import as_categories
 from syllog.learn.prepare.examples import one_per_row, series_name
+from syllog.learn.prepare.exposure import rates_in
 from syllog.rules import RuleSet, label_key
 from syllog.tables import Column, as_column, conform
 
@@ -28,6 +29,7 @@ def errors_of(model: Any, X: Any, y: Any) -> pd.Series:
         The rows. Those that the model learned from hide its errors, so give others.
     y : column
         Each row's true class or number. Of numbers, the largest tenth of the errors are "wrong".
+        Where rules predict a rate, the error is that of the rate times the row's exposure.
 
     Returns
     -------
@@ -43,6 +45,13 @@ def errors_of(model: Any, X: Any, y: Any) -> pd.Series:
     model = RuleSet.load(model) if isinstance(model, str | os.PathLike) else model
     if not hasattr(model, "predict"):
         raise SyllogError("errors_of has no predict method; give a fitted model or a .rules file")
+    rules = getattr(model, "rules_", model)
+    header = rules.header if isinstance(rules, RuleSet) else None
+    if header and header.baseline:
+        raise SyllogError(
+            "errors_of cannot compare a hazard with a time or an event; judge a model of "
+            "survival by its report"
+        )
     name = series_name(y, "target")
     predicted = as_column(model.predict(X), "prediction")
     truth = one_per_row(y, name, len(predicted))
@@ -53,6 +62,8 @@ def errors_of(model: Any, X: Any, y: Any) -> pd.Series:
         )
     if _predicts_numbers(model):
         true, said = (conform(x, Column(name, "number")).values for x in (truth, predicted))  # type: ignore[union-attr]
+        if header and header.exposure:
+            said = said * rates_in(rules, X, true)[1]
         sizes = np.abs(true - said)
         is_wrong = sizes > np.quantile(sizes, 1 - WORST_SHARE)
     else:

@@ -9,7 +9,7 @@ risk, and no row of the budget could be moved from one rule to another with a ga
 import math
 from collections.abc import Callable
 from functools import cache, lru_cache, reduce
-from itertools import product
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from scipy.special import entr
 
 from syllog.learn.alerts.scan import ENDS, Mask, Room, Scanner
 from syllog.learn.constraints.space import Space
-from syllog.learn.search.conditions import Rule, conjoin
+from syllog.learn.search.conditions import Interval, Rule, conjoin
 from syllog.rules import Floats
 from syllog.tables import MIN_HOLDERS
 
@@ -67,7 +67,7 @@ class AlertSearch:
             rules = found[-1]
             report((done + 1) / ROUNDS)
         best = max(found, key=lambda x: self._profit(x, ~self._given, self._lowest))
-        return self._centred(best)
+        return self._merged(self._centred(best))
 
     def cover(self, rule: Rule) -> Mask:
         return reduce(np.logical_and, map(self._holds, rule), np.ones_like(self._given))
@@ -109,6 +109,19 @@ class AlertSearch:
                 test = self._scanner.sharpened(rule[place], end, rows, self._lowest, room, 0.0)
                 if self._admits(moved := conjoin(others, test)):
                     rule = rules[at] = moved
+        return rules
+
+    def _merged(self, rules: Rules) -> Rules:
+        """Write two rules as one where they differ only in a range, and no row lies between."""
+        for first, second in combinations(rules, 2):
+            match [*({*first} ^ {*second})]:
+                case [Interval() as a, Interval() as b] if a.column == b.column:
+                    ends = min(a.low, b.low), max(a.high, b.high)
+                    wide = Interval(a.column, *ends, a.missing or b.missing)
+                    rule = tuple(wide if test in (a, b) else test for test in first)
+                    both = self.cover(first) | self.cover(second)
+                    if (self.cover(rule) == both).all() and self._admits(rule):
+                        return self._merged([rule, *(x for x in rules if x not in (first, second))])
         return rules
 
     def _improved(

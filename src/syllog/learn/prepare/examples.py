@@ -146,7 +146,7 @@ def check_examples(
         environments = environments.take(rows) if is_per_row else environments
     classes, values = _classes(outcome, target) if classify else (None, as_numbers(outcome, target))
     # An exposure is known only afterwards, and a claim often cuts it short. No rule may read it.
-    aside = [per] if per in table.names and per not in keep else []
+    aside = [x for x in _holding(table, per, exposed) if x not in keep] if per else []
     if groups is None:
         entity = find_entity(table, [*keep, *aside])
     left_out = _identifiers(table, [*keep, *aside], entity if groups is not None else None)
@@ -193,6 +193,16 @@ def _exposures(exposure: Any, table: Table) -> tuple[str | None, Floats]:
         name = series_name(exposure, "exposure")
         data = one_per_row(exposure, name, table.n_rows)
     return name, checked_exposure(_present(data, name), name)
+
+
+def _holding(table: Table, per: str, exposed: Floats) -> list[str]:
+    """The columns of exposures. An array has no name, so its column is known by its values."""
+    return [
+        name
+        for name in table.names
+        if name == per
+        or (isinstance(data := table[name], Numbers) and np.array_equal(data.values, exposed))
+    ]
 
 
 def _present(data: Numbers | Categories, name: str) -> Floats:

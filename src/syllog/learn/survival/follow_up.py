@@ -18,6 +18,8 @@ from syllog.tables import Categories, Numbers, Table, as_table
 _TINY = np.finfo(np.float64).tiny  # Zero has no sign, so this stands for a censored time of 0.
 _HAPPENED = dict.fromkeys(["1", "1.0", "true", "yes", "y", "t"], 1.0)
 _HAPPENED |= dict.fromkeys(["0", "0.0", "false", "no", "n", "f"], 0.0)
+# Names that say the opposite of an event. Not so "cens" and "censor", which often mark the event.
+_OPPOSITES = frozenset({"censored", "alive", "survived"})
 _EXPECTED = (
     "y must have two columns, `time` and `event`; give a data frame, a dict or "
     "scikit-survival's structured array"
@@ -47,6 +49,11 @@ def follow_up(y: Any) -> FollowUp:
 
 def signed_times(table: Table, time: str, event: str) -> FollowUp:
     """Check these two columns of the table, and join them."""
+    if event.casefold().removeprefix("is").strip("_ ") in _OPPOSITES:
+        raise SyllogError(
+            f"{event!r} seems to mark the rows without the event, which would turn the model "
+            "round; give a column that is 1 where the event came, and name it after the event"
+        )
     times, happened = as_numbers(table[time], time), _as_flags(table[event])
     if (times < 0).any():
         raise SyllogError(

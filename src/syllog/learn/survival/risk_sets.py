@@ -18,6 +18,7 @@ from syllog.rules import Floats
 RIDGE = 1.0
 NEWTON_STEPS = 50
 TOLERANCE = 1e-7  # nats still to gain at which Newton's method stops
+HALVINGS = 20  # of the range that holds a step of the baseline, which leaves five digits or more
 
 
 class RiskSets:
@@ -36,6 +37,29 @@ class RiskSets:
     def cumulative_hazard(self, scores: Floats) -> Floats:
         """For each of `times`, Breslow's estimate for a row with a score of 0."""
         return (self.events / self._exposed(np.exp(scores))).cumsum()
+
+    def product_limit(self, scores: Floats) -> Floats:
+        """For each of `times`, minus the log of the chance that a row with a score of 0 gets past.
+
+        This is Kalbfleisch and Prentice's estimate, which without rules is Kaplan and Meier's.
+        Breslow's is too hopeful where many events share a time: if half of the rows have the event
+        in one year, it lets 61% survive. Each step is the likeliest one, found by bisection.
+        """
+        hazards, n_times = np.exp(scores), len(self.times)
+        place, own = self.place[self.happened], hazards[self.happened]
+        weighted = self.weight[self.happened] * own
+        ended = np.bincount(place, weighted, n_times)
+        left = self.at_risk(hazards) - ended
+        if self.happened[self.place == n_times - 1].all():
+            left[-1] = weighted[place == n_times - 1].mean() / 2  # Half a row keeps a chance.
+        left = np.maximum(left, 1e-12 * ended + 1e-300)
+        low, high = self.events / (left + ended), self.events / left
+        for _ in range(HALVINGS):
+            step = np.sqrt(low * high)
+            pulls = weighted / np.expm1(np.clip(step[place] * own, 1e-300, 700))
+            is_short = np.bincount(place, pulls, n_times) > left
+            low, high = np.where(is_short, step, low), np.where(is_short, high, step)
+        return np.sqrt(low * high).cumsum()
 
     def kaplan_meier(self, times: Any) -> tuple[Floats, Floats]:
         """The share that survives past these times, and Greenwood's variance of its logarithm."""

@@ -15,9 +15,9 @@ PARTS = 12  # With more times, the line would be long and its steps lost in thei
 
 
 def baseline_of(sets: RiskSets, scores: Floats, times: list[float], names: FollowUp) -> Baseline:
-    """Breslow's estimate at these times, given the log hazard of each row."""
+    """The chances of surviving to these times, given the log hazard of each row."""
     passed = np.searchsorted(sets.times, times, side="right")
-    totals = np.append(0, sets.cumulative_hazard(scores))[passed]
+    totals = np.append(0, sets.product_limit(scores))[passed]
     chances = np.minimum.accumulate([_rounded(total) for total in totals.tolist()])
     return Baseline(names.time, names.event, tuple(times), tuple(chances.tolist()))
 
