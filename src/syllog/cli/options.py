@@ -28,7 +28,7 @@ def written(explanation: str) -> Any:
 Texts = list[str] | None
 _FORMATS = "CSV, TSV, Parquet, xlsx or a folder of parts."
 _POSITIVE = (
-    "Of two classes, the one that the rules score. Default: 1, true or yes, or else the rarer one."
+    "Of two classes, the one that the rules score. Default: 1, true, yes or bad, or the rarer one."
 )
 _MONOTONE = (
     "As the column rises, the prediction (of two classes, the probability of --positive, "

@@ -240,8 +240,8 @@ class NeuralRuleClassifier(ClassifierMixin, NeuralEstimator):
     class_weight
         "balanced", or a weight for each label.
     positive
-        Of two classes, the one that the rules of `to_rules` score. By default it is 1, true or yes
-        where present, and else the rarer class. It changes no probability.
+        Of two classes, the one that the rules of `to_rules` score. By default it is 1, true, yes
+        or bad where present, and else the rarer class. It changes no probability.
     keep
         Columns to use even if they look like identifiers.
     device

@@ -114,7 +114,7 @@ def check_examples(
     """Refuse what cannot be learned from, and leave out identifiers other than those in `keep`.
 
     `groups` is each row's entity, or the name of the column that holds it. By default that is an
-    identifier that repeats. `positive` is by default 1, true or yes, or else the rarer class.
+    identifier that repeats. `positive` is by default 1, true, yes or bad, or else the rarer class.
     `exposure` is each row's exposure, or the name of the column that holds it.
     `environments`, given like `groups`, leaves out the columns whose effect differs between them.
     """
@@ -235,7 +235,8 @@ def _positive(asked: Value | None, examples: Examples) -> Value | None:
         return None
     spelled = [str(label).strip().casefold() for label in classes]
     if asked is None:
-        yes = {"y", "t"} if {*spelled} in ({"y", "n"}, {"t", "f"}) else _AFFIRMATIVE
+        # A lender's sample often has more bad loans than good ones, and their risk is still meant.
+        yes = {"y", "t"} if {*spelled} in ({"y", "n"}, {"t", "f"}) else _AFFIRMATIVE | {"bad"}
         found = [x for x, text in zip(classes, spelled, strict=True) if text in yes]
         if len(found) == 1:
             return found[0]
