@@ -10,7 +10,7 @@ from PIL import Image
 
 from syllog import RuleSet
 from syllog.cli import main
-from syllog.vision import ImageClassifier, read_concepts
+from syllog.vision import Findings, ImageClassifier, read_concepts, toys
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -65,6 +65,45 @@ def test_override_abstain_and_edit(run, trained):
     assert [row["prediction"] == "winged" for row in edited] == winged
 
 
+def test_abstaining_at_an_error_rate(run, trained):
+    model = trained[0]
+    model.with_findings(Findings({}, [], {}, [(0.99, 99, 1), (0.3, 200, 30)])).save("m.safetensors")
+    found = rows(run("predict m.safetensors toys --abstain 2%").out)
+    tops = [max(float(row[f"p_{name}"]) for name in model.classes) for row in found]
+    assert [not row["prediction"] for row in found] == [top < 0.99 for top in tops]
+    for text, message in {
+        "1%": "no error rate below 2%",
+        "0%": "above 0%",
+        "x": "such as 2%",
+    }.items():
+        assert message in run("predict m.safetensors toys --abstain", text, status=2).err
+
+
+def test_learn_from_words_or_labels_and_predict(run, siglip):
+    parts = toys.draw_toys(40)[1]
+    lines = [",".join([name, *map(str, own.values())]) for name, own in parts.items()]
+    Path("parts.csv").write_text("\n".join([",".join(["image", *toys.PARTS]), *lines]))
+    out, err = run("learn toys --concepts parts.csv --size 16 --epochs 20")
+    assert RuleSet.parse(out) == ImageClassifier.load("model.safetensors").rules
+    assert "give a pretrained backbone" in err.splitlines()[0]
+    assert "held-out images" in err
+    assert not Path("model.checkpoint").exists()
+    assert len(rows(run("predict model.safetensors toys").out)) == 40
+    Path("words.txt").write_text("wings\ncars\n")
+    assert (
+        "only names the class"
+        in run("learn toys --words words.txt --backbone", siglip, status=2).err
+    )
+    assert "either --words or --concepts" in run("learn toys", status=2).err
+
+
+@pytest.mark.parametrize("text", ["", "# to do", '@target t: classes {"bird", "car"}'])
+@pytest.mark.parametrize("command", ["train", "predict"])
+def test_a_file_with_no_rules_points_to_learn(run, text, command):
+    Path("none.rules").write_text(text)
+    assert "syllog vision learn" in run(f"{command} none.rules toys", status=2).err
+
+
 def test_words_alone_and_a_file_name_that_stays_text(run, siglip):
     Path("new").mkdir()
     shutil.copy(next(Path("toys/car").iterdir()), "new/=<img onerror=x>.png")
@@ -76,7 +115,7 @@ def test_words_alone_and_a_file_name_that_stays_text(run, siglip):
 
 
 def test_with_no_command_it_lists_them(run):
-    assert {"train", "predict"} <= set(run("").out.split())
+    assert {"learn", "train", "predict"} <= set(run("").out.split())
 
 
 def test_mistakes_are_one_line(run):
@@ -96,6 +135,7 @@ def test_the_cifar_rules_classify_their_own_concept_table():
     assert rules.predict(cases).tolist() == list(table) == list(rules.classes)
 
 
+@pytest.mark.filterwarnings("ignore:no concept speaks for .stone")
 def test_the_tutorial_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {}
@@ -104,3 +144,5 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
             exec("".join(cell["source"]), namespace)
     assert namespace["predictions"].accuracy() > 0.8
     assert Path("audit.html").read_text("utf-8").count("<article>") == 100
+    assert "Many decisions rest on" in Path("planted.html").read_text("utf-8")
+    assert namespace["learned"].findings.accuracy > 0.8

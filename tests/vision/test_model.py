@@ -60,6 +60,17 @@ def test_editing_or_deleting_a_rule_changes_the_logits_by_its_formula(model, pix
     torch.testing.assert_close(edited(pixels)[2], logits)
 
 
+def test_conditions_on_truths_are_bounded_by_what_the_printed_rules_give(model):
+    rules = RuleSet.parse('+3 to "a" if wings > 0.4\n+2 to "b" if tail <= 0.7\n+1 to "b" if legs')
+    edited = model.with_rules(rules)
+    wide, _, point = (torch.tensor(b.T).float() for b in nested_bounds(0, 5, 200))
+    table = dict(zip(model.predicates, point[..., 0].T.numpy(), strict=True))
+    np.testing.assert_allclose(edited.reason(point)[2], rules.scores(table), atol=1e-5)
+    outer, inner = Decisions.of(edited, wide), Decisions.of(edited, point)
+    assert (outer.bounds[..., 0] <= inner.probabilities + 1e-6).all()
+    assert (inner.probabilities <= outer.bounds[..., 1] + 1e-6).all()
+
+
 def test_a_head_whose_implication_is_deleted_is_unknown(model, pixels):
     rules = model.rules
     edited = model.with_rules(rules.with_statements([rules.base, *rules.score_rules]))
@@ -142,11 +153,14 @@ def test_an_interrupted_run_resumes_to_the_same_model(rules, tmp_path, monkeypat
     [
         (toys.RULES.replace('"car"', '"cars"'), {}, "class 'car', .*did you mean 'cars'"),
         (toys.RULES + "x > 3 -> flies", {}, "an image has no columns"),
-        ("a -> b", {}, "score no class"),
+        (toys.RULES + "0.2 < x <= 0.5 -> flies", {}, "an image has no columns"),
+        (toys.RULES + "x > 0.5 -> flies", {}, "only conditions read 'x'"),
+        ("a -> b", {}, "score no class.*syllog vision learn"),
+        ('+1 to "car", +2 to "bird"', {}, "no rule reads the image.*syllog vision learn"),
         (toys.RULES, {"concepts": {"1.pgn": {}}}, "did you mean '1.png'"),
         (toys.RULES, {"class_concepts": {"car": {"weels": 1}}}, "did you mean 'wheels'"),
     ],
 )
 def test_mistakes_are_refused_before_training(text, options, message):
     with pytest.raises(SyllogError, match=message):
-        train_classifier(RuleSet.parse(text), toys.draw_toys(30)[0], **options)
+        train_classifier(RuleSet.parse(text), toys.draw_toys(30)[0], ViT(8, 32, 1), **options)

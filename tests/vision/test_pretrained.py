@@ -1,8 +1,11 @@
+import io
 import shutil
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from syllog import SyllogError
@@ -15,6 +18,7 @@ from syllog.vision import (
     toys,
     train_classifier,
 )
+from syllog.vision.framing import Framing
 from syllog.vision.words import word_directions
 from tests.vision.conftest import EYES, save_backbone
 
@@ -108,3 +112,43 @@ def test_unusable_backbones_are_errors(rules, dino, tmp_path):
         ground_by_words(rules, Pretrained(dino))
     with pytest.raises(SyllogError, match="cannot load the backbone"):
         ground_by_words(rules, Pretrained(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("Bit", {"size": {"shortest_edge": 80}, "crop_size": {"height": 64, "width": 64}}),
+        ("CLIP", {"size": {"shortest_edge": 64}, "crop_size": {"height": 64, "width": 64}}),
+        ("ConvNext", {"size": {"shortest_edge": 64}, "crop_pct": 0.8}),
+        ("DeiT", {"size": {"height": 80, "width": 80}, "crop_size": {"height": 64, "width": 64}}),
+        ("ViT", {"size": {"height": 64, "width": 64}}),
+        ("Siglip", {"size": {"height": 64, "width": 64}}),
+    ],
+)
+def test_an_image_is_framed_as_the_backbones_own_processor_does(kind, settings, tmp_path):
+    import transformers
+
+    processor = getattr(transformers, f"{kind}ImageProcessorPil")(**settings)
+    processor.save_pretrained(tmp_path)
+    picture = Image.open(io.BytesIO(toys.draw_toys(1)[0].sources[0])).resize((240, 160))
+    expected = processor(picture, do_normalize=False, do_rescale=False)["pixel_values"][0]
+    found = np.asarray(Pretrained(tmp_path).framing.apply(picture)).transpose(2, 0, 1)
+    np.testing.assert_allclose(found.astype(float), expected, atol=1)
+
+
+def test_a_model_saved_without_a_framing_still_stretches(dino, tmp_path):
+    path = shutil.copytree(dino, tmp_path / "cropping")
+    (path / "preprocessor_config.json").write_text('{"size": 20, "crop_size": 16}')
+    assert Pretrained(path, None, [1.0]).framing == Framing(16)
+    new = Pretrained(path)
+    new(torch.zeros(1, 3, 16, 16))
+    new.save(tmp_path / "new")
+    assert Pretrained.load(tmp_path / "new").framing == Framing(16, keeps_shape=True, share=0.8)
+
+
+def test_words_are_embedded_once(siglip, tmp_path, monkeypatch):
+    backbone, cache = Pretrained(siglip), tmp_path / "cache.sqlite"
+    expected = backbone.embed_words(["tail", "wings"])
+    backbone.embed_words(["wings", "tail"], cache)
+    monkeypatch.setattr(backbone._network, "get_text_features", None)
+    torch.testing.assert_close(backbone.embed_words(["tail", "wings"], cache), expected)

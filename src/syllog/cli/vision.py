@@ -1,4 +1,4 @@
-"""syllog vision train, and syllog vision predict"""
+"""syllog vision learn, syllog vision train and syllog vision predict"""
 
 import json
 import os
@@ -12,6 +12,7 @@ from syllog.atomic import atomic_path, check_output
 from syllog.errors import SyllogError, warn
 
 if TYPE_CHECKING:
+    from syllog import RuleSet
     from syllog.vision import ImageClassifier, Predictions
 
 app = typer.Typer(rich_markup_mode=None)
@@ -22,6 +23,12 @@ Size = Annotated[
     int | None,
     typer.Option(min=8, max=1024, help="The side, in pixels, that images are scaled to."),
 ]
+Model = Annotated[Path, typer.Option("--output", "-o", help="The model.")]
+Concepts = Annotated[
+    Path | None, typer.Option(help="A table: an image's name, then a column a predicate.")
+]
+Epochs = Annotated[int | None, typer.Option(min=1, help="Default: suits the data.")]
+Flip = Annotated[bool, typer.Option(help="Mirror images at random.")]
 Cache = Annotated[
     Path | None,
     typer.Option(
@@ -39,50 +46,97 @@ def _root(context: typer.Context) -> None:
 
 
 @app.command()
+def learn(
+    images: Data,
+    words: Annotated[
+        Path | None, typer.Option(help="A text file, with a word or phrase on each line.")
+    ] = None,
+    concepts: Concepts = None,
+    output: Model = Path("model.safetensors"),
+    backbone: Annotated[
+        str | None,
+        typer.Option(
+            help="A hub name or folder, kept frozen. Default: SigLIP for words, else a new ViT."
+        ),
+    ] = None,
+    per_class: Annotated[int, typer.Option(min=1, help="The most concepts for a class.")] = 3,
+    size: Size = None,
+    epochs: Epochs = None,
+    flip: Flip = True,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    device: Device = "auto",
+    cache: Cache = None,
+) -> None:
+    """Learn rules over words or labelled concepts, and print them."""
+    from syllog import vision
+    from syllog.vision.train import new_vit
+    from syllog.vision.words import DEFAULT_BACKBONE
+
+    if (words is None) == (concepts is None):
+        raise SyllogError("give either --words or --concepts, to say what the rules may speak of")
+    _check_named(output, (".safetensors",), *Path(backbone).glob("*") if backbone else ())
+    found, checkpoint = vision.read_images(images), output.with_suffix(".checkpoint")
+    listed = vision.read_words(words) if words else None
+    labels = vision.read_concepts(concepts) if concepts else None
+    name = backbone or (DEFAULT_BACKBONE if words else None)
+    model = vision.learn_classifier(
+        found,
+        vision.Pretrained(name, size) if name else new_vit(found, size or 32, seed),
+        words=listed,
+        concepts=labels,
+        per_class=per_class,
+        recipe=vision.Recipe(epochs, flip, seed, device, checkpoint, cache or _usual_cache()),
+    )
+    model.save(output)
+    if concepts:
+        checkpoint.unlink()
+    _describe(model, f"Wrote {output}.")
+
+
+@app.command()
 def train(
     rules: Annotated[Path, typer.Argument(help="A .rules file that scores the classes.")],
     images: Data,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model.")] = Path(
-        "model.safetensors"
-    ),
+    output: Model = Path("model.safetensors"),
     backbone: Annotated[
         str | None, typer.Option(help="A hub name or folder, kept frozen. Default: a new ViT.")
     ] = None,
-    concepts: Annotated[
-        Path | None, typer.Option(help="A table: an image's name, then a column a predicate.")
-    ] = None,
+    concepts: Concepts = None,
     class_concepts: Annotated[
         Path | None, typer.Option(help="A table: a class, then a column a predicate.")
     ] = None,
     size: Size = None,
-    epochs: Annotated[int | None, typer.Option(min=1, help="Default: suits the data.")] = None,
-    flip: Annotated[bool, typer.Option(help="Mirror images at random.")] = True,
+    epochs: Epochs = None,
+    flip: Flip = True,
+    reshape: Annotated[
+        bool, typer.Option(help="Let the classes move labelled predicates and rewrite rules.")
+    ] = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     device: Device = "auto",
     cache: Cache = None,
 ) -> None:
     """Train predicates and rule weights, and print the trained rules. Run it again to resume."""
-    from syllog import RuleSet, vision
-    from syllog.report import plot_training
+    from syllog import vision
+    from syllog.report.training_plot import plot_training
+    from syllog.vision.train import new_vit
 
     _check_named(output, (".safetensors",), *Path(backbone).glob("*") if backbone else ())
-    written, checkpoint = RuleSet.load(rules), output.with_suffix(".checkpoint")
+    written, checkpoint = _load_rules(rules), output.with_suffix(".checkpoint")
+    found = vision.read_images(images)
     model, trace = vision.train_classifier(
         written,
-        vision.read_images(images),
-        vision.Pretrained(backbone, size) if backbone else vision.ViT(size or 32, seed=seed),
+        found,
+        vision.Pretrained(backbone, size) if backbone else new_vit(found, size or 32, seed),
         concepts=vision.read_concepts(concepts, written) if concepts else None,
         class_concepts=vision.read_concepts(class_concepts, written) if class_concepts else None,
-        recipe=vision.Recipe(epochs, flip, seed, device, checkpoint, cache or _usual_cache()),
+        recipe=vision.Recipe(
+            epochs, flip, seed, device, checkpoint, cache or _usual_cache(), reshape
+        ),
     )
     model.save(output)
     plot_training(trace, plot := output.with_suffix(".training.png"))
     checkpoint.unlink()
-    print(model.rules)
-    print(
-        f"Held-out accuracy {trace.accuracy[-1]:.1%}. Wrote {output} and {plot}.", file=sys.stderr
-    )
-    _warn_of_unchecked(model)
+    _describe(model, f"Wrote {output} and {plot}.")
     if stuck := trace.stuck():
         message = (
             f"no held-out images differ in {', '.join(map(repr, stuck))}; "
@@ -106,9 +160,21 @@ def predict(
         ),
     ] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML audit page.")] = None,
+    heat_maps: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=200,
+            help="How many images on the page get them. Default: 48 with a small ViT, else 8.",
+        ),
+    ] = None,
     abstain: Annotated[
-        float | None,
-        typer.Option(metavar="WIDTH", help="Give no class if its probability's bounds are wider."),
+        str | None,
+        typer.Option(
+            metavar="RATE%|WIDTH",
+            help="With an error rate, such as 2%, answer only where sure enough to keep to it. "
+            "With a width, such as 0.3, give no class if its probability's bounds are wider.",
+        ),
     ] = None,
     overrides: Annotated[
         list[str] | None,
@@ -126,25 +192,26 @@ def predict(
     cache: Cache = None,
 ) -> None:
     """Classify images: the class, the bounds on its probability, and each class's probability."""
-    from syllog import RuleSet, vision
-    from syllog.report import write_image_audit
+    from syllog import vision
+    from syllog.report.image_audit import write_image_audit
 
     inputs = [model, images, rules]
     _check_named(output, (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl"), *inputs)
     _check_named(report, (".html", ".htm"), *inputs)
-    found = vision.read_images(images)
-    classifier = _load(model, backbone)
+    error_rate, width = _read_abstain(abstain)
+    found, cache = vision.read_images(images), cache or _usual_cache()
+    classifier = _load(model, backbone, cache)
     if rules is not None:
-        classifier = classifier.with_rules(RuleSet.load(rules))
+        classifier = classifier.with_rules(_load_rules(rules))
     truths = dict(map(_split_override, overrides or []))
     classifier.override(truths)  # A mistyped name should not wait for the images.
     before = vision.classify(
-        classifier, found, abstain=abstain, device=device, cache=cache or _usual_cache()
+        classifier, found, error_rate=error_rate, abstain=width, device=device, cache=cache
     )
     after = before.override(truths) if truths else before
     _write(after, before if truths else None, output)
     if report is not None:
-        write_image_audit(after, report, before if truths else None)
+        write_image_audit(after, report, before if truths else None, mapped=heat_maps)
     if (accuracy := after.accuracy()) is not None:
         answered = len(after.classes) - after.classes.count(None)
         print(
@@ -170,12 +237,37 @@ def _usual_cache() -> Path:
     )
 
 
-def _load(path: Path, backbone: str | None) -> "ImageClassifier":
+def _read_abstain(text: str | None) -> tuple[float | None, float | None]:
+    """The error rate and the width, of which it gives one."""
+    if text is None:
+        return None, None
+    try:
+        number = float(text.strip().removesuffix("%"))
+    except ValueError:
+        raise SyllogError(
+            f"--abstain takes an error rate such as 2% or a width such as 0.3, not {text!r}"
+        ) from None
+    return (number / 100, None) if "%" in text else (None, number)
+
+
+def _load_rules(path: Path) -> "RuleSet":
     from syllog import RuleSet
+    from syllog.vision.model import NO_RULES_ADVICE
+
+    try:
+        return RuleSet.load(path)
+    except SyllogError as error:
+        if "there are no rules" not in str(error):
+            raise
+        raise SyllogError(f"{path} has no rules; {NO_RULES_ADVICE}") from None
+
+
+def _load(path: Path, backbone: str | None, cache: Path) -> "ImageClassifier":
     from syllog.vision import ImageClassifier, Pretrained, ground_by_words
 
     if not _ends_in(path, ".safetensors"):
-        return ground_by_words(RuleSet.load(path), Pretrained(backbone) if backbone else None)
+        named = Pretrained(backbone) if backbone else None
+        return ground_by_words(_load_rules(path), named, cache=cache)
     model = ImageClassifier.load(path)
     if backbone is not None:
         if not isinstance(model.backbone, Pretrained):
@@ -205,6 +297,26 @@ def _write(predictions: "Predictions", before: "Predictions | None", output: Pat
     # As added columns, file names that a spreadsheet would run are made harmless.
     no_columns = pa.table({"row": rows}).select([])
     write_table(no_columns, {name: pa.array(values) for name, values in columns.items()}, output)
+
+
+def _describe(model: "ImageClassifier", wrote: str) -> None:
+    """Print a new model's rules, and on standard error what its held-out images showed."""
+    from syllog.vision.model import CLASS_TABLE, input_predicates
+
+    print(model.rules)
+    findings = model.findings.about(input_predicates(model.rules))
+    lines = [f"Held-out accuracy {findings.accuracy:.1%}. {wrote}"]
+    for name, (right, count) in findings.agreement.items():
+        verb = "matches the class table" if model.grounded[name] == CLASS_TABLE else "is right"
+        lines.append(f"  {name!r} {verb} on {right:,} of {count:,} held-out images")
+    print(*lines, sep="\n", file=sys.stderr)
+    if findings.copies:
+        groups = "; ".join(" and ".join(map(repr, group)) for group in findings.copies)
+        warn(f"these predicates are near copies of each other, so no separate reasons: {groups}")
+    if findings.class_copies:
+        pairs = ", ".join(f"{name!r} of {of!r}" for name, of in findings.class_copies.items())
+        warn(f"these predicates are near copies of a class, so they explain little: {pairs}")
+    _warn_of_unchecked(model)
 
 
 def _warn_of_unchecked(model: "ImageClassifier") -> None:

@@ -11,16 +11,34 @@ import torch
 from torch import Tensor
 
 from syllog.errors import SyllogError, did_you_mean
-from syllog.rules import RuleSet, evidence_rows, read_truth
+from syllog.rules import RuleSet
+from syllog.rules.evidence import read_truth
+from syllog.rules.evidence_file import evidence_rows
+from syllog.tables.read import read_cells
 from syllog.vision.images import Images
-from syllog.vision.model import input_predicates
+from syllog.vision.model import predicates_to_ground
 
 Concepts = Mapping[str, Mapping[str, Any]]
 
 
-def read_concepts(path: str | os.PathLike[str], rules: RuleSet) -> Concepts:
-    """A table whose first column names an image or a class, and whose others are predicates."""
-    names = input_predicates(rules)
+def read_concepts(path: str | os.PathLike[str], rules: RuleSet | None = None) -> Concepts:
+    """Read labels for predicates.
+
+    Parameters
+    ----------
+    path : path
+        A table whose first column names an image or a class, and whose others are predicates.
+    rules : RuleSet, optional
+        With these, only the predicates that they read are taken, and a near miss is an error.
+
+    Returns
+    -------
+    mapping of str to mapping of str to truth
+        For each image or class, its labels by predicate.
+    """
+    names = read_cells(path).names[1:] if rules is None else predicates_to_ground(rules)
+    if not names:
+        raise SyllogError(f"{path} has one column; add a column for each concept")
     cells, rows = evidence_rows(path, names, {}, keyed=True)
     keys = [str(key).strip() for key in cells.table[0].to_pylist()]
     for key, count in Counter(keys).most_common(1):

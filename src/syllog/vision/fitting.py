@@ -1,7 +1,8 @@
 """How any head on a backbone is trained: batches, augmentation, optimisers and schedule."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,11 +27,23 @@ _FEWEST_STEPS = 600
 class Recipe:
     """How to train.
 
-    Attributes:
-        epochs: Default: 12 from scratch and 40 on a frozen backbone, and more for few images.
-        flip: Whether to mirror images at random. Turn it off if left and right matter.
-        checkpoint: Written after each epoch. Training resumes from it if it exists.
-        cache: The SQLite file that keeps a frozen backbone's embeddings.
+    Attributes
+    ----------
+    epochs : int, optional
+        Default: 12 from scratch and 40 on a frozen backbone, and more for few images.
+    flip : bool
+        Whether to mirror images at random. Turn it off if left and right matter.
+    seed : int
+        Seeds the held-out split, the first weights and the batches.
+    device : str
+        "auto", "cpu", "cuda" or "cuda:N".
+    checkpoint : Path, optional
+        Written after each epoch. Training resumes from it if it exists.
+    cache : Path, optional
+        The SQLite file that keeps a frozen backbone's embeddings.
+    reshape : bool
+        Whether the class loss may also move predicates that have labels, and move the rules'
+        numbers freely. That can raise accuracy, but wrong rules then score well too.
     """
 
     epochs: int | None = None
@@ -39,6 +52,7 @@ class Recipe:
     device: str = "auto"
     checkpoint: Path | None = None
     cache: Path | None = None
+    reshape: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,19 +70,24 @@ class Examples:
     recipe: Recipe
 
     @classmethod
-    def prepare(cls, backbone: Backbone, images: Images, recipe: Recipe) -> "Examples":
-        """Decode or embed the images once, and hold out a tenth, up to `MAX_HELD_OUT`."""
+    def prepare(
+        cls, backbone: Backbone, images: Images, recipe: Recipe, labelled: Tensor | None = None
+    ) -> "Examples":
+        """Decode or embed the images once, and hold out some of each class.
+
+        `labelled` marks the images with concept labels, of which a fair share is held out too.
+        """
         if recipe.epochs is not None:
             require_counts(epochs=recipe.epochs)
         device, kept, parts = choose_device(recipe.device), [], []
-        for rows, pixels in images.batches(backbone.size):
+        for rows, pixels in images.batches(backbone.framing):
             kept += rows
             if isinstance(backbone, Pretrained):
                 pixels = backbone.embed(pixels.to(device), recipe.cache)
             parts.append(pixels)
-        order = torch.randperm(len(kept), generator=torch.Generator().manual_seed(recipe.seed))
-        held = min(math.ceil(len(kept) / 10), MAX_HELD_OUT)
-        return cls(backbone, kept, torch.cat(parts), order[held:], order[:held], recipe)
+        marks = [False] * len(kept) if labelled is None else labelled[kept].tolist()
+        split = hold_out([images.labels[row] for row in kept], marks, recipe.seed)
+        return cls(backbone, kept, torch.cat(parts), *split, recipe)
 
     @property
     def width(self) -> int:
@@ -98,23 +117,53 @@ class Examples:
         return torch.cat([self.backbone(part) for part in inputs.split(self.batch_size)])
 
 
+def hold_out(
+    labels: Sequence[str | None], marks: Sequence[bool], seed: int
+) -> tuple[Tensor, Tensor]:
+    """The rows to fit and those to hold out: a tenth of each class, up to about `MAX_HELD_OUT`.
+
+    A class of two or more has some in each part, and its marked rows are shared in proportion.
+    """
+    order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(seed))
+    members = defaultdict(list)
+    for row in sorted(order.tolist(), key=marks.__getitem__):
+        members[labels[row]].append(row)
+    share = min(0.1, MAX_HELD_OUT / len(labels))
+    held = torch.zeros(len(labels), dtype=torch.bool)
+    for rows in members.values():
+        count = min(max(round(share * len(rows)), 1), len(rows) - 1)
+        held[[rows[int((at + 0.5) * len(rows) / count)] for at in range(count)]] = True
+    return order[~held[order]], order[held[order]]
+
+
+def embed(backbone: Backbone, pixels: Tensor, cache: Path | None) -> Tensor:
+    """The embeddings of a batch, through the cache if the backbone is frozen."""
+    return backbone.embed(pixels, cache) if isinstance(backbone, Pretrained) else backbone(pixels)
+
+
 def fit(
     model: nn.Module,
     examples: Examples,
     loss: Callable[[Tensor, Tensor], Tensor],
     settings: Mapping[str, Any],
     finish_epoch: Callable[[int], None] = lambda epoch: None,
+    scarce: Tensor | None = None,
 ) -> History:
     """Train `model`, which holds the backbone, on `loss(embeddings, rows)`.
 
-    `finish_epoch` runs in evaluation mode, before the epoch's checkpoint is written.
+    `finish_epoch` runs in evaluation mode, before the epoch's checkpoint is written. Each batch
+    gets half as many rows again from `scarce`.
     """
     recipe, steps = examples.recipe, examples.epochs * examples.steps_per_epoch
     model.to(choose_device(recipe.device))
 
     def batches(epoch: int) -> Iterator[Tensor]:
         shuffled = examples.fitted[torch.randperm(len(examples.fitted))]
-        yield from shuffled.tensor_split(examples.steps_per_epoch)
+        for rows in shuffled.tensor_split(examples.steps_per_epoch):
+            if scarce is None:
+                yield rows
+            else:
+                yield torch.cat([rows, scarce[torch.randperm(len(scarce))[: len(rows) // 2]]])
         model.eval()
         with torch.no_grad():
             finish_epoch(epoch)

@@ -17,6 +17,7 @@ from torch import Tensor
 
 from syllog.errors import SyllogError, did_you_mean, warn
 from syllog.progress import progress
+from syllog.vision.framing import Framing
 
 MAX_PIXELS = 80_000_000  # as decoded, which for a large JPEG is a 64th of those in the file
 MAX_SIZE = 1024  # the side that images are scaled to
@@ -38,7 +39,17 @@ _UNREADABLE = (
 
 @dataclass(frozen=True)
 class Images:
-    """Image files or their bytes, decoded when needed. A label is None where there is none."""
+    """Images that are decoded when needed.
+
+    Attributes
+    ----------
+    names : sequence of str
+        What outputs and concept labels call each image.
+    sources : sequence of Path or bytes
+        Each image's file, or the file's bytes.
+    labels : sequence of str or None
+        Each image's class, or None where it has none.
+    """
 
     names: Sequence[str]
     sources: Sequence[Path | bytes]
@@ -50,9 +61,12 @@ class Images:
     def take(self, rows: Sequence[int]) -> "Images":
         return Images(*([part[row] for row in rows] for part in vars(self).values()))
 
-    def batches(self, size: int) -> Iterator[tuple[list[int], Tensor]]:
-        """The rows that can be read and their pixels. One warning names the others."""
-        failures, count = [], batch_size(size, 64)
+    def batches(self, size: int | Framing) -> Iterator[tuple[list[int], Tensor]]:
+        """The rows that can be read and their pixels. One warning names the others.
+
+        `size` is a side to stretch each image to, or a backbone's `framing`.
+        """
+        failures, count = [], batch_size(size.size if isinstance(size, Framing) else size, 64)
         with progress("Reading images", len(self)) as report:
             for start in range(0, len(self), count):
                 decoded = {}
@@ -78,9 +92,17 @@ def batch_size(size: int, most: int) -> int:
 
 
 def read_images(path: str | os.PathLike[str]) -> Images:
-    """One image, a folder whose subfolders name the classes, or a Parquet file.
+    """List images and their classes, without decoding them.
 
-    A Parquet file has the files' bytes in a column `image`, and perhaps `label` and `name`.
+    Parameters
+    ----------
+    path : path
+        One image, a folder whose subfolders name the classes, or a Parquet file with the files'
+        bytes in a column `image`, and perhaps `label` and `name`.
+
+    Returns
+    -------
+    Images
     """
     path = Path(path)
     if not path.exists():
@@ -96,8 +118,9 @@ def read_images(path: str | os.PathLike[str]) -> Images:
     return images
 
 
-def decode(source: Path | bytes, size: int) -> Image.Image:
-    """The image upright, on white where it is transparent, and scaled to size x size."""
+def decode(source: Path | bytes, size: int | Framing) -> Image.Image:
+    """The image upright, on white where it is transparent, and made square."""
+    framing = size if isinstance(size, Framing) else Framing(size)
     try:
         with (
             warnings.catch_warnings(action="ignore"),  # about metadata, and sizes refused below
@@ -105,11 +128,13 @@ def decode(source: Path | bytes, size: int) -> Image.Image:
                 io.BytesIO(source) if isinstance(source, bytes) else source, "r", _FORMATS
             ) as image,
         ):
-            image.draft(None, (2 * size, 2 * size))  # a JPEG can decode at a fraction of its size
+            image.draft(
+                None, (2 * framing.size,) * 2
+            )  # a JPEG can decode at a fraction of its size
             if image.width * image.height > MAX_PIXELS:
                 raise ValueError(f"more than {MAX_PIXELS:,} pixels")
             ImageOps.exif_transpose(image, in_place=True)
-            return _to_rgb(image).resize((size, size), Image.Resampling.BICUBIC)
+            return framing.apply(_to_rgb(image))
     except Image.UnidentifiedImageError as error:
         raise SyllogError("not an image in a known format") from error
     except _UNREADABLE as error:

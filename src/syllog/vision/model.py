@@ -1,5 +1,6 @@
 """The image classifier: backbone -> predicates -> rules -> logits."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,16 +11,23 @@ from torch import Tensor
 from syllog.errors import SyllogError, did_you_mean
 from syllog.nn import FuzzyGrounding, JLNNLayer, Part
 from syllog.rules import (
-    UNKNOWN,
+    Between,
+    Compare,
     Implication,
+    InSet,
+    IsMissing,
     Predicate,
     RuleSet,
     format_formula,
-    format_value,
-    inputs_of,
-    read_truth,
 )
+from syllog.rules.audit import UNKNOWN
+from syllog.rules.evidence import read_truth
+from syllog.rules.formula import Leaf, name_of, values_of
+from syllog.rules.literals import format_value
+from syllog.rules.statements import inputs_of
+from syllog.vision.findings import Findings
 from syllog.vision.fitting import Backbone
+from syllog.vision.framing import Framing
 from syllog.vision.pretrained import Pretrained
 
 # How a predicate got its meaning.
@@ -30,15 +38,29 @@ CLASS_LABELS = "class labels only"
 OVERRIDDEN = "set by hand"
 NOTHING = "nothing"
 
+NO_RULES_ADVICE = 'write some such as `+4 to "bird" if wings`, or run `syllog vision learn`'
+
 
 class ImageClassifier(Part):
     """`audit, predicates, logits = model(images)`. The logits are computed from the audit alone.
 
-    Make one with `train_classifier`, `ground_by_words` or `ImageClassifier.load`.
+    Make one with `train_classifier`, `learn_classifier`, `ground_by_words` or
+    `ImageClassifier.load`.
 
-    Args:
-        grounded: For each of the grounding's predicates, in order, how it got its meaning.
-        overrides: Bounds that stand in for what the image says of some predicates.
+    Parameters
+    ----------
+    backbone : ViT or Pretrained
+        Turns pixels into an embedding.
+    grounding : FuzzyGrounding
+        Turns the embedding into the predicates' bounds.
+    rules : RuleSet
+        Turns those into the classes' scores.
+    grounded : mapping of str to str
+        For each of the grounding's predicates, in order, how it got its meaning.
+    overrides : mapping of str to (float, float), optional
+        Bounds that stand in for what the image says of some predicates.
+    findings : Findings, optional
+        What held-out images showed, if there were any.
     """
 
     def __init__(
@@ -48,11 +70,15 @@ class ImageClassifier(Part):
         rules: RuleSet,
         grounded: Mapping[str, str],
         overrides: Mapping[str, Sequence[float]] | None = None,
+        findings: Findings | None = None,
     ) -> None:
         super().__init__()
         self.backbone, self.grounding, self.logic = backbone, grounding, JLNNLayer(rules)
         self._grounded, self._overrides = dict(grounded), dict(overrides or {})
         self.classes = class_names(rules)
+        if not isinstance(findings, Findings | None):
+            raise SyllogError("findings must be a Findings or None")
+        self.findings = findings or Findings({}, [], {}, [])
         self.grounded = self._grounded | {
             name: NOTHING if tuple(truth) == UNKNOWN else OVERRIDDEN
             for name, truth in self._overrides.items()
@@ -66,21 +92,31 @@ class ImageClassifier(Part):
             raise SyllogError(
                 f"{name!r} comes from the image and cannot be a head; rename the head"
             )
-        self._inputs = [self.predicates.index(name) for name in self.logic.inputs]
+        inputs = inputs_of(rules.statements)
+        self._inputs = [self.predicates.index(name_of(leaf)) for leaf in inputs]
+        self._conditions = [at for at, leaf in enumerate(inputs) if not isinstance(leaf, Predicate)]
 
     @property
     def rules(self) -> RuleSet:
         return self.logic.to_rules()
 
+    def is_seen(self, name: str) -> bool:
+        """Whether this is a predicate whose truth comes from the image."""
+        return name in self._grounded and name not in self._overrides
+
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Classify images shaped (batch, 3, height, width): uint8, or floats from 0 to 1.
 
-        Returns:
-            audit: The bounds of each score rule and then each implication, (batch, rules, 2).
-            predicates: The bounds of `self.predicates`, (batch, predicates, 2).
-            logits: For `self.classes`, (batch, classes).
+        Returns
+        -------
+        audit : Tensor of shape (batch, rules, 2)
+            The bounds of each score rule and then each implication.
+        predicates : Tensor of shape (batch, predicates, 2)
+            The bounds of `self.predicates`.
+        logits : Tensor of shape (batch, classes)
+            For `self.classes`.
         """
-        predicates = self.ground(self.backbone(_pixels(images, self.backbone.size)))
+        predicates = self.ground(self.backbone(_pixels(images, self.backbone.framing)))
         audit, _, logits = self.reason(predicates)
         return audit, predicates, logits
 
@@ -94,16 +130,39 @@ class ImageClassifier(Part):
 
     def reason(self, predicates: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The audit, the bounds of `self.logic.heads`, and the logits."""
-        audit, heads = self.logic.infer(predicates[:, self._inputs])
+        audit, heads = self.logic.infer(self._input_bounds(predicates))
         return audit, heads, self.logic.logits(audit)
+
+    def _input_bounds(self, predicates: Tensor) -> Tensor:
+        """The bounds of what the rules read: predicates, and conditions on their truths.
+
+        Each condition only rises or only falls with its predicate, so its bounds are its values
+        at the predicate's bounds. Two more rows, all false and all true, show which way it goes.
+        """
+        bounds = predicates[:, self._inputs]
+        if not self._conditions:
+            return bounds
+        ends = predicates.detach().cpu().double().transpose(0, 1).flatten(1)
+        ends = F.pad(F.pad(ends, (0, 1), value=0), (0, 1), value=1)
+        table = dict(zip(self.predicates, ends.numpy(), strict=True))
+        values = self.logic.encode(table)[:, self._conditions, 0]
+        pairs = values[:-2].unflatten(0, (len(predicates), 2)).mT
+        rises = (values[-1] >= values[-2])[:, None]
+        bounds[:, self._conditions] = torch.where(rises, pairs, pairs.flip(2)).to(bounds)
+        return bounds
 
     def with_rules(self, rules: RuleSet) -> "ImageClassifier":
         """A model that sees the same predicates and decides by other rules.
 
-        A head that has lost all its implications is unknown.
+        A head that has lost all its implications is unknown. The held-out error rates are
+        dropped, unless the rules are the same.
         """
         orphans = [name for name in input_predicates(rules) if name in self.logic.heads]
         return self._copy(rules, self._overrides | dict.fromkeys(orphans, UNKNOWN))
+
+    def with_findings(self, findings: Findings) -> "ImageClassifier":
+        """The same model, with this record of what held-out images showed."""
+        return self._copy(self.rules, self._overrides, findings)
 
     def override(self, truths: Mapping[str, Any]) -> "ImageClassifier":
         """A model in which these predicates have these truths. A head loses its implications."""
@@ -125,31 +184,54 @@ class ImageClassifier(Part):
             return self.reason(self.ground(self.grounding.centre[None]))[2]
         return self(torch.zeros(1, 3, 1, 1))[2]
 
-    def _copy(self, rules: RuleSet, overrides: Mapping[str, Any]) -> "ImageClassifier":
-        model = ImageClassifier(self.backbone, self.grounding, rules, self._grounded, overrides)
+    def _copy(
+        self, rules: RuleSet, overrides: Mapping[str, Any], findings: Findings | None = None
+    ) -> "ImageClassifier":
+        if findings is None:
+            is_same = rules == self.rules and overrides == self._overrides
+            findings = self.findings if is_same else self.findings.without_steps()
+        model = ImageClassifier(
+            self.backbone, self.grounding, rules, self._grounded, overrides, findings
+        )
         return model.to(self.grounding.doubt.device).train(self.training)
 
 
 def class_names(rules: RuleSet) -> tuple[str, ...]:
     """The classes as the names of their folders."""
     if rules.classes is None:
-        raise SyllogError('the rules score no class; add some such as `+4 to "bird" if wings`')
+        raise SyllogError(f"the rules score no class; {NO_RULES_ADVICE}")
     return tuple(c if isinstance(c, str) else format_value(c) for c in rules.classes)
 
 
 def input_predicates(rules: RuleSet) -> list[str]:
     """The predicates that an image must give."""
-    names = []
-    for leaf in inputs_of(rules.statements):
-        if not isinstance(leaf, Predicate):
+    inputs = inputs_of(rules.statements)
+    for leaf in inputs:
+        if not reads_a_truth(leaf):
             raise SyllogError(
-                f"an image has no columns; write a predicate for {format_formula(leaf)}"
+                f"an image has no columns; for {format_formula(leaf)}, write a predicate, "
+                "or a test of one such as wings > 0.5"
             )
-        names.append(leaf.name)
+    return list(dict.fromkeys(map(name_of, inputs)))
+
+
+def predicates_to_ground(rules: RuleSet) -> list[str]:
+    """`input_predicates` for a new model, which needs some."""
+    if not (names := input_predicates(rules)):
+        raise SyllogError(f"no rule reads the image; {NO_RULES_ADVICE}")
     return names
 
 
-def _pixels(images: Tensor, size: int) -> Tensor:
+def reads_a_truth(leaf: Leaf) -> bool:
+    """Whether it is a predicate, or a condition that only rises or only falls with a truth."""
+    if isinstance(leaf, Between | InSet | IsMissing):
+        return False
+    if isinstance(leaf, Compare) and leaf.op in ("==", "!="):
+        return False
+    return all(isinstance(value, int | float) and 0 <= value <= 1 for value in values_of(leaf))
+
+
+def _pixels(images: Tensor, framing: Framing) -> Tensor:
     if not isinstance(images, Tensor) or images.ndim != 4 or images.shape[1] != 3:
         raise SyllogError(
             "expected a tensor shaped (batch, 3, height, width); `classify` takes files"
@@ -158,7 +240,10 @@ def _pixels(images: Tensor, size: int) -> Tensor:
         if not ((images >= 0) & (images <= 1)).all():
             raise SyllogError("float pixels must be from 0 to 1; the model normalises them itself")
         images = images * 255
-    if images.shape[2:] == (size, size):
+    size = framing.size
+    if images.shape[2:] == (size, size):  # Already framed, as by `Images.batches`.
         return images
+    left, top, right, bottom = framing.box(images.shape[3], images.shape[2])
+    images = images[..., int(top) : math.ceil(bottom), int(left) : math.ceil(right)]
     scaled = F.interpolate(images.float(), (size, size), mode="bicubic", antialias=True)
     return scaled.clamp(0, 255)

@@ -11,20 +11,24 @@ from torch import Tensor
 from syllog.errors import SyllogError
 from syllog.rules import Bounds, probability_bounds, score_bounds, verdict
 from syllog.training import choose_device
+from syllog.vision.fitting import embed
 from syllog.vision.images import Images
 from syllog.vision.model import ImageClassifier
-from syllog.vision.pretrained import Pretrained
 
 
 @dataclass(frozen=True)
 class Decisions:
     """What the rules make of predicates' bounds. The first axis is the images, on the CPU.
 
-    Attributes:
-        best: The number of the predicted class.
-        probabilities: Shaped (images, classes).
-        bounds: The least and greatest that they are for truths within the predicates' bounds.
-        settled: Whether `best` wins for all those truths.
+    Attributes
+    ----------
+    best : Tensor of shape (images,)
+        The number of the predicted class.
+    probabilities : Tensor of shape (images, classes)
+    bounds : Tensor of shape (images, classes, 2)
+        The least and greatest that they are for truths within the predicates' bounds.
+    settled : Tensor of shape (images,)
+        Whether `best` wins for all those truths.
     """
 
     predicates: Tensor
@@ -52,6 +56,11 @@ class Decisions:
         return cls(*(part.cpu() for part in parts))
 
     @property
+    def confidence(self) -> Tensor:
+        """The predicted class's probability, which finds mistakes better than `widths` does."""
+        return self.probabilities.amax(1)
+
+    @property
     def widths(self) -> Tensor:
         """How far apart the bounds on the predicted class's probability are."""
         lower, upper = self.bounds[torch.arange(len(self.best)), self.best].T
@@ -59,35 +68,46 @@ class Decisions:
 
 
 class Predictions:
-    """A model's `decisions` on the `images` that could be read.
+    """What a model makes of the images that could be read. `classify` makes one.
 
-    Attributes:
-        classes: Each image's predicted class, or None where the model abstains.
+    Attributes
+    ----------
+    images : Images
+        Those images.
+    decisions : Decisions
+        The bounds of predicates, rules and probabilities in each.
+    classes : list of str or None
+        Each image's predicted class, or None where the model abstains.
+    least_probability : float
+        The model abstains where the top probability is below this.
     """
 
     def __init__(
-        self, model: ImageClassifier, images: Images, embeddings: Tensor, abstain: float | None
+        self,
+        model: ImageClassifier,
+        images: Images,
+        embeddings: Tensor,
+        abstain: float | None,
+        least_probability: float = 0.0,
+        cache: Path | None = None,
     ) -> None:
-        self.model, self.images, self._embeddings, self._abstain = (
-            model,
-            images,
-            embeddings,
-            abstain,
-        )
+        self.model, self.images, self.cache = model, images, cache
+        self._embeddings, self._abstain = embeddings, abstain
+        self.least_probability = least_probability
         with torch.no_grad():
-            self.decisions = Decisions.of(model, model.ground(embeddings))
+            self.decisions = found = Decisions.of(model, model.ground(embeddings))
+        answered = found.confidence >= least_probability
+        if abstain is not None:
+            answered &= found.widths <= abstain
         self.classes = [
-            None if abstain is not None and width > abstain else model.classes[best]
-            for best, width in zip(
-                self.decisions.best.tolist(), self.decisions.widths.tolist(), strict=True
-            )
+            model.classes[best] if answers else None
+            for best, answers in zip(found.best.tolist(), answered.tolist(), strict=True)
         ]
 
     def override(self, truths: dict[str, Any]) -> "Predictions":
         """The predictions if these predicates had these truths in every image."""
-        return Predictions(
-            self.model.override(truths), self.images, self._embeddings, self._abstain
-        )
+        model, limits = self.model.override(truths), (self._abstain, self.least_probability)
+        return Predictions(model, self.images, self._embeddings, *limits, self.cache)
 
     def accuracy(self) -> float | None:
         """The share right of the images, if any, that have both a prediction and a known class."""
@@ -147,28 +167,54 @@ def classify(
     model: ImageClassifier,
     images: Images,
     *,
+    error_rate: float | None = None,
     abstain: float | None = None,
     device: str = "auto",
     cache: Path | None = None,
 ) -> Predictions:
     """Classify the images that can be read. A warning names the others.
 
-    Args:
-        abstain: Give no class where the bounds on its probability are wider than this.
-        cache: The SQLite file that keeps a frozen backbone's embeddings.
+    Parameters
+    ----------
+    model : ImageClassifier
+    images : Images
+    error_rate : float, optional
+        Give no class where the top probability is too low to keep mistakes to this share of the
+        answers, as judged by the model's held-out images.
+    abstain : float, optional
+        Give no class where the bounds on its probability are wider than this.
+    device : str
+        "auto", "cpu", "cuda" or "cuda:N".
+    cache : Path, optional
+        The SQLite file that keeps a frozen backbone's embeddings.
+
+    Returns
+    -------
+    Predictions
     """
     if abstain is not None and not 0 <= abstain <= 1:
         raise SyllogError(f"abstain is a width of bounds, from 0 to 1, not {abstain}")
+    least = 0.0 if error_rate is None else _least_probability(model, error_rate)
     place, backbone = choose_device(device), model.backbone
     model.to(place).eval()
     kept, parts = [], []
-    for rows, pixels in images.batches(backbone.size):
+    for rows, pixels in images.batches(backbone.framing):
         kept += rows
-        pixels = pixels.to(place)
-        parts.append(
-            backbone.embed(pixels, cache) if isinstance(backbone, Pretrained) else backbone(pixels)
+        parts.append(embed(backbone, pixels.to(place), cache))
+    return Predictions(model, images.take(kept), torch.cat(parts).to(place), abstain, least, cache)
+
+
+def _least_probability(model: ImageClassifier, error_rate: float) -> float:
+    if not 0 < error_rate < 1:
+        raise SyllogError(
+            f"an error rate must be above 0% and below 100%, not {100 * error_rate:g}%"
         )
-    return Predictions(model, images.take(kept), torch.cat(parts).to(place), abstain)
+    if not model.findings.steps:
+        raise SyllogError(
+            "no held-out images have measured this model with these rules, so it can promise no "
+            "error rate; train it with them, or abstain by the width of the bounds"
+        )
+    return model.findings.least_probability(error_rate)
 
 
 def _rounded(values: Tensor) -> list[float]:

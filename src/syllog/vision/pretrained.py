@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +14,13 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from syllog.errors import SyllogError, require_counts
-from syllog.nn import Part
-from syllog.training import digest, first_line
+from syllog.nn.part import Part
+from syllog.training.files import digest, first_line
+from syllog.vision.framing import Framing, shortest_side
 from syllog.vision.images import MAX_SIZE
 from syllog.vision.runtime import fast_dtype
+
+_TEXTS_AT_ONCE = 64
 
 
 class Pretrained(Part):
@@ -25,15 +28,27 @@ class Pretrained(Part):
 
     A saved model holds the name and not the weights, which load on first use.
 
-    Args:
-        name: A hub name, such as "facebook/dinov2-small", or a folder with safetensors weights.
-        size: The side that images are scaled to. Default: the one that the backbone was made for.
-        signature: Its embedding of a test pattern, which a saved model holds so that no other
-            backbone can stand in for it.
+    Parameters
+    ----------
+    name : str or Path
+        A hub name, such as "facebook/dinov2-small", or a folder with safetensors weights.
+    size : int, optional
+        The side that images are scaled to. Default: the one that the backbone was made for.
+    signature : sequence of float, optional
+        Its embedding of a test pattern, which a saved model holds so that no other backbone can
+        stand in for it.
+    stretch : bool, optional
+        True stretches the whole image to a square. False scales and crops it as the backbone's own
+        preprocessor does. That is the default, except with a `signature`: a saved model that does
+        not state this was trained on stretched images.
     """
 
     def __init__(
-        self, name: str | Path, size: int | None = None, signature: Sequence[float] | None = None
+        self,
+        name: str | Path,
+        size: int | None = None,
+        signature: Sequence[float] | None = None,
+        stretch: bool | None = None,
     ) -> None:
         super().__init__()
         if size is not None:
@@ -42,13 +57,19 @@ class Pretrained(Part):
         self.name = str(Path(name).resolve() if os.path.isdir(name) else name)  # noqa: PTH112
         self._size = size
         self._signature = None if signature is None else [*map(float, signature)]
+        self._stretch = signature is not None if stretch is None else bool(stretch)
 
     @cached_property
     def size(self) -> int:
         sides = self._settings.get("crop_size") or self._settings.get("size") or 224
-        return self._size or min(
-            sides if isinstance(sides, int) else min(filter(None, sides.values())), MAX_SIZE
-        )
+        return self._size or min(shortest_side(sides), MAX_SIZE)
+
+    @cached_property
+    def framing(self) -> Framing:
+        if self._stretch:
+            return Framing(self.size)
+        with _loading(self.name):
+            return Framing.of_processor(self._settings, self.size)
 
     @property
     def knows_words(self) -> bool:
@@ -77,7 +98,7 @@ class Pretrained(Part):
         return pooled.flatten(1).float()
 
     @torch.no_grad()
-    def embed_words(self, texts: Sequence[str]) -> Tensor:
+    def embed_words(self, texts: Sequence[str], cache: Path | None = None) -> Tensor:
         """For each text, what turns a unit image embedding into the logit that they match."""
         from transformers import AutoTokenizer
 
@@ -91,22 +112,36 @@ class Pretrained(Part):
             max_length=length,
             return_tensors="pt",
         )
-        ids = tokens["input_ids"].to(self._network.device)
-        words = self._network.get_text_features(input_ids=ids).pooler_output
-        sharpness = self._network.logit_scale.float().exp()
-        return (sharpness * torch.nn.functional.normalize(words.float(), dim=1)).cpu()
+        parts = tokens["input_ids"].split(_TEXTS_AT_ONCE)
+        return torch.cat([self._embed_tokens(ids, cache) for ids in parts])
+
+    def _embed_tokens(self, ids: Tensor, cache: Path | None) -> Tensor:
+        def compute(rows: list[int]) -> Tensor:
+            network = self._network
+            words = network.get_text_features(input_ids=ids[rows].to(network.device)).pooler_output
+            sharpness = network.logit_scale.float().exp()
+            return sharpness * torch.nn.functional.normalize(words.float(), dim=1)
+
+        return self._cached((b"text" + row.numpy().tobytes() for row in ids), compute, cache)
 
     def embed(self, pixels: Tensor, cache: Path | None) -> Tensor:
         """`self(pixels)` on the CPU. The SQLite file `cache` keeps each image's embedding."""
+        contents = (image.numpy().tobytes() for image in pixels.cpu())
+        return self._cached(contents, lambda rows: self(pixels[rows]), cache)
+
+    def _cached(
+        self, contents: Iterable[bytes], compute: Callable[[list[int]], Tensor], cache: Path | None
+    ) -> Tensor:
+        """A vector for each of `contents`. `compute` gets the places of those not yet cached."""
         if cache is None:
-            return self(pixels).cpu()
+            return compute([row for row, _ in enumerate(contents)]).cpu()
         prefix = self._fingerprint.encode()
-        keys = [hashlib.sha256(prefix + image.numpy().tobytes()).digest() for image in pixels.cpu()]
+        keys = [hashlib.sha256(prefix + content).digest() for content in contents]
         with _open_cache(cache) as store:
             query = f"SELECT * FROM embeddings WHERE key IN ({', '.join('?' * len(keys))})"
             known = dict(store.execute(query, keys))
             if new := [row for row, key in enumerate(keys) if key not in known]:
-                vectors = self(pixels[new]).cpu().numpy()
+                vectors = compute(new).cpu().numpy()
                 fresh = {keys[row]: v.tobytes() for row, v in zip(new, vectors, strict=True)}
                 store.executemany("REPLACE INTO embeddings VALUES (?, ?)", fresh.items())
                 known |= fresh
@@ -114,7 +149,7 @@ class Pretrained(Part):
         return torch.frombuffer(data, dtype=torch.float32).view(len(keys), -1)
 
     def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        return (self.name, self._size, self._signature), {}
+        return (self.name, self._size, self._signature, self._stretch), {}
 
     @cached_property
     def _network(self) -> Any:
@@ -143,8 +178,10 @@ class Pretrained(Part):
 
     @cached_property
     def _scaling(self) -> dict[str, Tensor]:
-        keys = ("image_mean", "image_std")
-        return {key: torch.tensor(self._settings.get(key, 0.5)).view(-1, 1, 1) for key in keys}
+        values = {key: self._settings.get(key, 0.5) for key in ("image_mean", "image_std")}
+        if not (self._stretch or self._settings.get("do_normalize", True)):
+            values = {"image_mean": 0.0, "image_std": 1.0}
+        return {key: torch.tensor(value).view(-1, 1, 1) for key, value in values.items()}
 
     @cached_property
     def _settings(self) -> dict[str, Any]:

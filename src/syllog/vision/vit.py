@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from syllog.errors import SyllogError, require_counts
 from syllog.nn import MAX_LAYERS, Part
 from syllog.training import seeded
+from syllog.vision.framing import Framing
 from syllog.vision.runtime import fast_dtype
 
 PATCH = 8
@@ -20,6 +21,17 @@ class ViT(Part):
 
     Three convolutions make a token of each 8 x 8 patch: with few images or few epochs, that learns
     far sooner than a linear map of the patch.
+
+    Parameters
+    ----------
+    size : int
+        The side that images are stretched to, a multiple of 8.
+    width : int
+        The length of a token, a multiple of 32.
+    depth : int
+        The number of transformer blocks.
+    seed : int
+        Seeds the first weights.
     """
 
     def __init__(self, size: int = 32, width: int = 192, depth: int = 2, seed: int = 0) -> None:
@@ -31,7 +43,7 @@ class ViT(Part):
                 f"the size must be a multiple of {PATCH} up to {MAX_SIZE} and the width one of "
                 f"{HEAD_WIDTH}, not {size} and {width}"
             )
-        self.size, self.width = size, width
+        self.size, self.width, self.framing = size, width, Framing(size)
         with seeded(seed):
             self.stem = nn.Sequential(
                 _Halve(3, width // 4, first=True),
