@@ -145,8 +145,8 @@ def shuffled(folder):
     train, test = lossless(folder, 1000, 1000)
     table = read_concepts(EXAMPLES / "cifar10-concepts.csv", RULES)
     dino = Pretrained("facebook/dinov2-small", 140)
-    for reshape in (False, True):
-        for seed in (None, 0, 1, 2):
+    for reshape, seeds in ((False, (None, 0, 1, 2)), (True, (None, 0))):
+        for seed in seeds:
             rules, recipe = shuffle_classes(RULES, seed), Recipe(cache=CACHE, reshape=reshape)
             model, _ = train_classifier(rules, train, dino, class_concepts=table, recipe=recipe)
             predictions = classify(model, test, cache=CACHE)

@@ -6,12 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from syllog.vision.fitting import Examples, fit
+from syllog.vision.fitting import PreparedImages, fit
 
 
 def linear_head(backbone, train, test, recipe):
     """Train, and return the predicted label of each test image."""
-    examples = Examples.prepare(backbone, train, recipe)
+    examples = PreparedImages.prepare(backbone, train, recipe)
     classes = sorted(set(train.labels))
     labels = torch.tensor([classes.index(train.labels[row]) for row in examples.readable])
     width = examples.width
@@ -29,5 +29,7 @@ def linear_head(backbone, train, test, recipe):
 
     fit(nn.ModuleList([backbone, head]), examples, loss, {"head": "linear"}, report)
     with torch.no_grad():
-        logits = head(Examples.prepare(backbone, test, recipe).embeddings(torch.arange(len(test))))
+        logits = head(
+            PreparedImages.prepare(backbone, test, recipe).embeddings(torch.arange(len(test)))
+        )
     return [classes[at] for at in logits.argmax(1)]

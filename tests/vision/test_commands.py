@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from syllog import RuleSet
+from syllog import RuleSet, SyllogError
 from syllog.cli import main
 from syllog.vision import Findings, ImageClassifier, read_concepts, toys
 
@@ -79,13 +79,12 @@ def test_abstaining_at_an_error_rate(run, trained):
         assert message in run("predict m.safetensors toys --abstain", text, status=2).err
 
 
-def test_learn_from_words_or_labels_and_predict(run, siglip):
+def test_learn_from_words_or_labels_and_predict(run, dino, siglip):
     parts = toys.draw_toys(40)[1]
     lines = [",".join([name, *map(str, own.values())]) for name, own in parts.items()]
     Path("parts.csv").write_text("\n".join([",".join(["image", *toys.PARTS]), *lines]))
-    out, err = run("learn toys --concepts parts.csv --size 16 --epochs 20")
+    out, err = run("learn toys --concepts parts.csv --epochs 60 --backbone", dino)
     assert RuleSet.parse(out) == ImageClassifier.load("model.safetensors").rules
-    assert "give a pretrained backbone" in err.splitlines()[0]
     assert "held-out images" in err
     assert not Path("model.checkpoint").exists()
     assert len(rows(run("predict model.safetensors toys").out)) == 40
@@ -95,6 +94,17 @@ def test_learn_from_words_or_labels_and_predict(run, siglip):
         in run("learn toys --words words.txt --backbone", siglip, status=2).err
     )
     assert "either --words or --concepts" in run("learn toys", status=2).err
+
+
+def test_few_images_and_no_backbone_get_advice_before_training(run, monkeypatch):
+    def stop(*arguments):
+        raise SyllogError("training began")
+
+    monkeypatch.setattr("syllog.vision.train.prepare_examples", stop)
+    advice, error = run("train toys.rules toys", status=2).err.splitlines()
+    assert "from 40 images" in advice
+    assert "--backbone facebook/dinov2-small" in advice
+    assert "training began" in error
 
 
 @pytest.mark.parametrize("text", ["", "# to do", '@target t: classes {"bird", "car"}'])

@@ -103,6 +103,7 @@ def test_the_rules_do_not_move_a_labelled_predicate_unless_asked(rules, dino):
 def test_wrong_rules_are_not_rewritten_into_right_ones(dino):
     wrong = RuleSet.parse('+0.1 to "a" if 0.5 * wings & 0.5 * tail\n+0.1 to "b" if ~wings')
     images, parts = toys.draw_toys(60, backgrounds=toys.BACKGROUNDS)
+    parts = {name: {"wings": own["wings"], "tail": own["tail"]} for name, own in parts.items()}
     images = Images(images.names, images.sources, ["ab"[own["wings"]] for own in parts.values()])
     for reshape in (False, True):
         recipe = Recipe(60, reshape=reshape)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from syllog import RuleSet, SyllogError, SyllogWarning
 from syllog.nn import FuzzyGrounding
-from syllog.rules.formula import name_of
+from syllog.rules import leaf_name
 from syllog.vision import (
     ImageClassifier,
     Images,
@@ -39,14 +39,14 @@ def planted(count, seed):
 
 
 def concepts_by_class(rules):
-    pairs = [(label, name_of(r.condition)) for r in rules.score_rules for label, _ in r.weights]
+    pairs = [(label, leaf_name(r.condition)) for r in rules.score_rules for label, _ in r.weights]
     return {label: {name for own, name in pairs if own == label} for label, _ in pairs}
 
 
-@pytest.mark.parametrize("count", [45, 600])
-def test_each_class_gets_the_concepts_that_it_shows(count):
+@pytest.mark.parametrize(("count", "of_a"), [(45, {"x0"}), (600, {"x0", "x1"})])
+def test_each_class_gets_the_concepts_that_it_shows_and_needs(count, of_a):
     rules = learn_concept_rules(*planted(count, 0), CLASSES, 3, 0)
-    assert concepts_by_class(rules) == {"a": {"x0", "x1"}, "b": {"x2"}, "c": {"x3"}}
+    assert concepts_by_class(rules) == {"a": of_a, "b": {"x2"}, "c": {"x3"}}
     assert all(weight > 0 for rule in rules.score_rules for _, weight in rule.weights)
     truths, labels = planted(900, 1)
     assert (rules.predict(truths) == np.array(CLASSES)[labels]).mean() > 0.93

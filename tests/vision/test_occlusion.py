@@ -4,7 +4,7 @@ import torch
 
 from benchmarks.vision import peaks_on_parts
 from syllog import RuleSet
-from syllog.report.image_audit import write_image_audit
+from syllog.report import write_image_audit
 from syllog.vision import Recipe, ViT, classify, heat_maps, swap_backgrounds, toys, train_classifier
 from syllog.vision.occlusion import predicates_behind
 

@@ -117,7 +117,7 @@ def train(
 ) -> None:
     """Train predicates and rule weights, and print the trained rules. Run it again to resume."""
     from syllog import vision
-    from syllog.report.training_plot import plot_training
+    from syllog.report import plot_training
     from syllog.vision.train import new_vit
 
     _check_named(output, (".safetensors",), *Path(backbone).glob("*") if backbone else ())
@@ -193,7 +193,7 @@ def predict(
 ) -> None:
     """Classify images: the class, the bounds on its probability, and each class's probability."""
     from syllog import vision
-    from syllog.report.image_audit import write_image_audit
+    from syllog.report import write_image_audit
 
     inputs = [model, images, rules]
     _check_named(output, (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl"), *inputs)

@@ -18,9 +18,16 @@ class FuzzyGrounding(Part):
     embedding's novelty, plus the disagreement among rival groundings of the predicate. It is 0
     until `remember` or `assign` gives it something to go by.
 
-    Args:
-        tau: The temperature. Above 1, it keeps predicates from sticking at 0 or 1.
-        bias_init: Where `b` starts, so that a predicate begins as rather false than true.
+    Parameters
+    ----------
+    n_features : int
+        The length of an embedding.
+    n_predicates : int
+        How many predicates it grounds.
+    tau : float
+        The temperature. Above 1, it keeps predicates from sticking at 0 or 1.
+    bias_init : float
+        Where `b` starts, so that a predicate begins as rather false than true.
     """
 
     centre: Tensor
@@ -50,10 +57,25 @@ class FuzzyGrounding(Part):
 
     @staticmethod
     def bounds(scores: Tensor, margins: Tensor | float) -> Tensor:
+        """`[sigmoid(s - m), sigmoid(s + m)]`, along a new last axis.
+
+        Parameters
+        ----------
+        scores : Tensor
+            The logits `s`.
+        margins : Tensor or float
+            The margins `m`.
+        """
         return torch.stack([scores - margins, scores + margins], -1).sigmoid()
 
     def scores(self, embeddings: Tensor) -> Tensor:
-        """`s`, the logit of each predicate."""
+        """`s`, the logit of each predicate.
+
+        Parameters
+        ----------
+        embeddings : Tensor of shape (batch, features)
+            What the backbone gave.
+        """
         if embeddings.shape[-1] != self.linear.in_features:
             raise SyllogError(
                 f"the embeddings have {embeddings.shape[-1]} features and the grounding takes "
@@ -63,7 +85,13 @@ class FuzzyGrounding(Part):
 
     @torch.no_grad()
     def margins(self, embeddings: Tensor) -> Tensor:
-        """`m`, shaped like `s`."""
+        """`m`, shaped like `s`.
+
+        Parameters
+        ----------
+        embeddings : Tensor of shape (batch, features)
+            What the backbone gave.
+        """
         gaps = _norm(embeddings) @ self.rivals.mT / self.tau
         return self.doubt * self.novelty(embeddings)[:, None] + gaps.norm(dim=0) / N_RIVALS
 
@@ -71,12 +99,27 @@ class FuzzyGrounding(Part):
         """How far each is from all that it remembers: 1 for the median held-out embedding.
 
         It grows slowly, so that known parts in a new arrangement are doubted and still seen.
+
+        Parameters
+        ----------
+        embeddings : Tensor of shape (batch, features)
+            What the backbone gave.
         """
         return (1 + (self._distances(embeddings) / self.usual_distance).square()).log2()
 
     @torch.no_grad()
     def remember(self, seen: Tensor, unseen: Tensor, doubt: float = 1.0) -> None:
-        """Sum up the training embeddings by k-means, and learn how far off held-out ones lie."""
+        """Sum up the training embeddings by k-means, and learn how far off held-out ones lie.
+
+        Parameters
+        ----------
+        seen : Tensor of shape (images, features)
+            Embeddings that it was trained on.
+        unseen : Tensor of shape (images, features)
+            Embeddings that were held out.
+        doubt : float
+            The margin of an embedding whose novelty is 1.
+        """
         self.centre.copy_(_norm(seen).mean(0))
         points = self._directions(seen)
         # With about 8 points each, no prototype is one training example.
@@ -90,9 +133,16 @@ class FuzzyGrounding(Part):
 
     @torch.no_grad()
     def assign(self, predicates: list[int], directions: Tensor) -> None:
-        """Ground these predicates by rival directions, shaped (N_RIVALS, predicates, features).
+        """Ground some predicates by rival directions.
 
         `s` becomes the mean of the directions' products with the unit embedding.
+
+        Parameters
+        ----------
+        predicates : list of int
+            The predicates' places.
+        directions : Tensor of shape (N_RIVALS, predicates, features)
+            The rival directions of each.
         """
         weights = directions.to(self.rivals) * self.tau / self.linear.in_features**0.5
         self.linear.weight[predicates] = weights.mean(0)

@@ -130,4 +130,5 @@ from .text.printer import format_implication as format_implication
 from .text.printer import format_leaf_name as format_leaf_name
 from .text.printer import format_reach as format_reach
 from .text.printer import format_rule as format_rule
+from .text.reader import read_text as read_text
 from .text.record_text import SHARE_LINES as SHARE_LINES

@@ -15,10 +15,17 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from syllog.errors import quietly
-from syllog.learn.estimators import RuleClassifier
-from syllog.rules import Header, Predicate, RuleSet, ScoreRule, round_weight
-from syllog.rules.formula import Leaf, name_of
-from syllog.rules.statements import inputs_of
+from syllog.learn import RuleClassifier
+from syllog.rules import (
+    Header,
+    Leaf,
+    Predicate,
+    RuleSet,
+    ScoreRule,
+    inputs_of,
+    leaf_name,
+    round_weight,
+)
 from syllog.vision.model import reads_a_truth
 
 Floats = NDArray[np.float64]
@@ -90,18 +97,18 @@ def _propose(
         with quietly():  # Its warnings are about a table that the user never sees.
             learner.fit({name: truths[name][rows] for name in names}, members[rows])
         for leaf in inputs_of(learner.rules_.statements):
-            found += [Predicate(name_of(leaf)), *filter(_rises_by_degrees, [leaf])]
+            found += [Predicate(leaf_name(leaf)), *filter(_rises_by_degrees, [leaf])]
     return list(dict.fromkeys(found))
 
 
 def _rises_by_degrees(leaf: Leaf) -> bool:
     """Whether it is graded. A threshold fits the training images better and new ones worse."""
-    values = _values(leaf, {name_of(leaf): np.linspace(0, 1, 21)})
+    values = _values(leaf, {leaf_name(leaf): np.linspace(0, 1, 21)})
     return bool(values[0] < values[-1]) and len(set(values)) > 2 and reads_a_truth(leaf)
 
 
 def _values(condition: Leaf, truths: Truths) -> Floats:
-    name = name_of(condition)
+    name = leaf_name(condition)
     rules = RuleSet([ScoreRule((("score", 1.0),), condition)], Header("score", None))
     return rules.activations({name: truths[name]})[:, 0]
 
@@ -119,12 +126,12 @@ def _choose(
     while True:
         *_, found = _weigh(values[:, chosen], [owners[at] for at in chosen], wanted)
         gains = _gains(values, found[:, owners], wanted[:, owners])
-        used = {(owners[at], name_of(candidates[at][1])) for at in chosen}
+        used = {(owners[at], leaf_name(candidates[at][1])) for at in chosen}
         counts = Counter(label for label, _ in used)
         allowed = [
             at
             for at, (label, leaf) in enumerate(candidates)
-            if counts[label] < per_class and (label, name_of(leaf)) not in used
+            if counts[label] < per_class and (label, leaf_name(leaf)) not in used
             if gains[at] >= _LEAST_GAIN
         ]
         if not allowed:

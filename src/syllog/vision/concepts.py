@@ -11,10 +11,8 @@ import torch
 from torch import Tensor
 
 from syllog.errors import SyllogError, did_you_mean
-from syllog.rules import RuleSet
-from syllog.rules.evidence import read_truth
-from syllog.rules.evidence_file import evidence_rows
-from syllog.tables.read import read_cells
+from syllog.files import read_cells
+from syllog.rules import RuleSet, evidence_rows, read_truth
 from syllog.vision.images import Images
 from syllog.vision.model import predicates_to_ground
 

@@ -60,6 +60,11 @@ class Findings(Part):
         One more mistake is counted than was seen. Otherwise the cut would stop just short of a
         mistake, where the held-out images flatter the model most, and a handful of them could
         promise any rate.
+
+        Parameters
+        ----------
+        error_rate : float
+            The share of the answers that may be wrong.
         """
         rates = {least: (wrong + 1) / (count + 1) for least, count, wrong in self.steps}
         if enough := [least for least, rate in rates.items() if rate <= error_rate]:
@@ -70,7 +75,13 @@ class Findings(Part):
         )
 
     def about(self, names: Sequence[str]) -> "Findings":
-        """The findings on these predicates alone."""
+        """The findings on these predicates alone.
+
+        Parameters
+        ----------
+        names : sequence of str
+            The predicates to keep.
+        """
         groups = ([name for name in group if name in names] for group in self.copies)
         return Findings(
             {name: self.agreement[name] for name in names if name in self.agreement},

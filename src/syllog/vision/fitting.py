@@ -56,7 +56,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Examples:
+class PreparedImages:
     """The pixels or, for a frozen backbone, the embeddings of the images that can be read.
 
     `readable` has their places among all the images. `fitted` and `held_out` index `inputs`.
@@ -72,7 +72,7 @@ class Examples:
     @classmethod
     def prepare(
         cls, backbone: Backbone, images: Images, recipe: Recipe, labelled: Tensor | None = None
-    ) -> "Examples":
+    ) -> "PreparedImages":
         """Decode or embed the images once, and hold out some of each class.
 
         `labelled` marks the images with concept labels, of which a fair share is held out too.
@@ -143,7 +143,7 @@ def embed(backbone: Backbone, pixels: Tensor, cache: Path | None) -> Tensor:
 
 def fit(
     model: nn.Module,
-    examples: Examples,
+    examples: PreparedImages,
     loss: Callable[[Tensor, Tensor], Tensor],
     settings: Mapping[str, Any],
     finish_epoch: Callable[[int], None] = lambda epoch: None,

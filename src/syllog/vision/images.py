@@ -16,6 +16,7 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 from syllog.errors import SyllogError, did_you_mean, warn
+from syllog.process_state import SharedSetting
 from syllog.progress import progress
 from syllog.vision.framing import Framing
 
@@ -23,6 +24,8 @@ MAX_PIXELS = 80_000_000  # as decoded, which for a large JPEG is a 64th of those
 MAX_SIZE = 1024  # the side that images are scaled to
 
 _BATCH_PIXELS = 2**22
+# Pillow warns of odd metadata, and of sizes that `decode` refuses anyway.
+_QUIET = SharedSetting(lambda: warnings.catch_warnings(action="ignore"))
 _NOT_IMAGES = re.compile(
     r"\.(checkpoint|[ct]sv|db|docx?|gz|html|ini|ipynb|jsonl?|md|ods|parquet|pdf|py|rules"
     r"|safetensors|txt|xlsx?|xml|xmp|ya?ml|zip)$",
@@ -59,12 +62,22 @@ class Images:
         return len(self.names)
 
     def take(self, rows: Sequence[int]) -> "Images":
+        """The images at some places.
+
+        Parameters
+        ----------
+        rows : sequence of int
+            The places, in the order wanted.
+        """
         return Images(*([part[row] for row in rows] for part in vars(self).values()))
 
     def batches(self, size: int | Framing) -> Iterator[tuple[list[int], Tensor]]:
         """The rows that can be read and their pixels. One warning names the others.
 
-        `size` is a side to stretch each image to, or a backbone's `framing`.
+        Parameters
+        ----------
+        size : int or Framing
+            A side to stretch each image to, or a backbone's `framing`.
         """
         failures, count = [], batch_size(size.size if isinstance(size, Framing) else size, 64)
         with progress("Reading images", len(self)) as report:
@@ -123,7 +136,7 @@ def decode(source: Path | bytes, size: int | Framing) -> Image.Image:
     framing = size if isinstance(size, Framing) else Framing(size)
     try:
         with (
-            warnings.catch_warnings(action="ignore"),  # about metadata, and sizes refused below
+            _QUIET,
             Image.open(
                 io.BytesIO(source) if isinstance(source, bytes) else source, "r", _FORMATS
             ) as image,

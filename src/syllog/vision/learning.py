@@ -10,11 +10,11 @@ from syllog.nn import FuzzyGrounding
 from syllog.progress import progress
 from syllog.rules import Header, Predicate, RuleSet, ScoreRule
 from syllog.training import seeded
-from syllog.vision.calibration import DOUBTS
+from syllog.vision.calibration import DOUBTS, calibrate
 from syllog.vision.concept_rules import learn_concept_rules
 from syllog.vision.concepts import Concepts, image_targets
 from syllog.vision.findings import Findings, error_steps, find_copies
-from syllog.vision.fitting import Backbone, Examples, Recipe
+from syllog.vision.fitting import Backbone, PreparedImages, Recipe
 from syllog.vision.images import Images
 from syllog.vision.model import CONCEPT_LABELS, WORDS, ImageClassifier
 from syllog.vision.predictions import Decisions
@@ -62,6 +62,7 @@ def learn_classifier(
     per_class : int
         The most concepts that count towards one class.
     recipe : Recipe, optional
+        How to train. With `words`, only its seed, device and cache matter.
 
     Returns
     -------
@@ -85,8 +86,6 @@ def learn_classifier(
         labels, targets = labels[examples.readable], targets[examples.readable]
         model = _learn_by_labels(examples, labels, classes, names, targets, per_class)
     scored = {label for rule in model.rules.score_rules for label, _ in rule.weights}
-    if not scored:
-        raise SyllogError("no concept tells the classes apart; give other concepts, or more images")
     if bare := [label for label in classes if label not in scored]:
         warn(
             f"no concept speaks for {', '.join(map(repr, bare))}, which can win only where no "
@@ -166,7 +165,7 @@ def _cross_validate(
 
 
 def _learn_by_labels(
-    examples: Examples,
+    examples: PreparedImages,
     labels: Tensor,
     classes: list[str],
     names: list[str],
@@ -185,10 +184,13 @@ def _learn_by_labels(
         grounding = FuzzyGrounding(examples.width, len(names))
     model = ImageClassifier(examples.backbone, grounding, _no_rules(classes), grounded)
     train_model(model, examples, labels, targets)
-    rows = examples.fitted[labels[examples.fitted] != NO_CLASS]
+    fitted, held = (rows[labels[rows] != NO_CLASS] for rows in (examples.fitted, examples.held_out))
     with torch.no_grad():
-        bounds = model.ground(examples.embeddings(rows)).cpu()
-    model = _with_learned_rules(model, bounds, labels[rows], per_class, seed)
+        # The doubt can be judged only by the mistakes of rules, so they start from the least.
+        model.grounding.doubt.fill_(DOUBTS[0])
+        bounds = model.ground(examples.embeddings(fitted)).cpu()
+        model = _with_learned_rules(model, bounds, labels[fitted], per_class, seed)
+        calibrate(model, examples.embeddings(held), labels[held])
     return model.with_findings(examine(model, examples, labels, targets))
 
 

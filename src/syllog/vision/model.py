@@ -11,20 +11,22 @@ from torch import Tensor
 from syllog.errors import SyllogError, did_you_mean
 from syllog.nn import FuzzyGrounding, JLNNLayer, Part
 from syllog.rules import (
+    UNKNOWN,
     Between,
     Compare,
     Implication,
     InSet,
     IsMissing,
+    Leaf,
     Predicate,
     RuleSet,
     format_formula,
+    format_value,
+    inputs_of,
+    leaf_name,
+    read_truth,
+    values_of,
 )
-from syllog.rules.audit import UNKNOWN
-from syllog.rules.evidence import read_truth
-from syllog.rules.formula import Leaf, name_of, values_of
-from syllog.rules.literals import format_value
-from syllog.rules.statements import inputs_of
 from syllog.vision.findings import Findings
 from syllog.vision.fitting import Backbone
 from syllog.vision.framing import Framing
@@ -93,7 +95,7 @@ class ImageClassifier(Part):
                 f"{name!r} comes from the image and cannot be a head; rename the head"
             )
         inputs = inputs_of(rules.statements)
-        self._inputs = [self.predicates.index(name_of(leaf)) for leaf in inputs]
+        self._inputs = [self.predicates.index(leaf_name(leaf)) for leaf in inputs]
         self._conditions = [at for at, leaf in enumerate(inputs) if not isinstance(leaf, Predicate)]
 
     @property
@@ -101,7 +103,13 @@ class ImageClassifier(Part):
         return self.logic.to_rules()
 
     def is_seen(self, name: str) -> bool:
-        """Whether this is a predicate whose truth comes from the image."""
+        """Whether this is a predicate whose truth comes from the image.
+
+        Parameters
+        ----------
+        name : str
+            A predicate or a head.
+        """
         return name in self._grounded and name not in self._overrides
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -121,7 +129,13 @@ class ImageClassifier(Part):
         return audit, predicates, logits
 
     def ground(self, embeddings: Tensor) -> Tensor:
-        """The bounds of `self.predicates`, overrides included."""
+        """The bounds of `self.predicates`, overrides included.
+
+        Parameters
+        ----------
+        embeddings : Tensor of shape (batch, features)
+            What the backbone gave.
+        """
         bounds = self.grounding(embeddings)
         bounds = F.pad(bounds, (0, 0, 0, len(self.predicates) - bounds.shape[1]))
         for name, truth in self._overrides.items():
@@ -129,7 +143,13 @@ class ImageClassifier(Part):
         return bounds
 
     def reason(self, predicates: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The audit, the bounds of `self.logic.heads`, and the logits."""
+        """The audit, the bounds of `self.logic.heads`, and the logits.
+
+        Parameters
+        ----------
+        predicates : Tensor of shape (batch, predicates, 2)
+            The bounds of `self.predicates`.
+        """
         audit, heads = self.logic.infer(self._input_bounds(predicates))
         return audit, heads, self.logic.logits(audit)
 
@@ -156,16 +176,33 @@ class ImageClassifier(Part):
 
         A head that has lost all its implications is unknown. The held-out error rates are
         dropped, unless the rules are the same.
+
+        Parameters
+        ----------
+        rules : RuleSet
+            Rules over any of `self.predicates`.
         """
         orphans = [name for name in input_predicates(rules) if name in self.logic.heads]
         return self._copy(rules, self._overrides | dict.fromkeys(orphans, UNKNOWN))
 
     def with_findings(self, findings: Findings) -> "ImageClassifier":
-        """The same model, with this record of what held-out images showed."""
+        """The same model, with this record of what held-out images showed.
+
+        Parameters
+        ----------
+        findings : Findings
+            The record.
+        """
         return self._copy(self.rules, self._overrides, findings)
 
     def override(self, truths: Mapping[str, Any]) -> "ImageClassifier":
-        """A model in which these predicates have these truths. A head loses its implications."""
+        """A model in which these predicates have these truths. A head loses its implications.
+
+        Parameters
+        ----------
+        truths : mapping of str to truth
+            A number from 0 to 1, a boolean or a pair of bounds, by predicate.
+        """
         overrides, names = dict(self._overrides), [*self.predicates, *self.logic.heads]
         for name, value in truths.items():
             if name not in names:
@@ -212,7 +249,7 @@ def input_predicates(rules: RuleSet) -> list[str]:
                 f"an image has no columns; for {format_formula(leaf)}, write a predicate, "
                 "or a test of one such as wings > 0.5"
             )
-    return list(dict.fromkeys(map(name_of, inputs)))
+    return list(dict.fromkeys(map(leaf_name, inputs)))
 
 
 def predicates_to_ground(rules: RuleSet) -> list[str]:

@@ -10,8 +10,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from syllog.progress import progress
-from syllog.rules import Predicate
-from syllog.rules.formula import leaves, name_of
+from syllog.rules import Predicate, leaf_name, leaves
 from syllog.vision.fitting import embed
 from syllog.vision.images import batch_size
 from syllog.vision.model import ImageClassifier
@@ -164,7 +163,7 @@ def predicates_behind(predictions: Predictions, row: int) -> list[str]:
     formulas, names = [rule.condition for rule in own or rules.score_rules], []
     for formula in formulas:  # The list grows as heads are met.
         for leaf in leaves(formula) if formula else ():
-            if (name := name_of(leaf)) not in names:
+            if (name := leaf_name(leaf)) not in names:
                 names.append(name)
                 formulas += [r.body for r in rules.implications if Predicate(r.head) == leaf]
     return [name for name in names if model.is_seen(name)]

@@ -70,16 +70,27 @@ class Decisions:
 class Predictions:
     """What a model makes of the images that could be read. `classify` makes one.
 
-    Attributes
+    Parameters
     ----------
+    model : ImageClassifier
+        The model that decides.
     images : Images
         Those images.
+    embeddings : Tensor of shape (images, features)
+        What the backbone gave for them.
+    abstain : float or None
+        The model abstains where the bounds on the top probability are wider than this.
+    least_probability : float
+        It also abstains where the top probability is below this.
+    cache : Path, optional
+        The SQLite file for the embeddings that heat maps need.
+
+    Attributes
+    ----------
     decisions : Decisions
-        The bounds of predicates, rules and probabilities in each.
+        The bounds of predicates, rules and probabilities in each image.
     classes : list of str or None
         Each image's predicted class, or None where the model abstains.
-    least_probability : float
-        The model abstains where the top probability is below this.
     """
 
     def __init__(
@@ -105,7 +116,13 @@ class Predictions:
         ]
 
     def override(self, truths: dict[str, Any]) -> "Predictions":
-        """The predictions if these predicates had these truths in every image."""
+        """The predictions if these predicates had these truths in every image.
+
+        Parameters
+        ----------
+        truths : mapping of str to truth
+            A number from 0 to 1, a boolean or a pair of bounds, by predicate.
+        """
         model, limits = self.model.override(truths), (self._abstain, self.least_probability)
         return Predictions(model, self.images, self._embeddings, *limits, self.cache)
 
@@ -116,7 +133,13 @@ class Predictions:
         return sum(right) / len(right) if right else None
 
     def audit(self, row: int) -> dict[str, Any]:
-        """One image's audit, as plain values."""
+        """One image's audit, as plain values.
+
+        Parameters
+        ----------
+        row : int
+            The image's place in `images`.
+        """
         model, found = self.model, self.decisions
         best = int(found.best[row])
         sources = model.grounded | dict.fromkeys(model.logic.heads, "rules")
@@ -177,7 +200,9 @@ def classify(
     Parameters
     ----------
     model : ImageClassifier
+        Trained, learned or grounded by words.
     images : Images
+        They need no labels.
     error_rate : float, optional
         Give no class where the top probability is too low to keep mistakes to this share of the
         answers, as judged by the model's held-out images.

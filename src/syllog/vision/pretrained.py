@@ -14,8 +14,8 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from syllog.errors import SyllogError, require_counts
-from syllog.nn.part import Part
-from syllog.training.files import digest, first_line
+from syllog.nn import Part
+from syllog.training import digest, first_line
 from syllog.vision.framing import Framing, shortest_side
 from syllog.vision.images import MAX_SIZE
 from syllog.vision.runtime import fast_dtype
@@ -99,7 +99,15 @@ class Pretrained(Part):
 
     @torch.no_grad()
     def embed_words(self, texts: Sequence[str], cache: Path | None = None) -> Tensor:
-        """For each text, what turns a unit image embedding into the logit that they match."""
+        """For each text, what turns a unit image embedding into the logit that they match.
+
+        Parameters
+        ----------
+        texts : sequence of str
+            Captions, such as "a photo of wings."
+        cache : Path or None
+            The SQLite file that keeps each embedding.
+        """
         from transformers import AutoTokenizer
 
         with _loading(self.name):
@@ -125,7 +133,15 @@ class Pretrained(Part):
         return self._cached((b"text" + row.numpy().tobytes() for row in ids), compute, cache)
 
     def embed(self, pixels: Tensor, cache: Path | None) -> Tensor:
-        """`self(pixels)` on the CPU. The SQLite file `cache` keeps each image's embedding."""
+        """`self(pixels)` on the CPU, computed once for each image.
+
+        Parameters
+        ----------
+        pixels : Tensor of shape (images, 3, size, size)
+            From 0 to 255.
+        cache : Path or None
+            The SQLite file that keeps each embedding.
+        """
         contents = (image.numpy().tobytes() for image in pixels.cpu())
         return self._cached(contents, lambda rows: self(pixels[rows]), cache)
 

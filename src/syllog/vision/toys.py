@@ -59,7 +59,9 @@ def draw_toys(
     Parameters
     ----------
     count : int
+        How many.
     seed : int
+        The same seed gives the same drawings.
     combinations : sequence of sequence of bool
         The sets of `PARTS` to draw from.
     backgrounds : mapping of str to (int, int, int), optional

@@ -8,14 +8,12 @@ from torch import Tensor, nn
 
 from syllog.errors import SyllogError, did_you_mean, warn
 from syllog.nn import FuzzyGrounding, contradiction_loss
-from syllog.rules import Predicate, RuleSet
-from syllog.rules.statements import inputs_of
-from syllog.training import seeded
-from syllog.training.files import digest
+from syllog.rules import Predicate, RuleSet, inputs_of
+from syllog.training import digest, seeded
 from syllog.vision.calibration import calibrate
 from syllog.vision.concepts import Concepts, class_targets, image_targets
 from syllog.vision.findings import Findings, error_steps, find_copies, label_agreement
-from syllog.vision.fitting import Backbone, Examples, Recipe, fit
+from syllog.vision.fitting import Backbone, PreparedImages, Recipe, fit
 from syllog.vision.images import Images
 from syllog.vision.model import (
     CLASS_LABELS,
@@ -48,6 +46,13 @@ _SMOOTHING = 0.02  # Keeps a labelled predicate from sticking at 0 or 1.
 class Trace(nn.Module):
     """What the held-out images showed after each epoch. As buffers, it survives a resume.
 
+    Parameters
+    ----------
+    epochs : int
+        How many there will be.
+    model : ImageClassifier
+        The model that will train.
+
     Attributes
     ----------
     rules : Tensor of shape (epochs, rules, 2)
@@ -78,6 +83,19 @@ class Trace(nn.Module):
     def record(
         self, epoch: int, model: ImageClassifier, embeddings: Tensor, labels: Tensor
     ) -> None:
+        """Note what the held-out images show now.
+
+        Parameters
+        ----------
+        epoch : int
+            The epoch that has just ended, from 0.
+        model : ImageClassifier
+            The model in training.
+        embeddings : Tensor of shape (images, features)
+            The held-out images' embeddings.
+        labels : Tensor of shape (images,)
+            Their classes' numbers, or -1.
+        """
         predicates = model.ground(embeddings)
         audit, _, logits = model.reason(predicates)
         self.rules[epoch] = audit.mean(0)
@@ -112,6 +130,7 @@ def train_classifier(
     class_concepts : mapping of str to mapping of str to truth, optional
         The same by class, for images that have none of their own.
     recipe : Recipe, optional
+        How to train.
 
     Returns
     -------
@@ -154,9 +173,9 @@ def new_vit(images: Images, size: int = 32, seed: int = 0) -> ViT:
 
 def prepare_examples(
     backbone: Backbone, images: Images, recipe: Recipe, labelled: Tensor | None = None
-) -> Examples:
-    """`Examples.prepare`, refusing too few images to fit some and check on others."""
-    examples = Examples.prepare(backbone, images, recipe, labelled)
+) -> PreparedImages:
+    """`PreparedImages.prepare`, refusing too few images to fit some and check on others."""
+    examples = PreparedImages.prepare(backbone, images, recipe, labelled)
     if len(examples.inputs) < FEWEST_IMAGES:
         raise SyllogError(f"training needs at least {FEWEST_IMAGES} readable images; add some")
     if all(images.labels[examples.readable[row]] is None for row in examples.held_out):
@@ -165,7 +184,7 @@ def prepare_examples(
 
 
 def train_model(
-    model: ImageClassifier, examples: Examples, labels: Tensor, targets: Tensor
+    model: ImageClassifier, examples: PreparedImages, labels: Tensor, targets: Tensor
 ) -> Trace:
     """Train in place, on each image's class number and its predicates' labels, NaN for none."""
     trace, recipe = Trace(examples.epochs, model), examples.recipe
@@ -219,7 +238,7 @@ def train_model(
 
 @torch.no_grad()
 def examine(
-    model: ImageClassifier, examples: Examples, labels: Tensor, targets: Tensor
+    model: ImageClassifier, examples: PreparedImages, labels: Tensor, targets: Tensor
 ) -> Findings:
     """What the held-out images show. `labels` and `targets` are as for `train_model`."""
     rows = examples.held_out

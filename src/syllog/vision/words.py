@@ -10,8 +10,7 @@ import torch.nn.functional as F
 
 from syllog.errors import SyllogError
 from syllog.nn import FuzzyGrounding
-from syllog.rules import RuleSet
-from syllog.rules.reader import read_text
+from syllog.rules import RuleSet, read_text
 from syllog.vision.model import WORDS, ImageClassifier, predicates_to_ground
 from syllog.vision.pretrained import Pretrained
 
