@@ -1,6 +1,6 @@
 """The figures of docs/vision.md.
 
-    python -m benchmarks.vision toys|where
+    python -m benchmarks.vision toys|peaks|planted
     python -m benchmarks.vision learned|shuffled|scratch|frozen|words FOLDER
 
 FOLDER holds cifar10-{train,test}.parquet and cifar10-lossless-{train,test}.parquet.
@@ -169,20 +169,24 @@ def shuffle_classes(rules, seed):
     return rules.with_statements([*scoring, *rules.implications])
 
 
-def where(_, seeds=(0, 1)):
-    rules = RuleSet.parse(toys.RULES)
-    for seed in seeds:
-        for backgrounds in (None, toys.BACKGROUNDS):
-            images, parts = toys.draw_toys(2000, seed, backgrounds=backgrounds)
-            labelled = dict(list(parts.items())[::4])
-            backbone, recipe = ViT(width=64, depth=1, seed=seed), Recipe(seed=seed)
-            model, _ = train_classifier(rules, images, backbone, concepts=labelled, recipe=recipe)
-            found = classify(model, toys.draw_toys(200, 100 + seed, backgrounds=backgrounds)[0])
-            changed = np.mean([swap.changed for swap in swap_backgrounds(found, range(200))])
-            print(f"seed {seed}, planted {bool(backgrounds)}: repainting changes {changed:.1%}")
-            if not backgrounds:
-                hits = peaks_on_parts(found, toys.part_masks(200, 100 + seed))
-                print(f"  the peak is on the part in {np.mean(hits):.1%} of {len(hits)} maps")
+def toy_predictions(count, epochs=None, backgrounds=None):
+    """Of a small ViT that trained on `count` drawings, a quarter labelled, for 200 new ones."""
+    images, parts = toys.draw_toys(count, backgrounds=backgrounds)
+    rules, labelled = RuleSet.parse(toys.RULES), dict(list(parts.items())[::4])
+    backbone, recipe = ViT(width=64, depth=1), Recipe(epochs)
+    model, _ = train_classifier(rules, images, backbone, concepts=labelled, recipe=recipe)
+    return classify(model, toys.draw_toys(200, 100, backgrounds=backgrounds)[0])
+
+
+def peaks(_):
+    hits = peaks_on_parts(toy_predictions(2000), toys.part_masks(200, 100))
+    print(f"the peak is on the part in {np.mean(hits):.1%} of {len(hits)} maps")
+
+
+def planted(_):
+    for name, backgrounds in {"random": None, "planted": toys.BACKGROUNDS}.items():
+        swaps = swap_backgrounds(toy_predictions(1000, 8, backgrounds), range(200))
+        print(f"{name} backgrounds: repainting changes {np.mean([s.changed for s in swaps]):.1%}")
 
 
 def peaks_on_parts(predictions, masks):
@@ -243,7 +247,7 @@ def share_equal(a, b):
 
 if __name__ == "__main__":
     parts = {"scratch": scratch, "frozen": frozen, "words": words, "toys": generated}
-    parts |= {"learned": learned, "shuffled": shuffled, "where": where}
+    parts |= {"learned": learned, "shuffled": shuffled, "peaks": peaks, "planted": planted}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("folder", type=Path, nargs="?", default=Path())

@@ -1,7 +1,9 @@
 import csv
 import io
 import json
+import re
 import shutil
+from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from PIL import Image
 
 from syllog import RuleSet, SyllogError
 from syllog.cli import main
-from syllog.vision import Findings, ImageClassifier, read_concepts, toys
+from syllog.vision import Findings, ImageClassifier, read_concepts, read_words, toys
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -80,12 +82,16 @@ def test_abstaining_at_an_error_rate(run, trained):
 
 
 def test_learn_from_words_or_labels_and_predict(run, dino, siglip):
-    parts = toys.draw_toys(40)[1]
-    lines = [",".join([name, *map(str, own.values())]) for name, own in parts.items()]
-    Path("parts.csv").write_text("\n".join([",".join(["image", *toys.PARTS]), *lines]))
+    images, lines = toys.draw_toys(40, backgrounds=toys.BACKGROUNDS)[0], ["image,blue,pink"]
+    for name, data, label in zip(images.names, images.sources, images.labels, strict=True):
+        Path("toys", label, name).write_bytes(data)
+        lines.append(f"{name},{label == 'bird'},{label == 'car'}")
+    Path("parts.csv").write_text("\n".join(lines))
     out, err = run("learn toys --concepts parts.csv --epochs 60 --backbone", dino)
     assert RuleSet.parse(out) == ImageClassifier.load("model.safetensors").rules
-    assert "held-out images" in err
+    assert re.search(r"'blue' is right on \d of \d held-out images", err)
+    assert "near copies of a class" in err
+    assert "no concept speaks for" in err
     assert not Path("model.checkpoint").exists()
     assert len(rows(run("predict model.safetensors toys").out)) == 40
     Path("words.txt").write_text("wings\ncars\n")
@@ -143,6 +149,13 @@ def test_the_cifar_rules_classify_their_own_concept_table():
     table = read_concepts(EXAMPLES / "cifar10-concepts.csv", rules)
     cases = [{name: float(truth or 0) for name, truth in row.items()} for row in table.values()]
     assert rules.predict(cases).tolist() == list(table) == list(rules.classes)
+
+
+def test_the_learned_cifar_rules_use_three_listed_words_for_a_class_at_most():
+    rules = RuleSet.load(EXAMPLES / "cifar10-learned.rules")
+    assert set(rules.columns_used) <= set(read_words(EXAMPLES / "cifar10-words.txt"))
+    counts = Counter(label for rule in rules.score_rules for label, _ in rule.weights)
+    assert (len(counts), max(counts.values())) == (10, 3)
 
 
 @pytest.mark.filterwarnings("ignore:no concept speaks for .stone")

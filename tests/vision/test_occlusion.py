@@ -6,7 +6,7 @@ from benchmarks.vision import peaks_on_parts
 from syllog import RuleSet
 from syllog.report import write_image_audit
 from syllog.vision import Recipe, ViT, classify, heat_maps, swap_backgrounds, toys, train_classifier
-from syllog.vision.occlusion import predicates_behind
+from syllog.vision.occlusion import _repaint, predicates_behind
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +15,7 @@ def predictions(trained):
 
 
 def test_the_peak_lies_on_the_part(predictions):
-    assert np.mean(peaks_on_parts(predictions, toys.part_masks(40, 1))) >= 0.85
+    assert np.mean(peaks_on_parts(predictions, toys.part_masks(40, 1))) >= 0.9
 
 
 def test_the_hidden_truth_is_the_furthest_that_any_window_gives(predictions):
@@ -55,6 +55,14 @@ def test_a_class_planted_in_the_background_is_exposed(rules, tmp_path):
     assert np.mean([swap.share for swap in swap_backgrounds(found, range(20))]) > 0.5
     write_image_audit(found, tmp_path / "a.html", mapped=1)
     assert "Many decisions rest on the border" in (tmp_path / "a.html").read_text("utf-8")
+
+
+def test_repainting_takes_the_border_and_the_colour_and_leaves_the_object():
+    pixels, donor = torch.full((3, 32, 32), 200, dtype=torch.uint8), torch.full((3, 32, 32), 90)
+    pixels[:, 12:20, 12:20], pixels[:, 6, 6], donor[:, :2, :2] = 20, 210, 255
+    found = _repaint(pixels, donor.byte())[0]
+    assert (found[14:18, 14:18] == 20).all()
+    assert (found[0, 0], found[6, 6], found[6, 7]) == (255, 100, 90)
 
 
 def test_with_no_maps_the_backbone_does_not_run_again(predictions, tmp_path, monkeypatch):

@@ -30,9 +30,9 @@ MAX_IMAGES = 200
 # get another background. A pretrained backbone then runs under 200 times.
 _MAPPED = {True: 48, False: 8}
 _SWAPPED = 48
-# The page warns once another background changes this share of the decisions. Images near the
-# line between two classes change at any touch, so a few always do.
-_RESTS_ON_BACKGROUND = 0.25
+# The shares of the decisions that another background must change for the page to say "some", and to
+# warn. Images near the line between two classes change at any touch, so a few always do.
+_SOME, _MANY = 1 / 10, 1 / 3
 # A map is at full colour for its own peak, or for this change of a logit if that is more, so that
 # a predicate that nothing moves gets a blank map and not magnified noise.
 _FULL_HEAT = 1.0
@@ -45,7 +45,8 @@ _MEANINGS = {
     "like one of those classes, and not that this picture shows the part.",
     WORDS: "A vision-language model scored how well the image matches each name, and the classes "
     "did not change that. It also responds to what goes with a word: any horse may match "
-    "\N{LEFT DOUBLE QUOTATION MARK}saddle\N{RIGHT DOUBLE QUOTATION MARK}.",
+    "\N{LEFT DOUBLE QUOTATION MARK}saddle\N{RIGHT DOUBLE QUOTATION MARK}. Under learned rules, true "
+    "means only that the image matches this word better than the average word of the list.",
     CLASS_LABELS: "These (marked *) need not mean what their names say. Each became whatever "
     "helped the rules to give the right class.",
     OVERRIDDEN: "These have the same truth in every image.",
@@ -106,7 +107,8 @@ def write_image_audit(
         swapped=len(swaps),
         changed=changed,
         lost=sum(swap.share for swap in swaps.values()) / max(len(swaps), 1),
-        rests_on_background=changed >= _RESTS_ON_BACKGROUND * len(swaps),
+        some=changed >= _SOME * len(swaps),
+        many=changed >= _MANY * len(swaps),
         grounded={name: model.grounded[name] for name in read},
         findings=model.findings.about(read),
         meanings=_MEANINGS,

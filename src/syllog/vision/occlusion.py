@@ -22,7 +22,7 @@ from syllog.vision.vit import ViT
 # afford 225 overlapping windows where the others get 16.
 _FINE, _COARSE = (16, 2), (4, 1)
 _LARGEST_FINE_SIZE = 64
-_BORDER = 1 / 8  # of the side
+_BORDER = 1 / 8  # Of the side. Its outer half is replaced, and its inner half fades.
 # Levels of 255, in each channel: wide enough for noise and soft shading, and not for another hue.
 _SAME_COLOUR = 32
 
@@ -48,7 +48,7 @@ class HeatMap:
 
 @dataclass(frozen=True)
 class BackgroundSwap:
-    """One image's decision, recomputed with its border and background in another colour.
+    """One image's decision, recomputed with another border and background colour.
 
     Attributes
     ----------
@@ -118,9 +118,8 @@ def heat_maps(predictions: Predictions, row: int) -> dict[str, HeatMap]:
 def swap_backgrounds(predictions: Predictions, rows: Sequence[int]) -> list[BackgroundSwap]:
     """Repaint the border and background of some images, and recompute their decisions.
 
-    The colour comes from the edge of an image that got another class, or is grey if there is none.
-    A model that reads the class from the background then changes its mind, and one that does not
-    sees nothing that it is unused to.
+    The border and the background's colour come from an image that got another class, or are grey
+    if there is none. A model that reads the class from them then changes its mind.
 
     Parameters
     ----------
@@ -139,11 +138,11 @@ def swap_backgrounds(predictions: Predictions, rows: Sequence[int]) -> list[Back
     with progress("Swapping backgrounds", len(rows)) as report:
         for row in rows:
             pixels, best = _pixels(predictions, row), int(found.best[row])
-            colour = torch.tensor(128, dtype=torch.uint8)
+            donor = torch.full_like(pixels, 128)
             if len(others := (found.best != best).nonzero()):
-                donor = others[torch.randint(len(others), (), generator=generator)]
-                colour = _edge_colour(_pixels(predictions, int(donor)))
-            painted = torch.where(_background(pixels), colour, pixels)
+                pick = others[torch.randint(len(others), (), generator=generator)]
+                donor = _pixels(predictions, int(pick))
+            painted = _repaint(pixels, donor)
             logits = model.reason(model.ground(_embed(predictions, painted[None])))[2][0]
             kept = float(logits.softmax(0)[best]) / float(found.probabilities[row, best])
             now = int(logits.argmax())
@@ -169,14 +168,23 @@ def predicates_behind(predictions: Predictions, row: int) -> list[str]:
     return [name for name in names if model.is_seen(name)]
 
 
-def _background(pixels: Tensor) -> Tensor:
-    """The border, and all that joins it in the colour of one of the four edges."""
-    width = max(round(_BORDER * pixels.shape[1]), 1)
-    border = np.ones(pixels.shape[1:], bool)
-    border[width:-width, width:-width] = False
-    colours = _edges(pixels).median(2).values.T[..., None, None]
-    alike = ((pixels.int() - colours).abs().amax(1) <= _SAME_COLOUR).any(0).numpy()
-    return torch.from_numpy(border | ndimage.binary_propagation(border & alike, mask=alike))
+def _repaint(pixels: Tensor, donor: Tensor) -> Tensor:
+    """The image with the donor's border, and its background tinted to the donor's edge colour.
+
+    The background is all that joins the edge in a colour like the edge's. In a photograph that
+    often takes in some of the object, so it is tinted and not covered, and every seam is soft.
+    Flat paint would wreck the picture, and any model would then seem to rest on the background.
+    """
+    size, own = pixels.shape[1], _edge_colour(pixels).float()
+    places = torch.arange(size)
+    inwards = torch.minimum(places, size - 1 - places)
+    depth = torch.minimum(inwards[:, None], inwards)
+    alike = ((pixels - own).abs().amax(0) <= _SAME_COLOUR).numpy()
+    joined = ndimage.binary_propagation(alike & (depth == 0).numpy(), mask=alike)
+    background = torch.from_numpy(ndimage.gaussian_filter(joined.astype(np.float32), size / 64))
+    tinted = pixels + background * (_edge_colour(donor) - own)
+    border = (2 - 2 * (depth + 0.5) / (_BORDER * size)).clamp(0, 1)
+    return tinted.lerp(donor.float(), border).round().clamp(0, 255).to(torch.uint8)
 
 
 def _edges(pixels: Tensor) -> Tensor:
