@@ -45,8 +45,8 @@ _MEANINGS = {
     "like one of those classes, and not that this picture shows the part.",
     WORDS: "A vision-language model scored how well the image matches each name, and the classes "
     "did not change that. It also responds to what goes with a word: any horse may match "
-    "\N{LEFT DOUBLE QUOTATION MARK}saddle\N{RIGHT DOUBLE QUOTATION MARK}. Under learned rules, true "
-    "means only that the image matches this word better than the average word of the list.",
+    "\N{LEFT DOUBLE QUOTATION MARK}saddle\N{RIGHT DOUBLE QUOTATION MARK}. Under learned rules, "
+    "true means only that the image matches this word better than the list's average word.",
     CLASS_LABELS: "These (marked *) need not mean what their names say. Each became whatever "
     "helped the rules to give the right class.",
     OVERRIDDEN: "These have the same truth in every image.",

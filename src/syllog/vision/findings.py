@@ -131,9 +131,11 @@ def find_copies(
         members = np.where(labels[:, None] < 0, np.nan, labels[:, None] == np.arange(len(classes)))
         alike = np.fmax(alike, _correlations(truths, np.hstack([truths, members])))
     _, group_of = connected_components(alike[:, :count] >= COPY_CORRELATION)
-    groups = [[names[at] for at in np.flatnonzero(group_of == g)] for g in np.unique(group_of)]
+    groups = [
+        [names[at] for at in np.flatnonzero(group_of == g).tolist()] for g in np.unique(group_of)
+    ]
     return [group for group in groups if len(group) > 1], {
-        name: classes[row.argmax()]
+        name: classes[int(row.argmax())]
         for name, row in zip(names, alike[:, count:], strict=True)
         if row.max() >= COPY_CORRELATION
     }
