@@ -61,7 +61,10 @@ def test_editing_or_deleting_a_rule_changes_the_logits_by_its_formula(model, pix
 
 
 def test_conditions_on_truths_are_bounded_by_what_the_printed_rules_give(model):
-    rules = RuleSet.parse('+3 to "a" if wings > 0.4\n+2 to "b" if tail <= 0.7\n+1 to "b" if legs')
+    rules = RuleSet.parse(
+        '+3 to "a" if wings > 0.4\n+2 to "b" if tail <= 0.7\n+1 to "b" if legs\n'
+        '+2 to "a" as wheels goes from 0.2 to 0.8\n+1 to "a" as antenna goes from 0.9 to 0.1'
+    )
     edited = model.with_rules(rules)
     wide, _, point = (torch.tensor(b.T).float() for b in nested_bounds(0, 5, 200))
     table = dict(zip(model.predicates, point[..., 0].T.numpy(), strict=True))
