@@ -26,6 +26,8 @@ nav:
       - learning.md
       - tables.md
       - credit-guide.md
+      - scorecards.md
+      - counts.md
       - survival.md
       - alerts.md
       - review.md
