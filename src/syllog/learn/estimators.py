@@ -187,7 +187,7 @@ class RuleClassifier(BaseRuleSetClassifier, _RuleSearch):
         It draws the sample of a large table. Nothing else is random.
     positive : label, optional
         Of two classes, the one that the rules score and the threshold is about. The default is 1,
-        true or yes where present, and otherwise the rarer class.
+        true, yes or bad where present, and otherwise the rarer class.
     class_weight : "balanced" or dict, optional
         A weight for each label. The probabilities then describe the weighted rows.
 
