@@ -112,3 +112,33 @@ def test_implications_alone():
     found = RuleSet.load(IMPLICATIONS).predicate_bounds(rows)
     assert np.transpose(found["animal"]).tolist() == [[0.5, 0.75], [0.75, 0]]
     assert np.transpose(found["pet"]).tolist() == [[0.5, 0.75], [0, 0]]
+
+
+PEOPLE = {"age": [19, 50], "home": ["rent", "own"]}
+
+
+def test_format_2_scorecard():
+    rules = RuleSet.load(HERE / "scorecard-2.rules")
+    totals = np.array([514 - 46, 514 + 31])
+    assert rules.points(PEOPLE).tolist() == totals.tolist()
+    odds = 50 * 2 ** ((totals - 600) / 20)
+    assert rules.predict_proba(PEOPLE)[:, 1] == pytest.approx(odds / (1 + odds))
+    assert (rules.header.record.owner, rules.header.record.training is None) == ("Credit", False)
+
+
+def test_format_2_tariff():
+    rules = RuleSet.load(HERE / "tariff-2.rules")
+    assert rules.predict(PEOPLE) == pytest.approx([2.096, 2.096 * 0.263 * 0.544])
+
+
+def test_format_2_survival():
+    rules, hazards = RuleSet.load(HERE / "survival-2.rules"), np.array([2.96, 0.476]) * 1.11
+    assert rules.predict(PEOPLE) == pytest.approx(hazards)
+    assert rules.predict_survival(PEOPLE, [10])[:, 0] == pytest.approx(0.687**hazards)
+
+
+def test_format_2_knowledge_base():
+    rules = RuleSet.load(HERE / "knowledge-2.rules")
+    found = rules.predicate_bounds({"rain": [0], "meows": [1], "barks": [0]})
+    bounds = {name: np.ravel(found[name]).tolist() for name in ("wet", "cat", "dog")}
+    assert bounds == {"wet": [0, 1], "cat": [1, 1], "dog": [0, 0]}
