@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
-from syllog.errors import SyllogError, quietly, require_positive
+from syllog.errors import Notice, SyllogError, quietly, require_positive, warn, warnings_to
 from syllog.explain import ColumnTests, header_of
 from syllog.files import read_cells
 from syllog.review import shares
@@ -36,6 +36,12 @@ from syllog.tables import Data, Table, as_column, as_table, fold
 LIMIT = 0.1  # By convention, a stability index from here on is a moderate shift.
 FALSE_ALARMS = 0.01  # The chance that any of a check's tests fires on rows that have not drifted.
 LEAST_SHARE = 0.005  # A stored 0% stands for anything below this, so less makes no difference.
+
+_SURPRISES = {
+    "unseen": "has a category that the model does not know",
+    "missing": "was never missing in training, but is",
+    "far": "is far outside its training range",
+}
 
 
 @dataclass(frozen=True)
@@ -186,7 +192,10 @@ def monitor(
         now = shares.shares_of(before, data, weight)
         return _shift(name, labels or _labels(before), before, now, sizes, limit, level)
 
-    predicted, reads = shares.prediction_of(rules, table), ColumnTests(rules, table)
+    notices: list[Notice] = []
+    with warnings_to(notices.extend):
+        predicted, reads = shares.prediction_of(rules, table), ColumnTests(rules, table)
+    warn(*notices)
     columns = [
         shift(x.column, x, reads.data(x.column))
         for x in training.columns
@@ -211,7 +220,7 @@ def monitor(
     columns.sort(key=lambda column: -column.index)
     results = None if y is None else _results(rules, table, y, weight, entities)
     unrecorded = sorted({*reads.tests} - {column.name for column in columns})
-    notes = tuple(_notes(score, columns, unrecorded, limit, results))
+    notes = (*_surprises(notices), *_notes(score, columns, unrecorded, limit, results))
     return Monitoring(header.target, table.n_rows, limit, score, (*columns,), lines, results, notes)
 
 
@@ -316,6 +325,17 @@ def _results(
             if own and math.isfinite(own.value)
         },
     }
+
+
+def _surprises(notices: list[Notice]) -> Iterator[str]:
+    """The warnings about the rows, for those who read only the page or the JSON.
+
+    A few such rows move no index. The notes leave out the example, which may be one person's value.
+    """
+    for notice in notices:
+        match notice.topic:
+            case (str(topic), str(name)) if topic in _SURPRISES:
+                yield f"{plain(name)} {_SURPRISES[topic]} in {format_rows(notice.count)}."
 
 
 def _notes(

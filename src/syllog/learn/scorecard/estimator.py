@@ -54,8 +54,8 @@ class ScorecardClassifier(RuleClassifier):
     max_rules : int, default=30
         A hard limit on the rules, each of which is one step between bins.
     positive : label, optional
-        The class whose risk is scored. The default is 1, true or yes where present, and otherwise
-        the rarer class.
+        The class whose risk is scored. The default is 1, true, yes or bad where present, and
+        otherwise the rarer class.
     monotone, ordered, special, min_coverage, class_weight, keep, n_jobs, random_state
         As for `RuleClassifier`.
     start_from, hold_weights

@@ -12,6 +12,7 @@ from syllog.review.thresholds import round_cuts
 from syllog.rules import format_value
 
 BANDS = 10
+_JUST_ABOVE = 1e-6  # In points. A band holds its upper probability, and not its lower one.
 
 
 def adverse_place(sample: Sample) -> int:
@@ -85,6 +86,10 @@ def cutoff_lines(sample: Sample) -> Iterator[str]:
         f"The model's threshold of {sample.header.threshold:g} approves "
         f"{_percent(now['approved'])}, of which {_percent(now['bad_rate'])} are bad."
     )
+    if has_points:
+        threshold = sample.header.threshold
+        ends = (0.0, threshold) if adverse == positive else (threshold, 1.0)
+        yield f"It approves these totals of points: {_points(sample, *ends)}."
 
 
 def _points(sample: Sample, low: float, high: float) -> str:
@@ -92,7 +97,9 @@ def _points(sample: Sample, low: float, high: float) -> str:
     if (scale := sample.header.scale) is None:
         return ""
     side = 1 if sample.header.place_of(scale.label) == sample.focus else -1
-    least, most = np.sort(scale.even_points + side * scale.unit * logit([low, high]))
+    ends = scale.even_points + side * scale.unit * logit([low, high])
+    ends[0] += side * _JUST_ABOVE
+    least, most = np.sort(ends.round(9))  # Arithmetic must not move an end off a whole total.
     if np.isinf(least):
         return "any" if np.isinf(most) else f"up to {math.floor(most)}"
     return f"{math.ceil(least)} " + ("or more" if np.isinf(most) else f"to {math.floor(most)}")
