@@ -41,6 +41,7 @@ def commands(page):
     return [line.split("\t")[:-1] for line in done.stdout.splitlines()]
 
 
+@pytest.mark.filterwarnings("ignore:left out as unstable")  # A sample is there to show that.
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_samples_run(page, tmp_path, monkeypatch, request, capsys):
     """A page's Python shares one namespace. Its commands follow, in the same folder."""

@@ -62,7 +62,11 @@ def test_the_fast_path_matches_the_interval_path(case):
             "is_crisp",
             lambda self, f: isinstance(f, evaluator.Leaf) and is_crisp(self, f),
         )
-        assert np.array_equal(RuleSet(case.statements, case.header).activations(case.rows), fast)
+        slow = RuleSet(case.statements, case.header).activations(case.rows)
+    # For a ramp within a segment, the interval path works out 1 - (1 - x), which rounds once.
+    is_crisp_value = np.isin(fast, (0, 1))
+    assert np.array_equal(slow[is_crisp_value], fast[is_crisp_value])
+    assert np.abs(slow - fast).max(initial=0) <= np.finfo(float).eps
 
 
 @pytest.mark.parametrize("spelling", ["{} == 1", "{}"], ids=["conditions", "predicates"])
