@@ -271,7 +271,7 @@ def _shift(
 ) -> Shift:
     """Among few rows the index is large by chance, so a G-test must also find a difference."""
     both = np.array([before.percent, now], dtype=np.float64)
-    held = both.any(axis=0)
+    held = np.asarray(both.any(axis=0))
     both = both[:, held] / both.sum(axis=1, keepdims=True)
     floored = np.maximum(both, LEAST_SHARE)
     index = float((floored[1] - floored[0]) @ np.log(floored[1] / floored[0]))

@@ -66,7 +66,8 @@ class ColumnReasons:
         """For each rank, `reason_1` with its `_code`, `_column` and `_value`, as Arrow text."""
         import pyarrow as pa
 
-        table, found = as_table(X), {}
+        table = as_table(X)
+        found: dict[str, Any] = {}
         with quietly():
             sides = self._coder.sides(table)
             codes, texts = self._word(table, self._rank(table, sides), sides == self._adverse)
