@@ -76,6 +76,26 @@ def test_unusable_environments_are_refused(environments, message):
         ZeroShotRuleClassifier().fit(*patients(), environments=environments)
 
 
+@pytest.mark.parametrize("shares", [(0.85, 0.2), (0.7, 0.6)])
+def test_the_sides_of_an_xor_stay_where_their_shares_differ_between_environments(shares):
+    rng = np.random.default_rng(0)
+    site = rng.integers(2, size=1000)
+    chances = np.where(site[:, None], shares, np.subtract(1, shares))
+    X = pd.DataFrame(rng.random((1000, 2)) < chances, columns=["a", "b"])
+    y = X["a"] ^ X["b"]
+    X["echo"] = y == (rng.random(1000) < np.where(site, 0.9, 0.3))
+    with pytest.warns(SyllogWarning, match="left out as unstable"):
+        model = ZeroShotRuleClassifier().fit(X, y, environments=site)
+    assert list(model.unstable_) == ["echo"]
+    assert model.score(X, y) == 1
+
+
+def test_environments_of_one_class_each_are_pointed_out():
+    X, y = patients()
+    with pytest.warns(SyllogWarning, match="no effect could be compared"):
+        ZeroShotRuleClassifier(False).fit(X, y, environments=y)
+
+
 def test_a_single_environment_is_pointed_out():
     with pytest.warns(SyllogWarning, match="only one value"):
         ZeroShotRuleClassifier(False).fit(*patients(), environments=np.ones(400))

@@ -195,7 +195,8 @@ class _Outcome:
         by_chance = chdtri(max(left.differing_degrees, 1), _LEFT_WHEN_EXPLAINED)
         if left.differing > max(by_chance, _LEFT_WHEN_EXPLAINED * alone.excess):
             return False
-        effect = self._fit(*others).test(term)
+        # The effect may lie wholly in the joint terms, as that of either side of an XOR does.
+        effect = self._fit(*others).test(np.hstack([term, *joint]))
         return bool(effect.shared > chdtri(max(effect.shared_degrees, 1), self.level))
 
     def _stands_for_environment(self, term: Floats) -> bool:

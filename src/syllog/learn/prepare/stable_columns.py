@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,8 @@ def keep_to_stable(
             left_out.setdefault(name, "it tells each row's environment")
     else:
         codes, labels = _numbered(environments, "environments")
+    if examples.classes is not None:
+        _warn_if_classes_are_apart(codes, examples.y)
     found = unstable_columns(
         table,
         [name for name in examples.names if name not in left_out],
@@ -54,6 +56,17 @@ def keep_to_stable(
     left_out |= unstable
     names = tuple(name for name in examples.names if name not in left_out)
     return replace(examples, names=names, left_out=left_out, unstable=unstable)
+
+
+def _warn_if_classes_are_apart(codes: NDArray[np.intp], y: NDArray[Any]) -> None:
+    """An effect shows only where the class varies, and a comparison takes two such places."""
+    pairs = np.unique(np.column_stack([codes, y]), axis=0)
+    _, n_classes = np.unique(pairs[:, 0], return_counts=True)
+    if len(n_classes) > 1 and np.count_nonzero(n_classes > 1) < 2:
+        warn(
+            "fewer than two environments hold more than one class, so no effect could be "
+            "compared; give environments that each have rows of several classes"
+        )
 
 
 def _numbered(data: Numbers | Categories, name: str) -> tuple[NDArray[np.intp], list[str]]:
