@@ -228,3 +228,9 @@ def test_overlapping_ranges_are_one_rule():
         model = AlertRules(0.1).fit({"age": age}, y)
         raised = model.predict({"age": np.arange(17, 70)}).astype(int)
         assert len(model.rules_.implications) == (np.diff(raised) == 1).sum()
+
+
+def test_labels_of_another_type_are_not_all_called_wrong():
+    rules = RuleSet.parse("@target y: classes {0, 1}\n-1 to 1\n+2 to 1 if late > 0")
+    with pytest.raises(SyllogError, match="predicts none of the labels"):
+        errors_of(rules, {"late": [0, 3]}, ["0", "1"])

@@ -77,5 +77,5 @@ def test_a_saved_model_has_the_objective_of_its_target():
 
 @pytest.mark.parametrize("loss", ["huber", None, np.abs, PseudoHuber])
 def test_an_unknown_loss_is_refused(loss):
-    with pytest.raises(SyllogError, match="give 'auto', 'squared', 'poisson', .* or"):
+    with pytest.raises(SyllogError, match=r"give 'auto', 'squared', 'poisson', .* or"):
         RuleRegressor(loss=loss).fit({"x": [1, 2, 3]}, [1, 2, 3])

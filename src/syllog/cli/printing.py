@@ -15,7 +15,7 @@ def tell(note: object) -> None:
 
 def show_rules(rules: Any, saved_to: Path | None) -> None:
     if saved_to:
-        tell(f"saved {len(rules)} rules to {saved_to}")
+        tell(f"saved {len(rules)} rule{'s' * (len(rules) != 1)} to {saved_to}")
     lines = str(rules).split("\n")
     if saved_to or sys.stdout.isatty():  # Then this copy is for a reader, and shares are for jobs.
         lines = [line for line in lines if not line.startswith(syllog.rules.SHARE_LINES)]

@@ -72,6 +72,11 @@ def errors_of(model: Any, X: Any, y: Any) -> pd.Series:
             for labels in (as_categories(truth, name), as_categories(predicted, name))
         )
         is_wrong = true != said
+        if is_wrong.all() and len({*true}) > 1 and {*true}.isdisjoint(said):
+            raise SyllogError(
+                f"the model predicts none of the labels in {name!r}; check that they have its "
+                'spelling and type, since the text "1" is not the number 1'
+            )
     return pd.Series(np.where(is_wrong, WRONG, RIGHT), name="prediction")
 
 

@@ -39,7 +39,9 @@ class Reasoning:
     def __init__(self, strata: Sequence[Stratum], given: Known, xp: ModuleType) -> None:
         self._strata, self._given, self._arithmetic = strata, given, Arithmetic(xp)
         self._required = dict(given)
-        self._sources = {Predicate(rule.head) for rule in rules_in(strata) if rule.is_stated}
+        self._sources: set[Leaf] = {
+            Predicate(rule.head) for rule in rules_in(strata) if rule.is_stated
+        }
         for head in self._sources - given.keys():
             self._required[head] = Bounds(xp.zeros(()), xp.ones(()))
         self._sources |= given.keys()

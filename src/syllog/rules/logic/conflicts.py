@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -87,7 +87,7 @@ class ConflictSearch:
         case that crosses proves nothing, and its item has to be left out in earnest.
         """
         tried = spare[:_BATCH]
-        is_on = dict(zip(tried, 1 - np.eye(len(tried)), strict=True))
+        is_on: dict[object, Any] = dict(zip(tried, 1 - np.eye(len(tried)), strict=True))
         rules, given = self._problem([*needed, *spare])
         muted = [replace(x, confidence=x.confidence * is_on.get(x, 1)) for x in rules]
         for leaf, (lower, upper) in given.items():
