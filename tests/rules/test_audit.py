@@ -101,6 +101,13 @@ def test_bad_evidence_is_an_error(evidence, message):
         RULES.audit(evidence)
 
 
+def test_evidence_on_a_condition_points_to_its_column():
+    rules = RuleSet.parse("spo2 < 92 -> admit")
+    way = rules.audit({}).would_settle("admit")[0]
+    with pytest.raises(SyllogError, match="give a value for the column 'spo2'"):
+        rules.audit(way.evidence)
+
+
 def test_a_mistyped_lookup_suggests_the_nearest():
     with pytest.raises(SyllogError, match="did you mean 'is_animal'"):
         RULES.audit({})["is_animl"]

@@ -18,6 +18,7 @@ from syllog.rules.formula import IsMissing, Leaf, Predicate, leaf_name
 from syllog.rules.literals import value_key
 from syllog.rules.run.evaluator import Evaluator
 from syllog.rules.statements import Implication, Statement, inputs_of
+from syllog.rules.text.printer import format_leaf_name
 from syllog.tables import Column, Numbers, Table, as_column, conform
 
 Interval = tuple[float, float]
@@ -76,6 +77,12 @@ class EvidenceReader:
         evidence = dict(evidence.items())
         for name in evidence:
             if name not in self._names:
+                for leaf in self._leaves:
+                    if not isinstance(leaf, Predicate) and format_leaf_name(leaf) == name:
+                        raise SyllogError(
+                            f"{name!r} is a condition, which takes no evidence; "
+                            f"give a value for the column {leaf_name(leaf)!r}"
+                        )
                 hint = did_you_mean(name, self._names) or "; leave it out"
                 raise SyllogError(f"the rules have no predicate or column {name!r}{hint}")
         given = [leaf for leaf in self._leaves if leaf_name(leaf) in evidence]
