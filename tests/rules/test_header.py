@@ -240,3 +240,9 @@ def test_changes_in_code_drop_the_coverage_that_they_outdate():
     assert rules.with_statements([moved, *rest]).score_rules[0].coverage is None
     measured = replace(moved, coverage=float("0.1"))
     assert rules.with_statements([measured, *rest]).score_rules[0].coverage == 0.1
+
+
+def test_a_negative_code_is_far_however_wide_the_range():
+    rules = RuleSet.parse("@column pay: number, range 4000 to 250000\n+1 to y if pay <= 20000")
+    with pytest.warns(SyllogWarning, match="such as -999"):
+        rules.predict({"pay": [30000, -999]})

@@ -16,6 +16,7 @@ from syllog.tables import Column, from_micros
 
 _SPANS = 2  # How many widths of the range beyond its end a value may lie.
 _DATE_MARGIN = 3653 * DAY  # New rows are usually later than any in training, so ten years pass.
+_CODES_BELOW = -90  # However wide the range is, -99 and -999 are codes where nothing was negative.
 _FEWEST_SHARES = 5  # Small values, which together show that a column of percentages holds shares.
 
 
@@ -42,7 +43,7 @@ class Usual:
             margin = max(margin, _DATE_MARGIN)
             return cls(column, low - margin, high + margin)
         # Where training had nothing negative, a value well below 0 is most likely a code.
-        least = max(low - margin, -margin / 8) if low >= 0 else low - margin
+        least = max(low - margin, -margin / 8, _CODES_BELOW) if low >= 0 else low - margin
         return cls(column, least, high + margin, _tiny(low, high, column.whole))
 
     def is_far(self, values: Any) -> Any:
