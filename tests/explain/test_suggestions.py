@@ -77,7 +77,7 @@ def test_both_functions_give_the_same_changes_at_the_same_costs():
 def test_an_estimator_gets_the_counterfactuals_of_its_rules():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["a", "b"])
     model = RuleClassifier(n_jobs=1).fit(X, (X["a"] > 0.5) | (X["b"] > 1))
-    found = suggest_rule_counterfactuals(model, np.zeros(2))
+    found = suggest_rule_counterfactuals(model, {"a": 0, "b": 0})
     exact = model.rules_.counterfactuals({"a": 0, "b": 0}, n=3)
     assert len(exact) >= 2
     assert [(x["changes"], x["cost"]) for x in found] == [(x.changes, x.cost) for x in exact]
