@@ -11,13 +11,15 @@ demo: .venv/base.stamp
 	$(BIN)/syllog fit .cache/tumours.csv --target diagnosis -o .cache/tumours.rules
 	$(BIN)/syllog predict .cache/tumours.rules .cache/new-tumours.csv -o .cache/scored.csv
 
-# A file's tests stay in one process, so that they share its fixtures.
+# A file's tests stay in one process, so that they share its fixtures. Each process gets one thread,
+# because threads that wait for a busy core make torch many times slower.
 test: .venv/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
-	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Needs Java 17 or later and PostgreSQL's server programs; .ci/run installs them on Debian.
 test-engines: .venv/engines.stamp
