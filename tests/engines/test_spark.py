@@ -111,7 +111,8 @@ def test_a_fit_matches_the_fit_in_memory(spark, tmp_path):
 def test_a_model_of_many_thresholds_can_be_planned(spark, tmp_path):
     """With its constraint propagation on, Spark's planner never finishes such a fit's queries."""
     X, y = planted(0, 105_000, diffuse=True)
-    rules = RuleClassifier().fit(frame_of(spark, as_arrow(X, y), tmp_path), "y").rules_
+    frame = frame_of(spark, as_arrow(X, y), tmp_path)
+    rules = RuleClassifier(ramps=False).fit(frame, "y").rules_
     assert rules.n_conditions > 30
     assert spark.conf.get("spark.sql.constraintPropagation.enabled") == "true"
 

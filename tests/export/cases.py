@@ -243,7 +243,8 @@ def survival_case():
         "*0.6 to hazard\n*3.1 to hazard as age goes from 40 to 90\n"
         '*0.52 to hazard if drug == "new"\n@survival months: event "died", 0.88 at 12, 0.7 at 24'
     )
-    return Case(rules, pa.table({"age": [30, 55.5, None, 95], "drug": ["new", "old", "new", None]}))
+    cells = {"age": [30, 55.5, None, 95], "drug": ["new", "old", "new", None]}
+    return Case(rules, pa.table({"row number": range(4), **cells}))
 
 
 CASES = [*map(random_case, range(60)), *map(ramp_case, range(2)), *fixed_cases(), survival_case()]

@@ -94,7 +94,8 @@ class _SparkFrame(ExportSql):
 
     def column(self, name: str) -> str:
         x = super().column(name)
-        return f"({x} / INTERVAL 1 SECOND)" if name in self._durations else x
+        seconds = f"CAST(CAST({x} AS INTERVAL DAY TO SECOND) AS DECIMAL(20, 6))"
+        return seconds if name in self._durations else x
 
 
 def _spell(model: Lowered, sql: Sql, taken: Sequence[str]) -> tuple[list[Step], list[str]]:
