@@ -187,3 +187,13 @@ def test_a_kept_rule_that_the_data_turn_against_monotone_gets_no_weight():
     with pytest.warns(SyllogWarning, match="weight 0"):
         rules = RuleClassifier(start_from=start, monotone={"debt": 1}).fit(X, y).rules_
     assert weights_of(rules)["stretched"] == 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_special_code_does_not_make_a_direction_look_wrong():
+    rng = np.random.default_rng(0)
+    clean = rng.random(3000) < 0.45
+    months = np.where(clean, -7, rng.integers(1, 60, 3000))
+    X = {"months": months, "clean": clean}
+    model = RuleClassifier(monotone={"months": 1}, special={"months": [-7]})
+    assert model.fit(X, rng.random(3000) < 0.3 + 0.4 * clean).rules_.size >= 1

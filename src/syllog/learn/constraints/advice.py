@@ -24,7 +24,10 @@ def warn_of_lost_signal(examples: Examples, rules: RuleSet, positive_is_given: b
     classes, positive = examples.classes, examples.positive
     to_second = -1 if classes and positive == classes[0] else 1
     for name, sign in rules.header.monotone:
-        if name not in rules.columns_used and sign * to_second * _trend(examples, name) < -CLEAR:
+        if name in rules.columns_used:
+            continue
+        codes = dict(rules.header.special).get(name, ())
+        if sign * to_second * _trend(examples, name, codes) < -CLEAR:
             what = what_moves(classes[1] if classes and not positive_is_given else positive)
             direction = sign if positive_is_given else sign * to_second
             ours, theirs = ("rise", "falls") if direction > 0 else ("fall", "rises")
@@ -44,13 +47,20 @@ def warn_of_lost_signal(examples: Examples, rules: RuleSet, positive_is_given: b
         )
 
 
-def _trend(examples: Examples, name: str) -> float:
-    """In standard errors, how much higher the target is above the column's median than below it."""
+def _trend(examples: Examples, name: str, codes: tuple[float, ...]) -> float:
+    """In standard errors, how much higher the target is above the column's median than below it.
+
+    Special `codes` lie outside the order.
+    """
     data = examples.table[name]
-    if not isinstance(data, Numbers) or data.missing().all() or not np.ptp(examples.y):
+    if not isinstance(data, Numbers) or not np.ptp(examples.y):
         return 0.0
-    middle = np.nanquantile(data.values.astype(np.float64), 0.5, method="lower")
-    side = 1.0 * (data.values > middle) - (data.values < middle)
+    values = np.where(np.isin(data.values, codes), np.nan, data.values.astype(np.float64))
+    if np.isnan(values).all():
+        return 0.0
+    middle = np.nanquantile(values, 0.5, method="lower")
+    side = 1.0 * (values > middle) - (values < middle)
     y = examples.y / np.abs(examples.y).max()
     errors = examples.weight * (y - np.average(y, weights=examples.weight))
+    side -= side[is_known := ~np.isnan(values)].mean() * is_known
     return float(side @ errors / (errors.std() * np.sqrt(np.abs(side).sum() + 1)))
