@@ -39,7 +39,7 @@ def fit(
         typer.Option(help="Default: classification, unless the target holds amounts."),
     ] = None,
     max_rules: Annotated[int, typer.Option(min=0, help="The most rules in the model.")] = 30,
-    max_conditions: options.MaxConditions = 4,
+    max_conditions: options.MaxConditions = None,
     size: Annotated[
         int | None,
         typer.Option(

@@ -58,7 +58,8 @@ Time = Annotated[
 Ignore = Annotated[Texts, repeatable("COLUMN", "Keep out of the rules.")]
 Keep = Annotated[Texts, repeatable("COLUMN", "Use although it looks like an identifier.")]
 Positive = Annotated[str | None, typer.Option(metavar="CLASS", help=_POSITIVE)]
-MaxConditions = Annotated[int, typer.Option(min=1, help="The most conditions in a rule.")]
+_MAX_CONDITIONS = "The most conditions in a rule. By default 4, and 9 in an at_least."
+MaxConditions = Annotated[int | None, typer.Option(min=1, help=_MAX_CONDITIONS)]
 Monotone = Annotated[Texts, repeatable("COLUMN=+1|-1", _MONOTONE)]
 Ordered = Annotated[Texts, repeatable("COLUMN=A,B,C", "A column's categories, lowest first.")]
 Special = Annotated[Texts, repeatable("COLUMN=-7,-8", "Codes to keep out of ranges.")]

@@ -51,7 +51,7 @@ from .search.conditions import Conjunction as Conjunction
 from .search.conditions import Interval as Interval
 from .search.conditions import Subset as Subset
 from .search.conditions import conjoin as conjoin
-from .search.conditions import to_formula as to_formula
+from .search.wording import to_formula as to_formula
 from .survival.concordance import pair_counts as pair_counts
 from .survival.estimator import RuleSurvival as RuleSurvival
 from .survival.follow_up import FollowUp as FollowUp

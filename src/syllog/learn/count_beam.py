@@ -22,14 +22,15 @@ class Counted(NamedTuple):
 
 
 def count_beams(
-    truth: NDArray[np.bool_], positive: NDArray[np.bool_], most: int
+    truth: NDArray[np.bool_], positive: NDArray[np.bool_], most: int, width: int | None = None
 ) -> Iterator[list[Counted]]:
     """For each size up to `most`, the sets whose counts leave the label least uncertain.
 
     `truth` is (literals, rows), and its second half holds the opposites of the first, in order.
+    `width` is the number of sets that are kept of each size, by default as many as is quick.
     """
     n_literals = len(truth)
-    width = int(np.clip(_BEAM_CELLS // max(truth.size, 1), *_BEAM))
+    width = width or int(np.clip(_BEAM_CELLS // max(truth.size, 1), *_BEAM))
     sides = [truth[:, rows].astype(np.float32) for rows in (positive, ~positive)]
     beam: list[tuple[int, ...]] = [()]
     for _ in range(min(most, n_literals // 2)):

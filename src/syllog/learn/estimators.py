@@ -44,7 +44,7 @@ class _RuleSearch(TableEstimator):
     """The parameters and steps of a fit that the estimators share. The fields make `__init__`."""
 
     max_rules: int = 30
-    max_conditions: int = 4
+    max_conditions: int | None = None
     _: KW_ONLY
     max_size: int | None = None
     ramps: bool = True
@@ -156,8 +156,9 @@ class RuleClassifier(BaseRuleSetClassifier, _RuleSearch):
     ----------
     max_rules : int, default=30
         A hard limit. The data decide how many rules are used below it.
-    max_conditions : int, default=4
-        The most conditions in one rule. A range or a set counts once.
+    max_conditions : int, optional
+        The most conditions in one rule, where a range or a set counts once. By default a rule joins
+        up to 4 with `&`, or counts up to 9 with `at_least`.
     max_size : int, optional
         A hard limit on `RuleSet.size`, the conditions in all. Within the limits, the fit returns
         the smallest model that is about as good as the best.
@@ -269,8 +270,9 @@ class RuleRegressor(BaseRuleSetRegressor, _RuleSearch):
     ----------
     max_rules : int, default=30
         A hard limit. The data decide how many rules are used below it.
-    max_conditions : int, default=4
-        The most conditions in one rule. A range or a set counts once.
+    max_conditions : int, optional
+        The most conditions in one rule, where a range or a set counts once. By default a rule joins
+        up to 4 with `&`, or counts up to 9 with `at_least`.
     monotone : dict, optional
         +1 or -1 for a column: as it grows, the prediction only rises, or only falls.
     max_size, ramps, alone, ordered, special, min_coverage

@@ -36,7 +36,7 @@ class Settings:
     """The estimators' parameters. `n_jobs` is the number of threads, or None for one a core."""
 
     max_rules: int = 30
-    max_conditions: int = 4
+    max_conditions: int | None = None
     seed: int = 0
     n_jobs: int | None = None
     constraints: Constraints = field(default_factory=Constraints)
@@ -57,7 +57,7 @@ class Settings:
         require_counts(least=0, max_size=0 if self.max_size is None else self.max_size)
         if not isinstance(self.ramps, bool | np.bool_):
             raise SyllogError(f"ramps is {self.ramps!r}; give True or False")
-        require_counts(max_conditions=self.max_conditions)
+        require_counts(max_conditions=1 if self.max_conditions is None else self.max_conditions)
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
             raise SyllogError(f"n_jobs is {self.n_jobs!r}; give a number of threads, or -1 for all")
         if self.hold_weights and self.start_from is None:

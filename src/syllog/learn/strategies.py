@@ -22,7 +22,8 @@ from syllog.learn.objectives.squared_error import SquaredError
 from syllog.learn.objectives.tails import has_heavy_tail, is_mostly_noise, tamed
 from syllog.learn.objectives.task import Task
 from syllog.learn.search.candidates import Candidates, Manners
-from syllog.learn.search.conditions import Rule, variants
+from syllog.learn.search.conditions import Rule, is_single, variants
+from syllog.learn.search.counting import count_policy
 from syllog.learn.search.draft import Draft, Limits, Model
 from syllog.learn.search.path import Step, ever_better, growing, shrinking, smallest_good
 from syllog.learn.search.proof import marginal, policy, prove, stake, tidy
@@ -104,7 +105,7 @@ class Search:
 
     def _from_proved(self, task: Task, proved: Draft) -> Found:
         exact = policy(proved)
-        proved = exact or proved
+        proved = count_policy(exact or proved) or exact or proved
         self.report(0.5)
         length, nothing = proved.length(), proved.task.surprise(task.no_rules())
         # A few rows are separated by many rules, so the rules must also be far shorter than they.
@@ -123,7 +124,7 @@ class Search:
             fits
             and length + CLEAR < teacher.length + MARGIN * explained
             and marginal(proved) <= len(proved.users) // 4
-            and (exact or (len(replaced) <= FEW_CURVES and all(len(x) == 1 for x in replaced)))
+            and (exact or (len(replaced) <= FEW_CURVES and all(map(is_single, replaced))))
         ):
             return self._as_proved("proved", proved, nothing - length)
         return self._taught(teacher, stake(teacher.task, teacher.scores), nothing - teacher.length)

@@ -34,7 +34,9 @@ def estimator_for(
     limits |= {"min_coverage": options.min_coverage}
     limits["alone"] = [find_column(list(dataset.X), name) for name in options.alone]
     shared: dict[str, Any] = {"start_from": start, "keep": keep, "random_state": options.seed}
-    shared |= {"max_rules": options.max_rules, "max_conditions": options.max_conditions}
+    shared |= {"max_rules": options.max_rules}
+    if options.max_conditions is not None:
+        shared |= {"max_conditions": options.max_conditions}
     if options.alerts is not None:
         positive = WRONG if options.errors_of else options.positive
         return AlertRules(**options.alerts, positive=positive, **limits, **shared)

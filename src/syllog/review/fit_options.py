@@ -100,7 +100,7 @@ class FitOptions:
     positive: str | None = None
     balanced: bool = False
     max_rules: int = 30
-    max_conditions: int = 4
+    max_conditions: int | None = None
     size: int | None = None
     ramps: bool = True
     alone: Sequence[str] = ()

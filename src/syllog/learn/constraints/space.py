@@ -7,27 +7,37 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from hashlib import sha1
 from numbers import Real
-from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.errors import SyllogError, did_you_mean
+from syllog.errors import SyllogError
+from syllog.learn.constraints.orders import orders_of, positions_in, with_levels
+from syllog.learn.constraints.special_codes import all_forms, in_both_precisions, special_codes
 from syllog.learn.objectives.protocol import Objective
-from syllog.learn.prepare.binning import Binned, CategoryBins, NumberBins, as_categories, bin_table
+from syllog.learn.prepare.binning import Binned, CategoryBins, NumberBins, bin_table
 from syllog.learn.prepare.effect_bands import Bands, find_bands
 from syllog.learn.prepare.examples import Examples
-from syllog.learn.prepare.plain_orders import plain_order
-from syllog.learn.search.conditions import NO_TOP, Interval, Piece, Rule, Slope, Subset, to_formula
+from syllog.learn.search.conditions import (
+    NO_COLUMN,
+    NO_TOP,
+    Count,
+    Interval,
+    Piece,
+    Rule,
+    Simple,
+    Slope,
+    Subset,
+    simple_tests,
+)
+from syllog.learn.search.wording import to_formula
 from syllog.rules import (
     And,
-    Between,
-    Compare,
+    AtLeast,
     Formula,
     Header,
     InSet,
-    Or,
-    as_written,
+    Not,
     forms_of,
     size_of,
 )
@@ -36,6 +46,9 @@ from syllog.tables import MIN_HOLDERS, Categories, Column, Numbers, Table, Value
 # A number gets at most this many bins, and fewer in a small table. More would give rules that
 # differ from one sample to the next by a knot or two, and predict no better.
 MOST_BINS = 24
+# Unless the user sets one limit for both, a rule joins and counts at most so many conditions. A
+# checklist is easier to take in than a conjunction of the same length.
+MOST_JOINED, MOST_COUNTED = 4, 9
 Singles = NDArray[np.float32]
 CONFLICT = 2  # the sign of a rule that no weight makes monotone
 
@@ -77,12 +90,13 @@ class Space:
         examples: Examples,
         objective: Objective,
         constraints: Constraints,
-        max_conditions: int,
+        max_conditions: int | None,
         ramps: bool = True,
         one_column: bool = False,
     ) -> None:
         self._counts_codes = not one_column
-        self.max_conditions, self._constraints = max_conditions, constraints
+        self.max_conditions, self._constraints = max_conditions or MOST_JOINED, constraints
+        self.max_counted = max_conditions or MOST_COUNTED
         self.min_coverage, self._ramps = constraints.min_coverage, ramps
         self.monotone = {str(n): int(d) for n, d in constraints.monotone.items() if d}
         if self.monotone and len(examples.classes or ()) > 2:
@@ -99,8 +113,8 @@ class Space:
         self._examples, self._alone = examples, frozenset(constraints.alone)
         for name in self._alone:
             examples.table[name]  # an unknown name is an error
-        self._orders = _orders(examples, constraints, self.monotone)
-        self._codes = _special_codes(examples.table, constraints)
+        self._orders = orders_of(examples, constraints.ordered, self.monotone)
+        self._codes = special_codes(examples.table, constraints.special, constraints.ordered)
         self._bands: dict[int, Bands] = {}  # by their position among the searched columns
         self.data = self._with_bands(self._bin(), objective)
         effects = examples.design_effects
@@ -134,8 +148,11 @@ class Space:
         if not self.monotone:
             return 0
         signs = set()
-        for test in rule:
+        has_top = any(isinstance(test, Count) and test.is_range() for test in rule)
+        for test in simple_tests(rule):
             if direction := int(self.directions[test.column]):
+                if has_top and test not in rule:
+                    return CONFLICT
                 if isinstance(test, Slope):
                     signs |= {direction if test.end > test.start else -direction}
                 elif isinstance(test, Interval):
@@ -149,7 +166,7 @@ class Space:
         The weights are scaled down for the columns that vary least within an entity. About other
         columns, each row is worth more than its weight.
         """
-        return max((self.discounts[test.column] for test in rule), default=1.0)
+        return max((self.discounts[test.column] for test in simple_tests(rule)), default=1.0)
 
     def actual_truth(self, rule: Rule, truth: Callable[[Rule], Singles]) -> Singles:
         """The rule's truth as it is worded. `truth` gives it with bands that are cross-fitted."""
@@ -165,51 +182,70 @@ class Space:
 
     def may_join(self, rule: Rule, column: int) -> bool:
         """Whether a condition on this column could share a rule with these."""
-        names = [self.data.columns[at].name for at in (column, *(test.column for test in rule))]
+        if column == NO_COLUMN:
+            return False
+        places = (column, *(test.column for test in simple_tests(rule)))
+        names = [self.data.columns[at].name for at in places]
         return names[0] not in names[1:] and self._alone.isdisjoint(names)
 
     def allows(self, rule: Rule) -> bool:
         """Keeping a special code out of a range takes a condition of its own, in most models."""
-        extra = sum(bool(self._codes_inside(test)) for test in rule) if self._codes else 0
+        tests = simple_tests(rule)
+        extra = sum(map(bool, map(self._codes_inside, tests))) if self._codes else 0
+        counted = [test for test in tests if test not in rule]
         if (
-            len(rule) + extra * self._counts_codes > self.max_conditions
+            len(tests) + extra * self._counts_codes > self._most_tests(rule)
+            or len(rule) > self.max_conditions
             or self.sign(rule) == CONFLICT
+            or any(test.column in self._bands for test in counted)
         ):
             return False
-        is_apart = all(self.may_join(rule[:at], rule[at].column) for at in range(1, len(rule)))
+        is_apart = all(
+            self.may_join(tuple(tests[:at]), tests[at].column) for at in range(1, len(tests))
+        )
         return is_apart and sum(isinstance(test, Slope) for test in rule) < 2
 
+    def _most_tests(self, rule: Rule) -> int:
+        return self.max_counted if rule and isinstance(rule[0], Count) else self.max_conditions
+
     def size(self, rule: Rule) -> int:
-        """The rule's size as it is worded. Only sets and special codes can make it exceed 1."""
+        """The rule's size as it is worded. A plain step, range or ramp is always 1."""
         return sum(
             size_of(self._worded(test))
-            if isinstance(test, Subset) or test.column in self._bands or self._codes_inside(test)
+            if isinstance(test, Subset | Count)
+            or test.column in self._bands
+            or self._codes_inside(test)
             else 1
             for test in rule
         )
 
     def formula(self, rule: Rule) -> Formula:
-        """The conditions go by their columns' names, with a ramp first."""
-
-        def place(test: Piece) -> tuple[bool, list[str | int]]:
-            parts = re.split(r"([0-9]{1,9})", self.data.columns[test.column].name)
-            return not isinstance(test, Slope), [
-                int(x) if at % 2 else x for at, x in enumerate(parts)
-            ]
-
-        parts = [*map(self._worded, sorted(rule, key=place))]
+        """The conditions go by their columns' names, with a ramp first and a count last."""
+        parts = [*map(self._worded, sorted(rule, key=self._place))]
         return parts[0] if len(parts) == 1 else And(tuple(parts))
 
+    def _place(self, test: Piece) -> tuple[int, list[str | int]]:
+        if isinstance(test, Count):
+            return 2, []
+        parts = re.split(r"([0-9]{1,9})", self.data.columns[test.column].name)
+        return not isinstance(test, Slope), [int(x) if at % 2 else x for at, x in enumerate(parts)]
+
     def _word(self, test: Piece) -> Formula:
+        if isinstance(test, Count):
+            members = tuple(map(self._worded, sorted(test.members, key=self._place)))
+            enough = AtLeast(test.low, members)
+            return (
+                And((enough, Not(AtLeast(test.high + 1, members)))) if test.is_range() else enough
+            )
         name = self.data.columns[test.column].name
         if isinstance(test, Interval) and test.column in self._bands:
             return self._bands[test.column].formula(test)
         plain = to_formula((test,), self.data)
         if name in self._orders:
-            return _with_levels(plain, self._orders[name])
+            return with_levels(plain, self._orders[name])
         if name in self._codes and isinstance(test, Subset):
-            return _in_both_precisions(plain)
-        codes = _forms(self._codes_inside(test))
+            return in_both_precisions(plain)
+        codes = all_forms(self._codes_inside(test))
         return And((plain, InSet(name, codes, True))) if codes else plain
 
     def recorded_in(self, header: Header) -> Header:
@@ -219,7 +255,7 @@ class Space:
             header,
             monotone=tuple(self.monotone.items()),
             ordered=tuple((name, self._orders[name]) for name in declared),
-            special=tuple((name, _forms(codes)) for name, codes in self._codes.items()),
+            special=tuple((name, all_forms(codes)) for name, codes in self._codes.items()),
             min_coverage=self._constraints.min_coverage,
             alone=tuple(sorted(self._alone)),
         )
@@ -233,7 +269,7 @@ class Space:
         data, groups = self._examples.table[name], self._examples.groups
         if name in self._codes:
             assert isinstance(data, Numbers)
-            codes = _forms(self._codes[name])
+            codes = all_forms(self._codes[name])
             rows = ~np.isin(data.values, codes)
             ordinary = describe(
                 name, data.take(rows), groups=None if groups is None else groups[rows]
@@ -295,14 +331,14 @@ class Space:
     def _as_searched(self, name: str) -> Numbers | Categories:
         data = self._examples.table[name]
         if name in self._orders:
-            return _positions(name, data, self._orders[name])
+            return positions_in(name, data, self._orders[name])
         if name in self._codes:
             assert isinstance(data, Numbers)
-            is_code = np.isin(data.values, _forms(self._codes[name]))
+            is_code = np.isin(data.values, all_forms(self._codes[name]))
             return Numbers(np.where(is_code, np.nan, data.values))
         return data
 
-    def _codes_inside(self, test: Piece) -> tuple[float, ...]:
+    def _codes_inside(self, test: Simple) -> tuple[float, ...]:
         """The special codes that the condition's plain wording might let in."""
         column = self.data.columns[test.column]
         if not isinstance(test, Interval) or column.name not in self._codes or test.high == 0:
@@ -311,106 +347,3 @@ class Space:
         above = column.values[test.low - 1] if test.low else -math.inf
         below = column.values[test.high] if test.high < NO_TOP else math.inf
         return tuple(code for code in self._codes[column.name] if above < code < below)
-
-
-def _orders(
-    examples: Examples, constraints: Constraints, monotone: Collection[str]
-) -> dict[str, tuple[Value, ...]]:
-    """The order of each column that is declared ordered, has an order of its own, or is monotone
-    and holds yes and no."""
-    table = examples.table
-    orders = {name: order for name in examples.names if (order := _own_order(name, table[name]))}
-    for name, levels in constraints.ordered.items():
-        table[name]  # an unknown name is an error
-        if (
-            isinstance(levels, str)
-            or not isinstance(levels, Collection)
-            or len(set(levels)) < len(levels)
-        ):
-            raise SyllogError(f"ordered must list each category of {name!r} once, lowest first")
-        orders[name] = tuple(v.item() if isinstance(v, np.generic) else v for v in levels)
-    for name in monotone:
-        if isinstance(table[name], Categories) and name not in orders:
-            if describe(name, table[name]).kind != "boolean":
-                raise SyllogError(
-                    f"{name!r} cannot be monotone, since its categories have no order; "
-                    "list them in ordered (--ordered)"
-                )
-            orders[name] = (False, True)
-    return orders
-
-
-def _own_order(name: str, data: Numbers | Categories) -> tuple[Value, ...] | None:
-    """The order that a column comes with, if a model may list it, or that its labels have."""
-    if isinstance(data, Numbers):
-        return None
-    if data.ordered:
-        return data.levels if describe(name, data).ordered else None
-    return plain_order(data.used_levels())
-
-
-def _special_codes(table: Table, constraints: Constraints) -> dict[str, tuple[float, ...]]:
-    codes = {}
-    for name, listed in constraints.special.items():
-        data = table[name]
-        values = np.array(list(listed) if isinstance(listed, Collection) else [listed])
-        if not isinstance(data, Numbers) or data.is_date or name in constraints.ordered:
-            raise SyllogError(f"special codes need a column of numbers, and {name!r} is not one")
-        if values.dtype.kind not in "iuf" or not np.isfinite(values).all() or len(values) > 100:
-            raise SyllogError(f"the special codes of {name!r} must be up to 100 finite numbers")
-        written = {as_written(float(value)) for value in values}
-        written -= {single for code in written for single in forms_of(code)[1:]}
-        if written:
-            codes[name] = tuple(sorted(written))
-    return codes
-
-
-def _forms(codes: Sequence[Value]) -> tuple[float, ...]:
-    """Each code, and also its float32 where that differs, as it does for -999.9."""
-    return tuple(sorted(form for code in codes for form in forms_of(cast(float, code))))
-
-
-def _in_both_precisions(formula: Formula) -> Formula:
-    """A condition on special codes that finds them in a float32 column too."""
-    match formula:
-        case Or((test, missing)):
-            return Or((_in_both_precisions(test), missing))
-        case Compare(name, op, code) if len(_forms([code])) > 1:
-            return InSet(name, _forms([code]), op == "!=")
-        case InSet(name, codes, negated):
-            return InSet(name, _forms(codes), negated)
-    return formula
-
-
-def _positions(name: str, data: Numbers | Categories, order: Sequence[Value]) -> Numbers:
-    data = as_categories(data, name)
-    position = {level: at for at, level in enumerate(order)}
-    for level in data.used_levels():
-        if level not in position:
-            hint = did_you_mean(level, order) or "; add it"
-            raise SyllogError(f"the order of {name!r} lacks the category {level!r}{hint}")
-    lookup = np.array([*(position.get(level, np.nan) for level in data.levels), np.nan])
-    return Numbers(lookup[data.codes])
-
-
-def _with_levels(formula: Formula, order: Sequence[Value]) -> Formula:
-    """A condition on positions in the order, reworded with the categories themselves."""
-
-    def level(position: Value, step: int = 0) -> Value:
-        assert isinstance(position, int | float)
-        return order[math.floor(position) + step]
-
-    match formula:
-        case Or((test, missing)):
-            return Or((_with_levels(test, order), missing))
-        case Compare(name, op, _) if isinstance(order[0], bool):
-            return Compare(name, "==", order[op == ">"])
-        case Compare(name, ">", position):
-            return Compare(name, ">=", level(position, 1))
-        case Compare(name, op, position):
-            return Compare(name, op, level(position))
-        case Between(name, low, high) if level(low, 1) == level(high):
-            return Compare(name, "==", level(high))
-        case Between(name, low, high):
-            return Between(name, level(low, 1), level(high), low_closed=True)
-    return formula

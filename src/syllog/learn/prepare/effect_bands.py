@@ -20,7 +20,8 @@ from syllog.learn.prepare.binning import as_categories
 from syllog.learn.prepare.counts import Codes
 from syllog.learn.prepare.examples import Examples
 from syllog.learn.prepare.folds import assign_folds
-from syllog.learn.search.conditions import Interval, or_missing
+from syllog.learn.search.conditions import Interval
+from syllog.learn.search.wording import or_missing
 from syllog.rules import Floats, Formula, InSet, IsMissing
 from syllog.tables import MIN_HOLDERS, Categories, Numbers, Value, count_holders
 

@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 from syllog.learn.constraints.space import Space
 from syllog.learn.kernels import Workers
 from syllog.learn.prepare.binning import Binned
-from syllog.learn.search.conditions import BinCondition, Piece, Rule, halves_of, without
+from syllog.learn.search.conditions import (
+    BinCondition,
+    Count,
+    Piece,
+    Rule,
+    halves_of,
+    simple_tests,
+    without,
+)
 from syllog.learn.search.histograms import Singles
 from syllog.learn.search.scan import Layout
 from syllog.rules import Floats
@@ -165,6 +173,8 @@ def _truths(data: Binned) -> Callable[[Rule], Singles]:
 
 def _measure(space: Space, rule: Rule, share: float) -> tuple[int, float, float]:
     data = space.data
-    nats = WEIGHT_NATS + sum(math.log(len(data.columns)) + test.nats(data) for test in rule)
-    nats -= math.lgamma(len(rule) + 1)  # The order of the conditions says nothing.
-    return space.size(rule), share * nats, share * sum(test.listing(data) for test in rule)
+    tests = simple_tests(rule)
+    nats = WEIGHT_NATS + sum(math.log(len(data.columns)) + test.nats(data) for test in tests)
+    nats -= math.lgamma(len(tests) + 1)  # The order of the conditions says nothing.
+    nats += sum(test.nats(data) for test in rule if isinstance(test, Count))
+    return space.size(rule), share * nats, share * sum(test.listing(data) for test in tests)

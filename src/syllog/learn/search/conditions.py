@@ -1,4 +1,4 @@
-"""Conditions on binned columns, and their wording in the rule language."""
+"""Conditions on binned columns, and the rules that they make up."""
 
 import math
 from itertools import product
@@ -9,24 +9,13 @@ from numpy.typing import NDArray
 
 from syllog.learn.prepare.binning import Binned, CategoryBins, NumberBins
 from syllog.learn.search.scan import FEW_CHOICES, INTERVAL, RAMP, RANGE_CUTS, SUBSET, cut_nats
-from syllog.rules import (
-    And,
-    Between,
-    Compare,
-    Formula,
-    InSet,
-    IsMissing,
-    Or,
-    Ramp,
-    threshold_between,
-)
-from syllog.tables import Value, from_micros
 
 # What a condition takes up of its column: its kind, its first and last knot or its category, and
 # whether it rises (1) or falls (-1) there.
 Span = tuple[int, int, int, int]
 
 NO_TOP = 2**31 - 1  # the upper end of an interval that has none
+NO_COLUMN = -1  # stands for the columns of a count, which thus comes first in its rule
 PAIRED_LEVELS = 12  # of a column's categories, which are tried beside every other column
 
 
@@ -111,7 +100,13 @@ class Subset(NamedTuple):
         """Whether it is worded with `not in`, `!=` or `or missing`."""
         column = data.columns[self.column]
         assert isinstance(column, CategoryBins)
-        return _lists_outside(self, column) or (self.members > 1 and bool(self.members & 1))
+        return self.lists_outside(column) or (self.members > 1 and bool(self.members & 1))
+
+    def lists_outside(self, column: CategoryBins) -> bool:
+        """The shorter side is listed, but never the one with the pooled categories."""
+        if column.pooled:
+            return bool(self.members >> (column.n_bins - 1))
+        return len(column.levels) < 2 * (self.members >> 1).bit_count()
 
     def spans(self, data: Binned) -> list[Span]:
         listed = self._listed(data)
@@ -216,9 +211,41 @@ class Slope(NamedTuple):
 
 
 BinCondition = Interval | Subset
+
+
+class Count(NamedTuple):
+    """From `low` to `high` of the `members` hold. Each is on a column of its own."""
+
+    members: tuple[BinCondition, ...]
+    low: int
+    high: int
+    column: int = NO_COLUMN
+
+    def truth(self, data: Binned) -> NDArray[np.bool_]:
+        counts = np.zeros(data.n_rows, dtype=np.uint8)
+        for member in self.members:
+            counts += member.holds(data)
+        return (counts >= self.low) & (counts <= self.high)
+
+    def is_range(self) -> bool:
+        return self.high < len(self.members)
+
+    def opposite(self, data: Binned) -> list["Count"]:
+        """None is offered, as a count is given its plainer side when it is found."""
+        return []
+
+    def spans(self, data: Binned) -> list[Span]:
+        return []
+
+    def nats(self, data: Binned) -> float:
+        """What it takes to name the ends, once the members are known."""
+        return math.log(len(self.members)) * (1 + self.is_range())
+
+
 Conjunction = tuple[BinCondition, ...]  # at most one condition a column, in column order
-Piece = BinCondition | Slope
-Rule = tuple[Piece, ...]  # a conjunction in which one condition may be a ramp
+Simple = BinCondition | Slope
+Piece = Simple | Count
+Rule = tuple[Piece, ...]  # a conjunction in which one condition may be a ramp, and one a count
 P = TypeVar("P", bound=Piece)
 
 
@@ -235,6 +262,16 @@ def conjoin(rule: tuple[P, ...], condition: P) -> tuple[P, ...]:
 
 def without(rule: Rule, column: int) -> Rule:
     return tuple(test for test in rule if test.column != column)
+
+
+def simple_tests(rule: Rule) -> list[Simple]:
+    """The rule's conditions on single columns, with the members of its count."""
+    return [x for test in rule for x in (test.members if isinstance(test, Count) else (test,))]
+
+
+def is_single(rule: Rule) -> bool:
+    """Whether the rule reads one column."""
+    return len(rule) == 1 and not isinstance(rule[0], Count)
 
 
 def variants(rule: Rule, data: Binned) -> list[Rule]:
@@ -265,7 +302,7 @@ def halves_of(data: Binned, at: int) -> list[BinCondition]:
     return [Interval(at, cut, NO_TOP, False) for cut in column.tops[1 + middle].tolist()]
 
 
-def decode(data: Binned, at: int, found: list[int], members: NDArray[np.bool_]) -> Piece:
+def decode(data: Binned, at: int, found: list[int], members: NDArray[np.bool_]) -> Simple:
     """The condition on column `at` that `scan.best_conditions` found."""
     (kind, first, second, missing), column = found, data.columns[at]
     if kind == RAMP:
@@ -276,63 +313,3 @@ def decode(data: Binned, at: int, found: list[int], members: NDArray[np.bool_]) 
         return Interval(at, int(column.tops[first]), high, bool(missing))
     listed = Subset(at, int.from_bytes(np.packbits(members, bitorder="little"), "little"))
     return listed if kind == SUBSET else listed.opposite(data)[0]
-
-
-def to_formula(rule: Rule, data: Binned) -> Formula:
-    """The plainest formula that holds on the same rows."""
-    parts = []
-    for condition in rule:
-        column = data.columns[condition.column]
-        if isinstance(condition, Subset):
-            assert isinstance(column, CategoryBins)
-            parts.append(_subset_formula(condition, column))
-            continue
-        assert isinstance(column, NumberBins)
-        if isinstance(condition, Slope):
-            ends = column.reach[[condition.start, condition.end]].tolist()
-            parts.append(Ramp(column.name, *(map(from_micros, ends) if column.is_date else ends)))
-        else:
-            parts.append(_interval_formula(condition, column))
-    return parts[0] if len(parts) == 1 else And(tuple(parts))
-
-
-def or_missing(test: Formula, name: str, missing: bool) -> Formula:
-    return Or((test, IsMissing(name))) if missing else test
-
-
-def _interval_formula(interval: Interval, column: NumberBins) -> Formula:
-    _, low, high, missing = interval
-    name = column.name
-    if low == 0 and high in (0, NO_TOP):
-        return IsMissing(name, negated=not missing)
-    if interval.is_range():
-        above, top = _threshold(column, low), _threshold(column, high)
-        if not column.is_date and column.decimals == 0 and cast(float, above) + 1 == top:
-            return Compare(name, "==", top)
-        return Between(name, above, top)
-    test = Compare(name, ">" if low else "<=", _threshold(column, low or high))
-    return or_missing(test, name, missing)
-
-
-def _threshold(column: NumberBins, rank: int) -> Value:
-    below, above = column.values[rank - 1 : rank + 1].tolist()
-    return threshold_between(below, above, column.is_date, column.decimals)
-
-
-def _lists_outside(subset: Subset, column: CategoryBins) -> bool:
-    """The shorter side is listed, but never the one with the pooled categories."""
-    if column.pooled:
-        return bool(subset.members >> (column.n_bins - 1))
-    return len(column.levels) < 2 * (subset.members >> 1).bit_count()
-
-
-def _subset_formula(subset: Subset, column: CategoryBins) -> Formula:
-    """`not in` also takes pooled and unseen categories."""
-    missing, negated = bool(subset.members & 1), _lists_outside(subset, column)
-    listed = [x for at, x in enumerate(column.levels, 1) if subset.members >> at & 1 != negated]
-    if not listed:
-        return IsMissing(column.name, negated=not missing)
-    test: Formula = InSet(column.name, tuple(listed), negated)
-    if len(listed) == 1:
-        test = Compare(column.name, "!=" if negated else "==", listed[0])
-    return or_missing(test, column.name, missing)

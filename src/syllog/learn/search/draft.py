@@ -101,14 +101,17 @@ class Draft:
         shift = self.quadratic(output).shift(rows)
         return self._scores[output, rows] - self._held[output, rows] + shift
 
-    def length(self) -> float:
-        """The nats that it takes to write down the rules, their weights, and the labels."""
+    def length(self, task: Task | None = None) -> float:
+        """The nats that it takes to write down the rules, their weights, and the labels.
+
+        Two lengths compare only if they assume the same noise, so another draft's `task` is taken.
+        """
         scores = self.scores()
         penalty = sum(self.ridge * w[1:] @ w[1:] / 2 for _, w in self._outputs)
         naming = sum(
             self.candidates.nats(x) * (1 + BORROWED * (n - 1)) for x, n in self.users.items()
         )
-        return self.task.surprise(scores) + float(penalty) + naming
+        return (task or self.task).surprise(scores) + float(penalty) + naming
 
     def quadratic(self, output: int) -> Quadratic:
         """Open this output to change."""

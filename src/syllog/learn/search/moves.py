@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from syllog.learn.search.conditions import Rule, Slope, conjoin, without
+from syllog.learn.search.conditions import Count, Rule, Slope, conjoin, is_single, without
 from syllog.learn.search.draft import Draft
 
 STILL = 0.7  # of the profit that a scan promised, which must be left after other changes
@@ -68,7 +68,7 @@ def drop_weak(draft: Draft, output: int) -> int:
 
 def revise(draft: Draft, output: int, rule: Rule) -> Rule:
     """Let each condition of a rule on several columns move or go, and return the rule then."""
-    for column in [test.column for test in rule]:
+    for column in [test.column for test in rule if not isinstance(test, Count)]:
         quadratic, rest = draft.quadratic(output), without(rule, column)
         if rule not in quadratic.solution.rules or not rest:
             break
@@ -114,7 +114,7 @@ def _scan_singles(
     quadratic, candidates = draft.quadratic(output), draft.candidates
     solution = quadratic.solution
     worth = dict(zip(solution.rules, solution.worth().tolist(), strict=True))
-    own = [rule for rule in solution.rules if len(rule) == 1 and draft.users[rule] == 1]
+    own = [rule for rule in solution.rules if is_single(rule) and draft.users[rule] == 1]
     jobs: list[tuple[int, Rule | None]] = [(rule[0].column, rule) for rule in own]
     jobs += [(column, None) for column in candidates.columns.tolist()]
     results = (

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from syllog.learn.search.candidates import Prices
-from syllog.learn.search.conditions import Rule
+from syllog.learn.search.conditions import Count, Rule
+from syllog.learn.search.counting import replace_members
 from syllog.learn.search.draft import Draft, Model
 from syllog.learn.search.moves import improve, revise
 
@@ -34,6 +35,7 @@ def growing(
     noise on the rows, so a nat costs at least its variance.
     """
     models, price = {0: draft.model}, first
+    counts = [rule[0] for rule in pool if len(rule) == 1 and isinstance(rule[0], Count)]
     draft.on_change = lambda: models.update({draft.size: draft.model})
     while price > last and len(draft.users) < draft.limits.rules and draft.size < draft.limits.size:
         price = max(price / 2, last)
@@ -44,7 +46,8 @@ def growing(
         )
         draft.forget()
         for output in range(len(draft.model)):
-            if improve(draft, output, pool):
+            swapped = sum(replace_members(draft, output, count) for count in counts)
+            if improve(draft, output, pool) + swapped:
                 rules = draft.model[output].rules
                 if [rule for rule in rules if revise(draft, output, rule) != rule]:
                     improve(draft, output, pool)

@@ -9,6 +9,7 @@ from syllog.learn.constraints.start import Given
 from syllog.learn.objectives.task import Task
 from syllog.learn.search.candidates import Candidates, Prices
 from syllog.learn.search.conditions import Rule, conjoin, variants, without
+from syllog.learn.search.counting import add_count
 from syllog.learn.search.covering import Covering
 from syllog.learn.search.draft import Draft, Limits, Weighted
 from syllog.learn.search.interactions import add_interactions, untangle
@@ -36,11 +37,10 @@ def stake(task: Task, scores: Floats) -> float:
 
 
 def prove(candidates: Candidates, task: Task, given: Given, most_rules: int) -> Draft:
-    """Each column's own effect comes first, and then the conditions that act together."""
+    """Each column's own effect comes first, and then counts and conjunctions."""
     draft = Draft(candidates, task, given, Limits(most_rules, np.inf), RIDGE)
     outputs = range(len(task.targets))
     whole = task.surprise(task.no_rules())
-    barren: list[set[Rule]] = [set() for _ in outputs]
     mender = _Mender(draft)
     # Large effects get their exact cuts first, or smaller rules would patch what they get wrong.
     for price in (LARGE * whole, FLOOR * whole / 4):
@@ -48,16 +48,34 @@ def prove(candidates: Candidates, task: Task, given: Given, most_rules: int) -> 
         for output in outputs:
             improve(draft, output, at_once=4)
             mender.mend(output)
-    unsettled = list(outputs)
+    apart, counts = draft.model, 0
+    for output in outputs:
+        while add_count(draft, output):
+            counts += 1
+            improve(draft, output, at_once=4)
+            mender.mend(output)
+    _join(draft, mender)
+    if not counts:
+        return draft
+    # A count can be a rough likeness of some conjunctions, and would then hide them.
+    other = Draft(candidates, task, given, draft.limits, RIDGE)
+    other.restart(apart)
+    _join(other, _Mender(other))
+    return other if other.length(draft.task) <= draft.length() else draft
+
+
+def _join(draft: Draft, mender: "_Mender") -> None:
+    """Add conjunctions in rounds, until no output finds another."""
+    unsettled = list(range(len(draft.model)))
+    barren: list[set[Rule]] = [set() for _ in unsettled]
     for _ in range(ROUNDS):
-        candidates.prices = Prices(FLOOR * stake(draft.task, draft.scores()), 1.0, 1.0)
+        draft.candidates.prices = Prices(FLOOR * stake(draft.task, draft.scores()), 1.0, 1.0)
         for output in unsettled.copy():
             if add_interactions(draft, output, barren[output]):
                 mender.mend(output)
             else:
                 unsettled.remove(output)
             improve(draft, output, at_once=4)
-    return draft
 
 
 class _Mender:

@@ -13,7 +13,7 @@ from syllog.learn.kernels import LANES
 from syllog.learn.objectives.task import ALL, Loss, Rows
 from syllog.learn.prepare.binning import MAX_BINS
 from syllog.learn.search.candidates import Candidates
-from syllog.learn.search.conditions import Piece, Rule, Slope, decode, without
+from syllog.learn.search.conditions import Rule, Simple, Slope, decode, without
 from syllog.learn.search.histograms import Histograms, Ints, Singles
 from syllog.learn.search.scan import BASE, COUNT, RESIDUAL, Cells, Terms, best_conditions
 from syllog.learn.search.weights import Fit, regularised
@@ -47,7 +47,7 @@ class Solution(NamedTuple):
 class Found(NamedTuple):
     """A condition, and the fall in loss that it would bring."""
 
-    condition: Piece
+    condition: Simple
     gain: float
 
 

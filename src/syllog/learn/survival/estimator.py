@@ -27,8 +27,9 @@ class RuleSurvival(_RuleSearch):
     ----------
     max_rules : int, default=30
         A hard limit. The data decide how many rules are used below it.
-    max_conditions : int, default=4
-        The most conditions in one rule. A range or a set counts once.
+    max_conditions : int, optional
+        The most conditions in one rule, where a range or a set counts once. By default a rule joins
+        up to 4 with `&`, or counts up to 9 with `at_least`.
     monotone : dict, optional
         +1 or -1 for a column: as it grows, the hazard only rises, or only falls.
     max_size, ramps, alone, ordered, special, min_coverage

@@ -7,7 +7,7 @@ import numpy as np
 from syllog.learn.constraints.start import Given
 from syllog.learn.objectives.task import Task
 from syllog.learn.search.candidates import Candidates
-from syllog.learn.search.conditions import Rule
+from syllog.learn.search.conditions import Rule, is_single, simple_tests
 from syllog.learn.search.draft import Draft
 from syllog.learn.teacher.curves import Curves, curves_for
 from syllog.learn.teacher.rows import FEWEST_ROWS, LessonRows
@@ -54,9 +54,9 @@ def teach(proved: Draft) -> Teacher:
     kept: dict[Rule, None] = {}
     for output, (rules, _) in enumerate(proved.model):
         loss, score = task.loss(output, scores, held[output]), scores[output] - held[output]
-        needed = {test.column for rule in rules for test in rule}
+        needed = {test.column for rule in rules for test in simple_tests(rule)}
         curves = curves_for(candidates, needed, *loss.derivatives(score))
-        bars = [proved.cost(output, x) * (JOINT_BAR if x[1:] else SINGLE_BAR) for x in rules]
+        bars = [proved.cost(output, x) * (SINGLE_BAR if is_single(x) else JOINT_BAR) for x in rules]
         design = proved.design(output, rules)
         fit = fit_smooth(curves, loss, score, design, np.array(bars))
         scores[output] = fit.score + held[output]
