@@ -231,7 +231,7 @@ def _steps(
     steps, real = {}, slice(n_real)
     likely = belief * best[:, real] + (1 - belief) * task.no_rules()[:, :1]
     for size, model in models.items():
-        model = draft.refitted(model, tolerance=0.01)
+        model = draft.refitted(model, tolerance=0.01, sweeps=1)
         shortfall = truth.surprise(scores := draft.scores()) - least
         explained = max(1 - (left + shortfall) / nothing, 0.0) if nothing else 0.0
         score = objective.estimate(scores[:, real], likely, weight[real], belief * explained)

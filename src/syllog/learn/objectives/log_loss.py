@@ -24,11 +24,12 @@ class LogLoss(Objective):
 
     fewest_rows = 0
     can_separate = True
+    precision = np.float32
 
     def loss(self, targets: Floats, scores: Floats) -> Floats:
         if len(scores) > 1:
             return (_log_sum_exp(scores) - (targets * scores).sum(axis=0))[None]
-        return np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores))) - targets * scores
+        return np.maximum(scores, 0) + np.log(1 + np.exp(-np.abs(scores))) - targets * scores
 
     def derivatives(self, targets: Floats, scores: Floats) -> tuple[Floats, Floats]:
         p = self.expected(scores)
@@ -43,7 +44,7 @@ class LogLoss(Objective):
         if len(scores) > 1:
             odds = scores - scores.max(axis=0)
             return np.divide(np.exp(odds, out=odds), odds.sum(axis=0), out=odds)
-        return 1 / (1 + np.exp(np.minimum(-scores, 700)))  # a larger exponent would overflow
+        return 1 / (1 + np.exp(np.minimum(-scores, 80)))  # a larger exponent would overflow
 
     def scores_for(self, targets: Floats) -> Floats:
         p = np.clip(targets, 1e-4, 1 - 1e-4)  # Surer than this, a few rules could not follow.
@@ -56,7 +57,7 @@ class LogLoss(Objective):
         others = scores.astype(np.float32)
         others[output] = -np.inf
         others -= (top := others.max(axis=0))
-        return top + np.log(np.exp(others, out=others).sum(axis=0), dtype=np.float64)
+        return top + np.log(np.exp(others, out=others).sum(axis=0))
 
     def constant(self, targets: Floats, weight: Floats) -> Floats:
         share = np.clip(targets @ weight / weight.sum(), 1e-12, 1 - 1e-12)
@@ -86,12 +87,17 @@ class LogLoss(Objective):
     ) -> list[float]:
         """Newton's method finds the base at which each class's mean probability is its share."""
         base = np.array([fit.weights[0] for fit in fits])
-        scores = scores + base[:, None]
+        weight, wanted = outputs.task.weight, outputs.task.targets @ outputs.task.weight
+        # A change of the base multiplies each class's probabilities, so they are worked out once.
+        p = self.expected((scores + base[:, None]).astype(np.float32)).astype(np.float64)
+        others, squares, factor = 1 - p[0] if len(p) == 1 else 0.0, p * p, np.ones(len(p))
         for _ in range(20):
-            residual, hessian = outputs.task.derivatives(scores)
-            step = np.clip(residual.sum(axis=1) / (hessian.sum(axis=1) + 1e-3), -1, 1)
+            scale = 1 / (factor @ p + others)
+            expected = factor * (p @ (weight * scale))
+            hessian = np.maximum(expected - factor**2 * (squares @ (weight * scale * scale)), 0)
+            step = np.clip((wanted - expected) / (hessian + 1e-3), -1, 1)
             step /= min(len(step), 2)  # classes that all move at once would overshoot
-            base, scores = base + step, scores + step[:, None]
+            base, factor = base + step, factor * np.exp(step)
             if np.abs(step).max() < 1e-4:
                 break
         if len(base) > 1:

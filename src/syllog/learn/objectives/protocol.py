@@ -92,6 +92,9 @@ class Objective(Protocol):
         pools them, and otherwise it pools only those whose targets are equal too.
     effect_variance : float
         The square of a large effect on a score, by which the teacher's first beliefs are scaled.
+    precision : type
+        The kind of float in which the search gives targets and scores. float32 is several times as
+        quick where the loss has exponentials, but suits only targets that are never huge.
 
     Examples
     --------
@@ -122,6 +125,7 @@ class Objective(Protocol):
     tames_tails: bool = False
     pools_targets: bool = False
     effect_variance: float = 1.0
+    precision: type = np.float64
 
     @abstractmethod
     def loss(self, targets: Floats, scores: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """An objective bound to rows: all that the search and the teacher know of the target."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,12 +28,16 @@ class Loss:
 
     def pointwise(self, score: Floats, rows: Rows = ALL) -> Floats:
         """The weighted loss of each of these rows. `score` has only their scores."""
-        scores = (score + self.offset[rows])[None]
+        scores = np.add(score, self.offset[rows], dtype=self.offset.dtype)[None]
         return self.weight[rows] * self.objective.loss(self.target[rows][None], scores)[0]
+
+    def total(self, score: Floats) -> float:
+        """The loss of all rows, in nats."""
+        return float(self.pointwise(score).sum(dtype=np.float64))
 
     def derivatives(self, score: Floats) -> tuple[Floats, Floats]:
         """The weighted residual, which is minus the gradient, and the weighted hessian."""
-        scores = (score + self.offset)[None]
+        scores = np.add(score, self.offset, dtype=self.offset.dtype)[None]
         residual, hessian = self.objective.derivatives(self.target[None], scores)
         return self.weight * residual[0], self.weight * hessian[0]
 
@@ -52,8 +57,16 @@ class Task:
 
     def loss(self, output: int, scores: Floats, offset: Floats) -> Loss:
         """The loss of a score on top of `offset`, with the other outputs held at `scores`."""
-        offset = offset - self.objective.rival(output, scores)
-        return Loss(self.objective, self.targets[output], self.weight / self.variance, offset)
+        targets, weight = self._for_search
+        offset = np.subtract(offset, self.objective.rival(output, scores), dtype=weight.dtype)
+        return Loss(self.objective, targets[output], weight, offset)
+
+    @cached_property
+    def _for_search(self) -> tuple[Floats, Floats]:
+        precision = self.objective.precision
+        return np.asarray(self.targets, precision), np.asarray(
+            self.weight / self.variance, precision
+        )
 
     def surprise(self, scores: Floats) -> float:
         """The total loss, in nats."""

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from syllog.learn.count_beam import count_beams
+from syllog.learn.search.algebra import inverse_of
 from syllog.learn.search.conditions import (
     BinCondition,
     Count,
@@ -25,7 +26,6 @@ from syllog.learn.search.draft import Draft, Weighted
 from syllog.learn.search.histograms import Singles
 from syllog.learn.search.moves import improve
 from syllog.learn.search.sharpening import sharpen
-from syllog.learn.search.weights import regularised
 from syllog.rules import Floats
 
 FEWEST_MEMBERS = 3  # Of two conditions, a count is "both" or "either".
@@ -55,7 +55,7 @@ def add_count(draft: Draft, output: int) -> bool:
     sums = (holds @ np.column_stack([g, bits * h[:, None]])).astype(np.float64)
     overlaps, gram = sums[:, 1:], ((bits.T * h) @ bits).astype(np.float64)
     # A count's gain is measured beside the base and a weight for each member.
-    shares = overlaps @ np.linalg.inv(regularised(gram, np.zeros(len(gram))))
+    shares = overlaps @ inverse_of(gram, np.zeros(len(gram)))
     fresh = np.abs(overlaps[:, 0] - (shares * overlaps).sum(axis=1)) + draft.ridge
     gains = np.maximum(sums[:, 0] - shares @ (g @ bits), 0) ** 2 / (2 * fresh)
     bar = draft.candidates.prices.per_nat * (np.log(len(choices)) + BEYOND_CHANCE)

@@ -3,6 +3,7 @@
 That number is the loss after refitting every weight, plus the cost of the rules.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -65,6 +66,8 @@ class Draft:
         self.ridge = ridge
         self.on_change: Callable[[], None] = lambda: None
         self.users: Counter[Rule] = Counter()  # the number of outputs that use each rule
+        self.size = 0  # the conditions of all those rules
+        self._own: list[frozenset[Rule]] = [frozenset() for _ in given.free]
         self._held = given.held @ given.truth
         self._scores = task.no_rules()
         self._free = given.free.copy()
@@ -85,10 +88,6 @@ class Draft:
     @property
     def model(self) -> Model:
         return tuple(self._outputs)
-
-    @property
-    def size(self) -> int:
-        return sum(map(self.candidates.size, self.users))
 
     def scores(self) -> Floats:
         """Shaped (outputs, rows), with the open output refitted."""
@@ -143,24 +142,27 @@ class Draft:
     def cost(self, output: int, rule: Rule) -> float:
         """What the rule costs this output. One that another output uses is cheap."""
         cost = self.candidates.cost(rule)
-        if len(self._outputs) > 1 and self.users[rule] > (rule in self._outputs[output].rules):
+        if len(self._outputs) > 1 and self.users[rule] > (rule in self._own[output]):
             return BORROWED * cost / self.candidates.size(rule)
         return cost
 
     def offer(self, output: int, rules: Sequence[Rule], margin: float = 1e-3) -> bool:
         """Give the output these rules, if that is allowed and pays by more than `margin`."""
         quadratic = self.quadratic(output)
-        present, key = quadratic.solution, (output, frozenset(rules))
-        new = [rule for rule in rules if rule not in present.rules]
-        if key in self._tried or len(key[1]) < len(rules) or not self.has_room(output, rules):
+        present, wanted, own = quadratic.solution, frozenset(rules), self._own[output]
+        key, new = (output, wanted), [rule for rule in rules if rule not in own]
+        if key in self._tried or len(wanted) < len(rules) or not self.has_room(output, wanted):
             return False
         if not all(map(self.candidates.admits, new)):
             return False
         trial = self._feasible(output, quadratic.solve(rules))
-        saved = sum(self.cost(output, x) for x in present.rules if x not in trial.rules)
-        saved -= sum(self.cost(output, x) for x in new if x in trial.rules)
+        if len(trial.rules) < len(rules) or trial is present:
+            wanted = frozenset(trial.rules)
+            new = [rule for rule in new if rule in wanted]
+        saved = math.fsum(self.cost(output, x) for x in own - wanted)
+        saved -= sum(self.cost(output, x) for x in new)
         pays = present.value - trial.value + saved > margin
-        if not (pays and all(quadratic.is_distinct(trial, x) for x in new if x in trial.rules)):
+        if not (pays and all(quadratic.is_distinct(trial, x) for x in new)):
             quadratic.adopt(None)
             return False
         # The quadratic models differ a little, and could otherwise lead round in a circle.
@@ -189,10 +191,16 @@ class Draft:
 
     def has_room(self, output: int, rules: Iterable[Rule]) -> bool:
         """Whether the limits allow the output to have these rules."""
-        own = self._outputs[output].rules
-        every = {*rules, *(x for x, count in self.users.items() if count > (x in own))}
-        size = sum(map(self.candidates.size, every))
-        return len(every) <= self.limits.rules and size <= self.limits.size
+        own, wanted = self._own[output], frozenset(rules)
+        come = [rule for rule in wanted - own if rule not in self.users]
+        gone = [rule for rule in own - wanted if self.users[rule] == 1]
+        size = (
+            self.size + sum(map(self.candidates.size, come)) - sum(map(self.candidates.size, gone))
+        )
+        return (
+            len(self.users) + len(come) - len(gone) <= self.limits.rules
+            and size <= self.limits.size
+        )
 
     def restart(self, model: Model) -> None:
         """Go on from another model."""
@@ -202,10 +210,10 @@ class Draft:
         self.task = self.task.with_noise_of(self._scores)
         self.forget()
 
-    def refitted(self, model: Model, tolerance: float = 1e-4) -> Model:
+    def refitted(self, model: Model, tolerance: float = 1e-4, sweeps: int = 3) -> Model:
         """Go on from another model, and give it with its best weights."""
         self.restart(model)
-        self.converge(3, tolerance)
+        self.converge(sweeps, tolerance)
         return self.model
 
     def remove(self, output: int, at: int) -> None:
@@ -227,8 +235,16 @@ class Draft:
                 self._refit(output, tolerance)
 
     def _set(self, output: int, weighted: Weighted) -> None:
-        self._outputs[output] = weighted
-        self.users = Counter(rule for each in self._outputs for rule in each.rules)
+        before, after = self._own[output], frozenset(weighted.rules)
+        self._outputs[output], self._own[output] = weighted, after
+        for rule in before - after:
+            self.users[rule] -= 1
+            if not self.users[rule]:
+                del self.users[rule]
+                self.size -= self.candidates.size(rule)
+        for rule in (rule for rule in weighted.rules if rule not in before):
+            self.size += 0 if rule in self.users else self.candidates.size(rule)
+            self.users[rule] += 1
 
     def _newton(
         self, output: int, rules: Sequence[Rule], weights: Floats, tolerance: float = TOLERANCE

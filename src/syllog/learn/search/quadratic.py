@@ -12,11 +12,12 @@ import numpy as np
 from syllog.learn.kernels import LANES
 from syllog.learn.objectives.task import ALL, Loss, Rows
 from syllog.learn.prepare.binning import MAX_BINS
+from syllog.learn.search.algebra import best_weights, regularised
 from syllog.learn.search.candidates import Candidates
 from syllog.learn.search.conditions import Rule, Simple, Slope, decode, without
 from syllog.learn.search.histograms import Histograms, Ints, Singles
 from syllog.learn.search.scan import BASE, COUNT, RESIDUAL, Cells, Terms, best_conditions
-from syllog.learn.search.weights import Fit, regularised
+from syllog.learn.search.weights import Fit
 from syllog.rules import Floats
 
 SPARE_LANES = 4
@@ -80,8 +81,8 @@ class Quadratic:
         self._used = used = BASE + len(design)
         self._fixed = list(range(BASE, used - len(rules)))
         self._lane_of = {rule: lane for lane, rule in enumerate(rules, used - len(rules))}
-        hessian = np.maximum(fit.hessian, 1e-9 * fit.hessian.max() + 1e-30)
-        self.hessian = hessian.astype(np.float32)
+        hessian = np.maximum(fit.hessian, 1e-9 * fit.hessian.max() + 1e-25)
+        self.hessian = hessian.astype(np.float32, copy=False)
         width = -(-(used + SPARE_LANES) // LANES) * LANES
         self._vectors = np.zeros((len(hessian), width), dtype=np.float32)
         self._vectors[:, RESIDUAL] = fit.residual / hessian
@@ -89,7 +90,7 @@ class Quadratic:
         self._vectors[:, BASE:used] = design.T
         self._gram, self._start = np.zeros((width, width)), np.zeros(width)
         self._gram[BASE:used, BASE:used] = fit.gram
-        self._gram[BASE:used, RESIDUAL] = design @ fit.residual.astype(np.float32)
+        self._gram[BASE:used, RESIDUAL] = design @ fit.residual.astype(np.float32, copy=False)
         self._start[BASE:used] = fit.weights
         self._singles: Histograms | None = None
         self._summed = 0  # the lanes that `_singles` is up to date with
@@ -103,20 +104,11 @@ class Quadratic:
 
     def solve(self, rules: Sequence[Rule]) -> Solution:
         """The best weights for these rules. `adopt` makes them the `solution`."""
-        lanes = np.array([*self._fixed, *map(self._lane, rules)])
-        ridge = np.full(len(lanes), self._ridge)
-        ridge[0] = 0
-        # The step is taken from the start's weights, without those of the rules that have gone.
-        gone = self._start.copy()
-        gone[lanes] = 0
-        start, pull = self._start[lanes], self._gram[:, RESIDUAL] + self._gram @ gone
-        inverse = np.linalg.inv(regularised(self._gram[lanes[:, None], lanes], ridge))
-        slope = pull[lanes] - ridge * start
-        step = inverse @ slope
-        value = (gone @ (pull + self._gram[:, RESIDUAL]) + ridge @ start**2 - slope @ step) / 2
-        return Solution(
-            tuple(rules), lanes, start + step, inverse.astype(float, copy=False), float(value)
-        )
+        known = self._lane_of
+        lanes = np.array([*self._fixed, *(known.get(x) or self._new_lane(x) for x in rules)])
+        pull = self._gram[:, RESIDUAL].copy()
+        best = best_weights(self._gram, pull, self._start, lanes, self._ridge)
+        return Solution(tuple(rules), lanes, *best)
 
     def adopt(self, solution: Solution | None) -> None:
         """Go on from this solution, or from the present one, and forget the rules only tried."""
@@ -149,7 +141,8 @@ class Quadratic:
         score, shift = self._fit.score[rows], shift[rows]
         rise = self._loss.pointwise(score + shift, rows) - self._loss.pointwise(score, rows)
         return float(
-            rise.sum() + shift @ (self._fit.residual[rows] - self.hessian[rows] * shift / 2)
+            rise.sum(dtype=np.float64)
+            + shift @ (self._fit.residual[rows] - self.hessian[rows] * shift / 2)
         )
 
     def shift(self, rows: Rows, solution: Solution | None = None) -> Singles:
@@ -208,7 +201,7 @@ class Quadratic:
             space.sign(parent),
             bool(parent or space.min_coverage),
         )
-        best, found = np.empty((len(jobs), 2)), np.empty((len(jobs), 4), dtype=np.int64)
+        best, found = np.full((len(jobs), 2), least), np.empty((len(jobs), 4), dtype=np.int64)
         members = np.zeros((len(jobs), MAX_BINS), dtype=bool)
         best_conditions(
             np.array(work, dtype=np.int64).reshape(-1, 2),
@@ -290,9 +283,7 @@ class Quadratic:
         coefficients[RESIDUAL] = 1
         return coefficients
 
-    def _lane(self, rule: Rule) -> int:
-        if (lane := self._lane_of.get(rule)) is not None:
-            return lane
+    def _new_lane(self, rule: Rule) -> int:
         lane = self._lane_of[rule] = self._used
         self._used += 1
         if lane == self._vectors.shape[1]:

@@ -106,8 +106,8 @@ def best_conditions(
 
     A job is a place in `columns`, and the lane of the rule that the condition would replace or -1.
     `weights` and `variances` go by lane. A row of `spans` has a rule's lane and column, and then a
-    span as the conditions give it. Each job's row of `best` gets that profit and the gain. Its rows
-    of `found` and `members` get what `conditions.decode` reads.
+    span as the conditions give it. Each job's row of `best` starts with the profit to beat, and gets
+    that profit and the gain. Its rows of `found` and `members` get what `conditions.decode` reads.
     """
     running = np.empty((2 * layout.knots.shape[1] + 2, 2 * cells.sums.shape[1] + 1))
     others = np.empty((len(spans), 4), np.int64)
@@ -119,7 +119,6 @@ def best_conditions(
                 for field in range(4):
                     others[count, field] = span[2 + field]
                 count += 1
-        best[at, 0] = -np.inf
         own = Cells(cells.sums[a:b], cells.projected[a:b], cells.residuals[a:b], cells.squares[a:b])
         gone = (lane, weights[lane], variances[lane])
         job = _Job(column, *gone, others[:count], running, best[at], found[at])
@@ -144,11 +143,18 @@ def _add(running: Floats, to: int, source: int, cells: Cells, cell: int, factor:
 
 @kernel
 def _gain(
-    rows: tuple[int, int, int], scale: float, square: float, sign: int, job: _Job, terms: Terms
+    rows: tuple[int, int, int],
+    scale: float,
+    square: float,
+    sign: int,
+    price: float,
+    job: _Job,
+    terms: Terms,
 ) -> float:
     """The gain of the truth `scale * (a - b) + c`, of these three rows, whose `H` is `square`.
 
-    Its weight must have this `sign`, unless that is 0.
+    Its weight must have this `sign`, unless that is 0. The result is -inf wherever the gain less
+    the `price` could not be the job's best.
     """
     sums, (a, b, c), lanes = job.running, rows, np.uint64(job.running.shape[1] // 2)
 
@@ -158,12 +164,16 @@ def _gain(
     if not terms.least_count <= total(COUNT) <= terms.most_count:
         return -np.inf
     g, fresh = total(lanes + lanes), square
-    for lane in range(lanes):
-        fresh -= total(lane) * total(lanes + lane)
     if job.lane >= 0:
         along = total(lanes + np.uint64(job.lane))
         g, fresh = g + along * job.weight / job.variance, fresh + along * along / job.variance
-    if g * sign < 0 or fresh <= terms.distinct * (square - total(BASE) ** 2 / terms.total_hessian):
+    least_fresh = terms.distinct * (square - total(BASE) ** 2 / terms.total_hessian)
+    # Most conditions would lose even with the least `fresh`, which saves the sum over all lanes.
+    if g * sign < 0 or g * g <= 2 * (job.best[0] + price) * (max(least_fresh, 0) + terms.ridge):
+        return -np.inf
+    for lane in range(lanes):
+        fresh -= total(lane) * total(lanes + lane)
+    if fresh <= least_fresh:
         return -np.inf
     return g * g / (2 * (abs(fresh) + terms.ridge + (job.lane < 0) * terms.slack * abs(g)))
 
@@ -211,7 +221,7 @@ def _best_interval(cells: Cells, has_ramps: bool, layout: Layout, job: _Job, ter
         _add(job.running, row, before, cells, at, 1.0)
         squares[row] = squares[before] + cells.sums[at, BASE] + (not has_ramps) * cells.squares[at]
     if has_missing:
-        gain = _gain((0, 0, gap), 1.0, squares[-1], terms.sign, job, terms)
+        gain = _gain((0, 0, gap), 1.0, squares[-1], terms.sign, terms.per_condition, job, terms)
         _keep(job, gain, terms.per_condition, (INTERVAL, 0, 0, 1))
     for low in range(last):
         for high in range(low + 1, last + 1):
@@ -228,7 +238,9 @@ def _best_interval(cells: Cells, has_ramps: bool, layout: Layout, job: _Job, ter
                 1 + int(has_missing and rises != 0) if sign * terms.sign >= 0 else 0
             ):
                 square = squares[high] - squares[low] + missing * squares[-1]
-                gain = _gain((high, low, gap * missing), 1.0, square, sign + terms.sign, job, terms)
+                gain = _gain(
+                    (high, low, gap * missing), 1.0, square, sign + terms.sign, price, job, terms
+                )
                 _keep(job, gain, price, (INTERVAL, low, high, missing))
 
 
@@ -258,11 +270,11 @@ def _best_ramp(cells: Cells, layout: Layout, job: _Job, terms: Terms) -> None:
             sign, scale, a, b = way + direction, 1 / (before + width), n_bins + high, n_bins + low
             square = inside * scale * scale + present - running[high, BASE]
             if sign * terms.sign >= 0:
-                gain = _gain((a, b, 0), scale, square, terms.sign + sign, job, terms)
+                gain = _gain((a, b, 0), scale, square, terms.sign + sign, price, job, terms)
                 _keep(job, gain, price, (RAMP, low, high, 0))
             if both_ways and sign * terms.sign <= 0:
                 square += present - 2 * scale * (running[a, BASE] - running[b, BASE])
-                gain = _gain((a, b, last), -scale, square, terms.sign - sign, job, terms)
+                gain = _gain((a, b, last), -scale, square, terms.sign - sign, price, job, terms)
                 _keep(job, gain, price, (RAMP, high, low, 0))
 
 
@@ -290,9 +302,9 @@ def _best_subset(cells: Cells, n_levels: int, job: _Job, terms: Terms, members: 
             square += sums[level, BASE] + cells.squares[level]
             listing += terms.per_category * math.log(choices / (at + 1)) if at else 0.0
             price, before = terms.per_condition * (1 + at // SET_UNIT) + listing, job.best[0]
-            gain = _gain((2, 0, 0), 1.0, square, terms.sign, job, terms)
+            gain = _gain((2, 0, 0), 1.0, square, terms.sign, price, job, terms)
             _keep(job, gain, price, (SUBSET, 0, 0, 0))
-            gain = _gain((1, 2, 0), 1.0, whole - square, terms.sign, job, terms)
+            gain = _gain((1, 2, 0), 1.0, whole - square, terms.sign, price, job, terms)
             _keep(job, gain, price, (OTHERS, 0, 0, 0))
             for other in range(len(order) if job.best[0] > before else 0):
                 members[order[-1 - other if end else other]] = other <= at

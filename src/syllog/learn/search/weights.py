@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.objectives.task import Loss, Task
+from syllog.learn.search.algebra import inverse_of
 from syllog.rules import Floats
 
 Singles = NDArray[np.float32]
@@ -16,17 +17,23 @@ TOLERANCE = 0.05  # nats still to gain at which Newton's method stops
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Weights, with the loss and its derivatives at the scores that they give.
+    """Weights for the rows of `design`, with the loss and its derivatives at their scores.
 
-    `gram` is the hessian of the loss in the weights, and `value` is the loss plus the ridge's.
+    `value` is the loss plus the ridge's. `known_gram` is `gram`, if that is already worked out.
     """
 
+    design: Singles
     weights: Floats
     score: Floats
     value: float
     residual: Floats
     hessian: Floats
-    gram: Floats
+    known_gram: Floats | None
+
+    @property
+    def gram(self) -> Floats:
+        """The hessian of the loss in the weights."""
+        return gram_of(self.design, self.hessian) if self.known_gram is None else self.known_gram
 
 
 def newton(
@@ -38,34 +45,39 @@ def newton(
     """
 
     def evaluate(weights: Floats) -> tuple[Floats, float]:
-        score = scores_of(weights, design)
-        return score, float(loss.pointwise(score).sum() + ridge @ weights**2 / 2)
+        score = (weights.astype(np.float32) @ design).astype(loss.objective.precision, copy=False)
+        return score, loss.total(score) + float(ridge @ weights**2) / 2
 
     score, value = evaluate(weights)
-    gram = None
+    gram = inverse = None
     for steps_left in reversed(range(NEWTON_STEPS)):
         residual, hessian = loss.derivatives(score)
-        if gram is None or not loss.objective.quadratic:
-            gram = gram_of(design, hessian)
-        slope = design @ residual.astype(np.float32) - ridge * weights
-        step = np.linalg.solve(regularised(gram, ridge), slope)
-        if slope @ step / 2 < tolerance or not steps_left:
+        slope = design @ residual.astype(np.float32, copy=False) - ridge * weights
+        # The last step's hessian is good enough to tell whether another step is worth taking.
+        if inverse is not None and (slope @ inverse @ slope / 2 < tolerance or not steps_left):
             break
-        for length in 0.5 ** np.arange(12):
-            new_score, new_value = evaluate(weights + length * step)
+        if gram is None:
+            gram = gram_of(design, hessian)
+            inverse = inverse_of(gram, ridge)
+        step = inverse @ slope
+        if slope @ step / 2 < tolerance:
+            break
+        for halvings in range(12):
+            new_weights = weights + step / 2**halvings
+            new_score, new_value = evaluate(new_weights)
             if new_value < value:
                 break
         else:
             break
-        weights, score, value = weights + length * step, new_score, new_value
-    assert gram is not None
-    return Fit(weights, score, value, residual, hessian, gram)
+        weights, score, value = new_weights, new_score, new_value
+        gram = gram if loss.objective.quadratic else None
+    return Fit(design, weights, score, value, residual, hessian, gram)
 
 
 def left_out_scores(design: Singles, task: Task, scores: Floats) -> Floats:
     """Each row's score, had the weights of this one output been fitted without that row."""
     (residual,), (hessian,) = task.derivatives(scores)
-    inverse = np.linalg.inv(regularised(gram_of(design, hessian), np.zeros(len(design))))
+    inverse = inverse_of(gram_of(design, hessian), np.zeros(len(design)))
     variance = np.einsum("ki,ki->i", inverse @ design, design)
     return scores - variance * residual / np.maximum(1 - variance * hessian, 1e-3)
 
@@ -76,14 +88,6 @@ def scores_of(weights: Floats, design: Singles) -> Floats:
 
 def gram_of(design: Singles, hessian: Floats) -> Floats:
     """`design @ diag(hessian) @ design.T`, as a symmetric product, which takes half the time."""
-    unit = float(hessian.max()) + 1e-300  # Equal hessians become 1, and their sums are then exact.
+    unit = float(hessian.max()) or 1.0  # Equal hessians become 1, and their sums are then exact.
     scaled = design * np.sqrt(hessian / unit, dtype=np.float32)
     return (scaled @ scaled.T) * np.float64(unit)
-
-
-def regularised(gram: Floats, ridge: Floats) -> Floats:
-    """The gram with its ridge. A trace of the diagonal keeps float32 sums positive definite."""
-    result = gram.copy()
-    diagonal = result.reshape(-1)[:: len(gram) + 1]
-    diagonal += 1e-6 * diagonal + 1e-9 + ridge
-    return result

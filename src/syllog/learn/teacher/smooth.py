@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from syllog.learn.objectives.task import Loss
-from syllog.learn.search.weights import gram_of, regularised, scores_of
+from syllog.learn.search.algebra import regularised
+from syllog.learn.search.weights import gram_of, scores_of
 from syllog.learn.teacher.curves import Curves, Singles
 from syllog.rules import Floats
 
@@ -67,8 +68,8 @@ def fit_smooth(curves: Curves, loss: Loss, score: Floats, design: Singles, costs
         # Newton's step can overshoot where classes are nearly separated.
         for _ in range(0 if loss.objective.quadratic else 5):
             start = new if weights is None else weights * (new != 0)
-            if loss.pointwise(new_score).sum() + ridge @ new**2 / 2 < (
-                loss.pointwise(score).sum() + ridge @ start**2 / 2 + SLACK * len(design)
+            if loss.total(new_score) + ridge @ new**2 / 2 < (
+                loss.total(score) + ridge @ start**2 / 2 + SLACK * len(design)
             ):
                 break
             new, new_score = (new + start) / 2, (new_score + score) / 2

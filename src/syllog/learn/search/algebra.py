@@ -1,0 +1,85 @@
+"""Linear algebra on the overlaps of a few dozen rules.
+
+The search solves thousands of such small systems. Through NumPy, each call would take longer than
+its arithmetic.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syllog.learn.kernels import kernel
+from syllog.rules import Floats
+
+# This share of the diagonal, and this much more, keep sums in float32 positive definite.
+TRACE, LEAST = 1e-6, 1e-9
+
+
+def regularised(gram: Floats, ridge: Floats) -> Floats:
+    """The gram with its ridge."""
+    result = gram.copy()
+    diagonal = result.reshape(-1)[:: len(gram) + 1]
+    diagonal += TRACE * diagonal + LEAST + ridge
+    return result
+
+
+@kernel
+def inverse_of(gram: Floats, ridge: Floats) -> Floats:
+    """The inverse of `regularised(gram, ridge)`, by Gauss-Jordan elimination.
+
+    A positive definite matrix needs no choice of pivots.
+    """
+    size = len(gram)
+    result, pivots = np.empty((size, size)), np.empty(size)
+    for row in range(size):
+        for column in range(size):
+            result[row, column] = gram[row, column]
+        result[row, row] += TRACE * gram[row, row] + LEAST + ridge[row]
+    for at in range(size):
+        scale = 1 / result[at, at]
+        result[at, at] = 1
+        for column in range(size):
+            pivots[column] = result[at, column] * scale
+        for row in range(size):
+            factor, own = result[row, at] * (row != at), result[row]
+            own[at] = 0
+            for column in range(size):
+                own[column] -= factor * pivots[column]
+        for column in range(size):
+            result[at, column] = pivots[column]
+    return result
+
+
+@kernel
+def best_weights(
+    gram: Floats, pull: Floats, start: Floats, lanes: NDArray[np.int64], ridge: float
+) -> tuple[Floats, Floats, float]:
+    """The least of a quadratic loss around the weights `start`, with only `lanes` in use.
+
+    `pull` is minus the gradient there, and all lanes but the first pay the `ridge`. Returns their
+    weights, the inverse of their overlaps, and the loss less that of the start.
+    """
+    size, gone = len(lanes), start.copy()
+    for lane in lanes:
+        gone[lane] = 0
+    # The step is taken from the start's weights, without those of the rules that have gone.
+    pulled, value = pull.copy(), 0.0
+    for lane in range(len(gone)):
+        for other in range(len(gone) if gone[lane] else 0):
+            pulled[other] += gram[other, lane] * gone[lane]
+    for lane in range(len(gone)):
+        value += gone[lane] * (pulled[lane] + pull[lane])
+    own, ridges, slope = np.empty((size, size)), np.empty(size), np.empty(size)
+    for at in range(size):
+        ridges[at] = ridge if at else 0.0
+        slope[at] = pulled[lanes[at]] - ridges[at] * start[lanes[at]]
+        value += ridges[at] * start[lanes[at]] ** 2
+        for other in range(size):
+            own[at, other] = gram[lanes[at], lanes[other]]
+    inverse, weights = inverse_of(own, ridges), np.empty(size)
+    for at in range(size):
+        step = 0.0
+        for other in range(size):
+            step += inverse[at, other] * slope[other]
+        weights[at] = start[lanes[at]] + step
+        value -= slope[at] * step
+    return weights, inverse, value / 2
