@@ -1,6 +1,7 @@
 """From checked examples to a rule set, and to the best rule sets of other sizes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 
@@ -14,7 +15,7 @@ from syllog.learn.finishing import Finisher
 from syllog.learn.fitted_path import Alternative, FittedPath
 from syllog.learn.kernels import start_workers
 from syllog.learn.objectives.choice import objective_for
-from syllog.learn.objectives.protocol import Objective
+from syllog.learn.objectives.protocol import Objective, Outputs
 from syllog.learn.objectives.tails import warn_of_strays
 from syllog.learn.prepare.examples import ClassWeight, Examples
 from syllog.learn.prepare.standard_order import in_standard_order
@@ -95,7 +96,29 @@ def imitate(examples: Examples, scores: Floats, settings: Settings) -> RuleSet:
     return _learn(examples, scores, settings).rules
 
 
+def sketch(examples: Examples, settings: Settings) -> RuleSet:
+    """Rules for the largest effects alone, by which two ways to fit can be compared quickly."""
+    with _searching(examples, None, settings) as (search, outputs):
+        search, _, proved = replace(search, is_rough=True).proved(outputs.task)
+        proved.converge()
+        finisher = Finisher(outputs, search.candidates, search.given, search.start)
+        statements = finisher.statements(proved.model)
+        return RuleSet(statements, search.start.header(statements))
+
+
 def _learn(examples: Examples, scores: Floats | None, settings: Settings) -> FittedPath:
+    with _searching(examples, scores, settings) as (search, outputs):
+        task, given, start = outputs.task, search.given, search.start
+        found = search.from_labels(task) if scores is None else search.from_scores(task)
+        if found.strategy == "taught" and scores is None:
+            outputs = replace(outputs, taught_from=found.task)
+        return _worded(found, Finisher(outputs, found.candidates, given, start), start)
+
+
+@contextmanager
+def _searching(
+    examples: Examples, scores: Floats | None, settings: Settings
+) -> Iterator[tuple[Search, Outputs]]:
     objective = settings.objective_on(examples)
     outputs = objective.outputs(examples, scores)
     constraints = settings.constraints_on(examples)
@@ -106,13 +129,7 @@ def _learn(examples: Examples, scores: Floats | None, settings: Settings) -> Fit
     with start_workers(settings.n_jobs) as workers, progress("Learning rules", 1) as report:
         manners = Manners(rows=max(objective.fewest_rows, 1))
         candidates = Candidates(space, space.data, examples.weight, manners, workers)
-        search = Search(candidates, start, given, limits, report)
-        found = (
-            search.from_labels(outputs.task) if scores is None else search.from_scores(outputs.task)
-        )
-        if found.strategy == "taught" and scores is None:
-            outputs = replace(outputs, taught_from=found.task)
-        return _worded(found, Finisher(outputs, found.candidates, given, start), start)
+        yield Search(candidates, start, given, limits, report), outputs
 
 
 def _room(settings: Settings, start: Start) -> Limits:

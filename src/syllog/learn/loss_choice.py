@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from syllog.errors import quietly
-from syllog.learn.learner import Settings, learn_rules
+from syllog.learn.learner import Settings, sketch
 from syllog.learn.objectives.choice import objective_for
 from syllog.learn.objectives.protocol import Objective
 from syllog.learn.objectives.squared_error import SquaredError
@@ -87,7 +87,7 @@ def _errors(examples: Examples, settings: Settings, objective: Objective) -> Flo
     second the small ones too. Neither alone would be fair to both kinds of model.
     """
     with quietly():  # The final fit gives the warnings.
-        rules = learn_rules(examples, replace(settings, objective=objective)).rules
+        rules = sketch(examples, replace(settings, objective=objective))
         predicted = rules.predict(examples.table)
     weight = examples.weight / examples.weight.sum()
     mean = examples.y @ weight

@@ -41,6 +41,7 @@ PRICE = 5e-4  # of the stake, which a condition must gain to be in the default m
 SMALL_SHARE, SMALL_PRICE = 0.003, 0.8
 BEYOND = 3.0  # The path goes on until the price is this many times lower.
 LABEL_SHARE = 0.1  # of each row's own label in the target, which corrects a teacher's bias
+ROUGH_RULES = 13  # So many fit in one vector of lanes.
 SHORT = 10  # Up to this size, the path below proved rules is also searched from none.
 TAUGHT_RIDGE = 0.02
 TAUGHT_MANNERS = Manners(rows=10, distinct=0.08, widest=0.5, narrowing=0.03, further=0.3)
@@ -64,15 +65,24 @@ class Found:
 
 @dataclass(frozen=True)
 class Search:
-    """One search of a table. `report` takes the share of the work that is done."""
+    """One search of a table. `report` takes the share of the work that is done.
+
+    A rough search proves only the largest effects, in a fraction of the time.
+    """
 
     candidates: Candidates
     start: Start
     given: Given
     limits: Limits
     report: Callable[[float], None]
+    is_rough: bool = False
 
     def from_labels(self, task: Task) -> Found:
+        search, task, proved = self.proved(task)
+        return search._from_proved(task, proved)
+
+    def proved(self, task: Task) -> tuple["Search", Task, Draft]:
+        """The rules that the labels prove, after the search and the task that suit the noise."""
         proved = self._prove(task)
         if task.objective.tames_tails and has_heavy_tail(task):
             (rules, _), scores = proved.model[0], proved.scores()
@@ -82,8 +92,8 @@ class Search:
                 flat, rows = tamed(task, task.no_rules())
                 search = self._wary(rows, flat.targets[0] - flat.targets.mean())
                 task = tamed(task, search._prove(flat).scores())[0]
-                return search._from_proved(task, search._prove(task))
-        return self._from_proved(task, proved)
+                return search, task, search._prove(task)
+        return self, task, proved
 
     def from_scores(self, task: Task) -> Found:
         """Imitate a model whose predictions are the task's targets, and who is thus the teacher."""
@@ -100,6 +110,8 @@ class Search:
         return replace(self, candidates=wary)
 
     def _prove(self, task: Task) -> Draft:
+        if self.is_rough:
+            return prove(self.candidates, task, self.given, ROUGH_RULES, rounds=1)
         # The limits come later: a rule that the model has no room for may still mislead others.
         return prove(self.candidates, task, self.given, 2 * int(self.limits.rules) + 20)
 

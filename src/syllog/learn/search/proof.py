@@ -36,7 +36,7 @@ def stake(task: Task, scores: Floats) -> float:
     return max(min(task.surprise(task.no_rules()) - left, 4 * left), 0.0)
 
 
-def prove(candidates: Candidates, task: Task, given: Given, most_rules: int) -> Draft:
+def prove(candidates: Candidates, task: Task, given: Given, most_rules: int, rounds: int = ROUNDS) -> Draft:
     """Each column's own effect comes first, and then counts and conjunctions."""
     draft = Draft(candidates, task, given, Limits(most_rules, np.inf), RIDGE)
     outputs = range(len(task.targets))
@@ -54,21 +54,21 @@ def prove(candidates: Candidates, task: Task, given: Given, most_rules: int) -> 
             counts += 1
             improve(draft, output, at_once=4)
             mender.mend(output)
-    _join(draft, mender)
+    _join(draft, mender, rounds)
     if not counts:
         return draft
     # A count can be a rough likeness of some conjunctions, and would then hide them.
     other = Draft(candidates, task, given, draft.limits, RIDGE)
     other.restart(apart)
-    _join(other, _Mender(other))
+    _join(other, _Mender(other), rounds)
     return other if other.length(draft.task) <= draft.length() else draft
 
 
-def _join(draft: Draft, mender: "_Mender") -> None:
+def _join(draft: Draft, mender: "_Mender", rounds: int) -> None:
     """Add conjunctions in rounds, until no output finds another."""
     unsettled = list(range(len(draft.model)))
     barren: list[set[Rule]] = [set() for _ in unsettled]
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         draft.candidates.prices = Prices(FLOOR * stake(draft.task, draft.scores()), 1.0, 1.0)
         for output in unsettled.copy():
             if add_interactions(draft, output, barren[output]):
