@@ -17,7 +17,7 @@ from syllog.rules import Floats
 
 SKEWED = 1.0  # the skewness above which multipliers are tried; the usual mark of a long tail
 SKEWED_COUNTS = 0.3  # that of Poisson counts with a mean of `SMALL_COUNT`
-FEWEST_ROWS, MOST_ROWS = 100, 4000  # Fewer rows cannot tell the two apart, and more need not.
+FEWEST_ROWS, MOST_ROWS = 100, 2000  # Fewer rows cannot tell the two apart, and more need not.
 SMALL_COUNT = 10  # Whole numbers whose median is no more than this are taken for counts.
 PRICE = 4.0  # nats for each condition, which is about what naming one takes
 MARGIN = 0.01  # of the error, by which a kind of model must beat the one that is preferred
@@ -73,8 +73,11 @@ def _skewness(y: Floats) -> float:
 
 
 def _some_rows(examples: Examples) -> Examples:
-    """The first rows of the standard order, which is a shuffle that depends on no seed."""
-    examples, rows = in_standard_order(examples), slice(MOST_ROWS)
+    """The first rows of the standard order, which is a shuffle that depends on no seed.
+
+    A target that is mostly 0, as claims are, gets twice as many.
+    """
+    examples, rows = in_standard_order(examples), slice(MOST_ROWS if np.median(examples.y) else 2 * MOST_ROWS)
     groups = None if examples.groups is None else examples.groups[rows]
     table, y, weight = examples.table.take(rows), examples.y[rows], examples.weight[rows]
     return replace(examples, table=table, y=y, weight=weight, groups=groups)

@@ -113,7 +113,7 @@ class Search:
         if self.is_rough:
             return prove(self.candidates, task, self.given, ROUGH_RULES, rounds=1)
         # The limits come later: a rule that the model has no room for may still mislead others.
-        return prove(self.candidates, task, self.given, 2 * int(self.limits.rules) + 20)
+        return prove(self.candidates, task, self.given, K('LIM',80))
 
     def _from_proved(self, task: Task, proved: Draft) -> Found:
         exact = policy(proved)

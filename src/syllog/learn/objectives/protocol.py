@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 
+from syllog.learn.objectives.tails import without_strays
 from syllog.learn.objectives.task import Task
 from syllog.learn.prepare.examples import Examples
 from syllog.rules import Floats, Header, RuleSet, round_weight
@@ -47,6 +49,11 @@ class Outputs:
     def row_weight(self) -> Floats:
         """How much each row counts in a rule's coverage."""
         return self.task.weight
+
+    @cached_property
+    def has_strays(self) -> bool:
+        """Whether a few values of a number to predict lie far beyond all others."""
+        return bool((without_strays(self.y) != self.y).any())
 
     def on(self, y: NDArray[Any], weight: Floats, noise: float) -> "Outputs":
         """The same outputs for rows that may each be the mean of many, which hides the noise."""

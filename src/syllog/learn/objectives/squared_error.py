@@ -76,7 +76,7 @@ class SquaredError(Objective):
         if outputs.taught_from is not None and weight.sum() < ROWS_FOR_A_WEIGHT * len(amounts):
             error = outputs.y - (outputs.centre + unit * outputs.taught_from.targets[0])
         signs = fits[0].signs
-        if (without_strays(outputs.y) != outputs.y).any():  # A few rows must reverse no effect.
+        if outputs.has_strays:  # A few rows must reverse no effect.
             signs = np.append(0, np.where(signs, signs, np.sign(amounts))[1:]).astype(np.int64)
         amounts = _corrected(amounts, signs, design, error, weight)
         noise = min(noise, _root_mean_square(target - amounts @ design, weight))
@@ -107,10 +107,13 @@ def _corrected(
     size = float(np.abs(error).max())
     if not size:
         return weights
-    weighed = design * (row_weight / row_weight.sum())
-    gram = weighed @ design.T + TRACE * np.eye(len(design))
+    shares = row_weight / row_weight.sum()
+    scaled = design * np.sqrt(shares)
+    gram, pull = scaled @ scaled.T + TRACE * np.eye(len(design)), design @ (shares * error / size)
+    if not signs.any():
+        return weights + size * np.linalg.solve(gram, pull)
     root = np.linalg.cholesky(gram)
-    goal = np.linalg.solve(root, weighed @ (error / size))
+    goal = np.linalg.solve(root, pull)
     bounds = (
         np.where(signs > 0, -weights / size, -np.inf),
         np.where(signs < 0, -weights / size, np.inf),

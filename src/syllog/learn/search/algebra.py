@@ -12,6 +12,36 @@ from syllog.rules import Floats
 
 # This share of the diagonal, and this much more, keep sums in float32 positive definite.
 TRACE, LEAST = 1e-6, 1e-9
+FEW_ROWS = 24  # of a design. With more, BLAS multiplies it faster than a plain loop does.
+BLOCK = 1024  # rows of the table, which stay in the processor's cache while all pairs are summed
+
+
+def gram_of(design: NDArray[np.float32], hessian: Floats) -> Floats:
+    """`design @ diag(hessian) @ design.T`, as a symmetric product, which takes half the time."""
+    unit = float(hessian.max()) or 1.0  # Equal hessians become 1, and their sums are then exact.
+    shares = (hessian / unit).astype(np.float32, copy=False)
+    if len(design) <= FEW_ROWS:
+        return _small_gram(design, shares) * unit
+    scaled = design * np.sqrt(shares)
+    return (scaled @ scaled.T) * np.float64(unit)
+
+
+@kernel
+def _small_gram(design: NDArray[np.float32], shares: NDArray[np.float32]) -> Floats:
+    gram, scaled = np.zeros((len(design), len(design))), np.empty(BLOCK, np.float32)
+    for start in range(0, len(shares), BLOCK):
+        own = shares[start : start + BLOCK]
+        for a in range(len(design)):
+            first = design[a, start : start + BLOCK]
+            for row in range(len(own)):
+                scaled[row] = first[row] * own[row]
+            for b in range(a + 1):
+                second, total = design[b, start : start + BLOCK], np.float32(0)
+                for row in range(len(own)):
+                    total += scaled[row] * second[row]
+                gram[a, b] += total
+                gram[b, a] = gram[a, b]
+    return gram
 
 
 def regularised(gram: Floats, ridge: Floats) -> Floats:

@@ -78,6 +78,7 @@ class Draft:
         self._ones = np.ones(len(task.weight), dtype=np.float32)
         self._open: tuple[int, Quadratic] | None = None
         self._latest: tuple[int, _Refit] | None = None  # the last refit, while it is up to date
+        self._loss: tuple[int, Task, Loss] | None = None
         self._value = self._error = 0.0  # its loss, and how far the quadratic model is off since
         self._changed = False
         self._tried: set[tuple[int, frozenset[Rule]]] = set()
@@ -125,7 +126,10 @@ class Draft:
         return self._open[1]
 
     def loss(self, output: int) -> Loss:
-        return self.task.loss(output, self._scores, self._held[output])
+        """The output's loss, which stays the same until the noise or another output changes."""
+        if self._loss is None or self._loss[:2] != (output, self.task):
+            self._loss = output, self.task, self.task.loss(output, self._scores, self._held[output])
+        return self._loss[2]
 
     def design(self, output: int, rules: Sequence[Rule]) -> Singles:
         """The truth of the base, of the kept rules whose weights are free, and of these rules."""
@@ -206,7 +210,8 @@ class Draft:
         """Go on from another model."""
         for output, weighted in enumerate(model):
             self._set(output, weighted)
-        self._scores, self._open, self._latest = self._scores_of(model), None, None
+        self._scores = self._scores_of(model)
+        self._open = self._latest = self._loss = None
         self.task = self.task.with_noise_of(self._scores)
         self.forget()
 
@@ -264,6 +269,7 @@ class Draft:
                 None,
             )
             self._scores[output] = fit.score + self._held[output]
+            self._loss = output, task, loss
             self._outputs[output] = Weighted(rules, fit.weights)
             self.task = task.with_noise_of(self._scores)
             if (against := self._worst_against(output, rules, fit.weights)) is not None:

@@ -16,21 +16,21 @@ from syllog.learn.search.quadratic import Quadratic
 from syllog.learn.search.sharpening import sharpen
 from syllog.rules import Floats
 
-PARENTS = 12  # rules that are extended in one round
-CHILDREN = 2  # extensions of each that are weighed closely
+PARENTS = K('PARENTS',12)  # rules that are extended in one round
+CHILDREN = K('CH',2)  # extensions of each that are weighed closely
 PAIRS = 3  # pairs of columns that are tried although neither has an effect of its own
 POOLING = 0.75  # nats that each further category must bring; chance gives a half
-SHORTFALL = 0.6  # the share of its cost that a rule must gain before its cuts are fitted
+SHORTFALL = K('SF',0.6)  # the share of its cost that a rule must gain before its cuts are fitted
 
 
-def add_interactions(draft: Draft, output: int, barren: set[Rule]) -> int:
-    """One round: extend the strongest rules by a condition, and keep what passes the test.
+def add_interactions(draft: Draft, output: int, barren: set[Rule]) -> list[Rule]:
+    """One round: extend the strongest rules by a condition, and return what passes the test.
 
     `barren` collects the rules that had no good extension, which later rounds pass over.
     """
     candidates, quadratic = draft.candidates, draft.quadratic(output)
     if candidates.space.max_conditions < 2:
-        return 0
+        return []
     proposals = []
     for parent in _parents(draft, output, barren):
         columns = [x for x in candidates.columns.tolist() if candidates.space.may_join(parent, x)]
@@ -41,11 +41,11 @@ def add_interactions(draft: Draft, output: int, barren: set[Rule]) -> int:
         profits = [(gain - candidates.cost(rule), rule, parent) for gain, rule in rules]
         proposals += sorted(profits, key=lambda proposal: -proposal[0])[:CHILDREN]
         barren.add(parent)
-    added = 0
+    added = []
     for _, rule, parent in sorted(proposals, key=lambda proposal: -proposal[0]):
-        if _try(draft, output, rule):
+        if chosen := _try(draft, output, rule):
             barren.discard(parent)
-            added += 1
+            added.append(chosen)
     return added
 
 
@@ -81,18 +81,18 @@ def untangle(draft: Draft, output: int, rules: Sequence[Rule], margin: float = 1
     return None
 
 
-def _try(draft: Draft, output: int, rule: Rule) -> bool:
+def _try(draft: Draft, output: int, rule: Rule) -> Rule | None:
     candidates = draft.candidates
     cost = candidates.cost(rule)
     bar = cost - candidates.prices.per_condition * (candidates.size(rule) - 1)
     if evidence(draft.quadratic(output), rule) < SHORTFALL * bar:
-        return False
+        return None
     chosen = untangle(draft, output, variants(rule, candidates.data), (SHORTFALL - 1) * cost)
     if chosen is None:
-        return False
+        return None
     chosen = sharpen(draft, output, revise(draft, output, chosen))
     drop_weak(draft, output)
-    return chosen in draft.quadratic(output).solution.rules
+    return chosen if chosen in draft.quadratic(output).solution.rules else None
 
 
 def _parents(draft: Draft, output: int, barren: set[Rule]) -> list[Rule]:

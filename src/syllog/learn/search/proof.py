@@ -1,5 +1,6 @@
 """The rules that the labels prove: each gains more than chance would give the best of its kind."""
 
+from collections.abc import Collection
 from functools import reduce
 from itertools import combinations, product
 
@@ -18,9 +19,9 @@ from syllog.learn.search.sharpening import sharpen
 from syllog.rules import Floats
 
 RIDGE = 0.1  # on each weight; more would pay a rule to split into near copies
-FLOOR = 5e-4  # of the stake, which each condition must gain however many rows there are
+FLOOR = K('FLOOR',5e-4)  # of the stake, which each condition must gain however many rows there are
 LARGE = 0.05  # of the whole loss
-ROUNDS = 6  # of looking for interactions
+ROUNDS = K('ROUNDS',6)  # of looking for interactions
 STRICT = 1.5  # the price of a nat once no weaker rules are left, so that a marginal one is a fluke
 CLEAN = 0.25  # Labels may be free of noise if the rules leave less than this share of the loss.
 LEEWAY = 1.25  # how much longer than the proved rules a policy that fits every row may be
@@ -71,8 +72,8 @@ def _join(draft: Draft, mender: "_Mender", rounds: int) -> None:
     for _ in range(rounds):
         draft.candidates.prices = Prices(FLOOR * stake(draft.task, draft.scores()), 1.0, 1.0)
         for output in unsettled.copy():
-            if add_interactions(draft, output, barren[output]):
-                mender.mend(output)
+            if added := add_interactions(draft, output, barren[output]):
+                mender.mend(output, added)
             else:
                 unsettled.remove(output)
             improve(draft, output, at_once=4)
@@ -85,11 +86,12 @@ class _Mender:
         self._draft, self._variance = draft, draft.task.variance
         self._mended: set[tuple[int, Rule]] = set()
 
-    def mend(self, output: int) -> None:
+    def mend(self, output: int, fitted: Collection[Rule] = ()) -> None:
+        """The `fitted` rules have just been revised and sharpened."""
         draft = self._draft
         for rule in draft.model[output].rules:
             if (output, rule) not in self._mended:
-                mended = sharpen(draft, output, revise(draft, output, rule))
+                mended = rule if K('MEND',1) and rule in fitted else sharpen(draft, output, revise(draft, output, rule))
                 self._mended.add((output, stretch(draft, output, mended)))
         draft.scores()
         if draft.task.variance < self._variance / 2:

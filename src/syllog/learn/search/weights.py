@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.learn.objectives.task import Loss, Task
-from syllog.learn.search.algebra import inverse_of
+from syllog.learn.search.algebra import gram_of, inverse_of
 from syllog.rules import Floats
 
 Singles = NDArray[np.float32]
@@ -84,10 +84,3 @@ def left_out_scores(design: Singles, task: Task, scores: Floats) -> Floats:
 
 def scores_of(weights: Floats, design: Singles) -> Floats:
     return (weights.astype(np.float32) @ design).astype(np.float64)
-
-
-def gram_of(design: Singles, hessian: Floats) -> Floats:
-    """`design @ diag(hessian) @ design.T`, as a symmetric product, which takes half the time."""
-    unit = float(hessian.max()) or 1.0  # Equal hessians become 1, and their sums are then exact.
-    scaled = design * np.sqrt(hessian / unit, dtype=np.float32)
-    return (scaled @ scaled.T) * np.float64(unit)

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from syllog.learn.objectives.task import Loss
-from syllog.learn.search.algebra import regularised
-from syllog.learn.search.weights import gram_of, scores_of
+from syllog.learn.search.algebra import gram_of, regularised
+from syllog.learn.search.weights import scores_of
 from syllog.learn.teacher.curves import Curves, Singles
 from syllog.rules import Floats
 
