@@ -4,6 +4,7 @@ site_dir: build/site
 strict: true
 use_directory_urls: false  # so that the pages also open from a folder
 theme: readthedocs
+extra_css: [style.css]
 validation:
   omitted_files: warn
   anchors: warn

@@ -1,65 +1,58 @@
-"""The manual's samples run, its links lead somewhere, and it names all that is public."""
+"""The manual's samples print what it shows, its links work, and it names all that is public."""
 
 import re
-import subprocess
 from importlib import import_module
 from inspect import signature
-from pathlib import Path
 
 import pytest
 
 from syllog import RuleSet
-from syllog.cli import main
 from syllog.cli.app import app
-from tests.docs.stand_ins import QUICKER, write_images, write_tables
+from tests.docs.outputs import agrees, rewritten
+from tests.docs.samples import ROOT, run_python, run_shell, samples
+from tests.docs.stand_ins import write_images, write_tables
 from tests.vision.conftest import dino, siglip  # noqa: F401
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The shell splits the words. Installing and benchmarking need a network or data, and do nothing.
-SHELL = r"""
-set -eu
-exec 3>&1
-syllog() { printf '%s\t' "$@" >&3; echo >&3; }
-torchrun() { shift 3; "$@"; }
-make() { grep -q "^$1:" "$ROOT/Makefile"; }
-python() { test -e "$ROOT/${2//.//}.py" -o -e "$ROOT/${2//.//}/__main__.py"; }
-pip() { :; }
-"""
 
 
-def samples(page, language):
-    """Each block, after as many empty lines as stand above it, so that errors give its line."""
-    text = page.read_text("utf-8")
-    for found in re.finditer(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-        yield "\n" * text.count("\n", 0, found.start(1)) + found[1]
-
-
-def commands(page):
-    script = f"ROOT='{ROOT}'{SHELL}{''.join(samples(page, 'sh'))}"
-    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True)
-    return [line.split("\t")[:-1] for line in done.stdout.splitlines()]
+def run_samples(page, text, request):
+    """Each sample with what it prints. They run in order, in one folder and one namespace."""
+    namespace, has_files = {"__name__": "__main__"}, False
+    for sample in samples(text):
+        assert sample.language != "output", f"line {sample.line}: an output without a sample"
+        if sample.language == "python":
+            yield sample, run_python(sample, page, namespace)
+        elif sample.language == "sh":
+            if not has_files and "syllog vision" in sample.code:
+                write_images(ROOT, *map(request.getfixturevalue, ("dino", "siglip")))
+            elif not has_files and "syllog " in sample.code:
+                write_tables()
+            has_files |= "syllog " in sample.code
+            yield sample, run_shell(sample)
+        else:
+            assert sample.output is None, f"line {sample.line}: only python and sh samples print"
+            assert sample.language != "rules" or len(RuleSet.parse(sample.code))
 
 
 @pytest.mark.filterwarnings("ignore:left out as unstable")  # A sample is there to show that.
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_samples_run(page, tmp_path, monkeypatch, request, capsys):
-    """A page's Python shares one namespace. Its commands follow, in the same folder."""
+def test_the_samples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    namespace = {"__name__": "__main__"}
-    for sample in samples(page, "python"):
-        exec(compile(sample, str(page), "exec"), namespace)
-    for sample in samples(page, "rules"):
-        assert len(RuleSet.parse(sample))
-    lines = commands(page)
-    if any(words[0] == "vision" for words in lines):
-        write_images(ROOT, *map(request.getfixturevalue, ("dino", "siglip")))
-    elif lines:
-        write_tables()
-    for words in lines:
-        extra = QUICKER.get(words[words[0] == "vision"], "")
-        assert main([*words, *extra.split()]) == 0, (words, capsys.readouterr().err)
+    monkeypatch.setenv("COLUMNS", "100")
+    text = page.read_text("utf-8")
+    shown = [pair for pair in run_samples(page, text, request) if pair[0].output is not None]
+    if request.config.getoption("--rewrite-outputs", default=False):
+        assert page.read_text("utf-8") == text, "the page was edited while its samples ran"
+        for sample, printed in reversed(shown):
+            start, end = sample.output_span
+            text = text[:start] + rewritten(sample.output, printed) + text[end:]
+        page.write_text(text, "utf-8")
+    elif stale := [pair for pair in shown if not agrees(pair[0].output, pair[1])]:
+        report = [f"{page.name}:{sample.line} now prints:\n{printed}" for sample, printed in stale]
+        report.append(f"If that is right, run: pytest tests/docs --rewrite-outputs -k {page.name}")
+        pytest.fail("\n".join(report), pytrace=False)
 
 
 def headings(page):
