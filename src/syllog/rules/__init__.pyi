@@ -112,6 +112,7 @@ from .run.reading import columns_for as columns_for
 from .run.reading import follow_file as follow_file
 from .run.reading import read_for as read_for
 from .run.reading import reading_for as reading_for
+from .run.scoring import Scorer as Scorer
 from .statements import Header as Header
 from .statements import Implication as Implication
 from .statements import Margins as Margins
