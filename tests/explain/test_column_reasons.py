@@ -41,6 +41,9 @@ def test_each_reason_is_the_rows_value_and_raises_its_score_in_that_order(seed):
         copies = X.iloc[[row] * len(X)].reset_index(drop=True)
         own = rules.scores(copies)[0, 1]
         push = {x: own - rules.scores(copies.assign(**{x: X[x]}))[:, 1].mean() for x in NAMES}
+        if max(push.values()) <= 1e-9 and rules.predict(copies)[0] == "bad":
+            assert named(found, row)  # It is better than the average, and still declined.
+            continue
         assert named(found, row) == sorted((x for x in NAMES if push[x] > 1e-9), key=push.get)[::-1]
         for rank, name in enumerate(named(found, row), 1):
             value = "missing" if np.isnan(X[name][row]) else int(X[name][row])
@@ -61,6 +64,22 @@ def test_a_rule_on_several_columns_names_only_the_parts_that_decide_it(seed):
     for row, holds in enumerate(rules.activations(X)[:, 0]):
         deciding = [name for name in "abc" if parts[name][row] == holds]
         assert named(found, row) == (deciding if holds == (sign > 0) else [])
+
+
+def test_a_decline_of_a_row_above_the_average_is_measured_from_each_columns_best_value():
+    rules = RuleSet.parse("""
+        @target risk: classes {"bad", "good"}, "bad" above 0.001
+        -2 to "bad" as income goes from 0 to 100  # covers 50%
+        -3 to "bad" if income is missing          # covers 1%
+        +1 to "bad" as debt goes from 0 to 10     # covers 50%
+        @reason income: text "Too low"
+    """)
+    found = rules.reasons({"income": [90, 100, 100], "debt": [1, 1, 0]}, 2, by="column")
+    assert found[["reason_1", "reason_2"]].fillna("").to_numpy().tolist() == [
+        ["Too low", "debt is 1"],
+        ["debt is 1", ""],
+        ["income is 100", ""],
+    ]
 
 
 def test_wording_is_used_only_where_it_is_true():

@@ -94,17 +94,21 @@ def naive_reasons(rules, n, toward):
     if rules.classes is None:
         average = predictions.mean()
         predictions = np.where(predictions > average, "higher", "lower")
-    for truths, side in zip(fired, predictions, strict=True):
-        found, side = [], toward or side
+    for truths, predicted in zip(fired, predictions, strict=True):
+        found, from_best, side = [], [], toward or predicted
         for at, (rule, truth) in enumerate(zip(rules.score_rules, truths, strict=True)):
             weights = dict(rule.weights) if rules.classes else {"higher": rule.weights[0][1]}
             others = np.mean([weights.get(other, 0) for other in sides if other != side])
-            push = (weights.get(side, 0) - others) * (truth - fired[:, at].mean())
-            state = "" if truth > fired[:, at].mean() else " not met"
+            weight = weights.get(side, 0) - others
+            state = "" if weight > 0 else " not met"
             if 0 < truth < 1:
                 state = " only partly met" if state else " partly met"
-            found.append((-push, at, f"{rules.codes[at]}{state}"))
-        yield ([text for push, _, text in sorted(found) if push < 0] + [None] * n)[:n]
+            for start, into in ((fired[:, at].mean(), found), (float(weight < 0), from_best)):
+                if (push := weight * (truth - start)) > 0:
+                    into.append((-push, at, f"{rules.codes[at]}{state}"))
+        if not found and rules.classes and side == predicted:
+            found = from_best
+        yield ([text for _, _, text in sorted(found)] + [None] * n)[:n]
 
 
 @pytest.mark.parametrize("seed", range(18))

@@ -80,7 +80,7 @@ def test_a_special_code_is_not_called_an_amount():
 
 
 def test_a_graded_rule_is_not_called_met_or_unmet():
-    rules = RuleSet.parse('+1 to "bad" if ~fever  # covers 50%\n+0 to "good"')
+    rules = RuleSet.parse('+1 to "bad" if ~fever  # covers 50%\n+0.5 to "good"')
     rows = {"fever": [0, 0.4, 0.6, 1]}
     said = [rules.reasons(rows, 1, toward=side)["reason_1"].dropna() for side in ("bad", "good")]
     assert [*said[0], *said[1]] == [

@@ -14,8 +14,9 @@ from syllog.explain.counterfactuals.goals import decision_goal
 from syllog.explain.counterfactuals.integer_program import Linear
 from syllog.explain.counterfactuals.options import every_case
 from syllog.explain.counterfactuals.row_search import TIME_LIMIT, RowSearch
+from syllog.explain.one_row.pushes import MAX_REASONS
 from syllog.explain.one_row.reason_wording import distinct_ramps, implications_behind
-from syllog.explain.one_row.reasons import MAX_REASONS, ReasonCoder
+from syllog.explain.one_row.reasons import ReasonCoder
 from syllog.explain.scored_row import ScoredRow
 from syllog.explain.target import header_of, scored_class
 from syllog.explain.words import format_holding, format_on_ramp, format_outcome
@@ -125,16 +126,19 @@ class Explanation:
         self.contributions = sorted(fired, key=lambda part: -abs(part.amount))
         self.score = math.fsum([self.base, *(part.amount for part in fired)])
 
-    @cached_property
+    @property
     def reasons(self) -> dict[str, float]:
-        """What pushes the row from the average toward its prediction, and how far."""
-        rules, row = self._scored.rules, self._scored.row
-        coder = ReasonCoder(rules, MAX_REASONS, reference=self._reference)
+        """What pushes the row from the average toward its prediction, and how far.
+
+        If nothing does, the pushes are measured from the best that a row can do.
+        """
+        return self._ranked_reasons[0]
+
+    @cached_property
+    def _ranked_reasons(self) -> tuple[dict[str, float], bool]:
+        coder = ReasonCoder(self._scored.rules, MAX_REASONS, reference=self._reference)
         with quietly():
-            found = coder.code(row)
-            pushes = coder.weights[coder.sides(row)] * (rules.activations(row) - coder.coverage)
-        codes = [code for code in found.codes[:, 0].tolist() if code >= 0]
-        return {found.texts[code]: float(pushes[0, found.rule_of[code]]) for code in codes}
+            return coder.of_row(self._scored.row)
 
     @cached_property
     def settled_by(self) -> dict[str, Value | None]:
@@ -168,7 +172,10 @@ class Explanation:
     def headline(self) -> str:
         """The target and the prediction, in one line."""
         target = format_name(header_of(self._scored.rules).target)
-        return f"{target}: {format_outcome(self.prediction, self.probability)}"
+        outcome = format_outcome(self.prediction, self.probability)
+        if header_of(self._scored.rules).baseline:
+            return f"relative {target}: {outcome}"
+        return f"{target}: {outcome}"
 
     @property
     def decision_rule(self) -> str:
@@ -221,7 +228,10 @@ class Explanation:
             if part.values:
                 yield f"{'':16}here {part.here}"
         turn = "" if self.boundary is None else f"; the decision turns at {self.boundary:.4g}"
-        if header.multiplied:
+        if header.baseline:
+            yield f"{self.prediction:>12.{digits}g}  = relative {format_name(header.target)}"
+            yield f"{'':16}the event's rate against the baseline, a typical row, which has 1"
+        elif header.multiplied:
             per = "" if header.exposure is None else f" per unit of {format_name(header.exposure)}"
             yield f"{self.prediction:>12.{digits}g}  = {format_name(header.target)}{per}"
         else:
@@ -238,7 +248,8 @@ class Explanation:
             yield f"\nNo reasons: {error}."
         else:
             if shown:
-                yield "\nMain reasons, by their push from the average row:"
+                start = "the average row" if self._ranked_reasons[1] else "a row with none of them"
+                yield f"\nMain reasons, by their push from {start}:"
             yield from (
                 f"{self.spell(push, 4).removeprefix('+'):>12}  {text}" for text, push in shown
             )

@@ -1,15 +1,25 @@
 """The texts of reason codes, each of which is true of the row that gets it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from syllog.errors import quietly
 from syllog.explain.cells import as_read, value_at
-from syllog.explain.words import format_holding, format_on_ramp
+from syllog.explain.one_row.row_texts import (
+    Places,
+    Worded,
+    as_texts,
+    distinct,
+    fill,
+    kinds_of,
+    spell_numbers,
+    word_by_code,
+)
+from syllog.explain.words import format_along, format_holding
 from syllog.rules import (
     Evaluator,
     Formula,
@@ -20,6 +30,7 @@ from syllog.rules import (
     RuleSet,
     alerts_of,
     format_formula,
+    format_name,
     leaf_name,
     leaves,
     needs_order,
@@ -27,7 +38,9 @@ from syllog.rules import (
     split_ramp,
     stratify,
 )
-from syllog.tables import Column, Numbers, Table, Value
+from syllog.tables import Column, Numbers, Table
+
+_BLANK = "\0"  # Where a row's value goes. No name or value is printed with this character.
 
 
 @dataclass
@@ -38,26 +51,16 @@ class Reasons:
     ----------
     codes
         Shaped (reasons, rows). Each is a place in `texts`, or -1 for no reason.
-    texts, rule_of
-        For each code, its words and the place of its rule among the score rules.
+    texts
+        The words of each code, as an Arrow array.
     """
 
     codes: NDArray[Any]
-    texts: list[str]
-    rule_of: list[int]
-    _added: dict[str, int] = field(default_factory=dict)
+    texts: pa.Array
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """The codes of each of `reason_1` to `reason_<n>`."""
         return {f"reason_{at + 1}": own for at, own in enumerate(self.codes)}
-
-    def code_of(self, text: str, rule: int) -> int:
-        """The code of a text that depends on a row's values, which is added if it is new."""
-        if text not in self._added:
-            self._added[text] = len(self.texts)
-            self.texts.append(text)
-            self.rule_of.append(rule)
-        return self._added[text]
 
 
 class ReasonWording:
@@ -70,123 +73,137 @@ class ReasonWording:
     """
 
     def __init__(self, rules: RuleSet) -> None:
-        self._domains, self._names = rules.domains, rules.codes
-        self._texts: list[str] = []
-        self._rule_of: list[int] = []
-        # Each of these gives the code that replaces "not met". The next code replaces "met".
-        self._partly: dict[int, int] = {}
-        self._special: dict[Column, list[tuple[int, float, int]]] = {}
-        self._ramps: dict[int, _RampWording] = {}
-        conditions = rules.conditions
-        is_crisp = [*map(rules.evaluator.is_crisp, conditions)]
-        for at, condition in enumerate(conditions):
-            self._add(at, *_plain(condition, is_crisp[at]))
-        for at, condition in enumerate(conditions):
+        self._plain: list[str] = []
+        self._own: dict[int, _RampWording | _CaseWording] = {}
+        for at, condition in enumerate(rules.conditions):
+            texts = _plain(condition, rules.evaluator.is_crisp(condition))
+            self._plain += [rules.codes[at] + text for text in texts]
             bodies = (rule.body for rule in implications_behind(condition, rules))
             if ramps := distinct_ramps([condition, *bodies]):
-                self._ramps[at] = _RampWording(condition, ramps, rules)
-                continue
-            if not is_crisp[at]:
-                self._partly[at] = self._add(at, *_partly(format_formula(condition)))
-            for column in _compared_as_amounts(condition, rules):
-                for value in column.special:
-                    code = self._add(at, *_with_code(condition, column, value))
-                    self._special.setdefault(column, []).append((at, value, code))
-        alerts = [] if self._ramps else alerts_of(rules) or []
-        self._alerts = Evaluator(alerts, rules.implications, rules.domains) if alerts else None
-        self._first_alert = len(self._texts)
-        for body in alerts:
-            self._texts.append(f"{self._texts[1]}, by {format_formula(body)}")
-            self._rule_of.append(0)
+                self._own[at] = _RampWording(at, condition, ramps, rules)
+            elif (cases := _CaseWording(at, condition, texts, rules)).has_cases:
+                self._own[at] = cases
+        self.holds_values = any(isinstance(x, _RampWording) for x in self._own.values())
 
-    def blank(self, n: int, n_rows: int) -> Reasons:
-        """Room for `n` reasons of each row, with none given yet."""
-        kind = np.int32 if self._ramps else np.min_scalar_type(-len(self._texts) - 1)
-        return Reasons(np.full((n, n_rows), -1, kind), [*self._texts], [*self._rule_of])
+    def word(self, codes: NDArray[Any], table: Table) -> Reasons:
+        """The reasons of the table's rows, from their plain codes."""
+        if not self._own:
+            return Reasons(codes, as_texts(self._plain))
 
-    def fit_to_rows(self, found: Reasons, truths: NDArray[Any], table: Table, rows: slice) -> None:
-        """Replace the plain codes of these rows where another text is the true one."""
-        if not (self._special or self._partly or self._ramps or self._alerts):
-            return
-        codes = found.codes[:, rows]
-        rule, is_met = np.divmod(codes, 2)
+        def word_one(code: int, rows: Places) -> Worded:
+            at, is_met = divmod(code, 2)
+            if at in self._own:
+                return self._own[at].word(table.take(rows), bool(is_met))
+            return np.zeros(len(rows), np.intp), [as_texts([self._plain[code]])]
 
-        def reword(at: int, where: NDArray[Any], code: int) -> None:
-            chosen = (rule == at) & where
-            codes[chosen] = code + is_met[chosen]
+        places, [texts] = word_by_code(codes, word_one)
+        return Reasons(places, texts)
 
-        for column, cases in self._special.items():
-            data = as_read(table[column.name].take(rows), self._domains[column.name])
+
+class _CaseWording:
+    """The reasons of a rule without ramps, which has a few texts to choose from."""
+
+    def __init__(self, at: int, condition: Formula, plain: tuple[str, str], rules: RuleSet) -> None:
+        self._rules, self._code, self._plain = rules, rules.codes[at], plain
+        self._condition = condition
+        self._special = [*_compared_as_amounts(condition, rules)]
+        self._is_graded = not rules.evaluator.is_crisp(condition)
+        self._alerts = alerts_of(rules) or []
+        self.has_cases = bool(self._special or self._is_graded or self._alerts)
+
+    def word(self, table: Table, is_met: bool) -> Worded:
+        """Of the cases that fit a row, the last one words it."""
+        which, texts = np.zeros(table.n_rows, np.intp), [self._plain[is_met]]
+        for fits, text in self._cases(table, is_met):
+            which[fits] = len(texts)
+            texts.append(text)
+        place_of = {text: at for at, text in enumerate(dict.fromkeys(texts))}
+        places = np.array([place_of[text] for text in texts])
+        return places[which], [as_texts([self._code + text for text in place_of])]
+
+    def _cases(self, table: Table, is_met: bool) -> Iterator[tuple[NDArray[Any], str]]:
+        rules, condition, is_plain = self._rules, self._condition, np.ones(table.n_rows, bool)
+        for column in self._special:
+            data = as_read(table[column.name], rules.domains[column.name])
             assert isinstance(data, Numbers)
-            for at, value, code in cases:
-                reword(at, data.values == value, code)
-        for at, code in self._partly.items():
-            reword(at, (truths[at] > 0) & (truths[at] < 1), code)
-        if self._alerts:
-            with quietly():
-                first = self._alerts.truths(table.take(rows)).argmax(axis=1)
-            codes[:] = np.where(codes == 1, self._first_alert + first, codes)
-        for at, wording in self._ramps.items():
-            ranks, places = np.nonzero(rule == at)
-            if len(places):
-                own = table.take(rows).take(places)
-                texts, which = wording.word(own, truths[at, places], is_met[ranks, places])
-                new = np.array([found.code_of(self._names[at] + text, at) for text in texts])
-                codes[ranks, places] = new[which]
-
-    def _add(self, at: int, not_met: str, met: str) -> int:
-        self._texts += [self._names[at] + not_met, self._names[at] + met]
-        self._rule_of += [at, at]
-        return len(self._texts) - 2
+            for value in column.special:
+                is_plain &= data.values != value
+                yield data.values == value, _with_code(condition, column, value)[is_met]
+        if self._is_graded:
+            truths = Evaluator([condition], rules.implications, rules.domains).truths(table)[:, 0]
+            is_partial = (truths > 0) & (truths < 1)
+            is_plain &= ~is_partial
+            yield is_partial, _partly(format_formula(condition))[is_met]
+        if self._alerts and is_met:
+            alerts = Evaluator(self._alerts, rules.implications, rules.domains)
+            first = alerts.truths(table).argmax(axis=1)
+            for at, body in enumerate(self._alerts):
+                yield is_plain & (first == at), f"{self._plain[1]}, by {format_formula(body)}"
 
 
 class _RampWording:
     """The reasons of one rule that reads ramps, itself or through implications."""
 
-    def __init__(self, condition: Formula, ramps: list[Ramp], rules: RuleSet) -> None:
+    def __init__(self, at: int, condition: Formula, ramps: list[Ramp], rules: RuleSet) -> None:
+        self._code = rules.codes[at]
         self._ramps, self._domains = ramps, [rules.domains[ramp.column] for ramp in ramps]
-        self._evaluator = Evaluator(ramps, (), rules.domains)
+        self._along = Evaluator(ramps, (), rules.domains)
         self._text = format_formula(condition)
         # The usual rule is one ramp, alone or within a crisp segment. Any other is quoted whole.
         ramp, segment = split_ramp(condition)
         self._is_usual = ramps == [ramp] and (not segment or rules.evaluator.is_crisp(segment))
         self._segment = format_formula(segment) if segment else ""
+        self._whole = None
+        if condition != ramps[0]:
+            self._whole = Evaluator([condition], rules.implications, rules.domains)
+        self._forms: dict[tuple[Any, ...], list[str]] = {}
 
-    def word(
-        self, table: Table, truths: NDArray[Any], is_met: NDArray[Any]
-    ) -> tuple[list[str], NDArray[Any]]:
-        """The texts that these rows get, and which one each row does. Like rows are worded once."""
+    def word(self, table: Table, is_met: bool) -> Worded:
+        """`is_met` says whether the rule holds more than on the row that it is compared with."""
         data: list[Any] = [as_read(table[x.column.name], x) for x in self._domains]
-        case = is_met.astype(np.intp)
-        for part in (truths, *(own.values for own in data)):
-            kinds, kind = np.unique(part, return_inverse=True)
-            _, first, case = np.unique(case * len(kinds) + kind, True, True)
-        with quietly():
-            along = self._evaluator.truths(table.take(first)).tolist()
-        texts = [
-            self._one([value_at(own, row) for own in data], shares, truths.item(row), is_met[row])
-            for row, shares in zip(first.tolist(), along, strict=True)
+        states = [] if self._whole is None else [_state(self._whole.truths(table)[:, 0])]
+        which, rows = distinct([*(own.values for own in data), *states])
+        data, along = [own.take(rows) for own in data], self._along.truths(table.take(rows)).T
+        state = states[0][rows] if states else _state(along[0])
+        kinds = [
+            kinds_of(own, x.column.special) for own, x in zip(data, self._domains, strict=True)
         ]
-        return texts, case
+        # Values that differ only in their digits share a form.
+        cases = np.array([state, *kinds, *map(_step, along)], np.int16)
+        form_of, examples = distinct(3 * (3 * cases[1 + len(data) :] + kinds) + state)
+        forms = []
+        for row, case in zip(examples.tolist(), cases.T[examples].tolist(), strict=True):
+            if (key := (is_met, *case)) not in self._forms:
+                text = self._one(case[0], case[1 : 1 + len(data)], along[:, row].tolist(), is_met)
+                self._forms[key] = (self._code + text).split(_BLANK)
+            forms.append(self._forms[key])
+        return which, [fill(forms, form_of, [*map(spell_numbers, data)])]
 
-    def _one(
-        self, values: list[Value | None], along: list[float], truth: float, is_met: bool
-    ) -> str:
-        """`is_met` says whether the rule holds more than on the average row."""
+    def _one(self, state: int, kinds: list[int], along: list[float], is_met: bool) -> str:
+        """The words of one case, with a blank for the value of each ramp's column."""
         here = "; ".join(
-            format_on_ramp(ramp, value, share, x.column.special, self._is_usual and not is_met)
-            for ramp, value, share, x in zip(self._ramps, values, along, self._domains, strict=True)
+            f"{format_name(ramp.column)} is {'the special code ' if kind == 2 else ''}{_BLANK}"
+            + ("" if kind else f", {format_along(ramp, share, self._is_usual and not is_met)}")
+            for ramp, kind, share in zip(self._ramps, kinds, along, strict=True)
         )
         if self._is_usual:
             if not along[0]:
                 return f" not met, since {here}"
-            if not truth:
+            if not state:
                 return f" not met: {self._segment}"
             return f": {here}, and {self._segment}" if self._segment else f": {here}"
         text = f"{self._text} ({here})"
-        if 0 < truth < 1:
-            return _partly(text)[int(is_met)]
-        return f": {text}" if truth else f" not met: {text}"
+        return (f" not met: {text}", _partly(text)[is_met], f": {text}")[state]
+
+
+def _step(along: NDArray[Any]) -> NDArray[Any]:
+    """A small number, which is the same only for shares that `format_along` words alike."""
+    return np.rint(100 * along) + _state(along) + (along >= 0.005) + (along >= 0.995)
+
+
+def _state(truths: NDArray[Any]) -> NDArray[np.int8]:
+    """0 where a rule is not met, 1 where it is met in part, and 2 where it is met."""
+    return (truths > 0).astype(np.int8) + (truths >= 1)
 
 
 def implications_behind(condition: Formula, rules: RuleSet) -> list[Implication]:

@@ -1,22 +1,21 @@
 """Reason codes: the rules that push a row furthest from the average row."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from syllog import explain
 from syllog.errors import SyllogError, quietly
+from syllog.explain.one_row.pushes import Chunk, Pushes, check_count
+from syllog.explain.one_row.ranking import strongest
 from syllog.explain.one_row.reason_wording import Reasons, ReasonWording
-from syllog.explain.target import place_of, require_rules
-from syllog.rules import SIDES, Floats, RuleSet
+from syllog.explain.one_row.row_texts import texts_at
+from syllog.rules import RuleSet
 from syllog.tables import Table, Value, as_table
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-MAX_REASONS = 100  # Each reason is a column of the result, and a pass over the rows.
 
 
 def reason_codes(
@@ -27,8 +26,11 @@ def reason_codes(
     toward: Value | None = None,
     reference: Any = None,
     by: str = "rule",
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """The rules, or the columns, that push each row furthest from the average row.
+
+    A low threshold can decline a row that is nowhere worse than the average. Its reasons are then
+    measured from the best that a row can do.
 
     Parameters
     ----------
@@ -67,20 +69,9 @@ def reason_codes(
     >>> reason_codes(rules, X, 1, reference=X, by="column")["reason_1"].tolist()
     ['debt is 700', 'debt is 100']
     """
-    import pandas as pd
-
     coder = coder_for(rules, n, toward, reference, by)
     index = X.index if isinstance(X, pd.DataFrame) else None
-    if not isinstance(coder, ReasonCoder):
-        rules.scores(X)  # This gives the warnings, which `to_arrow` leaves to a prediction.
-        parts = {name: own.to_pandas().array for name, own in coder.to_arrow(X).items()}
-        return pd.DataFrame(parts, index=index)
-    found = coder.code(X)
-    texts = pd.CategoricalDtype(found.texts)
-    columns = {
-        name: pd.Categorical.from_codes(codes, dtype=texts, validate=False)
-        for name, codes in found.columns().items()
-    }
+    columns = {name: own.to_pandas().array for name, own in coder.texts(X).items()}
     return pd.DataFrame(columns, index=index, copy=False)
 
 
@@ -98,6 +89,8 @@ class ReasonCoder:
 
     A rule's push is its weight times how far its truth lies from its coverage. So a rule with a
     positive weight is a reason where it is met, and one with a negative weight where it is not.
+    If no rule pushes a row toward its predicted class, pushes are measured from the truth that
+    counts least toward that class, in place of the coverage.
 
     Parameters
     ----------
@@ -115,23 +108,14 @@ class ReasonCoder:
     def __init__(
         self, rules: RuleSet, n: int = 4, toward: Value | None = None, reference: Any = None
     ) -> None:
-        if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_REASONS:
-            raise SyllogError(f"cannot give {n!r} reasons; ask for 1 to {MAX_REASONS}")
-        self._rules, self._n = rules, n
-        require_rules(rules)
-        weights = rules.weights
-        self._toward = None if toward is None else place_of(toward, rules.classes or SIDES)
-        self.coverage = _coverage(rules, reference)
-        self._average = weights[0, 0] + self.coverage @ weights[1:, 0]
-        if rules.classes is None:
-            weights = np.hstack([np.zeros_like(weights), weights])
-        # (classes, rules): what a rule adds to a class, less its mean over the others.
-        others = (weights.sum(axis=1, keepdims=True) - weights) / (weights.shape[1] - 1)
-        self.weights = (weights - others)[1:].T
+        self._rules, self._n = rules, check_count(n)
+        self._pushes = Pushes(rules, toward, reference)
+        self.coverage, self.weights = self._pushes.coverage, self._pushes.weights
         self._wording = ReasonWording(rules)
+        self._is_crisp = all(map(rules.evaluator.is_crisp, rules.conditions))
 
     def code(self, X: Any) -> Reasons:
-        """The reasons of these rows, as places in a list of texts.
+        """The reasons of these rows, as places in an array of texts.
 
         Parameters
         ----------
@@ -139,54 +123,71 @@ class ReasonCoder:
             The rows.
         """
         table = as_table(X)
-        found = self._wording.blank(self._n, table.n_rows)
-        if found.texts:
-            with quietly():
-                sides = self.sides(table)
-            for rows, truths in self._rules.evaluator.truth_chunks(table):
-                rank = self._rank_crisp if truths.dtype == bool else self._rank_graded
-                rank(truths, sides[rows], found.codes[:, rows])
-                self._wording.fit_to_rows(found, truths, table, rows)
-        return found
+        return self._wording.word(self._rank(table), table)
 
-    def to_arrow(self, X: Any) -> dict[str, Any]:
-        """`reason_1` to `reason_<n>` as Arrow text, without the warnings that predicting gave.
+    def texts(self, X: Any) -> dict[str, pa.Array]:
+        """`reason_1` to `reason_<n>` as Arrow text, which is a dictionary unless there are ramps.
 
         Parameters
         ----------
         X
             The rows.
         """
-        import pyarrow as pa
-
-        with quietly():
-            found = self.code(X)
-        texts = pa.array(found.texts, pa.string())
+        found = self.code(X)
+        ranks = found.columns()
+        if self._wording.holds_values:
+            return dict(zip(ranks, texts_at(found.codes, [found.texts]), strict=True))
         return {
-            name: pa.DictionaryArray.from_arrays(codes, texts, mask=codes < 0)
-            for name, codes in found.columns().items()
+            name: pa.DictionaryArray.from_arrays(codes, found.texts, mask=codes < 0, safe=False)
+            for name, codes in ranks.items()
         }
 
-    def sides(self, table: Table) -> NDArray[Any]:
-        """For each row, the place of the class that its reasons speak for.
+    def to_arrow(self, X: Any) -> dict[str, pa.Array]:
+        """`texts`, without the warnings that predicting gave.
 
         Parameters
         ----------
-        table
+        X
             The rows.
         """
-        if self._toward is not None:
-            return np.full(table.n_rows, self._toward)
-        if self._rules.classes is None:
-            return (self._rules.scores(table)[:, 0] > self._average).view(np.uint8)
-        return self._rules.link.decide_scores(self._rules.scores(table))
+        with quietly():
+            return self.texts(X)
 
-    def _rank_graded(self, truths: Floats, sides: NDArray[Any], codes: NDArray[Any]) -> None:
-        weights = self.weights[sides].T
-        pushes = weights * (truths - self.coverage[:, None])
-        order = np.argsort(-pushes, axis=0, kind="stable")[: self._n]
-        found = 2 * order + (np.take_along_axis(weights, order, 0) > 0)
-        codes[: len(order)] = np.where(np.take_along_axis(pushes, order, 0) > 0, found, -1)
+    def of_row(self, row: Table) -> tuple[dict[str, float], bool]:
+        """One row's reasons with their pushes, and whether those are from the average row.
+
+        Parameters
+        ----------
+        row
+            A table of one row.
+        """
+        ranked = self._rank(row)
+        found, [chunk] = self._wording.word(ranked, row), self._pushes.chunks(row)
+        from_average = bool((self._pushes.of_rules(chunk) > 0).any())
+        pushes, texts = self._pushes.of_rules(chunk, from_average)[:, 0], found.texts.to_pylist()
+        pairs = zip(ranked[:, 0].tolist(), found.codes[:, 0].tolist(), strict=True)
+        return {texts[at]: float(pushes[code // 2]) for code, at in pairs if at >= 0}, from_average
+
+    def _rank(self, table: Table) -> NDArray[Any]:
+        """The plain codes of `ReasonWording`, or -1, shaped (reasons, rows)."""
+        n_rules = len(self.coverage)
+        codes = np.full((self._n, table.n_rows), -1, np.min_scalar_type(-2 * n_rules - 1))
+        for chunk in self._pushes.chunks(table) if n_rules else ():
+            own = codes[:n_rules, chunk.rows]
+            if self._is_crisp:
+                self._rank_crisp(np.array(chunk.truths), chunk.sides, own)
+            else:
+                own[:] = self._rank_graded(chunk, from_average=True)
+            at, rest = chunk.lacking(own)
+            if len(at):
+                own[:, at] = self._rank_graded(rest, from_average=False)
+        return codes
+
+    def _rank_graded(self, chunk: Chunk, from_average: bool) -> NDArray[Any]:
+        places = strongest(self._pushes.of_rules(chunk, from_average), self._n)
+        codes = 2 * np.arange(len(self.coverage)) + (self.weights > 0)
+        code_of = np.insert(codes, 0, -1, axis=1)
+        return code_of.take(chunk.sides.astype(np.intp) * code_of.shape[1] + 1 + places)
 
     def _rank_crisp(self, truths: NDArray[Any], sides: NDArray[Any], codes: NDArray[Any]) -> None:
         """`_rank_graded` for crisp rules, without sorting each row.
@@ -213,18 +214,3 @@ class ReasonCoder:
         ranks = (np.argsort(order, axis=1) + 1) * (pushes > 0)
         codes = 2 * order + (np.take_along_axis(self.weights, order, 1) > 0)
         return ranks.astype(np.min_scalar_type(order.shape[1])), np.insert(codes, 0, -1, axis=1)
-
-
-def _coverage(rules: RuleSet, reference: Any) -> Floats:
-    if reference is not None:
-        if not (table := as_table(reference)).n_rows:
-            raise SyllogError("the reference has no rows; give some to average over")
-        return rules.evaluator.coverage(table)
-    for at, rule in enumerate(rules.score_rules):
-        if rule.coverage is None:
-            raise SyllogError(
-                f"reasons are measured from the average row, and {rules.codes[at]} does not say "
-                "what it covers, or was edited since; give the rows to average over as reference "
-                "(--reference)"
-            )
-    return np.array([rule.coverage for rule in rules.score_rules], dtype=np.float64)

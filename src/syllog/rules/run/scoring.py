@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
-from syllog.rules.formula import leaf_name
+from syllog.rules.formula import Formula, leaf_name
 from syllog.rules.links import Floats
 from syllog.rules.literals import label_key
+from syllog.rules.run.evaluator import Evaluator
 from syllog.rules.statements import Header, leaves_of
 from syllog.tables import Table, as_table
 
@@ -28,9 +29,12 @@ _MOST_CHECKED = 100
 
 
 class Scorer:
-    """A rule set's score rules, prepared for evaluation."""
+    """A rule set's score rules, prepared for evaluation.
 
-    def __init__(self, rules: RuleSet, header: Header) -> None:
+    `also` has further formulas, whose truths `truth_chunks` gives after those of the rules.
+    """
+
+    def __init__(self, rules: RuleSet, header: Header, also: Sequence[Formula] = ()) -> None:
         self.link = header.link
         places = {label_key(output): place for place, output in enumerate(header.outputs)}
         self._base: list[float] = header.weight_matrix([rules.base])[0].tolist()
@@ -38,12 +42,15 @@ class Scorer:
         # Not a matrix, which for many classes would be mostly zeros.
         weights = [{places[label_key(x)]: w for x, w in rule.weights} for rule in rules.score_rules]
         self._evaluator = rules.evaluator
+        if also:
+            formulas = [*rules.conditions, *also]
+            self._evaluator = Evaluator(formulas, rules.implications, rules.domains)
         self._read = set(map(leaf_name, leaves_of(rules.statements)))
         self._heads = {rule.head for rule in rules.implications}
         self._graded: list[tuple[int | None, dict[int, float]]] = []
         crisp = []
         for condition, slot, by_place in zip(
-            rules.conditions, self._evaluator.slots, weights, strict=True
+            rules.conditions, self._evaluator.slots[: len(weights)], weights, strict=True
         ):
             if slot is not None and self._evaluator.is_crisp(condition):
                 crisp.append((slot, by_place))
@@ -75,6 +82,15 @@ class Scorer:
             if result is not None:
                 _store(values.T, result[rows])
         return predictions, result
+
+    def truth_chunks(self, table: Table) -> Iterator[tuple[slice, Floats, list[NDArray[Any]]]]:
+        """For each run of rows, the scores as (rows, outputs), and each formula's lower bound."""
+        places = self._evaluator.slots
+        spare = 2 * len(self._base) + len(places)
+        for rows, slots, bounds in self._evaluator.chunks(self._table(table), spare):
+            inferred = (lower for lower, _ in bounds)
+            truths = [next(inferred) if at is None else slots[at] for at in places]
+            yield rows, self._score_chunk(rows, slots, bounds).T, truths
 
     def _score_chunks(self, X: Any) -> tuple[int, Iterator[tuple[slice, Floats]]]:
         """The number of rows, and their scores in chunks shaped (outputs, rows)."""
