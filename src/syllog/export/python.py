@@ -18,6 +18,7 @@ _FUNCTIONS = {"missing": "is_missing", "max": "largest", "min": "smallest", "exp
 _FUNCTIONS |= {"if": "np.where", "not": "np.logical_not"}
 _OPERATORS = {"and": "&", "or": "|"}
 _TAKEN = [*keyword.kwlist, *dir(builtins), *dir(python_parts), "X", "values"]
+_TAKEN += ["compute", "n_rows"]
 _MODEL = '''{rules}
 
 CLASSES = {classes}
@@ -25,9 +26,15 @@ CLASSES = {classes}
 
 def outputs(X: Any) -> dict[str, Any]:
     """The prediction, each class's probability and any total of points, by name."""
-{steps}    values = {{
+    return in_blocks(
+        compute,
+        count_rows(X),
+{columns}    )
+
+
+def compute({names}) -> dict[str, Any]:
+{steps}    return {{
 {outputs}    }}
-    return {{name: np.broadcast_to(x, count_rows(X)).copy() for name, x in values.items()}}
 
 
 def predict(X: Any) -> Any:
@@ -59,11 +66,15 @@ def to_python(rules: RuleSet) -> str:
     """
     model = lower_rules(rules, mixed_labels=True)
     steps, texts = spell(list(model.outputs.values()), _words, taken=_TAKEN)
-    assigned = ((name, text) for step in steps for name, text in step.items())
+    assigned = {name: text for step in steps for name, text in step.items()}
+    readings = {_words(term, []) for term in model.terms if term.op == "cell"}
+    columns = {name: assigned.pop(name) for name, text in [*assigned.items()] if text in readings}
     source = _MODEL.format(
         rules="\n".join(f"# {escape(line)}".rstrip() for line in rules_text(rules).split("\n")),
         classes=rules.classes and _list(rules.classes),
-        steps="".join(indent(f"{name} = {text}\n", "    ") for name, text in assigned),
+        columns="".join(f"        {name}={text},\n" for name, text in columns.items()),
+        names=", ".join(f"{name}: Any" for name in columns),
+        steps="".join(indent(f"{name} = {text}\n", "    ") for name, text in assigned.items()),
         outputs="".join(
             f"        {x!r}: {y},\n" for x, y in zip(model.outputs, texts, strict=True)
         ),
@@ -87,6 +98,8 @@ def _words(term: Term, parts: list[str]) -> str:
             return "np.False_"
         case "in" | "not in":
             return f"{'is_in' if term.op == 'in' else 'not_in'}({parts[0]}, {_list(term.detail)})"
+        case "if" if term.operands[2].op == "constant" and term.operands[2].detail == 0:
+            return f"when({parts[0]}, {parts[1]})"
         case "first":
             return f"first([{', '.join(parts)}], {_list(term.detail)})"
         case "+" if sum(map(len, parts)) > 80:
