@@ -62,5 +62,5 @@ def test_conflicts_and_what_would_settle_a_verdict(audit):
     status, out, _ = audit("cat,dog,rain\n1,1,\n")
     assert status == 0
     assert "    would be true if rain\n" in out
-    for rule in ("cat -> ~dog", "dog -> ~cat"):  # Either is a conflict without the other.
-        assert f"the evidence on cat, dog conflicts with\n    {rule}\n" in out
+    assert out.count("Contradiction") == 1
+    assert "hold:\n    cat is given as true\n    dog is given as true\n    dog -> ~cat\n" in out

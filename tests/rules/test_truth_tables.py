@@ -119,7 +119,18 @@ def test_the_rules_that_must_all_fail_are_one_entry():
 def test_separate_conflicts_with_a_common_consequence_are_both_reported():
     audit = RuleSet.parse("a\n~a\nb\n~b\na | b -> c").audit({})
     assert sorted(found.rules for found in audit.contradictions) == [("a", "~a"), ("b", "~b")]
-    assert "these rules conflict" in str(audit)
+    assert "These cannot all hold:\n    a\n    ~a" in str(audit)
+
+
+@pytest.mark.parametrize("second", ["dog -> ~cat", "0.9 :: dog -> ~cat"])
+def test_a_mutual_exclusion_is_one_clash(second):
+    audit = RuleSet.parse(f"cat -> ~dog\n{second}").audit({"cat": 1, "dog": 1})
+    (found,) = audit.contradictions
+    assert (found.predicates, found.evidence) == (("cat", "dog"),) * 2
+
+
+def test_an_answer_that_conflicts_in_other_rules_settles_nothing():
+    assert texts("a -> h\na & b -> g\nc -> ~g", {"b": 1, "c": 1}) == ["false if not a"]
 
 
 def test_a_search_that_stops_early_says_so(monkeypatch):
@@ -164,14 +175,14 @@ def texts(rules, evidence, name="h"):
 
 def test_a_column_is_one_item_with_only_possible_values():
     assert texts("x > 5 -> p\nx < 3 -> q\np & q -> h", {}) == [
-        "false if ~(x < 3)",
-        "false if ~(x > 5)",
+        "false if x >= 3",
+        "false if x <= 5",
     ]
     assert texts("x > 5 -> p\nx < 9 -> q\np & q -> h", {"x": (6, 20)}) == [
         "true if x < 9",
-        "false if ~(x < 9)",
+        "false if x >= 9",
     ]
-    assert texts('c == "a" & b -> h', {"b": 1}) == ['true if c == "a"', 'false if ~(c == "a")']
+    assert texts('c == "a" & b -> h', {"b": 1}) == ['true if c == "a"', 'false if c != "a"']
 
 
 def test_graded_evidence_stays_within_its_bounds():
@@ -188,7 +199,7 @@ def test_a_set_too_large_to_enumerate_is_still_found(monkeypatch):
 
 def test_text_and_json_show_what_would_settle():
     audit = RuleSet.parse("a & b -> h").audit({"a": 1})
-    assert "    would be true if b\n    would be false if ~b" in str(audit)
+    assert "    would be true if b\n    would be false if not b" in str(audit)
     way = json.loads(audit.to_json("h"))["predicates"]["h"]["would_settle"][0]
     assert (way["verdict"], way["needs"], way["evidence"]) == ("true", ["b"], {"b": 1})
 

@@ -18,8 +18,8 @@ from syllog.rules.domains import Domain, find_domains
 from syllog.rules.formula import Formula, Predicate, leaf_name, size_of, with_logic
 from syllog.rules.links import Floats, Link
 from syllog.rules.logic.audit import Audit
-from syllog.rules.logic.evidence import EvidenceReader
 from syllog.rules.logic.gates import Bounds
+from syllog.rules.logic.knowledge import Knowledge
 from syllog.rules.logic.unknowns import prediction_bounds
 from syllog.rules.normalise.canonical import canonicalise
 from syllog.rules.normalise.checks import check_reading
@@ -387,7 +387,7 @@ class RuleSet:
         >>> RuleSet.parse("temp > 38 -> fever").audit({"temp": 39}).verdict("fever")
         'true'
         """
-        return Audit(self.statements, self._header, self._read_evidence(evidence))
+        return Audit(self._knowledge, self._knowledge.read(evidence))
 
     def with_statements(self, statements: Iterable[Statement]) -> RuleSet:
         """Other statements under the same header and comments.
@@ -625,8 +625,8 @@ class RuleSet:
         return heads, Evaluator([*map(Predicate, heads)], self._implications, self.domains)
 
     @cached_property
-    def _read_evidence(self) -> EvidenceReader:
-        return EvidenceReader(self.statements, self.domains)
+    def _knowledge(self) -> Knowledge:
+        return Knowledge(self.statements, self._header, self.domains)
 
     @cached_property
     def _scorer(self) -> Scorer:

@@ -1,13 +1,12 @@
 """Inference in both directions, for evidence on heads as well as on inputs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from syllog.rules import limits
 from syllog.rules.formula import ALWAYS, Formula, Iff, Leaf, Not, Predicate, Xor, children
+from syllog.rules.logic.columns import ColumnValues
 from syllog.rules.logic.gates import EITHER, EXCEEDS, NOISE, Arithmetic, Bounds, Gate
 from syllog.rules.logic.intervals import (
     Known,
@@ -23,9 +22,9 @@ from syllog.rules.statements import Implication
 DIGITS = 10  # Fewer than rounding disturbs, so that noise is never called a contradiction.
 
 
-def crossed(bounds: Bounds) -> Any:
+def crossed(bounds: Bounds, xp: ModuleType) -> Any:
     """Where the lower bound is above the upper by more than rounding explains."""
-    return np.round(bounds.lower, DIGITS) > np.round(bounds.upper, DIGITS)
+    return xp.round(bounds.lower, DIGITS) > xp.round(bounds.upper, DIGITS)
 
 
 class Reasoning:
@@ -34,9 +33,22 @@ class Reasoning:
     `given` has every input, and the heads that have evidence. Backward inference starts from
     those heads, from open ones and from stated facts. Without any of these, `known` is what
     forward inference gives.
+
+    What is found of a condition passes to the other conditions of its column, if that is among
+    `columns`. `narrowed` lists those where it did. `last_run` has the `rule_bounds` of each head's
+    rules when they last ran, which outside a cycle are the final ones.
     """
 
-    def __init__(self, strata: Sequence[Stratum], given: Known, xp: ModuleType) -> None:
+    def __init__(
+        self,
+        strata: Sequence[Stratum],
+        given: Known,
+        xp: ModuleType,
+        columns: Iterable[ColumnValues] = (),
+    ) -> None:
+        self._columns = {leaf: column for column in columns for leaf in column.leaves}
+        self.last_run: dict[Leaf, list[Bounds]] = {}
+        self.narrowed: dict[ColumnValues, None] = {}
         self._strata, self._given, self._arithmetic = strata, given, Arithmetic(xp)
         self._required = dict(given)
         self._sources: set[Leaf] = {
@@ -48,8 +60,11 @@ class Reasoning:
         # Every round's bounds are sound, so one that stops at the limit is merely less tight.
         for _ in range(limits.MAX_ROUNDS + sum(len(stratum.rules) for stratum in strata)):
             self.known = infer(strata, self._required, xp, self._head_bounds)
-            if not sum(self._require(leaf, bounds) for _, leaf, bounds in self.demands()):
+            news = [leaf for _, leaf, bounds in self.demands() if self._require(leaf, bounds)]
+            if not news:
                 break
+            for column in dict.fromkeys(self._columns[x] for x in news if x in self._columns):
+                self._narrow(column)
 
     def demands(self) -> Iterator[tuple[Implication, Leaf, Bounds]]:
         """What each rule requires of each part of its body, from the last heads to the first."""
@@ -103,6 +118,12 @@ class Reasoning:
         second = EXCEEDS.backward(below, pair[::-1], self._arithmetic)
         return list(map(self._meet, first, second[::-1]))
 
+    def _narrow(self, column: ColumnValues) -> None:
+        self.narrowed[column] = None
+        lower, upper = column.narrow([self._required[leaf] for leaf in column.leaves])
+        for leaf, least, most in zip(column.leaves, lower, upper, strict=True):
+            self._require(leaf, Bounds(least, most))
+
     def _require(self, leaf: Leaf, bounds: Bounds) -> bool:
         """Hold a predicate or condition to these bounds too, and say whether that is news."""
         old = self._required.get(leaf)
@@ -115,7 +136,7 @@ class Reasoning:
 
     def _head_bounds(self, rules: Sequence[Implication], known: Known) -> Bounds:
         head = Predicate(rules[0].head)
-        each = [rule_bounds(rule, known, self._arithmetic) for rule in rules]
+        each = self.last_run[head] = [rule_bounds(x, known, self._arithmetic) for x in rules]
         bounds = head_bounds(rules, each, self._arithmetic, defined=head not in self._given)
         return self._meet(bounds, self._required.get(head, bounds))
 

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from syllog.rules.formula import Leaf, Predicate
+from syllog.rules.formula import Leaf, Predicate, leaf_name
+from syllog.rules.logic import scalars
 from syllog.rules.logic.backward import Reasoning, crossed
+from syllog.rules.logic.columns import ColumnValues
 from syllog.rules.logic.evidence import UNKNOWN, Interval
 from syllog.rules.logic.gates import Bounds
 from syllog.rules.logic.strata import defined_heads, stratify
@@ -30,6 +32,7 @@ class Conflict(NamedTuple):
     rules: list[tuple[Implication, ...]]
     evidence: list[Leaf]
     is_minimal: bool
+    columns: tuple[str, ...]
 
 
 class ConflictSearch:
@@ -40,7 +43,13 @@ class ConflictSearch:
     all of them are kept, and never becomes so by losing its evidence.
     """
 
-    def __init__(self, rules: Sequence[Implication], evidence: Mapping[Leaf, Interval]) -> None:
+    def __init__(
+        self,
+        rules: Sequence[Implication],
+        evidence: Mapping[Leaf, Interval],
+        columns: Iterable[ColumnValues],
+    ) -> None:
+        self._columns = {column.name: column for column in columns}
         self._evidence, self._work = evidence, 0
         defined = {head for head in defined_heads(rules) if Predicate(head) not in evidence}
         self._definitions: dict[str, list[Implication]] = defaultdict(list)
@@ -56,7 +65,8 @@ class ConflictSearch:
             is_minimal = self._work < MAX_RULES_RUN
             rules = [item for item in kept if isinstance(item, Implication)]
             evidence = [item for item in kept if not isinstance(item, Implication)]
-            yield Conflict(self._crossed(kept), self._entries(rules, kept), evidence, is_minimal)
+            entries, columns = self._entries(rules, kept), self._needed_columns(kept)
+            yield Conflict(self._crossed(kept), entries, evidence, is_minimal, columns)
             used = set(rules)
             items = [item for item in items if item not in used]
 
@@ -88,7 +98,7 @@ class ConflictSearch:
         """
         tried = spare[:_BATCH]
         is_on: dict[object, Any] = dict(zip(tried, 1 - np.eye(len(tried)), strict=True))
-        rules, given = self._problem([*needed, *spare])
+        rules, given, columns = self._problem([*needed, *spare])
         muted = [replace(x, confidence=x.confidence * is_on.get(x, 1)) for x in rules]
         for leaf, (lower, upper) in given.items():
             on = is_on.get(leaf, 1)
@@ -99,8 +109,8 @@ class ConflictSearch:
                 given[cause] = Bounds(np.zeros(()), sum(offs))
                 muted.append(Implication(cause, head, confidence=0))
         crosses = np.zeros(len(tried), bool)
-        for bounds in Reasoning(stratify(muted), given, np).known.values():
-            crosses |= crossed(bounds)
+        for bounds in Reasoning(stratify(muted), given, np, columns).known.values():
+            crosses |= crossed(bounds, np)
         return {item for item, still in zip(tried, crosses, strict=True) if not still}
 
     def _entries(
@@ -115,16 +125,26 @@ class ConflictSearch:
                 together |= dict.fromkeys(own, tuple(own))
         return list(dict.fromkeys(together.get(rule, (rule,)) for rule in rules))
 
+    def _needed_columns(self, kept: Sequence[Item]) -> tuple[str, ...]:
+        """The columns whose conditions have to bear on each other for these items to conflict."""
+        rules, given, columns = self._problem(kept)
+        if columns and _crossing(rules, given, []):
+            return ()
+        for column in columns.copy():
+            others = [other for other in columns if other is not column]
+            if self._work < MAX_RULES_RUN and _crossing(rules, given, others):
+                columns = others
+            self._work += len(rules)
+        return tuple(column.name for column in columns)
+
     def _crossed(self, items: Iterable[Item], opened: Collection[str] = ()) -> set[Leaf]:
         """The predicates and conditions whose bounds cross, given only these items."""
-        rules, given = self._problem(items, opened)
-        known = Reasoning(stratify(rules), given, np).known
-        return {leaf for leaf, found in known.items() if crossed(found)}
+        return _crossing(*self._problem(items, opened))
 
     def _problem(
         self, items: Iterable[Item], opened: Collection[str] = ()
-    ) -> tuple[list[Implication], dict[Leaf, Bounds]]:
-        """The rules and the given bounds that these items amount to."""
+    ) -> tuple[list[Implication], dict[Leaf, Bounds], list[ColumnValues]]:
+        """The rules, the given bounds and the open columns that these items amount to."""
         kept = dict.fromkeys(items)
         rules = [item for item in kept if isinstance(item, Implication)]
         self._work += len(rules)
@@ -133,5 +153,15 @@ class ConflictSearch:
             if not own or head in opened or not all(rule in kept for rule in own):
                 rules.append(Implication(_ANOTHER_CAUSE, head, confidence=0))
         given = dict.fromkeys(inputs_of(rules), UNKNOWN)
+        names = dict.fromkeys(map(leaf_name, given))
+        columns = [self._columns[name] for name in names if name in self._columns]
+        given |= {leaf: UNKNOWN for column in columns for leaf in column.leaves}
         given |= {item: self._evidence[item] for item in kept if not isinstance(item, Implication)}
-        return rules, {leaf: Bounds(*np.array(truth)) for leaf, truth in given.items()}
+        return rules, {leaf: Bounds(*truth) for leaf, truth in given.items()}, columns
+
+
+def _crossing(
+    rules: Sequence[Implication], given: Mapping[Leaf, Bounds], columns: Sequence[ColumnValues]
+) -> set[Leaf]:
+    known = Reasoning(stratify(rules), given, scalars, columns).known
+    return {leaf for leaf, found in known.items() if crossed(found, scalars)}

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from numbers import Real
 from typing import Any
 
@@ -64,7 +64,9 @@ class EvidenceReader:
     def __init__(self, statements: Sequence[Statement], domains: Mapping[str, Domain]) -> None:
         heads = (Predicate(rule.head) for rule in statements if isinstance(rule, Implication))
         self._leaves = list(dict.fromkeys([*inputs_of(statements), *heads]))
-        self._names = set(map(leaf_name, self._leaves))
+        self._names: dict[str, list[Leaf]] = defaultdict(list)
+        for leaf in self._leaves:
+            self._names[leaf_name(leaf)].append(leaf)
         self._domains = domains
         self._with_gaps = {name for name, domain in domains.items() if domain.column.has_missing}
         self._evaluator = lru_cache(64)(lambda tests: Evaluator(tests, (), domains))
@@ -83,9 +85,9 @@ class EvidenceReader:
                             f"{name!r} is a condition, which takes no evidence; "
                             f"give a value for the column {leaf_name(leaf)!r}"
                         )
-                hint = did_you_mean(name, self._names) or "; leave it out"
+                hint = did_you_mean(name, list(self._names)) or "; leave it out"
                 raise SyllogError(f"the rules have no predicate or column {name!r}{hint}")
-        given = [leaf for leaf in self._leaves if leaf_name(leaf) in evidence]
+        given = [leaf for name in evidence for leaf in self._names[name]]
         truths: dict[Leaf, Interval | None] = {
             x: self._truth(x, evidence[x.name]) for x in given if isinstance(x, Predicate)
         }
@@ -109,6 +111,21 @@ class EvidenceReader:
             exact += tests
         truths |= zip(exact, map(_exactly, self._test(tuple(exact), evidence)), strict=True)
         return tuple((leaf, truth) for leaf in given if (truth := truths.get(leaf)))
+
+    def numbers(self, name: str, values: Sequence[Any]) -> dict[Any, Stated]:
+        """What each of a column's plain numbers states, worked out for all of them at once."""
+        tests = tuple(self._names[name])
+        if Predicate(name) in tests or self._domains[name].column.kind != "number":
+            return {}
+        points = np.array([value for value in values if type(value) in (int, float)], float)
+        points = points[~np.isnan(self._domains[name].without_codes(Numbers(points)).values)]
+        if not len(points):
+            return {}
+        truths = self._evaluator(tests).bounds({name: points})[0]
+        points, first = np.unique(points, return_index=True)
+        stated = cache(lambda row: tuple(zip(tests, map(_exactly, row), strict=True)))
+        rows = map(tuple, truths[first].tolist())
+        return dict(zip(points.tolist(), map(stated, rows), strict=True))
 
     def _truth(self, predicate: Predicate, value: Any) -> Interval | None:
         truth = read_truth(predicate.name, value)

@@ -4,20 +4,23 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from syllog.errors import SyllogError, did_you_mean, quietly, warn
 from syllog.files import FALSE, MARKER, TRUE, Cells, is_gap, read_cells
 from syllog.rules.domains import Domain
 from syllog.rules.logic.audit import Audit
-from syllog.rules.logic.evidence import RANGE, EvidenceReader
+from syllog.rules.logic.evidence import RANGE, EvidenceReader, Stated
+from syllog.rules.logic.knowledge import Knowledge
 from syllog.rules.ruleset import RuleSet
 from syllog.rules.run.reading import follow_file, reading_for
 from syllog.tables import Column, find_column, is_text_type
 
+_REMEMBERED = 4096  # Worded audits, which rows that state the same share.
 _PERCENTAGES = r"[\d.,]+ ?%( *(to|\.\.) *[\d.,]+ ?%)?"
 
 
@@ -31,7 +34,7 @@ def audit_file(
 ) -> Iterator[tuple[int, str]]:
     """Each row's number and worded audit, or only `row`'s. Rows that state the same share one."""
     names = [*rules.columns_used, *dict.fromkeys(rule.head for rule in rules.implications)]
-    _, cases = evidence_rows(
+    _, values = _evidence_columns(
         path,
         names,
         rules.domains,
@@ -39,16 +42,40 @@ def audit_file(
         settle=lambda cells: follow_file(rules, cells, reading),
         **reading_for(rules, reading),
     )
-    if row is not None and not 1 <= row <= len(cases):
-        raise SyllogError(f"there is no row {row}; give one from 1 to {len(cases)}")
-    read = EvidenceReader(rules.statements, rules.domains)
-    worded = lru_cache(4096)(lambda stated: word(Audit(rules.statements, rules.header, stated)))
-    for number in range(1, len(cases) + 1) if row is None else [row]:
+    count = len(next(iter(values.values())))
+    if row is not None and not 1 <= row <= count:
+        raise SyllogError(f"there is no row {row}; give one from 1 to {count}")
+    rows = range(1, count + 1) if row is None else range(row, row + 1)
+    knowledge = Knowledge(rules.statements, rules.header, rules.domains)
+    try:
+        read = [_read_column(knowledge.read, name, own, rows) for name, own in values.items()]
+    except SyllogError as error:
+        raise SyllogError(f"{path}, {error}") from None
+    stated, places = zip(*read, strict=True)
+
+    @lru_cache(_REMEMBERED)
+    def worded(case: tuple[int, ...]) -> str:
+        evidence = (pair for own, at in zip(stated, case, strict=True) for pair in own[at])
+        return word(Audit(knowledge, tuple(evidence)))
+
+    yield from zip(rows, map(worded, zip(*places, strict=True)), strict=True)
+
+
+def _read_column(
+    read: EvidenceReader, name: str, values: Sequence[Any], rows: range
+) -> tuple[list[Stated], list[int]]:
+    """The distinct things that a column states in these rows, and each row's place among them."""
+    values = values[rows.start - 1 : rows.stop - 1]
+    numbers = read.numbers(name, values)
+    distinct: dict[Stated, int] = {}
+    place_of = {}
+    for value in dict.fromkeys(values):
         try:
-            stated = read(cases[number - 1])
+            stated = numbers.get(value) or read({name: value})
         except SyllogError as error:
-            raise SyllogError(f"{path}, row {number}: {error}") from None
-        yield number, worded(stated)
+            raise SyllogError(f"row {rows[values.index(value)]}: {error}") from None
+        place_of[value] = distinct.setdefault(stated, len(distinct))
+    return list(distinct), [place_of[value] for value in values]
 
 
 def evidence_rows(
@@ -57,11 +84,24 @@ def evidence_rows(
     domains: Mapping[str, Domain],
     *,
     keyed: bool = False,
+) -> tuple[Cells, list[dict[str, Any]]]:
+    """The file's cells, and each row's values for `names`. If `keyed`, a first column names it."""
+    cells, values = _evidence_columns(path, names, domains, keyed=keyed)
+    rows = zip(*values.values(), strict=True)
+    return cells, [dict(zip(values, row, strict=True)) for row in rows]
+
+
+def _evidence_columns(
+    path: str | os.PathLike[str],
+    names: Sequence[str],
+    domains: Mapping[str, Domain],
+    *,
+    keyed: bool = False,
     ignored: Collection[str] = (),
     settle: Callable[[Cells], Cells] = lambda cells: cells,
     **reading: Any,
-) -> tuple[Cells, list[dict[str, Any]]]:
-    """The file's cells, and each row's values for `names`. If `keyed`, a first column names it.
+) -> tuple[Cells, dict[str, list[Any]]]:
+    """The file's cells, and the values of each of `names` that it has.
 
     A column that is spelled nearly like an absent name is an error, and any other a warning.
     `settle` may correct how the cells are to be read, before they are typed.
@@ -84,32 +124,36 @@ def evidence_rows(
     if others:
         message = f"{path}: the rules do not use {', '.join(map(repr, others))}"
         warn(message)
-    rows = _values_and_ranges(replace(cells, columns=[columns[name] for name in used]))
-    truths = [name for name in used if name not in domains]
-    return cells, [row | {name: _as_truth(row[name]) for name in truths} for row in rows]
+    values = _values_and_ranges(replace(cells, columns=[columns[name] for name in used]))
+    as_truth = cache(_as_truth)
+    return cells, values | {x: [*map(as_truth, values[x])] for x in used if x not in domains}
 
 
-def _values_and_ranges(cells: Cells) -> list[dict[str, Any]]:
-    """Each row's values, with a pair for a range. Its ends are read like any other cell."""
+def _values_and_ranges(cells: Cells) -> dict[str, list[Any]]:
+    """Each column's values, with a pair for a range. Its ends are read like any other cell."""
     amounts = {
         c.name for c in cells.columns if isinstance(c, Column) and c.kind in ("number", "date")
     }
     lows = highs = cells.table
     ranges = []
     for at, (name, column) in enumerate(zip(cells.names, cells.table.columns, strict=True)):
-        if name in amounts and is_text_type(column.type):
+        if name in amounts and is_text_type(column.type) and _may_hold_a_range(column):
             ends = [_split_range(cell) for cell in column.to_pylist()]
             ranges += [(row, name) for row, own in enumerate(ends) if len(own) == 2]
             field = cells.table.field(at)
             lows = lows.set_column(at, field, pa.array([own[0] for own in ends], field.type))
             highs = highs.set_column(at, field, pa.array([own[-1] for own in ends], field.type))
-    rows = _records(replace(cells, table=lows))
+    values = _typed(replace(cells, table=lows))
     if ranges:
         with quietly():  # All but the upper ends were read just now.
-            upper = _records(replace(cells, table=highs))
+            upper = _typed(replace(cells, table=highs))
         for row, name in ranges:
-            rows[row][name] = rows[row][name], upper[row][name]
-    return rows
+            values[name][row] = values[name][row], upper[name][row]
+    return values
+
+
+def _may_hold_a_range(column: pa.ChunkedArray) -> bool:
+    return bool(pc.any(pc.match_substring_regex(column, RANGE.pattern)).as_py())
 
 
 def _split_range(cell: str | None) -> Sequence[str | None]:
@@ -120,9 +164,10 @@ def _split_range(cell: str | None) -> Sequence[str | None]:
     return [f"{low.removesuffix('%')}%" if high.endswith("%") else low, high]  # 88 to 95%
 
 
-def _records(cells: Cells) -> list[dict[str, Any]]:
+def _typed(cells: Cells) -> dict[str, list[Any]]:
     frame = cells.to_frame(model_only=True)
-    return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+    filled = frame.astype(object).where(frame.notna(), None)
+    return {str(name): column.tolist() for name, column in filled.items()}
 
 
 def _as_truth(cell: str | None) -> str | bool | None:

@@ -8,7 +8,7 @@ are a join with some of its operands, or its result, negated.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -41,7 +41,7 @@ class Bounds(NamedTuple):
 
 
 class Arithmetic:
-    """All that inference does to truth values, besides `1 - x`. `xp` is `numpy` or `torch`."""
+    """All that inference does to truth values, besides `1 - x`. `xp` is the array namespace."""
 
     def __init__(self, xp: ModuleType) -> None:
         self.xp = xp
@@ -92,13 +92,14 @@ class Gate:
             is_and = formula.op == "&"
             return cls((is_and,) * count, formula.weights, formula.bias, formula.logic, is_and)
         is_and, k = isinstance(formula, And), formula.k if isinstance(formula, AtLeast) else 1
-        return cls((is_and,) * count, (1,) * count, k, negated=is_and)
+        return _plain_gate(is_and, count, k)
 
     def forward(self, operands: Sequence[Bounds], arithmetic: Arithmetic) -> Bounds:
         """The result's bounds. A join only rises, so lowers give its lower and uppers its upper."""
-        sides = zip(*map(Bounds.negated, operands, self.flips), strict=True)
-        joined = (arithmetic.join(side, self.weights, self.bias, self.logic) for side in sides)
-        return Bounds(*joined).negated(self.negated)
+        lowers, uppers = zip(*map(Bounds.negated, operands, self.flips), strict=True)
+        lower = arithmetic.join(lowers, self.weights, self.bias, self.logic)
+        upper = arithmetic.join(uppers, self.weights, self.bias, self.logic)
+        return Bounds(lower, upper).negated(self.negated)
 
     def backward(
         self, result: Bounds, operands: Sequence[Bounds], arithmetic: Arithmetic
@@ -122,6 +123,11 @@ class Gate:
 IMPLIES = Gate((True, False), (1, 1))
 EXCEEDS = Gate((True, False), (1, 1), negated=True)  # a - b, where that is positive.
 EITHER = Gate((False, False), (1, 1), logic="goedel")
+
+
+@cache
+def _plain_gate(is_and: bool, count: int, k: int) -> Gate:
+    return Gate((is_and,) * count, (1,) * count, k, negated=is_and)
 
 
 def _scaled(truths: Sequence[Any], weights: Sequence[Any]) -> list[Any]:

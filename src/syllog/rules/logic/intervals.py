@@ -1,7 +1,8 @@
 """Forward inference with truth bounds.
 
-`xp` is the array namespace of the bounds, `numpy` or `torch`. Nothing is changed in place, so
-gradients pass through. Bounds are never sorted: a lower above an upper is a contradiction.
+`xp` is the array namespace of the bounds, `numpy`, `torch` or `scalars`. Nothing is changed in
+place, so gradients pass through. Bounds are never sorted: a lower above an upper is a
+contradiction.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -97,7 +98,7 @@ def rises(old: Any, new: Any, xp: ModuleType) -> Any:
 
     Ignoring such gains row by row also keeps each row's result independent of the other rows.
     """
-    return new > old + NOISE_ULPS * xp.finfo(old.dtype).eps
+    return new > old + NOISE_ULPS * xp.finfo(getattr(old, "dtype", float)).eps
 
 
 def _false(known: Known, arithmetic: Arithmetic) -> Any:
