@@ -23,35 +23,36 @@ plugins:
             inherited_members: false
 nav:
   - Start here: index.md
-  - Guides:
-      - learning.md
-      - tables.md
-      - credit-guide.md
-      - scorecards.md
-      - counts.md
-      - survival.md
-      - alerts.md
-      - review.md
-      - review-report.md
-      - monitoring.md
-      - deploy.md
-      - scale.md
-      - logic.md
-      - induction.md
-      - neural.md
-      - neural-explanations.md
-      - vision.md
+  - Guides by task:
+      - Read your data: tables.md
+      - Learn rules from a table: learning.md
+      - Take a credit model to sign-off: credit-guide.md
+      - Build a scorecard: scorecards.md
+      - Predict counts and amounts: counts.md
+      - Predict the time to an event: survival.md
+      - Flag cases within a budget: alerts.md
+      - Explain decisions: review.md
+      - Write a report: review-report.md
+      - Deploy a model: deploy.md
+      - Monitor a model: monitoring.md
+      - Learn from a large table: scale.md
+      - Reason with written rules: logic.md
+      - Induce a rule without training: induction.md
+      - Train a neural rule model: neural.md
+      - Explain a neural model: neural-explanations.md
+      - Classify images: vision.md
   - Reference:
-      - language.md
-      - api.md
-      - reference.md
-      - limits.md
-      - induction-network.md
-      - architecture.md
+      - The rule language: language.md
+      - Commands and names: api.md
+      - Classes and functions: reference.md
+      - Limits: limits.md
+      - How the inducer works: induction-network.md
+      - How the code is organised: architecture.md
   - Results:
-      - benchmarks.md
-      - speed.md
-      - induction-benchmark.md
-      - induction-rules.md
-      - neural-results.md
-      - vision-results.md
+      - Accuracy and size: benchmarks.md
+      - Speed: speed.md
+      - Results by task: task-results.md
+      - Induction: induction-benchmark.md
+      - Induced rules: induction-rules.md
+      - Neural models: neural-results.md
+      - Images: vision-results.md
