@@ -6,8 +6,9 @@ from datetime import date, datetime, time, timedelta
 
 import openpyxl
 import pytest
+from openpyxl.utils import get_column_letter
 
-from syllog.files.formats import workbook
+from syllog.files.formats import sheets, workbook
 
 KINDS = [
     lambda draw: round(draw.gauss(0, 50), 3),
@@ -40,3 +41,21 @@ def test_a_sheet_with_at_most_one_odd_cell(monkeypatch, seed):
         monkeypatch.delattr(workbook, "_as_shown")
     quick = workbook.read_workbook(data.getvalue(), {}, ())
     assert (quick[0].to_pydict(), quick[1]) == (careful[0].to_pydict(), careful[1])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_search_for_cells_outside_a_rectangle_agrees_with_counting(seed):
+    draw = random.Random(seed)
+
+    def near(number):
+        return max(1, number + draw.choice([-700, -26, -1, 0, 1, 10, 26, 700]))
+
+    for _ in range(10):
+        first, last = sorted(draw.choices([1, 2, 25, 26, 27, 52, 701, 702, 703, 16_000], k=2))
+        last_row = draw.choice([1, 9, 10, 99, 1090, 500_001])
+        pattern = sheets._outside([get_column_letter(first), get_column_letter(last)], last_row)
+        for _ in range(40):
+            column, row = near(draw.choice([first, last])), near(last_row)
+            xml = f'<row r="{row}"><c r="{get_column_letter(column)}{row}"><v>1</v></c></row>'
+            is_inside = first <= column <= last and row <= last_row
+            assert sheets._occurs(pattern, xml.encode()) != is_inside

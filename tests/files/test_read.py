@@ -18,7 +18,7 @@ from syllog import RuleSet, SyllogError, SyllogWarning, read_table
 from syllog.files import decode_text, read_cells
 from syllog.files.cells.conventions import Conventions
 from syllog.files.cells.parse import TextColumn
-from syllog.files.cells.shortcuts import read_plain
+from syllog.files.cells.shortcuts import find_forms, read_plain
 from syllog.files.options import check_options
 from syllog.tables import Column
 
@@ -390,7 +390,8 @@ def test_codes_that_were_read_as_numbers_are_not_scored_as_unseen(read):
 def test_the_shortcut_agrees_with_careful_reading(texts, decimal):
     cells = pa.chunked_array([texts], pa.large_string())
     conventions = Conventions(pa.table({"x": cells}), ";", check_options({"decimal": decimal}))
-    if (quick := read_plain(cells, conventions, None)) is not None:
+    [form] = find_forms([cells], conventions, [None])
+    if form and (quick := read_plain(cells, form)) is not None:
         careful = TextColumn("x", cells, conventions).infer()
         np.testing.assert_array_equal(quick, careful, strict=True)
 

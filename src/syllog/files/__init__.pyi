@@ -12,6 +12,7 @@ from .formats.parquet import count_rows as count_rows
 from .formats.parquet import is_parquet as is_parquet
 from .formats.parquet import read_column as read_column
 from .formats.parquet import read_schema as read_schema
+from .frame import Cells as Cells
 from .options import ReadOptions as ReadOptions
 from .options import check_options as check_options
 from .output_columns import TOTAL_POINTS as TOTAL_POINTS
@@ -23,9 +24,9 @@ from .paths import format_of as format_of
 from .paths import is_gzip as is_gzip
 from .paths import partition_of as partition_of
 from .paths import rereadable as rereadable
-from .read import Cells as Cells
 from .read import read_batches as read_batches
 from .read import read_cells as read_cells
+from .read import read_for_frame as read_for_frame
 from .read import read_table as read_table
 from .write import prediction_columns as prediction_columns
 from .write import write_batches as write_batches

@@ -57,6 +57,10 @@ class Source:
             case "text":
                 grids = Delimited(path, self._options)
                 self.separator = self.separator or grids.separator
+        return self.find_table(grids)
+
+    def find_table(self, grids: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        """The rows below the header in these grids of text, under the header's names."""
         has_header = self._options.get("header_row") is not None
         as_text = self._options.get("text") or ()
         return find_table(grids, self._wanted, has_header, self._keep_empty, as_text)

@@ -13,10 +13,11 @@ from syllog.files.cells.dates import Dates, looks_like_date
 from syllog.files.cells.markers import MARKER, NO_VALUE
 from syllog.files.cells.numerals import Habits, Numerals, may_be_ticks
 from syllog.files.cells.strings import matches, unpad
+from syllog.files.cells.words import Words
 from syllog.files.options import ReadOptions
 from syllog.tables import Column
 
-_SAMPLE_ROWS = 2000
+SAMPLE_ROWS = 2000
 
 
 class Conventions:
@@ -36,6 +37,7 @@ class Conventions:
         self.scan = scan
         self.rows_before = 0
         self.habits: dict[tuple[str, Hashable], Any] = {}
+        self.words = Words()
         self._table = table
         self._separator = separator
 
@@ -88,7 +90,7 @@ class Conventions:
 
     @cached_property
     def _samples(self) -> list[pa.Array]:
-        columns = self._table.slice(0, _SAMPLE_ROWS).columns
+        columns = self._table.slice(0, SAMPLE_ROWS).columns
         return [unpad(pc.unique(c).drop_null()) for c in columns if c.type == pa.large_string()]
 
     @cached_property

@@ -27,7 +27,7 @@ _MOMENT = (
     rf"(?i)^{_WEEKDAY}(?P<day>{_DAY}|\d{{4}}-\d\d|\d{{8}})(?:{_BEFORE_TIME}(?P<time>{_TIME}))?$"
 )
 # This also takes in months of other languages, and times that cannot be read.
-_LIKE_MOMENT = (
+LIKE_MOMENT = (
     rf"(?i)^{_WEEKDAY}(?:{_DAY}|\d\d?\.? (?:de )?[^ -@]{{3,}}[a-z. ]* (?:19|20)\d\d)"
     rf"(?:{_BEFORE_TIME}\d\d?[:.]\d\d.{{0,30}})?$"
 )
@@ -94,7 +94,7 @@ class Dates:
 
 def looks_like_date(texts: pa.Array) -> Mask:
     """Which texts look like dates. Texts such as 1.2.10 count as versions, unless they are many."""
-    like = matches(texts, _LIKE_MOMENT)
+    like = matches(texts, LIKE_MOMENT)
     versions = matches(texts, _LIKE_VERSION) if like.any() else like
     return like if versions.sum() > 20 else like & ~versions
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from syllog.files.cells.strings import Mask, matches, replace, to_numpy
+from syllog.files.cells.strings import Mask, matches, may_contain, replace, to_numpy
 
 PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -21,6 +21,7 @@ TICKS = r"^[1-9]\d?(,[1-9]\d?)*$"  # as a survey writes the options that someone
 _CURRENCIES = "AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|INR|JPY|MXN|NOK|NZD|PLN|SEK|SGD|USD|ZAR|kr"
 _UNIT = rf"[A-Z]{{1,2}}\$|[\p{{Sc}}%]|\b(?:{_CURRENCIES})\b|zł|Kč"
 _ACCOUNTING_ZERO = rf"^({_UNIT}) *-$|^- *({_UNIT})$"
+LIKE_NUMBER = rf"^\W*(?:{_UNIT})?\W*(\d[\d\WeE]*|(?i:inf|infinity))(?:{_UNIT})?$|{_ACCOUNTING_ZERO}"
 _SPELLINGS = {
     ".": rf"{PLAIN}|^[-+]?[1-9]\d{{0,2}}(,\d{{2,3}})*,\d{{3}}(\.\d*)?$",
     ",": r"(?i)^[-+]?(\d*,\d+(e[-+]?\d+)?|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)$",
@@ -116,8 +117,7 @@ class Numerals:
 
 
 def looks_like_number(texts: pa.Array) -> Mask:
-    figure = rf"^\W*(?:{_UNIT})?\W*(\d[\d\WeE]*|(?i:inf|infinity))(?:{_UNIT})?$"
-    return matches(texts, f"{figure}|{_ACCOUNTING_ZERO}")
+    return matches(texts, LIKE_NUMBER)
 
 
 def are_codes(texts: pa.Array) -> bool:
@@ -129,13 +129,17 @@ def are_codes(texts: pa.Array) -> bool:
 
 def may_be_ticks(texts: pa.Array) -> bool:
     """Whether the texts, such as 2 and 1,3, could all be lists of small whole numbers."""
+    if not (may_contain(texts, [b","]) and matches(texts[:1], TICKS).all()):
+        return False
     return bool(matches(texts, TICKS).all() and matches(texts, ",").any())
 
 
 def narrow(numbers: NDArray[np.float64]) -> NDArray[Any]:
     """Whole numbers without gaps are integers, whether written 12 or 12.0."""
-    whole = (numbers == np.rint(numbers)).all() and (np.abs(numbers) < 2**53).all()
-    return numbers.astype(np.int64) if whole else numbers
+    for part in (numbers[:100], numbers):  # The first few settle most columns that are not.
+        if not ((part == np.rint(part)).all() and (np.abs(part) < 2**53).all()):
+            return numbers
+    return numbers.astype(np.int64)
 
 
 def agreed_unit(units: frozenset[str]) -> str:

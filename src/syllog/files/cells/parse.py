@@ -29,8 +29,8 @@ from syllog.files.cells.numerals import (
     looks_like_number,
     narrow,
 )
-from syllog.files.cells.shortcuts import read_plain
-from syllog.files.cells.strings import Mask, is_among, matches, to_numpy, unpad
+from syllog.files.cells.shortcuts import Form, find_forms, read_plain
+from syllog.files.cells.strings import PADDED, Mask, is_among, matches, to_numpy, unpad, with_gaps
 from syllog.tables import Column, category_key, shorten
 
 # What a model's boolean column takes.
@@ -47,7 +47,19 @@ def parse_column(
     name: str, cells: pa.ChunkedArray, conventions: Conventions, column: Column | None = None
 ) -> Any:
     """The cells as an array for pandas, typed as the model's `column` or else as they look."""
-    if (values := read_plain(cells, conventions, column)) is None:
+    [form] = find_forms([cells], conventions, [column])
+    return parse_in_form(name, cells, form, conventions, column)
+
+
+def parse_in_form(
+    name: str,
+    cells: pa.ChunkedArray,
+    form: Form | None,
+    conventions: Conventions,
+    column: Column | None,
+) -> Any:
+    """`parse_column` for a column whose form has been looked for already."""
+    if form is None or (values := read_plain(cells, form)) is None:
         text = TextColumn(name, cells, conventions)
         text.refuse_unsaved()
         values = text.infer() if column is None else text.read_as(column)
@@ -77,14 +89,29 @@ class TextColumn:
     def __init__(self, name: str, cells: pa.ChunkedArray, conventions: Conventions) -> None:
         self._name = name
         self._conventions = conventions
-        self._raw, self._codes = _distinct(cells.fill_null(""))
-        self._texts = unpad(self._raw)
-        self._counts = np.bincount(self._codes, minlength=len(self._texts))
-        self._empty = matches(self._texts, NO_VALUE)
+        self._cells = cells.fill_null("") if cells.null_count else cells
+        self._raw, self._codes = _distinct(self._cells)
+        self._notable = conventions.words.notable(self._raw)
+        is_padded = self._among_notable(self._raw, PADDED).any()
+        self._texts = unpad(self._raw) if is_padded else self._raw
+        self._empty = self._among_notable(self._texts, NO_VALUE)
         if conventions.options["missing"]:
             self._empty |= is_among(self._texts, [*conventions.options["missing"]])
-        self._loose = matches(self._texts, LOOSE_MARKER) & ~self._empty
-        self._present = ~(self._empty | self._loose | matches(self._texts, MARKER))
+        self._notable &= ~self._empty  # Nothing more needs to be known of these.
+        self._loose = self._among_notable(self._texts, LOOSE_MARKER)
+        self._present = ~(self._empty | self._loose | self._among_notable(self._texts, MARKER))
+
+    def _among_notable(self, texts: pa.Array, pattern: str) -> Mask:
+        """`matches`, for a pattern that no ordinary word has."""
+        found = self._notable.copy()
+        if found.any():
+            found[self._notable] = matches(texts if found.all() else texts.filter(found), pattern)
+        return found
+
+    @cached_property
+    def _counts(self) -> NDArray[Any]:
+        """The number of rows that hold each distinct text."""
+        return np.bincount(self._codes, minlength=len(self._texts))
 
     def refuse_unsaved(self) -> None:
         """Refuse formulas that were never calculated, unless the user calls them missing."""
@@ -98,7 +125,7 @@ class TextColumn:
 
     def infer(self) -> Any:
         """The values as booleans, dates, numbers or words, whichever most texts look like."""
-        present = self._texts.filter(self._present)
+        present = self._texts if self._present.all() else self._texts.filter(self._present)
         if self._conventions.scan and not (self._present | self._empty).all():
             # Whether NA is missing or a word must not depend on the batch.
             kinds = self._habits(TextColumn._kinds)
@@ -109,6 +136,8 @@ class TextColumn:
             return np.full(len(self._codes), np.nan)
         if len(present) and all(is_among(x, TRUE + FALSE).all() for x in (present[:1], present)):
             return self._booleans()
+        if not self._notable.any():
+            return self._words()
         if self._prevails(dated := looks_like_date(self._texts)):
             dates = self._find_dates()
             is_varied = dated.sum() > _FEW
@@ -309,7 +338,7 @@ class TextColumn:
 
     def _booleans(self) -> Any:
         self._require(is_among(self._texts, _TRUE + _FALSE), "true or false")
-        values = is_among(self._texts, _TRUE)[self._codes]
+        values = is_among(self._texts, _TRUE).take(self._codes)
         if self._present.all():
             return values
         return pd.arrays.BooleanArray(values, ~self._present[self._codes])
@@ -352,6 +381,10 @@ class TextColumn:
         return pd.Categorical(np.array(levels, dtype=object)).take(self._codes)
 
     def _spread(self, texts: pa.Array) -> Any:
+        if texts is self._raw:  # Nothing needed tidying, so the cells need not be copied.
+            if not self._empty.any():
+                return self._cells.to_pandas()
+            return with_gaps(self._cells, ~self._empty.take(self._codes)).to_pandas()
         texts = pc.if_else(self._empty, None, texts) if self._empty.any() else texts
         return (texts if len(texts) == len(self._codes) else texts.take(self._codes)).to_pandas()
 

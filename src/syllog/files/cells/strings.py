@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
 
+PADDED = "^[ =]| $|[^ -~]"  # the texts that `unpad` may change
 _WIDE_FIGURE = re.compile("[-+.,\uff0b-\uff19]+")  # as East Asian keyboards type it
 
 
@@ -21,6 +22,8 @@ def to_numpy(array: pa.Array) -> NDArray[Any]:
 
 def matches(texts: pa.Array, pattern: str) -> Mask:
     """Which texts the pattern occurs in. A null matches nothing."""
+    if not len(texts):  # Arrow would still compile the pattern, which takes up to a millisecond.
+        return np.zeros(0, bool)
     return to_numpy(pc.match_substring_regex(texts, pattern).fill_null(False))
 
 
@@ -28,8 +31,21 @@ def may_contain(texts: pa.Array | pa.ChunkedArray, parts: Iterable[bytes]) -> bo
     """False only if no text has any of the parts. One search of all the bytes is quick."""
     chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
     contents = (bytes(chunk.buffers()[2] or b"") for chunk in chunks)
-    # A search for one byte is faster still, and often settles it.
-    return any(part[:1] in data and part in data for data in contents for part in parts)
+    # Searches for single bytes are faster still, and often settle it.
+    return any(
+        all(byte in data for byte in part) and part in data for data in contents for part in parts
+    )
+
+
+def with_gaps(cells: pa.ChunkedArray, present: Mask) -> pa.ChunkedArray:
+    """The cells, with nulls where they are not `present`. Their bytes are not copied."""
+    chunks, start = [], 0
+    for chunk in cells.chunks:
+        own = np.concatenate([np.zeros(chunk.offset, bool), present[start : start + len(chunk)]])
+        buffers = [pa.py_buffer(np.packbits(own, bitorder="little")), *chunk.buffers()[1:]]
+        chunks.append(pa.Array.from_buffers(cells.type, len(chunk), buffers, offset=chunk.offset))
+        start += len(chunk)
+    return pa.chunked_array(chunks, cells.type)
 
 
 def replace(texts: pa.Array, pattern: str, replacement: str) -> pa.Array:
@@ -44,7 +60,7 @@ def is_among(texts: pa.Array, words: list[str]) -> Mask:
 
 def unpad(texts: pa.Array) -> pa.Array:
     """Texts without padding or invisible marks, with plain spaces and with composed accents."""
-    if not matches(texts, "^[ =]| $|[^ -~]").any():
+    if not matches(texts, PADDED).any():
         return texts
     # Quotes stay in the cell after a space, as in `a, "b"`, and in ="007", which guards a zero.
     unquoted = replace(texts, r'^(?: +|=)"(.*)" *$', r"\1")

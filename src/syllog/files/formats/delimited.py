@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import StringIO, TextIOWrapper
+from io import TextIOWrapper
 from itertools import islice, zip_longest
 from pathlib import Path
 
@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from syllog.errors import SyllogError, warn
-from syllog.files.formats.dialects import SPACED_HEADER, double_quotes, has_row_names
+from syllog.files.formats.dialects import SPACED_HEADER, double_quotes, has_row_names, lines_of
 from syllog.files.formats.encoding import find_encoding
 from syllog.files.options import SEPARATORS, ReadOptions
 from syllog.files.paths import open_bytes, reading, telling_bytes
@@ -34,11 +34,14 @@ _ONE_COLUMN_OF_NUMBERS = re.compile(r"[^,\r\n]+(?:[\r\n]++-?[\d.]++(?:,\d++)?)++
 
 
 class Delimited:
-    """Each iteration gives every row as text. A row that ends early is padded with nulls."""
+    """Each iteration gives every row as text. A row that ends early is padded with nulls.
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    A caller that gives the `encoding` saves the pass over the file that finds it.
+    """
+
+    def __init__(self, path: Path, options: ReadOptions, encoding: str | None = None) -> None:
         self._path = path
-        self._encoding = find_encoding(telling_bytes(path), options.get("encoding"))
+        self._encoding = encoding or find_encoding(telling_bytes(path), options.get("encoding"))
         self._skipped = (options.get("header_row") or 1) - 1
         with self._open() as (file, first):
             text = first + file.read(_SAMPLE_CHARACTERS) + _rest_of_line(file)
@@ -64,6 +67,11 @@ class Delimited:
         for text in self._blocks():
             yield self.parse(text)
 
+    def even_width(self) -> int:
+        """The number of cells in each row from the file's first line on, or 0 if they differ."""
+        is_even = len(self._widths) == 1 and not (self._skipped or self._prefix)
+        return max(self._widths) if is_even else 0
+
     def parse(self, text: str) -> pa.Table:
         """Some whole rows of this file as a grid."""
         with _as_csv():
@@ -86,7 +94,7 @@ class Delimited:
 
     def _blocks(self) -> Iterator[str]:
         """Whole rows. Arrow would let a stray quote swallow the rows after it, so none passes."""
-        closed, done = _closed_quotes(self.separator), 0
+        closed, done = closed_quotes(self.separator), 0
         with self._open() as (file, text):
             text = self._prefix + text
             while text := text + file.read(BLOCK_CHARACTERS) + _rest_of_line(file):
@@ -148,7 +156,7 @@ def _rest_of_line(file: TextIOWrapper) -> str:
     return line
 
 
-def _closed_quotes(separator: str) -> re.Pattern[str]:
+def closed_quotes(separator: str) -> re.Pattern[str]:
     """Matches up to a quote that opens a cell and is not closed, or lines later in mid-cell."""
     inside = rf"[^{re.escape(separator)}\r\n]"
     in_one_line, in_several = r'"(?:[^"\r\n]++|"")*+"', rf'"(?:[^"]++|"")*+"(?!{inside})'
@@ -165,7 +173,7 @@ def _find_separator(text: str) -> str:
 
 def _widths(text: str, separator: str) -> Counter[int]:
     """How many of the first rows have each number of cells."""
-    rows = csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    rows = csv.reader(lines_of(text), delimiter=separator, skipinitialspace=True)
     return Counter(map(len, islice(filter(None, rows), _SAMPLE_ROWS)))
 
 
@@ -175,6 +183,8 @@ def _fit(text: str, separator: str) -> tuple[bool, int, bool]:
     One that splits all rows alike and has the quotes around whole cells comes first, since a wrong
     one makes more rows out of cells with line breaks.
     """
+    if separator not in text:
+        return False, 0, True
     widths = _widths(text, separator)
     agreeing = max((count for width, count in widths.items() if width > 1), default=0)
     inside = rf"[^{re.escape(separator)}\r\n]"

@@ -2,13 +2,18 @@
 
 import csv
 import re
-from io import StringIO
+from collections.abc import Iterator
 from itertools import islice
 
 from syllog.files.layout.headers import holds_names
 
 _SAMPLE_ROWS = 200
 SPACED_HEADER = re.compile(r'"[^"\r\n]*"( "[^"\r\n]*")+[\r\n]')
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """The lines with their ends, found one at a time, since few of them are needed."""
+    return (line[0] for line in re.finditer(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++", text))
 
 
 def double_quotes(text: str, separator: str) -> str:
@@ -45,15 +50,16 @@ def has_row_names(text: str, separator: str) -> bool:
     An unquoted comma in every row would look the same. So the names must be in quotes, as the
     header is, or the separator must be one that values do not hold.
     """
-    header, *rows = islice(
-        filter(None, csv.reader(StringIO(text, newline=""), delimiter=separator)), _SAMPLE_ROWS
-    )
-    lines = StringIO(text, newline="")
-    is_quoted = all(line.startswith('"') for line in islice(lines, 2))
+    sample = islice(filter(None, csv.reader(lines_of(text), delimiter=separator)), _SAMPLE_ROWS)
+    header, rows = next(sample), []
+    for row in sample:
+        if len(row) != len(header) + 1 or not row[0]:
+            return False
+        rows.append(row)
+    is_quoted = all(line.startswith('"') for line in islice(lines_of(text), 2))
     return (
         len(header) > 1
         and (is_quoted or (separator != "," and len(rows) > 2))
-        and all(len(row) == len(header) + 1 and row[0] for row in rows)
         and any(row[-1].strip() for row in rows)
         and len({row[0] for row in rows}) == len(rows)
         and not holds_names(["", *rows[0][1:]], rows[1:])  # A short title stands above names.

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from io import BytesIO
+from string import ascii_uppercase, digits
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -17,15 +18,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from syllog.files.cells.markers import UNSAVED
+from syllog.files.cells.strings import matches
 from syllog.files.size_limits import check_span, check_unpacked
+from syllog.files.threads import in_threads
 
-_BLOCK_BYTES = 2**22
-_END_BYTES = 2**16
+_BLOCK_BYTES = 2**21
+_END_BYTES = 2**15
 _FILLED = re.compile(rb' r="([A-Z]{1,3}\d{1,9})"[^>]*+(?<!/)>')
 _NAME = re.compile(rb' r="[A-Z]+1"[^>]* t="(?:s|inlineStr)"[^>]*+(?<!/)>')
 _SHARED = re.compile(rb' t="s"[^>]*+><[^>]*+>(\d+)')
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):\1(\d+)"')
 _HIDDEN = re.compile(rb'<row (?=[^>]* hidden="(?:1|true)")[^>]*?\br="(\d+)"[^>]*+(?<!/)><c')
+_RARITIES = 'geCell|hidden|<f| t="e"'
 # A cell with a formula: its place, its other attributes, and its result.
 _FORMULA = re.compile(
     rb'<c (r="\w+")([^>]*+)><f\b[^>]*+(?:(?<=/)>|>[^<]*+</f>)(?:<v ?/>|<v>([^<]*+)</v>)?</c>'
@@ -66,24 +70,19 @@ def survey(archive: ZipFile, sheet: str, packed: int) -> Survey:
     lengths = _string_lengths(archive)
     columns: set[int] = set()
     n_bytes = n_names = 0
-    for block in _blocks(archive, member):
+    for block in in_threads(_Block, _blocks(archive, member)):
+        xml = block.xml
         if not found.n_filled:
-            n_names = len(_NAME.findall(block, 0, max(block.find(b"row>"), 0)))
-        own_columns, n_rows, n_filled = _extent(block)
-        columns |= own_columns
-        found.n_rows, found.n_filled = max(found.n_rows, n_rows), found.n_filled + n_filled
-        found.n_booleans += block.count(b' t="b"') if b"b" in block else 0
+            n_names = len(_NAME.findall(xml, 0, max(xml.find(b"row>"), 0)))
+        columns |= {*map(_position, block.letters)}
+        found.n_rows = max(found.n_rows, block.last_row)
+        found.n_filled += block.n_filled
+        found.n_booleans += block.n_booleans
         if lengths.max(initial=0) > 200:  # A long text is stored once, and read for each use.
-            uses = Counter(_SHARED.findall(block)).items()
+            uses = Counter(_SHARED.findall(xml)).items()
             n_bytes += sum(int(lengths[int(at) :][:1].sum()) * count for at, count in uses)
-        for letters, top, bottom in _MERGE.findall(block) if _has(block, b"geCell") else ():
-            found.merges.append((_position(letters.decode()), int(top) - 1, int(bottom)))
-        if _has(block, b"hidden"):
-            found.hidden_rows += map(int, _HIDDEN.findall(block))
-        formulas = _FORMULA.findall(block) if b"f" in block else []
-        found.results |= {result for *_, result in formulas} if len(found.results) < 2 else set()
-        found.needs_repair |= any(_is_unsaved(rest, result) for _, rest, result in formulas)
-        found.needs_repair |= b"#" in block and bool(_NEW_ERROR.search(block))
+        if not block.is_ordinary:
+            _note_rarities(xml, found)
     # Some programs write 0 for every result, and ask the spreadsheet to calculate on opening.
     found.has_dummies = found.results == {b"0"} and bool(
         re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
@@ -130,23 +129,70 @@ def counts_from_1904(archive: ZipFile) -> bool:
     )
 
 
-def _extent(block: bytes) -> tuple[set[int], int, int]:
-    """Of the cells that have content: their columns, their last row, and how many they are.
+class _Block:
+    """Some rows of a sheet's XML, and the extent of the cells in them that have content.
 
-    Listing every cell takes half as long as loading the sheet. So the block's end is listed, and
-    one search makes sure that no other cell lies in a further column, or in a row whose number has
-    more digits or a higher first one.
+    Listing every cell takes half as long as loading the sheet. So only the block's end is listed,
+    and one search makes sure that no other cell lies outside its columns or below its last row.
+    Arrow and NumPy do the searching and counting, so that several threads can share the blocks.
+
+    `is_ordinary` says that the block has no merge, hidden row, formula or error.
     """
-    letters, last_row, _ = _listed(block[-_END_BYTES:])
-    first, n_more = str(last_row)[0], len(str(last_row)) - 1
-    column = (
-        f"[{''.join(letters)}]" if max(map(len, letters), default=0) == 1 else "|".join(letters)
-    )
-    within = rf'(?:{column})(?:\d{{0,{n_more}}}+|[0-{first}]\d{{{n_more}}})"|\d++"'
-    n_filled = block.count(b"</c>")
-    if not n_filled or re.search(f' r="(?!{within})'.encode(), block):
-        letters, last_row, n_filled = _listed(block)
-    return {*map(_position, letters)}, last_row, n_filled
+
+    def __init__(self, xml: bytes) -> None:
+        self.xml = xml
+        self.letters, self.last_row, _ = _listed(xml[-_END_BYTES:])
+        self.n_filled, self.n_booleans = _count(xml, b"</c>"), _count(xml, b'="b"')
+        outside = _outside(self.letters, self.last_row) if self.n_filled else ""
+        self.is_ordinary = not _occurs(f"{outside}|{_RARITIES}", xml)
+        if not self.is_ordinary and _occurs(outside, xml):
+            self.letters, self.last_row, self.n_filled = _listed(xml)
+
+
+def _note_rarities(xml: bytes, found: Survey) -> None:
+    """Add the merges, hidden rows, formulas and errors of some rows to the survey."""
+    for letters, top, bottom in _MERGE.findall(xml) if _has(xml, b"geCell") else ():
+        found.merges.append((_position(letters.decode()), int(top) - 1, int(bottom)))
+    if _has(xml, b"hidden"):
+        found.hidden_rows += map(int, _HIDDEN.findall(xml))
+    formulas = _FORMULA.findall(xml) if b"f" in xml else []
+    found.results |= {result for *_, result in formulas} if len(found.results) < 2 else set()
+    found.needs_repair |= any(_is_unsaved(rest, result) for _, rest, result in formulas)
+    found.needs_repair |= b"#" in xml and bool(_NEW_ERROR.search(xml))
+
+
+def _outside(letters: list[str], last_row: int) -> str:
+    """A pattern for the place of a cell that is outside these columns or below this row."""
+    if not letters:
+        return ' r="[A-Z]'
+    first, last = min(letters, key=_position), max(letters, key=_position)
+    left = [f"[A-Z]{{{length}}}" for length in range(1, len(first))]
+    left += _differing(first, ascii_uppercase[::-1])
+    right = [f"[A-Z]{{{len(last) + 1},}}", *_differing(last, ascii_uppercase)]
+    below = [rf"\d{{{len(str(last_row)) + 1}}}", *_differing(str(last_row), digits)]
+    return rf' r="(?:(?:{"|".join(left + right)})\d|[A-Z]+(?:{"|".join(below)}))'
+
+
+def _differing(word: str, alphabet: str) -> list[str]:
+    """Patterns for the words of the same length that come after this one in the alphabet."""
+    return [
+        f"{word[:at]}[{later}][{alphabet}]{{{len(word) - at - 1}}}"
+        for at, sign in enumerate(word)
+        if (later := alphabet.partition(sign)[2])
+    ]
+
+
+def _occurs(pattern: str, xml: bytes) -> bool:
+    ends = pa.py_buffer(np.array([0, len(xml)], np.int64))
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(xml)])
+    return bool(matches(whole, pattern)[0])
+
+
+def _count(xml: bytes, four_bytes: bytes) -> int:
+    """How often the four bytes occur. Comparing them as one number is quickest."""
+    wanted = np.frombuffer(four_bytes, np.uint32)
+    shifted = (np.frombuffer(xml, np.uint32, (len(xml) - at) // 4, at) for at in range(4))
+    return sum(int(np.count_nonzero(each == wanted)) for each in shifted) if len(xml) > 3 else 0
 
 
 def _listed(block: bytes) -> tuple[list[str], int, int]:
@@ -192,8 +238,13 @@ def _blocks(archive: ZipFile, member: str) -> Iterator[bytes]:
     with archive.open(member) as file:
         rest = b""
         while more := file.read(max(_BLOCK_BYTES, len(rest))):
-            block, end, rest = (rest + more).rpartition(b"row>")
-            yield block + end
+            last = more.rfind(b"row>")
+            if last < 0:
+                rest += more
+            else:
+                end = last + len(b"row>")
+                yield rest + memoryview(more)[:end]
+                rest = more[end:]
         yield rest
 
 

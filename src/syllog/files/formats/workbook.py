@@ -22,6 +22,7 @@ from syllog.files.formats.sheets import Survey, check_sizes, counts_from_1904, r
 from syllog.files.layout.headers import count_names
 from syllog.files.options import ReadOptions
 from syllog.files.size_limits import check_unpacked
+from syllog.files.threads import in_threads
 from syllog.tables import fold
 
 _DAMAGE = (
@@ -102,10 +103,8 @@ class _Book:
             pairs = zip(self._columns(name, "string"), self._columns(name, "float"), strict=True)
             columns = [_as_shown(text, floats, self.day_zero) for text, floats in pairs]
             return columns, columns
-        columns = [
-            pa.concat_arrays([pa.array([header], pa.large_string()), _as_text(cells)])
-            for header, cells in zip(plain.schema.names, plain.columns, strict=True)
-        ]
+        named = zip(plain.schema.names, in_threads(_as_text, plain.columns), strict=True)
+        columns = [pa.concat_arrays([pa.array([name], x.type), x]) for name, x in named]
         kinds = zip(columns, plain.schema.types, strict=True)
         return columns, [x if pa.types.is_string(kind) else x[:1] for x, kind in kinds]
 

@@ -14,12 +14,12 @@ from syllog.files.layout.footers import Footers
 from syllog.files.layout.headers import find_header, looks_like_data, starts_with_units
 from syllog.files.layout.names import survey_header
 from syllog.files.layout.subtotals import find_subtotals, labelled_rows
-from syllog.tables import fold, shorten
+from syllog.tables import fold, is_text_type, shorten
 
 Bodies = Iterator[tuple[list[str], pa.Table]]
 
 _SAMPLE_ROWS = 100  # From the top. They are enough to show what each column usually holds.
-_FOOTER_ROWS = 20  # Twice as many of the last rows are looked at, so that cases are among them.
+LAST_ROWS = 40  # Totals and notes may take half of these, so that cases are among them too.
 
 
 def find_table(
@@ -39,12 +39,12 @@ def find_table(
     allowed, n_short, n_empty, n_headers, first_short = 0, 0, 0, 0, ""
     bodies = partial(_bodies, grids, wanted, header_is_first, keep_empty)
     for header, body in _without_subtotals(bodies, as_text):
-        filled, lengths = _any_filled(body.columns, len(body)), _lengths(body)
+        filled, lengths = any_filled(body.columns, len(body)), _lengths(body)
         if not named:
             named = _named_columns(header, body, bodies())
             allowed = max(len(header), int(np.bincount(lengths, minlength=1).argmax()))
         # A separator too many or too few moves cells into the wrong columns.
-        long = _any_filled(body.columns[len(header) :], len(body)) | ((lengths > allowed) & filled)
+        long = any_filled(body.columns[len(header) :], len(body)) | ((lengths > allowed) & filled)
         if long.any():
             raise SyllogError(
                 f"the row {_show(body, long.argmax())} has more cells than the header, counting "
@@ -55,7 +55,7 @@ def find_table(
             n_short += int(short.sum())
             first_short = first_short or _show(body, short.argmax())
         table = body.select(named).rename_columns([header[at] for at in named])
-        again, empty = _repeats_header(table), ~(filled | keep_empty)
+        again, empty = repeats_header(table), ~(filled | keep_empty)
         n_headers, n_empty = n_headers + int(again.sum()), n_empty + int(empty.sum())
         yield table.filter(~(again | empty)) if (again | empty).any() else table
     if n_short:
@@ -108,7 +108,7 @@ def _bodies(
     """The header, with each batch of the rows that are neither above nor below the table."""
     header: list[str] = []
     for grid, is_last in _chunks(grids):
-        filled = _any_filled(grid.columns, len(grid))
+        filled = any_filled(grid.columns, len(grid))
         is_data = filled | (_lengths(grid) > 1) | (grid.num_columns == 1)
         rows = np.flatnonzero(filled)
         if not header:
@@ -141,7 +141,7 @@ def _chunks(grids: Iterable[pa.Table]) -> Iterator[tuple[pa.Table, bool]]:
     pending, count = [], 0
     for grid in grids:
         pending.append(grid)
-        count += int(_any_filled(grid.columns, len(grid)).sum())
+        count += int(any_filled(grid.columns, len(grid)).sum())
         if count >= 2 * _SAMPLE_ROWS:
             if held:
                 yield pa.concat_tables(held, promote_options="default"), False
@@ -204,7 +204,7 @@ def _leading_extra(
 
 
 def _find_footer(grid: pa.Table, rows: np.ndarray, footers: Footers) -> np.ndarray:
-    last = rows[-2 * _FOOTER_ROWS :]
+    last = rows[-LAST_ROWS:]
     after_gap = np.diff(last, prepend=last[:1]) > 1
     texts = [[cell for cell in row if cell is not None] for row in _take(grid, last)]
     n_kept = len(last) - footers.count(texts, after_gap.tolist())
@@ -216,7 +216,7 @@ def _find_footer(grid: pa.Table, rows: np.ndarray, footers: Footers) -> np.ndarr
     return last[n_kept:]
 
 
-def _repeats_header(table: pa.Table) -> Mask:
+def repeats_header(table: pa.Table) -> Mask:
     """Which rows are the header again, as in files that were joined end to end."""
     same = np.full(len(table), table.num_columns > 1)
     for name, cells in zip(table.column_names[::-1], table.columns[::-1], strict=True):
@@ -236,11 +236,16 @@ def _named_columns(header: list[str], first: pa.Table, again: Bodies) -> list[in
     return [at for at in range(len(header)) if at not in blank]
 
 
-def _any_filled(columns: list[pa.ChunkedArray], n_rows: int) -> Mask:
+def any_filled(columns: list[pa.ChunkedArray], n_rows: int) -> Mask:
+    """Which rows have a value in one of the columns."""
     filled = np.zeros(n_rows, dtype=bool)
     for column in columns:
-        if not filled.all():
-            filled |= _is_filled(column)
+        if filled.any():
+            filled[~filled] = _is_filled(column.filter(~filled))
+        else:
+            filled = _is_filled(column)
+        if filled.all():
+            break
     return filled
 
 
@@ -250,6 +255,8 @@ def _lengths(grid: pa.Table) -> np.ndarray:
 
 
 def _is_filled(column: pa.ChunkedArray) -> Mask:
+    if not is_text_type(column.type):
+        return to_numpy(column.is_valid())
     blank = pc.or_(pc.equal(pc.binary_length(column), 0), pc.utf8_is_space(column))
     return ~to_numpy(blank.fill_null(True))
 
