@@ -6,6 +6,7 @@ import sys
 from functools import partial
 
 import duckdb
+import fastexcel
 import pandas as pd
 import torch
 
@@ -47,6 +48,10 @@ def reading(models, case):
     yield "(`pandas.read_csv`)", partial(pd.read_csv, case.folder / "loans.csv")
     yield "`read_table`, Parquet", partial(syllog.read_table, case.folder / "loans.parquet")
     yield "`read_table`, xlsx", partial(syllog.read_table, case.workbook)
+    yield (
+        "(one load of the xlsx by fastexcel)",
+        lambda: fastexcel.read_excel(case.workbook).load_sheet(0).to_arrow(),
+    )
 
 
 def learning(models, case):

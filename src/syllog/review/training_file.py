@@ -54,8 +54,10 @@ def read_dataset(
     sample = None if whole or any(reading.values()) else sample_of(path, options.seed)
     frame = sample
     if frame is None:
-        cells = files.read_cells(path, () if start is None else columns_for(start), **reading)
-        if start is not None:
+        if start is None:
+            cells = files.read_for_frame(path, (), **reading)
+        else:
+            cells = files.read_cells(path, columns_for(start), **reading)
             reading = follow_file(start, cells, given).conventions.options
         needed = options.target, options.event, options.weight, options.time, options.exposure
         frame = cells.to_frame(ignored=options.ignore, needed=(*needed, options.environment))
