@@ -21,7 +21,7 @@ from syllog.rules.logic.gates import Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
 from syllog.rules.logic.strata import Stratum, defined_heads, rules_in, strata_for
 from syllog.rules.lower.terms import Graph, Term
-from syllog.rules.run.inputs import Evidence, Feed, truth_domain, warn_once
+from syllog.rules.run.inputs import Cases, Evidence, Feed, truth_domain, warn_once
 from syllog.rules.run.one_row import RowInference, cell_reader, truth_reader
 from syllog.rules.run.program import Program
 from syllog.rules.statements import Implication, leaves_of
@@ -138,23 +138,34 @@ class Evaluator:
             yield rows, [next(graded) if x is None else Bounds(*[slots[x]] * 2) for x in self.slots]
 
     def chunks(
-        self, table: Table, spare_floats: int = 0, warn_unknown: bool = True
+        self,
+        table: Table,
+        spare_floats: int = 0,
+        warn_unknown: bool = True,
+        cases: Cases | None = None,
     ) -> Iterator[tuple[slice, list[Any], list[Bounds]]]:
         """For each run of rows, the program's slots and the bounds of the graded formulas.
 
-        `spare_floats` is what the caller needs for each row of a chunk.
+        `spare_floats` is what the caller needs for each row of a chunk. With `cases`, every row
+        meets every case, and each result is shaped as `cases.shape` says, or broadcasts to that.
+        So a step that reads no column of the cases still runs only once for each row.
         """
-        feeds = [Feed(table, self._domains[name]) for name in self._program.inputs]
+        cases = cases or Cases()
+        fixed = {x: cases.read(self._domains[x]) for x in self._program.inputs if x in cases}
+        feeds = {x: Feed(table, self._domains[x]) for x in self._program.inputs if x not in fixed}
         evidence = {name: Evidence(table, name, self._domains.get(name)) for name in self.evidence}
         fitting = CHUNK_BYTES // (self._row_bytes + 8 * spare_floats + 1)
-        size = min(CHUNK_ROWS, max(fitting, 256))
+        size = cases.rows_at_once(min(CHUNK_ROWS, max(fitting, 256)))
         for start in range(0, table.n_rows, size):
             rows = slice(start, min(start + size, table.n_rows))
-            slots = self._program.run(feed.read(rows) for feed in feeds)
-            yield rows, slots, self._graded_bounds(slots, evidence, rows)
+            slots = self._program.run(
+                fixed[name] if name in fixed else cases.across(feeds[name].read(rows))
+                for name in self._program.inputs
+            )
+            yield rows, slots, self._graded_bounds(slots, evidence, rows, cases)
             slots.clear()  # Frees this chunk's arrays, whose memory the next then finds in cache.
         given = [source for name, source in evidence.items() if warn_unknown or name in table]
-        sources: list[Feed | Evidence] = [*feeds, *given]
+        sources: list[Feed | Evidence] = [*feeds.values(), *given]
         unread = [
             f"{name!r} is a head, so its column is not read; rename the column, and add a rule "
             "from it to the head"
@@ -164,16 +175,27 @@ class Evaluator:
         warn_once([*(surprise for source in sources for surprise in source.surprises()), *unread])
 
     def _graded_bounds(
-        self, slots: list[Any], evidence: Mapping[str, Evidence], rows: slice
+        self, slots: list[Any], evidence: Mapping[str, Evidence], rows: slice, cases: Cases
     ) -> list[Bounds]:
-        inputs: dict[Leaf, Bounds] = {Predicate(n): e.read(rows) for n, e in evidence.items()}
+        if not self._graded:
+            return []
+        shape = cases.shape(rows)
+
+        def flat(truth: NDArray[Any]) -> NDArray[Any]:
+            return (truth if truth.shape == shape else np.broadcast_to(truth, shape)).ravel()
+
+        inputs: dict[Leaf, Bounds] = {
+            Predicate(name): Bounds(*(flat(cases.across(end)) for end in source.read(rows)))
+            for name, source in evidence.items()
+        }
         for leaf, slot in self._leaf_slots.items():
-            truth = slots[slot].astype(np.float64)
+            truth = flat(slots[slot].astype(np.float64))
             inputs[leaf] = Bounds(truth, truth)
         if not inputs:  # Stated facts take the number of rows from an input.
-            inputs[Predicate("\0")] = Bounds(*np.zeros((2, rows.stop - rows.start)))
+            inputs[Predicate("\0")] = Bounds(*np.zeros((2, *shape)).reshape(2, -1))
         known = infer(self._strata, inputs, np)
-        return [formula_bounds(formula, known, np) for formula in self._graded]
+        found = (formula_bounds(formula, known, np) for formula in self._graded)
+        return [Bounds(lower.reshape(shape), upper.reshape(shape)) for lower, upper in found]
 
     def _add_if_crisp(self, stratum: Stratum) -> bool:
         head, rules = next(iter(stratum.rules.items()))

@@ -15,6 +15,7 @@ from syllog.tables import Categories, Column, Table, Value, conform
 
 # By chance, even a small table may hold this many rows of rare categories, which is no surprise.
 _CHANCE_ROWS = 10
+_MANY_CASES = 256  # With more cases than this, a chunk has fewer rows than cases.
 
 
 class Feed:
@@ -95,6 +96,41 @@ class Feed:
         if self._watch_missing:
             self._missing += int(np.count_nonzero(positions == MISSING))
         return positions
+
+
+class Cases:
+    """Values of some columns, each row of which is tried in every row of another table.
+
+    The rows and the cases lie along two axes. NumPy is quick only along the last axis, so that is
+    the cases' if they are many, and else the rows'. Without a table, there is only the rows' axis.
+    """
+
+    def __init__(self, table: Table | None = None) -> None:
+        self._table = table
+        self._count = 1 if table is None else table.n_rows
+        self.axis = int(self._count > _MANY_CASES)
+
+    def __contains__(self, name: str) -> bool:
+        return self._table is not None and name in self._table
+
+    def read(self, domain: Domain) -> NDArray[Any]:
+        """The positions of one column of the cases, along their axis."""
+        assert self._table is not None
+        return np.expand_dims(Feed(self._table, domain).read(slice(None)), 1 - self.axis)
+
+    def across(self, values: NDArray[Any]) -> NDArray[Any]:
+        """A value for each row, along the rows' axis."""
+        return values[:, None] if self.axis else values
+
+    def shape(self, rows: slice) -> tuple[int, ...]:
+        n_rows = rows.stop - rows.start
+        if self._table is None:
+            return (n_rows,)
+        return (n_rows, self._count) if self.axis else (self._count, n_rows)
+
+    def rows_at_once(self, usual: int) -> int:
+        """Few steps read the cases, so a chunk with them may have a few times the usual cells."""
+        return max(min(usual, 4 * usual // self._count), 1)
 
 
 class Evidence:

@@ -16,7 +16,9 @@ from syllog.errors import SyllogError
 from syllog.rules.formula import Formula, leaf_name
 from syllog.rules.links import Floats
 from syllog.rules.literals import label_key
+from syllog.rules.logic.gates import Bounds
 from syllog.rules.run.evaluator import Evaluator
+from syllog.rules.run.inputs import Cases
 from syllog.rules.statements import Header, leaves_of
 from syllog.tables import Table, as_table
 
@@ -83,6 +85,18 @@ class Scorer:
                 _store(values.T, result[rows])
         return predictions, result
 
+    def extremes(self, table: Table, cases: Table) -> Bounds:
+        """The least and the greatest `values` of each row, with each case's columns put into it."""
+        tried, n_outputs = Cases(cases), len(self._base)
+        found = np.empty((2, table.n_rows, n_outputs))
+        chunks = self._evaluator.chunks(self._table(table), 2 * n_outputs, cases=tried)
+        for rows, slots, bounds in chunks:
+            scores = self._score_chunk(tried.shape(rows), slots, bounds)
+            values = self.link.value(scores.reshape(n_outputs, -1).T).T.reshape(scores.shape)
+            _store(values.min(axis=1 + tried.axis), found[0, rows])
+            _store(values.max(axis=1 + tried.axis), found[1, rows])
+        return Bounds(*found)
+
     def truth_chunks(self, table: Table) -> Iterator[tuple[slice, Floats, list[NDArray[Any]]]]:
         """For each run of rows, the scores as (rows, outputs), and each formula's lower bound."""
         places = self._evaluator.slots
@@ -90,7 +104,7 @@ class Scorer:
         for rows, slots, bounds in self._evaluator.chunks(self._table(table), spare):
             inferred = (lower for lower, _ in bounds)
             truths = [next(inferred) if at is None else slots[at] for at in places]
-            yield rows, self._score_chunk(rows, slots, bounds).T, truths
+            yield rows, self._score_chunk((rows.stop - rows.start,), slots, bounds).T, truths
 
     def _score_chunks(self, X: Any) -> tuple[int, Iterator[tuple[slice, Floats]]]:
         """The number of rows, and their scores in chunks shaped (outputs, rows)."""
@@ -98,7 +112,9 @@ class Scorer:
             return 1, iter([(slice(1), self._score_row(*row))])
         table = self._table(X)
         chunks = self._evaluator.chunks(table, spare_floats=2 * len(self._base))
-        return table.n_rows, ((rows, self._score_chunk(rows, *rest)) for rows, *rest in chunks)
+        return table.n_rows, (
+            (rows, self._score_chunk((rows.stop - rows.start,), *rest)) for rows, *rest in chunks
+        )
 
     def _table(self, X: Any) -> Table:
         """The rows as a table, once it is clear that no predicate is misspelled.
@@ -128,11 +144,12 @@ class Scorer:
         self._add_graded(scores, slots, iter(lowers))
         return np.array(scores)[:, None]
 
-    def _score_chunk(self, rows: slice, slots: list[Any], bounds: list[Any]) -> Floats:
-        scores = np.empty((len(self._base), rows.stop - rows.start))
-        scores.T[:] = self._base
+    def _score_chunk(self, shape: tuple[int, ...], slots: list[Any], bounds: list[Any]) -> Floats:
+        scores = np.empty((len(self._base), *shape))
+        for own, base in zip(scores, self._base, strict=True):
+            own.fill(base)
         for members, tables in self._groups:
-            byte = np.zeros(scores.shape[1], np.uint8)
+            byte = np.zeros(np.broadcast(*(slots[slot] for slot in members)).shape, np.uint8)
             for slot in members:
                 byte += byte
                 byte += slots[slot].view(np.uint8)
