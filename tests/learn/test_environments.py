@@ -94,6 +94,46 @@ def test_a_cause_whose_partner_is_commoner_in_one_place_is_cleared():
     assert "a" not in unstable({"a": a, "b": b, "c": c, "d": d}, y, site)
 
 
+CONCEPTS = {
+    "xor": (2, lambda B: B[:, 0] ^ B[:, 1]),
+    "parity": (3, lambda B: B[:, :3].sum(1) % 2 == 1),
+    "and": (3, lambda B: B[:, :3].all(1)),
+    "exactly two": (4, lambda B: B[:, :4].sum(1) == 2),
+}
+
+
+def partners(seed, concept, agreements):
+    """Causes that act only together, each commoner in one site, then idle columns and an echo."""
+    rng = np.random.default_rng(seed)
+    site = rng.integers(2, size=1000)
+    X = rng.random((1000, 7)) < rng.uniform(0.2, 0.8, (2, 7))[site]
+    y = CONCEPTS[concept][1](X) ^ (rng.random(1000) < 0.1)
+    return np.column_stack([X, y == (rng.random(1000) < np.take(agreements, site))]), y, site
+
+
+@pytest.mark.parametrize("concept", CONCEPTS)
+def test_causes_that_act_only_together_stay_and_the_echo_goes(concept):
+    causes = {f"x{at}" for at in range(CONCEPTS[concept][0])}
+    for seed in range(6):
+        found = unstable(*partners(seed, concept, (0.9, 0.3)))
+        assert "x7" in found
+        assert causes.isdisjoint(found)
+
+
+def test_the_causes_do_not_hide_an_echo_that_is_only_somewhat_weaker():
+    assert all("x7" in unstable(*partners(seed, "xor", (0.9, 0.65))) for seed in range(6))
+
+
+def test_a_partner_is_found_among_many_idle_numbers():
+    rng = np.random.default_rng(0)
+    site = rng.integers(2, size=2000)
+    X = rng.standard_normal((2000, 40))
+    X[:, -1] += np.where(site, 0.7, -0.7)
+    y = (X[:, 0] > 0) ^ (X[:, -1] > 0) ^ (rng.random(2000) < 0.1)
+    assert "x0" in unstable(X[:, :-1], y, site)
+    assert not unstable(X, y, site)
+
+
 def test_a_factor_that_is_the_same_everywhere_holds_though_the_base_rate_differs():
     rng = np.random.default_rng(0)
     site, young = rng.integers(2, size=(2, 4000))

@@ -5,17 +5,20 @@ acts alike in each, and an echo need not. So each column is fitted to the outcom
 for all environments, and a score test asks whether the environments want different ones. Each has
 an intercept of its own, because a different base rate is no fault of any column.
 
-A cause can also look unstable, where its link with another cause differs between environments.
-Such a column is cleared if the difference goes away once other columns are allowed for.
+A cause can also look unstable, where its link with another cause differs between environments, or
+where the partners that it acts with are commoner in one of them. Such a column is cleared if the
+difference goes away once other columns are allowed for.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc, chdtri, expit
 
+from syllog.learn.prepare.partners import PartnerSearch, Tests
 from syllog.tables import Categories, Numbers, Table
 
 Floats = NDArray[np.float64]
@@ -35,6 +38,9 @@ _LEAST_DIFFERENCE = 0.02
 # Other columns explain a difference if no more of it is left beside them than this share, or than
 # chance leaves in all but this share of tables.
 _LEFT_WHEN_EXPLAINED = 0.03
+# Partners are held to a test that an echo fails by far, so it can allow a cause more: this share of
+# the difference, or what chance leaves in all but this share of tables.
+_LEFT_BY_PARTNERS, _UNLUCKY_CAUSES = 0.2, 0.005
 # A column with more of its variance between environments than this stands in for them, and an
 # effect that changes with it is one that changes with the environment.
 _STANDS_FOR_ENVIRONMENT = 0.6
@@ -42,6 +48,7 @@ _STANDS_FOR_ENVIRONMENT = 0.6
 _ROWS_PER_TERM = 30
 _MOST_CATEGORIES = 8
 _MOST_COVARIATES = 12
+_CUTS = 15
 _NEWTON_STEPS = 6
 
 
@@ -132,8 +139,11 @@ class _Outcome:
     def __init__(self, rows: _Rows, y: Floats, link: Link, level: float) -> None:
         self.rows, self.y, self.link, self.level = rows, y, link, level
 
-    def unstable(self, terms: dict[str, Floats]) -> list[str]:
-        """The columns whose effect differs, for no reason that the other columns give."""
+    def unstable(self, terms: dict[str, Floats], splits: Callable[[str], Tests]) -> list[str]:
+        """The columns whose effect differs, for no reason that the other columns give.
+
+        `splits` gives the yes/no tests by which a column may be another's partner.
+        """
         empty = self._fit()
         tests = {name: empty.test(term) for name, term in terms.items()}
         suspects = self._suspects(terms, tests)
@@ -144,19 +154,27 @@ class _Outcome:
         stable = [terms[name] for name in strongest if name not in suspects][:most]
         effects = self._fit(*stable).effects[:, None]
 
+        usable = [name for name in terms if not self._stands_for_environment(terms[name])]
+        partners = PartnerSearch(
+            {name: splits(name) for name in usable}, self.y, self.rows.weight, self.rows.of_row
+        )
+
         def covariates(name: str) -> Iterator[tuple[list[Floats], list[Floats]]]:
             """Sets of other columns, each with the terms for acting jointly with this one."""
             yield stable, []
             for other in [other for other in strongest if other != name][:_MOST_COVARIATES]:
                 yield [effects, terms[other]], []
-                if not self._stands_for_environment(terms[other]):
+                if other in usable:
                     yield [effects, terms[other]], [_products(terms[name], terms[other])]
 
-        return [
-            name
-            for name, found in suspects.items()
-            if not any(self._explains(*given, terms[name], found) for given in covariates(name))
-        ]
+        def is_cleared(name: str) -> bool:
+            term, alone = terms[name], suspects[name]
+            return any(self._explains(*given, term, alone) for given in covariates(name)) or any(
+                self._partners_explain([effects, cells], joint, term, alone)
+                for cells, joint in partners.proposals(name)
+            )
+
+        return [name for name in suspects if not is_cleared(name)]
 
     def _suspects(self, terms: dict[str, Floats], unfitted: dict[str, _Test]) -> dict[str, _Test]:
         """The columns whose effect, taken alone, differs clearly and by enough to matter."""
@@ -195,8 +213,29 @@ class _Outcome:
         by_chance = chdtri(max(left.differing_degrees, 1), _LEFT_WHEN_EXPLAINED)
         if left.differing > max(by_chance, _LEFT_WHEN_EXPLAINED * alone.excess):
             return False
-        # The effect may lie wholly in the joint terms, as that of either side of an XOR does.
-        effect = self._fit(*others).test(np.hstack([term, *joint]))
+        return self._has_effect(others, [term, *joint])
+
+    def _partners_explain(
+        self, others: list[Floats], joint: Floats, term: Floats, alone: _Test
+    ) -> bool:
+        """Whether the column acts alike everywhere within the cells that its partners make.
+
+        Cells that foretell the outcome well would hide an echo's difference too. But that then
+        shows in how the echo follows what they foretell, so the two differences are added up.
+        """
+        foretold = _standardised(_Model(self.rows, self.y, "identity", others).effects)
+        link = _Model(self.rows, foretold, "identity", [term]).test(term)
+        degrees = max(link.differing_degrees + alone.differing_degrees, 1)
+        allowed = max(chdtri(degrees, _UNLUCKY_CAUSES), _LEFT_BY_PARTNERS * alone.excess)
+        return (
+            link.differing <= allowed
+            and link.differing + self._fit(*others, joint, term).test(term).differing <= allowed
+            and self._has_effect(others, [term, joint])
+        )
+
+    def _has_effect(self, others: list[Floats], own: list[Floats]) -> bool:
+        """The effect may lie wholly in joint terms, as that of either side of an XOR does."""
+        effect = self._fit(*others).test(np.hstack(own))
         return bool(effect.shared > chdtri(max(effect.shared_degrees, 1), self.level))
 
     def _stands_for_environment(self, term: Floats) -> bool:
@@ -270,17 +309,19 @@ def unstable_columns(
     size = len(order) // len(rows.codes)
     terms = {name: _term(table[name].take(order), size) for name in names}
     terms = {name: term for name, term in terms.items() if term.shape[1]}
+    splits = cache(lambda name: _splits(table[name].take(order)))
     targets = _targets(outcome[order], classify)
     level = _FALSE_ALARMS / max(1, len(terms) * len(targets))
     reasons: dict[str, str] = {}
     for y in targets:
         tests = _Outcome(rows, y, "logit" if classify else "identity", level)
-        unstable = tests.unstable(terms)
+        unstable = tests.unstable(terms, splits)
         if unstable and not classify and outcome.min() >= 0:
             # Amounts and rates may be multiplied by their causes. An effect that is the same
             # factor everywhere holds too, though it adds more where the base is higher.
             amounts = outcome[order] / outcome.max()
-            by_factor = _Outcome(rows, amounts / amounts.mean(), "log", level).unstable(terms)
+            factors = _Outcome(rows, amounts / amounts.mean(), "log", level)
+            by_factor = factors.unstable(terms, splits)
             unstable = [name for name in unstable if name in by_factor]
         for name in unstable:
             reasons.setdefault(name, _reason(*tests.contrast(terms[name]), labels))
@@ -330,6 +371,17 @@ def _term(data: Numbers | Categories, rows_per_environment: int) -> Floats:
         parts += [np.maximum(values - knot, 0) * finite for knot in knots]
     term = np.column_stack(parts).astype(np.float64)
     return term[:, np.ptp(term, axis=0) > 0]
+
+
+def _splits(data: Numbers | Categories) -> Tests:
+    """Yes/no tests (rows, k) of a column: for a gap, the commoner categories, or even cuts."""
+    if isinstance(data, Categories):
+        return _term(data, _MOST_CATEGORIES * _ROWS_PER_TERM).astype(bool)
+    present = data.values[~data.missing()]
+    shares = np.arange(1, _CUTS + 1) / (_CUTS + 1)
+    cuts = np.unique(np.quantile(present, shares, method="lower"))
+    tests = np.column_stack([data.missing(), data.values[:, None] > cuts])
+    return tests[:, tests.any(0)]
 
 
 def _products(first: Floats, second: Floats) -> Floats:
