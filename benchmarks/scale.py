@@ -94,7 +94,10 @@ def quality(model, n_columns, diffuse):
 def fit_in_memory(learner, n_rows, diffuse):
     if learner == "LightGBM":
         from lightgbm import LGBMClassifier
-    model = RuleClassifier() if learner == "syllog" else LGBMClassifier(verbose=-1)
+
+        model = LGBMClassifier(verbose=-1)
+    else:
+        model = RuleClassifier(ramps=learner == "syllog")
     X, y = planted(0, n_rows, diffuse=diffuse)
     X = np.ascontiguousarray(X)
     model.fit(X[:2000], y[:2000])
@@ -136,7 +139,8 @@ def report(title, job, *arguments):
 def run(options, n_rows, n_columns, folder):
     size, diffuse = f"{n_rows:,} x {n_columns}", options.diffuse
     if options.job == "memory":
-        for learner in ("syllog", "LightGBM"):
+        # Without ramps, the smooth effects fill the model to its limit of 30 rules.
+        for learner in ("syllog", *(["syllog, ramps=False"] if diffuse else []), "LightGBM"):
             report(f"{size} {learner}", fit_in_memory, learner, n_rows, diffuse)
     elif options.job == "csv":
         X, y = planted(0, n_rows, n_columns)

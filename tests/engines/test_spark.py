@@ -9,8 +9,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.scale import TRUTH, as_arrow, planted
-from syllog import RuleClassifier, RuleSet, SyllogError
+from syllog import RuleClassifier, RuleRegressor, RuleSet, SyllogError, SyllogWarning
 from syllog.export import to_spark, to_sql
+from syllog.learn.large import population
 from tests.export.cases import CASES, with_missing
 from tests.export.readers import assert_read_alike
 
@@ -108,16 +109,74 @@ def test_a_fit_matches_the_fit_in_memory(spark, tmp_path):
     assert ours > without_shop
 
 
-def test_a_model_of_many_thresholds_can_be_planned(spark, tmp_path):
-    """With its constraint propagation on, Spark's planner never finishes such a fit's queries."""
+@pytest.mark.parametrize("ramps", [False, True])
+def test_a_model_of_many_thresholds_is_planned_without_a_setting(
+    spark, tmp_path, monkeypatch, ramps
+):
+    """With a WHERE above so many thresholds, Spark's planner never finishes."""
     X, y = planted(0, 105_000, diffuse=True)
-    frame = frame_of(spark, as_arrow(X, y), tmp_path)
-    rules = RuleClassifier(ramps=False).fit(frame, "y").rules_
-    assert rules.n_conditions > 30
-    assert spark.conf.get("spark.sql.constraintPropagation.enabled") == "true"
+    frame, settings = frame_of(spark, as_arrow(X, y), tmp_path), spark.conf.getAll
+    monkeypatch.setattr(type(spark.conf), "set", lambda *given: pytest.fail(f"set {given}"))
+    monkeypatch.setattr(population, "MOST_GROUPS", 70_000)
+    rules = RuleClassifier(ramps=ramps).fit(frame, "y").rules_
+    assert rules.n_conditions > (15 if ramps else 30)
+    assert rules.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.005)
+    assert spark.conf.getAll == settings
+
+
+def test_intervals_are_seconds_or_are_left_out(spark):
+    frame = spark.sql(
+        "SELECT CAST(MAKE_DT_INTERVAL(0, id % 100) AS INTERVAL HOUR) AS wait, "
+        "MAKE_YM_INTERVAL(id % 7) AS age, MAKE_INTERVAL(0, 1) AS period, "
+        "PARSE_JSON('1') AS other, id % 100 >= 50 AS late FROM RANGE(500)"
+    )
+    with pytest.warns(SyllogWarning, match="left out 'age', 'period', 'other'"):
+        rules = RuleClassifier().fit(frame, "late").rules_
+    local = frame.select("wait", "late").toArrow().to_pandas()
+    assert rules == RuleClassifier().fit(local[["wait"]], local["late"]).rules_
+    assert rules.columns_used == ("wait",)
+    with pytest.raises(SyllogError, match="'age' is not numbers"):
+        RuleRegressor().fit(frame, "age")
+
+
+@pytest.mark.parametrize(
+    ("model", "names", "message"),
+    [
+        (RuleRegressor(), {"y": "amount"}, "'amount' holds the text 'n/a'"),
+        (RuleRegressor(), {"y": "id", "sample_weight": "amount"}, "'amount' holds the text 'n/a'"),
+        (RuleRegressor(), {"y": "id", "exposure": "amount"}, "'amount' holds the text 'n/a'"),
+        (RuleRegressor(), {"y": "day"}, "'day' holds dates"),
+        (RuleClassifier(), {"y": "answer"}, "written like NA.* in 20 row"),
+    ],
+)
+def test_a_column_that_must_hold_numbers_or_classes_is_refused_by_name(
+    spark, model, names, message
+):
+    frame = spark.sql(
+        "SELECT id, IF(id = 7, 'n/a', STRING(id)) AS amount, DATE '2024-01-31' AS day, "
+        "ARRAY('yes', 'no', 'n/a')[id % 3] AS answer FROM RANGE(60)"
+    )
+    with pytest.raises(SyllogError, match=message):
+        model.fit(frame, **names)
+
+
+def test_a_frame_that_cannot_be_computed_is_reported_in_one_line(spark):
+    frame = spark.sql("SELECT id, DOUBLE(IF(id = 7, 'n/a', '1')) AS y FROM RANGE(60)")
+    with pytest.raises(SyllogError, match=r"^Spark failed on the table: .*'n/a'.*$"):
+        RuleRegressor().fit(frame, "y")
 
 
 def test_a_frame_s_duration_counts_in_seconds(spark):
     frame = spark.sql("SELECT * FROM VALUES (INTERVAL '1 0:0:0.5' DAY TO SECOND), (NULL) AS t(x)")
     rules = RuleSet.parse("+1 to y if x > 86400.25\n+2 to y if x > 86401")
     assert [row[-1] for row in to_spark(rules, frame).collect()] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [("INTERVAL '25' HOUR", 3), ("INTERVAL '86400.5' SECOND", 1), ("86400.5D", 1), ("true", 0)],
+)
+def test_the_query_reads_a_duration_in_seconds(spark, cell, expected):
+    spark.sql(f"SELECT * FROM VALUES ({cell}), (NULL) AS t(x)").createOrReplaceTempView("data")
+    rules = RuleSet.parse("+1 to y if x > 86400.25\n+2 to y if x > 86401")
+    assert [row[-1] for row in spark.sql(to_sql(rules, "data", "spark")).collect()] == [expected, 0]

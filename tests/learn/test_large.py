@@ -170,6 +170,37 @@ def test_drawn_groups_stand_for_all(monkeypatch):
     assert 0.01 < np.sqrt(np.mean((logits(rules, X) - best) ** 2)) < 0.15
 
 
+def test_rows_that_would_not_pool_are_drawn_first_and_stand_for_all(monkeypatch):
+    monkeypatch.setattr(population, "MOST_GROUPS", 8000)
+    thinned, counts = population.Population.thinned, []
+
+    def counted(self, shares):
+        rows = thinned(self, shares)
+        counts.append(rows.query("SELECT COUNT(*) FROM {rows}")[0][0].as_py())
+        return rows
+
+    monkeypatch.setattr(population.Population, "thinned", counted)
+    rng = np.random.default_rng(5)
+    X = rng.random((N, 2))
+    y = rng.random(N) < expit(3 * X[:, 0] - 2 * X[:, 1] - 4)
+    start = RuleSet.parse("".join(f"+1 to true as x{at} goes from 0 to 1\n" for at in range(2)))
+    rules = RuleClassifier(2, start_from=start).fit(X, y).rules_
+    assert counts == [pytest.approx(8000, 0.3)]
+    best = LogisticRegression(C=1e4).fit(X, y).decision_function(X)
+    assert np.sqrt(np.mean((logits(rules, X) - best) ** 2)) < 0.1
+
+
+def test_a_relation_s_intervals_are_seconds_as_in_its_data_frame():
+    with duckdb.connect() as database:
+        rows = database.sql(
+            "SELECT TO_MONTHS((range % 30)::INT) + TO_HOURS(5) AS wait, range % 30 > 13 AS late "
+            "FROM range(600)"
+        )
+        rules, frame = RuleClassifier().fit(rows, "late").rules_, rows.df()
+    assert rules == RuleClassifier().fit(frame[["wait"]], frame["late"]).rules_
+    assert rules.columns_used == ("wait",)
+
+
 @pytest.mark.parametrize(
     ("change", "names", "message"),
     [
@@ -177,6 +208,8 @@ def test_drawn_groups_stand_for_all(monkeypatch):
         ({}, (np.zeros(N), None), "columns by their names"),
         ({"y": lambda t: t["y"].mask(t.index == 7)}, ("y", None), "missing.* in 1 row"),
         ({"w": lambda t: 1 - 2 * (t.index == 7)}, ("y", "w"), "negative.* in 1 row"),
+        ({"y": lambda t: t["y"].mask(t.index < 7, "n/a")}, ("y", None), "like NA.* in 7 row"),
+        ({"w": lambda t: np.where(t.index == 7, "n/a", "1")}, ("y", "w"), "'w' holds .*'n/a'"),
         ({"w": 0}, ("y", "w"), "no rows"),
         ({"y": "same"}, ("y", None), "one class only"),
         ({"y": np.linspace(0, 1, N)}, ("y", None), "continuous"),

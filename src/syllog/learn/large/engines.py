@@ -6,8 +6,8 @@ Queries see the columns as c0, c1, ..., so that no name of the user's reaches on
 import os
 import re
 import uuid
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -40,45 +40,86 @@ _BATCH_CELLS = 2**20
 _PRIME = 2**31 - 1
 _HASH = {"duckdb": "HASH(HASH({})) % {}", "spark": "PMOD(XXHASH64({}), {})"}
 _ROW = {"duckdb": "ROW_NUMBER() OVER () - 1", "spark": "MONOTONICALLY_INCREASING_ID()"}
+# Spark's form has no WHERE. To plan one, Spark lists all that it knows about the columns beneath,
+# and that list doubles with each threshold.
 _EXPLODE = {
-    "duckdb": "UNNEST(RANGE({count})) AS {place}, UNNEST([{items}]) AS {item}",
-    "spark": "POSEXPLODE(ARRAY({items})) AS ({place}, {item})",
+    "duckdb": "(SELECT * FROM (SELECT {kept}, UNNEST(RANGE({count})) AS {place}, "
+    "UNNEST([{items}]) AS {item} FROM {source}) AS unnested WHERE {item} IS NOT NULL)",
+    "spark": "(SELECT {kept}, INLINE(FILTER(TRANSFORM(ARRAY({items}), (held, at) -> "
+    "STRUCT(at, held)), pair -> pair.held IS NOT NULL)) AS ({place}, {item}) FROM {source})",
 }
+_SECONDS = {
+    "duckdb": "EPOCH_US({}) / 1e6",
+    "spark": "CAST(CAST(CAST({} AS INTERVAL DAY TO SECOND) AS DECIMAL(20, 6)) AS DOUBLE)",
+}
+_UNREAD = "NULL"
 _PICK = {"duckdb": "[{items}][{place} + 1]", "spark": "ARRAY({items})[{place}]"}
 
 
 class Engine(Sql):
-    """`execute` gets a function from the table's name to a query, and returns the result."""
+    """`execute` gets a function from the table's name to a query, and returns the result.
+
+    `conversions` has a template of SQL for each column that queries should not see as it is stored.
+    """
 
     def __init__(
-        self, dialect: str, names: Sequence[str], execute: Callable[[Callable[[str], str]], Any]
+        self,
+        dialect: str,
+        names: Sequence[str],
+        execute: Callable[[Callable[[str], str]], Any],
+        conversions: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(dialect)
         self.names = tuple(names)
         self.named = True
         self._places = {name: at for at, name in enumerate(names)}
-        self._execute = execute
+        self._execute, self._conversions = execute, conversions or {}
 
     def name(self, name: str) -> str:
         return f"c{self._places[name]}"
 
     def run(self, query: str) -> pa.Table:
         """The result of a query that reads from `DATA`."""
-        columns = ", ".join(map(self.name, self._places))
+        stored = ", ".join(map(self.name, self._places))
+        seen = ", ".join(
+            f"{self._conversions.get(name, '{}').format(self.name(name))} AS {self.name(name)}"
+            for name in self._places
+        )
         rest = f", {query.removeprefix('WITH')}" if query.startswith("WITH") else f" {query}"
         return self._execute(
-            lambda table: f"WITH {DATA} AS (SELECT * FROM {table} t({columns})){rest}"
+            lambda table: f"WITH {DATA} AS (SELECT {seen} FROM {table} t({stored})){rest}"
         )
+
+    def example(self, name: str) -> Data:
+        """One of the column's values, or none if all are missing. Of texts, it is one that does
+        not spell a number, if there is such a text."""
+        if self._conversions.get(name) == _UNREAD:
+            raise SyllogError(
+                f"{name!r} is not numbers, dates, booleans or text; cast it to one of these"
+            )
+        cell = self.name(name)
+        present = f"SELECT {cell} FROM {DATA} WHERE {cell} IS NOT NULL"
+        found = self.run(f"{present} LIMIT 1").column(0)
+        if is_text_type(found.type):
+            words = self.run(f"{present} AND TRY_CAST({cell} AS DOUBLE) IS NULL LIMIT 1").column(0)
+            found = words if len(words) else found
+        return self.read(name, found)
+
+    def numbered(self) -> str:
+        """For a FROM: the rows of `DATA`, each with a number of its own as `place`."""
+        return f"(SELECT *, {_ROW[self.dialect]} AS place FROM {DATA}) AS numbered"
 
     def uniform(self, keys: str) -> str:
         """A number between 0 and 1 that depends only on the keys."""
         return f"(({_HASH[self.dialect].format(keys, _PRIME)}) + 1e0) / {_PRIME + 1}e0"
 
-    def explode(self, items: Sequence[str], place: str, item: str) -> str:
-        """For a SELECT: a row for each of the items, with its place among them."""
-        return _EXPLODE[self.dialect].format(
-            count=len(items), items=", ".join(items), place=place, item=item
-        )
+    def explode(self, source: str, kept: str, items: Sequence[str], place: str, item: str) -> str:
+        """For a FROM: a row for each of a source row's items that is not NULL.
+
+        It has the columns `kept`, the `item`, and its `place` among the items.
+        """
+        names = {"source": source, "kept": kept, "place": place, "item": item}
+        return _EXPLODE[self.dialect].format(count=len(items), items=", ".join(items), **names)
 
     def pick(self, numbers: Sequence[float], place: str) -> str:
         """The number at `place`, counted from 0."""
@@ -101,10 +142,8 @@ class Engine(Sql):
 
     def draw(self, share: str, seed: int, columns: str | None = None) -> pa.Table:
         columns = columns or ", ".join(map(self.name, self.names))
-        return self.run(
-            f"SELECT {columns} FROM (SELECT *, {_ROW[self.dialect]} AS place FROM {DATA}) AS "
-            f"numbered WHERE {self.uniform(f'place, {seed}')} < {share}"
-        )
+        chance = self.uniform(f"place, {seed}")
+        return self.run(f"SELECT {columns} FROM {self.numbered()} WHERE {chance} < {share}")
 
 
 class InMemory(Engine):
@@ -169,27 +208,50 @@ def open_engine(X: Any, n_jobs: int | None = None) -> Iterator[Engine]:
     with ExitStack() as stack:
         try:
             if is_instance(X, "pyspark.sql", "DataFrame"):
-                # Spark's planner doubles its inferred constraints for each threshold in a query.
-                settings, key = X.sparkSession.conf, "spark.sql.constraintPropagation.enabled"
-                from pyspark.errors import PySparkException
-
-                with suppress(PySparkException):  # Serverless platforms forbid the setting.
-                    before = settings.get(key)
-                    settings.set(key, "false")
-                    stack.callback(settings.set, key, before)
-                X.createOrReplaceTempView(view)
-                stack.callback(X.sparkSession.catalog.dropTempView, view)
-                yield Engine("spark", X.columns, lambda q: X.sparkSession.sql(q(view)).toArrow())
+                yield stack.enter_context(_on_spark(X, view))
             elif isinstance(X, Table):
                 yield InMemory(X, stack.enter_context(_connect(n_jobs)))
             else:
                 is_path = isinstance(X, str | os.PathLike)
                 rows = stack.enter_context(open_parquet(X, n_jobs)) if is_path else X
                 stack.callback(rows.query, view, f"DROP VIEW {view}")
-                yield Engine("duckdb", rows.columns, lambda q: pa.table(rows.query(view, q(view))))
+                kinds = zip(rows.columns, map(str, rows.types), strict=True)
+                durations = {name: _SECONDS["duckdb"] for name, kind in kinds if kind == "INTERVAL"}
+                yield Engine(
+                    "duckdb", rows.columns, lambda q: pa.table(rows.query(view, q(view))), durations
+                )
         except (duckdb.Error, pa.ArrowException) as error:
-            reason = str(error).splitlines()[0]
-            raise SyllogError(f"DuckDB failed on the table: {reason}") from error
+            raise _failure("DuckDB", error) from error
+
+
+@contextmanager
+def _on_spark(frame: Any, view: str) -> Iterator[Engine]:
+    """No setting of the session is touched, because serverless platforms forbid that."""
+    from pyspark.errors import PySparkException
+    from pyspark.sql import types
+
+    plain = (types.NumericType, types.BooleanType, types.StringType, types.DateType)
+    # Spark cannot hand over some other types, such as months, even where no rule could use them.
+    conversions = {
+        field.name: _SECONDS["spark"]
+        if isinstance(field.dataType, types.DayTimeIntervalType)
+        else _UNREAD
+        for field in frame.schema
+        if not isinstance(field.dataType, (*plain, types.TimestampType, types.TimestampNTZType))
+    }
+    session = frame.sparkSession
+    frame.createOrReplaceTempView(view)
+    try:
+        yield Engine("spark", frame.columns, lambda q: session.sql(q(view)).toArrow(), conversions)
+    except (PySparkException, pa.ArrowException) as error:
+        raise _failure("Spark", error) from error
+    finally:
+        session.catalog.dropTempView(view)
+
+
+def _failure(engine: str, error: Exception) -> SyllogError:
+    reason = str(error).strip().partition("\n")[0]
+    return SyllogError(f"{engine} failed on the table: {reason}")
 
 
 @contextmanager
@@ -197,6 +259,9 @@ def _connect(n_jobs: int | None) -> Iterator[Any]:
     with TemporaryDirectory() as folder:
         config: dict[str, Any] = {"memory_limit": DUCKDB_MEMORY, "temp_directory": folder}
         config |= {"autoinstall_known_extensions": False, "enable_external_file_cache": False}
+        # What a query has freed goes back to the system, for the search and the refit to use.
+        config |= {"allocator_flush_threshold": "4MB"}
+        config |= {"allocator_bulk_deallocation_flush_threshold": "4MB"}
         config |= {"threads": int(n_jobs)} if n_jobs and n_jobs > 0 else {}
         with duckdb.connect(config=config) as database:
             yield database

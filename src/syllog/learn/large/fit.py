@@ -1,5 +1,6 @@
 """Learning from a large table: search on a sample, then refine and refit on all the rows."""
 
+import gc
 import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -156,6 +157,7 @@ def _learn(
         sample = replace(sample, y=without_strays(sample.y))
     drawn, drawn_settings = _for_search(sample, population, rates, settings)
     path = learn_rules(drawn, drawn_settings)
+    gc.collect()  # The search's caches refer to each other, and the queries need their memory.
     rules = path.rules
     kept = _kept(rules, settings.start_from)
 
@@ -180,13 +182,14 @@ def _learn(
     shift = (objective.constant(targets, weight) - objective.constant(targets, searched)).round(9)
     with quietly():  # the search gave them
         truth = rules.activations(sample.table).T.astype(np.float32, order="C")
-        rules = refitted(rules, PooledRows(truth, sample.y, weight))
+        rows = PooledRows(truth, sample.y, weight)
+        rules = refitted(rules, rows)
         rules = refine(rules, objective, kept, sample, tamed, least)
         shares, columns = population.summarise(rules)
         coverage = dict(zip(rules.conditions, shares, strict=True))
         wide = {x for x, share in coverage.items() if share and share >= least}
         rules = _only(rules, kept | wide)
-        rules = refitted(rules, population.pooled(rules, objective, rates))
+        rules = refitted(rules, population.pooled(rules, objective, rates, rows.count_loners()))
     weighed = {rule.condition for rule in rules.score_rules if any(w for _, w in rule.weights)}
     statements = [
         replace(x, coverage=round_weight(coverage[x.condition]))

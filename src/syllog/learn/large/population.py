@@ -15,7 +15,7 @@ from syllog.learn.large.engines import DATA, Engine
 from syllog.learn.objectives.protocol import Objective
 from syllog.learn.objectives.tails import MOST_STRAYS, warn_of_strays, without_strays
 from syllog.learn.prepare.binning import as_categories
-from syllog.learn.prepare.examples import ClassWeight, check_examples
+from syllog.learn.prepare.examples import ClassWeight, as_numbers, check_examples, written_gaps
 from syllog.learn.prepare.exposure import refuse_exposures, warn_of_unexposed
 from syllog.rules import DAY, Floats, Graph, RuleSet, Term, truth_terms, with_steps
 from syllog.tables import Categories, Column, Value, describe, round_range, round_spread
@@ -35,6 +35,13 @@ class PooledRows:
     truth: NDArray[np.float32]
     y: NDArray[Any]
     weight: Floats
+
+    def count_loners(self) -> int:
+        """How many of the pools have a pattern of rules that no other has."""
+        # Random multipliers give different patterns different sums, without a sorted copy of all.
+        multipliers = np.random.default_rng(0).random(len(self.truth))
+        sums = sum(map(np.multiply, self.truth, multipliers), np.zeros(len(self.y)))
+        return int((np.unique(sums, return_counts=True)[1] == 1).sum())
 
 
 class Population:
@@ -58,8 +65,14 @@ class Population:
         zeros, and the few rows that hold nearly all the evidence.
         """
         self.engine, self._target, self._column = engine, target, columns[0]
+        if classify:
+            engine.example(self._column)  # It refuses a type that the engine cannot hand over.
+        else:
+            self._refuse_other_than_numbers(self._column, target)
+        if columns[1] is not None:
+            self._refuse_other_than_numbers(columns[1], columns[1])
         self._given = "1e0" if columns[1] is None else engine.cell(columns[1], "number")
-        self._y = engine.cell(self._column, "number")
+        self._y, self._source = engine.cell(self._column, "number"), DATA
         if exposure is not None:
             self._expose(*exposure)
         strata = self._strata(classify)
@@ -73,6 +86,8 @@ class Population:
             self.counts = np.array([zeros, self.counts[0] - zeros])
         if classify:
             labels = engine.read(self._column, strata["label"])
+            if isinstance(labels, Categories):
+                self._refuse_gaps(self.counts[written_gaps(labels)].sum(), "(written like NA)")
             # With one row for each class, the usual checks also turn class weights into factors.
             found = check_examples(
                 {"place": np.arange(len(labels)) + 0.5},
@@ -97,7 +112,21 @@ class Population:
         """The place in `counts` and `factors` of each of these targets."""
         return y if self.classes else (y != 0) * (len(self.counts) - 1)
 
+    def _refuse_other_than_numbers(self, column: str, name: str) -> None:
+        """Give the message of a fit in memory, before a cast in a query can fail."""
+        example = self.engine.example(column)
+        if isinstance(example, Categories) or example.is_date:
+            as_numbers(example, name)
+
+    def _refuse_gaps(self, count: int, how: str) -> None:
+        if count:
+            raise SyllogError(
+                f"the target {self._target!r} is missing {how} in {count:,} row(s); "
+                "fill those rows in or remove them"
+            )
+
     def _expose(self, column: str, name: str) -> None:
+        self._refuse_other_than_numbers(column, name)
         exposure, top = self.engine.cell(column, "number"), self.engine.number(np.inf)
         found = self.engine.run(
             f"SELECT COUNT(*) - COUNT(CASE WHEN e >= 0 AND e < {top} THEN 1 END) AS wrong, "
@@ -130,20 +159,37 @@ class Population:
             other._y = f"GREATEST(LEAST({self._y}, {high}), {low})"
         return other
 
+    def thinned(self, shares: Floats) -> "Population":
+        """These shares of each class's rows, drawn at random. They weigh more to make up for it."""
+        if (shares >= 1).all():
+            return self
+        shares, other = np.minimum(shares, 1), copy(self)
+        is_drawn = f"{self.engine.uniform('place')} < {self.by_class(shares)}"
+        other._source = f"(SELECT * FROM {self.engine.numbered()} WHERE {is_drawn}) AS drawn"
+        other._w = f"{self._given} * {self.by_class(self.factors / shares)}"
+        return other
+
     def query(self, text: str, terms: Sequence[Term] = ()) -> pa.Table:
         """Run `text`, where {rows} has the table's columns, y, w, and the terms as t0, t1, ..."""
         steps, texts = self.engine.spell(terms) if terms else ([], [])
         steps += [{f"t{at}": text for at, text in enumerate(texts)}] * bool(terms)
-        rows = f"(SELECT *, {self._y} AS y, {self._w} AS w FROM {DATA} WHERE {self._w} > 0) AS kept"
-        clause, last = with_steps(rows, steps)
+        rows = f"SELECT *, {self._y} AS y, {self._w} AS w FROM {self._source} WHERE {self._w} > 0"
+        clause, last = with_steps(f"({rows}) AS kept", steps)
         return self.engine.run(clause + text.replace("{rows}", last))
 
-    def pooled(self, rules: RuleSet, objective: Objective, rates: Floats) -> PooledRows:
+    def pooled(
+        self, rules: RuleSet, objective: Objective, rates: Floats, loners: int = 0
+    ) -> PooledRows:
         """The rows, pooled by the rules that hold on them.
 
         Where there are too many pools, small ones are drawn at random and weigh more. That is
         priority sampling, which leaves the expected value of every sum as it was. `rates` favours
         the rare classes.
+
+        The engine holds every pool before it draws any, and with ramps nearly each row is a pool.
+        So rows are drawn first where they would make too many. `loners` foretells that: in a sample
+        drawn at these `rates`, it is the number of rows that are alone in their pool, and so about
+        the number of pools that as many rows again would add (Good and Turing's estimate).
         """
         truths = _truths(rules)
         crisp = [at for at, (_, is_crisp) in enumerate(truths) if is_crisp]
@@ -151,17 +197,19 @@ class Population:
         graded = [at for at in range(len(truths)) if at not in crisp]
         bit = "CASE WHEN t{} THEN CAST({} AS BIGINT) ELSE 0 END"
         keys = [" + ".join(bit.format(x, 1 << at) for at, x in enumerate(word)) for word in words]
-        keys += [f"t{at}" for at in graded]
+        keys += [f"CAST(t{at} AS FLOAT)" for at in graded]  # as `truth` will hold them
         keys.append("0" if objective.pools_targets else "y")
         names = ", ".join(f"k{at}" for at in range(len(keys)))
         keyed = ", ".join(f"{key} AS k{at}" for at, key in enumerate(keys))
         most = (
             2 * min(max(self.counts.sum() // 8, FEWEST_GROUPS), MOST_GROUPS) // max(len(rates), 2)
         )
-        found = self.query(
+        shares = np.minimum(rates * max(most / loners, 1), 1) if loners else np.ones(len(rates))
+        stands_for = self.by_class(rates / shares)
+        found = self.thinned(shares).query(
             f"SELECT *, size / ({self.engine.uniform(names)}) AS priority FROM (SELECT {names}, "
             f"SUM(w) AS weight, SUM(w * y) / SUM(w) AS mean, COUNT(*) * MAX(rate) AS size FROM "
-            f"(SELECT {keyed}, y, w, {self.by_class(rates)} AS rate FROM {{rows}}) AS keyed "
+            f"(SELECT {keyed}, y, w, {stands_for} AS rate FROM {{rows}}) AS keyed "
             f"GROUP BY {names}) AS grouped ORDER BY priority DESC, {names} LIMIT {most + 1}",
             [term for term, _ in truths],
         )
@@ -227,11 +275,7 @@ class Population:
                 f"sample_weight is missing, negative or infinite in {n - weighed:,} row(s); "
                 "a weight is 0 or more"
             )
-        if labelled < n:
-            raise SyllogError(
-                f"the target {self._target!r} is missing (NaN or empty) or infinite "
-                f"in {n - labelled:,} row(s); fill those rows in or remove them"
-            )
+        self._refuse_gaps(n - labelled, "(NaN or empty) or infinite")
         return strata
 
     def _facts(self, column: Column) -> list[str]:

@@ -182,13 +182,12 @@ def _buckets(
     noise = engine.number(objective.noise(rules, sample, LEAST_NOISE))
     expected = [f"t{at}" for at in places]
     change = objective.change_sql(expected, [f"(way * m{at})" for at in places], noise)
+    exploded = engine.explode("{rows}", ", ".join(["y", "w", *expected]), items, "cut", "x")
     found = population.query(
         f"SELECT cut, bucket, MIN(x) AS low, MAX(x) AS high, SUM(w) AS weight, SUM(w * ({change})) "
         f"AS loss FROM (SELECT *, CASE WHEN x > point THEN -1 ELSE 1 END AS way, "
         f"CEIL(GREATEST(LEAST((x - point) / step, {BUCKETS}), -{BUCKETS})) AS bucket FROM "
-        f"(SELECT *, {', '.join(known)} FROM (SELECT y, w, {', '.join(expected)}, "
-        f"{engine.explode(items, 'cut', 'x')} FROM {{rows}}) AS exploded WHERE x IS NOT NULL) "
-        f"AS known) AS near "
+        f"(SELECT *, {', '.join(known)} FROM {exploded} AS exploded) AS known) AS near "
         f"GROUP BY cut, bucket ORDER BY cut, bucket",
         [*outputs, *near, *cells],
     )

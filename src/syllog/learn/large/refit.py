@@ -46,5 +46,7 @@ def refit(
             if before - loss < CONVERGED:
                 break
             before = loss
-        statements = Finisher(outputs, candidates, given, start).statements(draft.model)
+        model = draft.model
+        del draft  # It holds a copy of the pools' truth, and the finisher makes another.
+        statements = Finisher(outputs, candidates, given, start).statements(model)
     return RuleSet(statements, start.header(statements))

@@ -137,7 +137,15 @@ class Binned:
 
     @cached_property
     def fractions_by_row(self) -> NDArray[np.float32]:
+        """Only ramps read these, so without knots there are none."""
+        if not self.last_knots.any():
+            return np.empty((self.n_rows, 0), dtype=np.float32)
         return np.ascontiguousarray(self.fractions.T)
+
+    def release(self) -> None:
+        """Free the copies by row. They are made again when they are next needed."""
+        for name in ("bins_by_row", "fractions_by_row"):
+            self.__dict__.pop(name, None)
 
     def take(self, sources: NDArray[np.intp]) -> "Binned":
         """Other rows, whose cells come from these. `sources` is (columns, rows)."""

@@ -134,7 +134,7 @@ def check_examples(
         weight = weight * (exposed > 0)
     if classify:
         outcome = _as_labels(outcome, target)
-        _refuse_missing(_written_gaps(outcome) & (weight > 0), target, "written like NA")
+        _refuse_missing(written_gaps(outcome) & (weight > 0), target, "written like NA")
         weight = weight * _class_weights(class_weight, outcome, weight)
     if not weight.any():
         raise SyllogError("every weight is zero; give some rows a weight above zero")
@@ -304,7 +304,7 @@ def _refuse_missing(missing: NDArray[np.bool_], target: str, how: str = "NaN or 
         )
 
 
-def _written_gaps(labels: Categories) -> NDArray[np.bool_]:
+def written_gaps(labels: Categories) -> NDArray[np.bool_]:
     """The rows whose label is a text such as NA, where the other labels are yes and no."""
     texts = {label: str(label).strip().casefold() for label in labels.used_levels()}
     gaps = {label for label, text in texts.items() if re.match(MARKER, text)}

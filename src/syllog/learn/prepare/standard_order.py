@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.tables import Categories, Numbers
+from syllog.tables import Categories, Numbers, Table
 
 if TYPE_CHECKING:
     from syllog.learn.prepare.examples import Examples
@@ -29,7 +29,11 @@ def in_standard_order(examples: "Examples") -> "Examples":
     if groups is not None:
         _, first, codes = np.unique(groups[rows], return_index=True, return_inverse=True)
         groups = first.argsort().argsort()[codes]
-    table, y, weight = examples.table.take(rows), examples.y[rows], examples.weight[rows]
+    given, y, weight = examples.table, examples.y[rows], examples.weight[rows]
+    # Binning reads each column once, so the sorted numbers are not worth a second copy of them.
+    table = Table(
+        given.names, len(rows), lambda at: given[given.names[at]].take(rows), given.named, False
+    )
     return replace(examples, table=table, names=names, y=y, weight=weight, groups=groups)
 
 
