@@ -56,8 +56,9 @@ def test_each_figure_is_that_of_a_direct_count():
 def test_the_command_measures_the_saved_rules_on_held_out_rows(table, capsys):
     words = "alerts claims.csv --target verdict --budget 0.1 -o a.rules --report a.html"
     assert main(words.split()) == 0
-    printed = capsys.readouterr().out
+    printed, told = capsys.readouterr()
     rules = RuleSet.load("a.rules")
+    assert f"saved {len(rules.implications)} rules to a.rules" in told
     assert RuleSet.parse(printed).implications == rules.implications
     assert "The other 600 were held out" in printed
     assert len(re.findall(r"^# A\d .*% to \d+%", printed, re.MULTILINE)) == len(rules.implications)

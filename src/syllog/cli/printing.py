@@ -15,7 +15,9 @@ def tell(note: object) -> None:
 
 def show_rules(rules: Any, saved_to: Path | None) -> None:
     if saved_to:
-        tell(f"saved {len(rules)} rule{'s' * (len(rules) != 1)} to {saved_to}")
+        # A model of alerts also has the score rule that raises its class, which is no alert.
+        count = len(syllog.rules.alerts_of(rules) or rules)
+        tell(f"saved {count} rule{'s' * (count != 1)} to {saved_to}")
     lines = str(rules).split("\n")
     if saved_to or sys.stdout.isatty():  # Then this copy is for a reader, and shares are for jobs.
         lines = [line for line in lines if not line.startswith(syllog.rules.SHARE_LINES)]
