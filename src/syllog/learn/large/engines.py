@@ -36,7 +36,7 @@ from syllog.tables import (
 DATA = "syllog_data"
 DUCKDB_MEMORY = "1GB"  # More spills to a temporary folder.
 
-_BATCH_CELLS = 2**20
+_BATCH_CELLS = 2**18  # Arrow reads many batches ahead, and holds them all.
 _PRIME = 2**31 - 1
 _HASH = {"duckdb": "HASH(HASH({})) % {}", "spark": "PMOD(XXHASH64({}), {})"}
 _ROW = {"duckdb": "ROW_NUMBER() OVER () - 1", "spark": "MONOTONICALLY_INCREASING_ID()"}
