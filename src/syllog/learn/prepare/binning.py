@@ -47,7 +47,6 @@ class NumberBins:
         low, high = outer_knots(self.values, self.is_date)
         return np.array([low, *self.knots, high])
 
-    @cached_property
     def along(self) -> NDArray[np.float32]:
         """For each rank, how far its value lies from the knot below it to the one above.
 
@@ -132,7 +131,7 @@ class Binned:
         fractions = np.ones(self.bins.shape, dtype=np.float32)
         for row, ranks, column in zip(fractions, self.ranks, self.columns, strict=True):
             if isinstance(column, NumberBins) and len(column.knots):
-                column.along.take(ranks, out=row)
+                column.along().take(ranks, out=row)
         return fractions
 
     @cached_property
