@@ -136,7 +136,7 @@ def test_a_large_table_is_counted_whole_and_refitted_in_part(monkeypatch, rows, 
 
 def test_groups_and_drift_match_pandas(rows, sample):
     X, y = rows
-    for group in column_figures.group_rows(sample, sample.table["kind"]):
+    for group in column_figures.group_rows(sample, "kind"):
         own = X.kind == group["label"]
         caught = RULES.predict(X[own & (y == LABEL)]) == LABEL
         assert group["outcome"].value == pytest.approx((y[own] == LABEL).mean())

@@ -1,19 +1,21 @@
 """The two ways to fit an estimator so that it can be judged. Each leaves the rules in `rules_`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
 from syllog import review
-from syllog.errors import SyllogError, quietly
+from syllog.errors import Notice, SyllogError, quietly, warn, warnings_to
 from syllog.explain import with_columns
 from syllog.progress import progress
 from syllog.review.dataset import Dataset
 from syllog.review.figures.sample import Sample
-from syllog.review.held_out_rows import deal, holds_counts, split
+from syllog.review.held_out_rows import deal, holds_counts, likely_timed, split
 from syllog.review.holdout import FEWEST_TO_SPLIT, assess, find_leaks, learned_from, strata_of
 from syllog.review.sizes import size_lines
 from syllog.review.thresholds import Aim
@@ -22,6 +24,13 @@ from syllog.rules import RuleSet
 from syllog.tables import as_column, as_table
 
 RELEARNINGS = 5  # Each costs half a fit, and five tell a steady rule from a chance one.
+# Where the training rows hold two parts of this size, rules seldom come of chance and each fit
+# takes seconds. Two parts that share no row then stand in for the five halves.
+PART_ROWS = 50_000
+# A part is less than a half only if it keeps this many entities, and this many rows that are not
+# of the commonest outcome. Otherwise a sound rule would be lost for want of evidence.
+PART_CASES = 5_000
+MOST_PARTS = 10
 
 
 class FullFit:
@@ -58,10 +67,11 @@ class HeldOutFit:
                 f"a report or a list of alerts holds rows out; give {FEWEST_TO_SPLIT} or more"
             )
         self._model, self._seed = model, seed
-        self._fit(dataset)
-        if (timed := dataset.timed_by(model.rules_)) is not dataset:
-            with quietly():  # The first fit has given the warnings.
-                self._fit(timed)
+        if not self._fit_on_earlier_rows(dataset):
+            self._fit(dataset)
+            if (timed := dataset.timed_by(model.rules_)) is not dataset:
+                with quietly():  # The first fit has given the warnings.
+                    self._fit(timed)
         if aim:
             model.rules_, note = aim.on_refits(model.rules_, assess(model, self._train, seed))
             self.notes.append(f"The threshold was chosen within the training rows. {note}")
@@ -70,6 +80,27 @@ class HeldOutFit:
         """Which rows were used and how, and each column that all but settles the target."""
         fits = [(self._model, self._train, self._test)] if self._is_held_out else []
         return [*self.notes, *self.leaks, *size_lines(self._model, fits)]
+
+    def _fit_on_earlier_rows(self, dataset: Dataset) -> bool:
+        """Whether a fit that holds out the latest rows was tried, and its rules read that time.
+
+        Such rules must be judged on later rows. Starting so saves the fit that would find that out.
+        """
+        classify = is_classifier(self._model)
+        if (timed := likely_timed(dataset, strata_of(dataset, classify), classify)) is None:
+            return False
+        held: list[Sequence[Notice]] = []
+        try:
+            with warnings_to(held.append):
+                self._fit(timed)
+        except SyllogError:  # The earlier rows may lack a class. The usual way tells if it matters.
+            return False
+        read = dataset.timed_by(self._model.rules_).time
+        if read is None or timed.time is None or read.name != timed.time.name:
+            return False
+        for notices in held:
+            warn(*notices)
+        return True
 
     def _fit(self, dataset: Dataset) -> None:
         """Part the rows, and fit on one part."""
@@ -112,26 +143,66 @@ class HeldOutFit:
         self, frame: Any, group: str | None, compare: Any, horizon: float | None = None
     ) -> dict[str, Any]:
         """The report's figures. `frame` has all rows, with any columns kept from the learner."""
-        test, rows, relearned = self._test, as_table(frame).take(self._held), [*self._relearn()]
+        test, rows = self._test, as_table(frame).take(self._held)
         time = None if test.time is None else str(test.time.name)
         if time is not None and time not in rows:
             rows = with_columns(rows, {time: as_column(test.time, time)})
         sample = review.sample_for(
             self._model.rules_, rows, test.outcome, test.weight, test.groups, horizon
         )
-        return review.report_figures(
-            sample, self._is_held_out, group, compare, relearned, self.notes, self.leaks, time
-        )
+        with ThreadPoolExecutor(2) as pool:
+            relearned, how = self._relearn(pool)
+            notes = [*self.notes, f"The relearned rules come from {how}."]
+            return review.report_figures(
+                sample, self._is_held_out, group, compare, relearned, notes, self.leaks, time
+            )
 
-    def _relearn(self) -> Iterator[RuleSet]:
-        rng = np.random.default_rng(self._seed)
+    def _relearn(self, pool: ThreadPoolExecutor) -> tuple[Iterator[RuleSet], str]:
+        """Rules learned afresh on parts of the training rows, and words for those parts.
+
+        Much of a fit runs on one core. So unless the estimator's threads were limited, the fits on
+        a large table start at once, beside each other and the report's other figures.
+        """
+
+        def learn(part: Dataset) -> RuleSet:
+            with quietly():
+                return part.fit(clone(self._model)).rules_
+
         strata = strata_of(self._train, is_classifier(self._model))
-        with quietly(), progress("Relearning on halves of the rows", RELEARNINGS) as report:
-            for done in range(RELEARNINGS):
-                halves = deal(self._train, strata, 2, rng)
-                half = halves.test[0] > 0
-                has_events = self._train.event is None or (strata[half] >= 0).any()
+        if len(strata) < 2 * PART_ROWS:
+            halves = map(learn, self._parts(strata, 2, RELEARNINGS, 1))
+            return _with_progress(halves, RELEARNINGS), "random halves of the training rows"
+        count = _count_parts(self._train, strata)
+        parts = self._parts(strata, count, 1, 2)
+        is_free = getattr(self._model, "n_jobs", 1) in (None, -1)
+        how = f"two separate parts of the training rows, each of about 1/{count} of them"
+        return _with_progress(pool.map(learn, parts) if is_free else map(learn, parts), 2), how
+
+    def _parts(
+        self, strata: NDArray[Any], count: int, n_deals: int, per_deal: int
+    ) -> Iterator[Dataset]:
+        """Deal the training rows into `count` parts `n_deals` times, and give a few of each."""
+        rng = np.random.default_rng(self._seed)
+        for _ in range(n_deals):
+            parts = deal(self._train, strata, count, rng)
+            for side in parts.test[:per_deal]:
+                has_events = self._train.event is None or (strata[side > 0] >= 0).any()
                 # A few entities may all be of one class.
-                if has_events and len(np.unique(strata[half])) > 1:
-                    yield halves.part(halves.test[0]).fit(clone(self._model)).rules_
-                report(done + 1)
+                if has_events and len(np.unique(strata[side > 0])) > 1:
+                    yield parts.part(side)
+
+
+def _count_parts(dataset: Dataset, strata: NDArray[Any]) -> int:
+    """Into how many parts a large dataset can be dealt, so that each still has ample evidence."""
+    outcomes = strata if dataset.event is None else strata >= 0
+    cases = len(outcomes) - np.unique(outcomes, return_counts=True)[1].max()
+    if (entities := dataset.entity_codes()) is not None:
+        cases = min(cases, entities.max() + 1)
+    return max(min(round(len(strata) / PART_ROWS), int(cases) // PART_CASES, MOST_PARTS), 2)
+
+
+def _with_progress(relearned: Iterator[RuleSet], count: int) -> Iterator[RuleSet]:
+    with progress("Relearning on parts of the rows", count) as report:
+        for done, rules in enumerate(relearned, 1):
+            yield rules
+            report(done)

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.explain import ColumnTests, value_at
+from syllog.explain import ColumnTests, header_of, value_at
 from syllog.review.figures.labels import plain
 from syllog.review.figures.sample import FEWEST_ROWS, Entities, n_holders
-from syllog.rules import DAY, Predicate, Ramp, shortest_between, value_key, values_of
+from syllog.rules import DAY, Predicate, Ramp, RuleSet, shortest_between, value_key, values_of
 from syllog.tables import Categories, Column, Data, Numbers, Value, conform, count_holders
 
 MAX_NAMED = 20  # categories in one label or table, beyond which nobody reads them
@@ -29,19 +29,18 @@ class Band(NamedTuple):
 
 
 def bands_of_values(
-    data: Data, parts: int, entities: Entities = None
+    data: Data, parts: int, entities: Entities = None, special: Sequence[float] = ()
 ) -> tuple[list[str], Callable[[Any], Codes]]:
     """Labels, the last for missing values, and what sorts any such column into those bands.
 
-    They are the commonest values, or `parts` about equal runs of numbers.
+    They are the commonest values, or `parts` about equal runs of numbers. Each `special` code is
+    then a band of its own, since it is no amount.
     """
-    if isinstance(data, Numbers) and len(np.unique(data.values[~data.missing()])) > FEW_NUMBERS:
-        edges = round_quantiles(data, parts, entities)
-        cuts = Numbers(edges, data.is_date)
-        labels = [", ".join(_span(cuts, 2 * at, 2 * at + 1)) for at in range(len(edges) + 1)]
-        return [*labels, plain(None)], lambda x: np.where(
-            x.missing(), len(labels), edges.searchsorted(x.values)
-        )
+    if isinstance(data, Numbers):
+        is_amount = ~data.missing() & ~np.isin(data.values, special)
+        amounts = Numbers(np.where(is_amount, data.values, np.nan), data.is_date)
+        if len(np.unique(data.values[is_amount])) > FEW_NUMBERS:
+            return _bands_of_amounts(amounts, parts, entities, special)
     as_levels: Callable[[Data], Any] = partial(conform, column=Column("", "category"))
     coded = as_levels(data)
     counts = count_holders(coded.codes, len(coded.levels), entities)
@@ -50,6 +49,30 @@ def bands_of_values(
         common.sort()
     named = [coded.levels[at] for at in common if counts[at] >= FEWEST_ROWS]
     return [*map(plain, named), OTHERS, plain(None)], lambda x: places_among(as_levels(x), named)
+
+
+def special_codes(rules: RuleSet, name: str) -> tuple[float, ...]:
+    """The values that the model takes for codes in this column, which it need not read."""
+    if name in rules.domains:
+        return rules.domains[name].column.special
+    return dict(header_of(rules).special).get(name, ())
+
+
+def _bands_of_amounts(
+    amounts: Numbers, parts: int, entities: Entities, special: Sequence[float]
+) -> tuple[list[str], Callable[[Any], Codes]]:
+    edges, codes = round_quantiles(amounts, parts, entities), Numbers(np.array(special, float))
+    cuts = Numbers(edges, amounts.is_date)
+    labels = [", ".join(_span(cuts, 2 * at, 2 * at + 1)) for at in range(len(edges) + 1)]
+    labels += [f"special code {plain(value_at(codes, at))}" for at in range(len(codes))]
+
+    def assign(data: Numbers) -> Codes:
+        band = edges.searchsorted(data.values)
+        for at, code in enumerate(special, len(edges) + 1):
+            band[data.values == code] = at
+        return np.where(data.missing(), len(labels), band)
+
+    return [*labels, plain(None)], assign
 
 
 def bands_of_rules(reads: ColumnTests, name: str, entities: Entities = None) -> list[Band]:

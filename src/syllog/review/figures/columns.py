@@ -1,6 +1,6 @@
 """The report's figures on columns: effects, results by group, and drift."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, quietly
 from syllog.explain import ColumnTests, with_columns
-from syllog.review.figures.bands import bands_of_rules, bands_of_values
+from syllog.review.figures.bands import bands_of_rules, bands_of_values, special_codes
 from syllog.review.figures.effects import printed_order
 from syllog.review.figures.sample import FEWEST_ROWS, Entities, Sample, n_holders
 from syllog.rules import Floats
@@ -58,8 +58,9 @@ def _score(sample: Sample, table: Table) -> Floats:
         return sample.contrast(sample.rules.scores(table))
 
 
-def group_rows(sample: Sample, groups: Data) -> Iterator[dict[str, Any]]:
-    labels, assign = bands_of_values(groups, 5, sample.entities)
+def group_rows(sample: Sample, name: str) -> Iterator[dict[str, Any]]:
+    groups = sample.table[name]
+    labels, assign = bands_of_values(groups, 5, sample.entities, special_codes(sample.rules, name))
     return band_rows(sample, labels, assign(groups))
 
 
@@ -104,7 +105,10 @@ def drift(sample: Sample, other: Table) -> dict[str, Any]:
         else:
             pair = rules.predict(table), predicted
     columns = [
-        _shift(name, ours.data(name), theirs.data(name), sample.entities) for name in ours.tests
+        _shift(
+            name, ours.data(name), theirs.data(name), sample.entities, special_codes(rules, name)
+        )
+        for name in ours.tests
     ]
     firing = np.c_[sample.fired.mean(axis=0), fired][printed_order(rules)]
     before, after = (as_column(x, "prediction") for x in pair)
@@ -127,9 +131,11 @@ def stability_index(counts: NDArray[Any]) -> float:
     return float((after - before) @ np.log(after / before))
 
 
-def _shift(name: str, ours: Data, theirs: Data, entities: Entities = None) -> dict[str, Any]:
+def _shift(
+    name: str, ours: Data, theirs: Data, entities: Entities = None, special: Sequence[float] = ()
+) -> dict[str, Any]:
     theirs = conform(theirs, describe(name, ours, private=False))
-    labels, assign = bands_of_values(ours, 10, entities)
+    labels, assign = bands_of_values(ours, 10, entities, special)
     counts = np.array([np.bincount(assign(x), minlength=len(labels)) for x in (ours, theirs)])
     shares = counts / counts.sum(axis=1, keepdims=True)
     most = np.abs(shares[1] - shares[0]).argmax()

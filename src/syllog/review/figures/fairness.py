@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from syllog.explain import ColumnTests, implications_behind
-from syllog.review.figures.bands import bands_of_values
+from syllog.review.figures.bands import bands_of_values, special_codes
 from syllog.review.figures.cutoffs import adverse_place
 from syllog.review.figures.sample import Estimate, Sample, Z, n_holders
 from syllog.rules import leaf_name, leaves
@@ -24,7 +24,8 @@ _RATES = ("approved", "wrongly_declined", "wrongly_approved")
 
 def fairness_figures(sample: Sample, group: str) -> dict[str, Any]:
     """The rules that read the column, its stand-ins and, of two classes, each group's treatment."""
-    labels, assign = bands_of_values(sample.table[group], 5, sample.entities)
+    special = special_codes(sample.rules, group)
+    labels, assign = bands_of_values(sample.table[group], 5, sample.entities, special)
     group_of = assign(sample.table[group])
     found = {
         "used_by": _rules_reading(sample, group),
@@ -110,7 +111,8 @@ def _stand_ins(sample: Sample, group: str, group_of: NDArray[Any]) -> Iterator[d
     reads = ColumnTests(sample.rules, sample.table)
     n_rows = n_holders(np.ones(len(group_of)), sample.entities)
     for name in [name for name in reads.tests if name != group]:
-        band_of = bands_of_values(reads.data(name), 10, sample.entities)[1](reads.data(name))
+        data, special = reads.data(name), special_codes(sample.rules, name)
+        band_of = bands_of_values(data, 10, sample.entities, special)[1](data)
         shares = np.zeros((band_of.max() + 1, group_of.max() + 1))
         np.add.at(shares, (band_of, group_of), sample.weight / sample.weight.sum())
         shares = shares[shares.any(axis=1)][:, shares.any(axis=0)]

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from syllog.learn import moments_of
-from syllog.review.figures.bands import bands_of_values
+from syllog.review.figures.bands import bands_of_values, special_codes
 from syllog.review.figures.columns import band_rows
 from syllog.review.figures.cutoffs import gini
 from syllog.review.figures.labels import plain
@@ -23,7 +23,9 @@ def period_rows(sample: Sample, time: str) -> list[dict[str, Any]]:
     if isinstance(data, Numbers) and data.is_date and (calendar := _calendar(data)):
         labels, period = calendar
     else:
-        labels, assign = bands_of_values(data, 8, sample.entities)
+        labels, assign = bands_of_values(
+            data, 8, sample.entities, special_codes(sample.rules, time)
+        )
         period = assign(data)
         if isinstance(data, Categories) and (moments := moments_of(time, data)) is not None:
             # Periods in words, such as "Q1 2024", come commonest first, and belong in time's order.

@@ -14,6 +14,7 @@ from syllog.rules import Floats
 RESAMPLES = 100
 PRIOR = 10.0  # A refitted weight's prior deviation, in log-odds or in deviations of the target.
 TOLERANCE = 0.03  # In standard errors.
+NEWTON_STEPS = 5  # On many rows two or three are enough. A resample that needs more gets L-BFGS.
 
 
 def resampled_factors(sample: Sample) -> Floats:
@@ -57,7 +58,7 @@ class _Problem:
         signature = fired @ rng.random(len(weights))
         _, first, self._pattern = np.unique(signature, return_index=True, return_inverse=True)
         centred = fired[first] - fired.mean(axis=0)
-        self._design = np.hstack([centred, np.ones((len(first), n_outputs))])
+        self._design = np.asfortranarray(np.hstack([centred, np.ones((len(first), n_outputs))]))
         sizes = np.abs(weights).max(axis=1, initial=1e-100)
         self.directions = np.vstack([weights / sizes[:, None], np.eye(n_outputs)])
         # A quadratic loss is the same in any unit, so its target is standardised to suit the prior.
@@ -86,16 +87,32 @@ class _Problem:
         return solve_triangular(cholesky(curvature), np.eye(len(beta)))
 
     def refit(self, weight: Floats, start: Floats, whiten: Floats) -> Floats:
-        """The coefficients that fit best under these row weights, by L-BFGS from `start`."""
+        """The coefficients that fit best under these row weights, from `start`.
+
+        Along the whitened axes the curvature is about 1, so a step of Newton's is minus the slope.
+        Where that does not quickly flatten the slope, as with a rare rule, L-BFGS takes over.
+        """
         (counts, targets), objective = self._pooled(weight), self._objective
+
+        def slope_at(beta: Floats, scores: Floats) -> Floats:
+            gradient = counts * objective.derivatives(targets, scores)[0]
+            slope = ((gradient @ self._design) * self.directions.T).sum(axis=0)
+            return (beta / PRIOR**2 - slope) @ whiten
 
         def loss(step: Floats) -> tuple[float, Floats]:
             beta = start + whiten @ step
             scores = self._scores(beta)
             value = counts @ objective.loss(targets, scores)[0] + beta @ beta / (2 * PRIOR**2)
-            gradient = -counts * objective.derivatives(targets, scores)[0]
-            slope = ((gradient @ self._design) * self.directions.T).sum(axis=0)
-            return value, (slope + beta / PRIOR**2) @ whiten
+            return value, slope_at(beta, scores)
+
+        beta, before = start, np.inf
+        for _ in range(NEWTON_STEPS):
+            slope = slope_at(beta, self._scores(beta))
+            if (steepest := np.abs(slope).max()) <= self._tolerance:
+                return beta
+            if not steepest < before / 2:
+                break
+            beta, before = beta - whiten @ slope, steepest
 
         options = {"gtol": self._tolerance, "ftol": 0}
         best = minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=options)

@@ -1,6 +1,6 @@
 """The report's figures on rules: what each covers, how steady it is, and how many are needed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,7 @@ CURVE_POINTS = 31  # So that a model of 30 rules has a point for each.
 MAX_ROWS = 50_000  # For the figures that refit or rerun the rules many times.
 
 
-def rule_rows(sample: Sample, relearned: Sequence[RuleSet]) -> list[dict[str, Any]]:
+def rule_rows(sample: Sample, relearned: Iterable[RuleSet]) -> list[dict[str, Any]]:
     """Each score rule's figures, as printed. Of many classes, they are of the one it moves most."""
     few, rules = sample.drawn(MAX_ROWS), sample.rules
     factors, found = resampled_factors(few), _found_again(few, relearned)
@@ -95,7 +95,7 @@ def _most_moved(sample: Sample, at: int) -> int:
     return int(np.lexsort((np.abs(weights), moves, weights != 0))[-1])
 
 
-def _found_again(sample: Sample, relearned: Sequence[RuleSet]) -> Floats:
+def _found_again(sample: Sample, relearned: Iterable[RuleSet]) -> Floats:
     """For each rule, how many of the other rule sets have one like it."""
 
     def standard(fired: Floats) -> Floats:

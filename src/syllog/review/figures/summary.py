@@ -2,9 +2,10 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import tee
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ def report_figures(
     held_out: bool = False,
     group: str | None = None,
     compare: Any = None,
-    relearned: Sequence[RuleSet] = (),
+    relearned: Iterable[RuleSet] = (),
     notes: Sequence[str] = (),
     leaks: Sequence[str] | None = None,
     time: str | None = None,
@@ -63,9 +64,10 @@ def report_figures(
     if len(sample.truth) < FEWEST_ROWS:
         raise SyllogError(f"a report on so few rows would show them; give {FEWEST_ROWS} or more")
     as_recorded, classes = _covers_as_recorded(sample), _classes(sample)
+    relearned, counted = tee(relearned)
     return {
         # These two come first, so that a mistake in what they are given shows at once.
-        "groups": [] if group is None else [*columns.group_rows(sample, sample.table[group])],
+        "groups": [] if group is None else [*columns.group_rows(sample, group)],
         "drift": None if compare is None else columns.drift(sample, as_table(compare)),
         "group": group,
         "fairness": None if group is None else fairness_figures(sample, group),
@@ -91,10 +93,8 @@ def report_figures(
         "scorecard": scorecard_figures(sample),
         "size_curve": rule_figures.size_curve(sample),
         "base": sample.contrast(sample.rules.weights[0])[0] if sample.n_classes <= 2 else None,
-        "rules": rule_figures.rule_rows(sample, relearned),
         "alerts": alert_figures(sample),
         "implications": [*map(format_implication, sample.rules.implications)],
-        "n_relearned": len(relearned),
         "resamples": resampling.RESAMPLES,
         "max_rows": rule_figures.MAX_ROWS,
         "fewest": FEWEST_ROWS,
@@ -105,6 +105,9 @@ def report_figures(
         "is_graded": not all(map(sample.rules.evaluator.is_crisp, sample.rules.conditions)),
         "model_text": model_text(sample),
         "fingerprint": hashlib.sha256(str(sample.rules).encode()).hexdigest(),
+        # These come last, since the other rule sets may still be being learned.
+        "rules": rule_figures.rule_rows(sample, relearned),
+        "n_relearned": len([*counted]),
     }
 
 
