@@ -9,6 +9,7 @@ from benchmarks.induction.learners import MEDIAN_ONLY, OURS, PEERS
 
 EXPERIMENTS = (
     "uci",
+    "synthetic",
     "noise",
     "distractors",
     "recovery",
@@ -44,9 +45,12 @@ def run(name, options):
     elif name == "concepts":
         print(bench.concepts().round(1).to_string(index=False))
     elif name == "echoes":
-        table = experiments.echoes(options.data)
-        table.loc["mean"] = table.mean()
-        print(table.round(1).to_string())
+        for learner, table in bench.echoes(options.data).items():
+            table.loc["mean"] = table.mean()
+            print(f"{learner}\n{table.round(2).to_string()}\n")
+    elif name == "synthetic":
+        table = bench.synthetic()[["test", "learner", "accuracy", "error", "exact"]]
+        print(table.round(1).to_string(index=False))
     elif name == "latency":
         print(experiments.latency().round(1).to_string())
     elif name == "ablations":

@@ -10,7 +10,15 @@ import pandas as pd
 import torch
 
 from benchmarks.datasets import load_datasets
-from benchmarks.induction.learners import MEDIAN_ONLY, ONE_PASS, OURS, PEERS, zero_shot
+from benchmarks.induction.learners import (
+    CACHED,
+    MEDIAN_ONLY,
+    ONE_PASS,
+    OURS,
+    PEERS,
+    WITH_ENVIRONMENTS,
+    zero_shot,
+)
 from benchmarks.induction.tasks import (
     Setting,
     draw_task,
@@ -84,7 +92,7 @@ def conditions_in(rules):
     return sum(len(list(leaves(rule.body))) for rule in rules.implications)
 
 
-def echoes(folder):
+def echoes(estimator, folder):
     """Accuracy without echoes, with them, and with them and their environments.
 
     Each of a few splits learns from half of the rows. In the other half the echoes are random.
@@ -99,9 +107,9 @@ def echoes(folder):
             X = with_echoes(data.X.iloc[train], y[train], np.take(AGREEMENTS, site), rng)
             X_test = with_echoes(data.X.iloc[test], y[test], 1 / len(set(y)), rng)
             models = {
-                "no echoes": ZeroShotRuleClassifier().fit(X[data.X.columns], y[train]),
-                "echoes": ZeroShotRuleClassifier().fit(X, y[train]),
-                "environments": ZeroShotRuleClassifier().fit(X, y[train], environments=site),
+                "no echoes": estimator().fit(X[data.X.columns], y[train]),
+                "echoes": estimator().fit(X, y[train]),
+                "environments": estimator().fit(X, y[train], environments=site),
             }
             named = [name.startswith("echo") for name in models["environments"].unstable_]
             scores = {name: 100 * model.score(X_test, y[test]) for name, model in models.items()}
@@ -128,13 +136,13 @@ def uci_tables(folder):
 
 
 class Bench:
-    """Runs the named learners. The peers are slow, so their results are kept in `cache`."""
+    """Runs the named learners. Other libraries are slow, so `cache` keeps their results."""
 
     def __init__(self, learners, cache):
         self.learners, self.cache = learners, cache
 
     def _measure(self, name, key, measure):
-        if name not in PEERS:
+        if name not in CACHED:
             return measure()
         path = self.cache / f"{'-'.join(map(str, [name, *key]))}.json"
         if not path.exists():
@@ -177,21 +185,46 @@ class Bench:
                 rows.append({"task": task, "learner": name, **result})
         return pd.DataFrame(rows)
 
+    def echoes(self, folder):
+        return {name: echoes(model, folder) for name, model in self._chosen(WITH_ENVIRONMENTS)}
+
+    def synthetic(self):
+        """The four figures that sum up `noise`, `distractors` and `recovery`, for each learner."""
+        tests = {
+            "flipped labels": self._noisy(),
+            "worst rho": self._most_distractors()
+            .sort_values("accuracy")
+            .drop_duplicates("learner"),
+            "reversed": self._reversed(),
+            "4 clauses of 3": self._four_of_three(),
+        }
+        return pd.concat(tests, names=["test"]).reset_index("test")
+
     def noise(self):
         milder = [Setting(noise=noise) for noise in (0.0, 0.1, 0.2)]
-        return pd.concat([self._sweep(milder, 40, 40), self._sweep([NOISY], 1000, 100)])
+        return pd.concat([self._sweep(milder, 40, 40), self._noisy()])
 
     def distractors(self):
-        def row(count):
-            return [Setting(distractors=count, rho=rho) for rho in RHOS]
-
-        fewer = self._sweep(row(4) + row(8) + row(16), 30, learners=ONE_PASS)
-        return pd.concat([fewer, self._sweep(row(32), 30, 10), self._sweep([REVERSED], 100, 40)])
+        settings = [Setting(distractors=count, rho=rho) for count in (4, 8, 16) for rho in RHOS]
+        fewer = self._sweep(settings, 30, learners=ONE_PASS)
+        return pd.concat([fewer, self._most_distractors(), self._reversed()])
 
     def recovery(self):
         sizes = [(clauses, literals) for clauses in (1, 2, 4, 6) for literals in (2, 3, 4)]
         others = [Setting(*size) for size in sizes if size != (4, 3)]
-        return pd.concat([self._sweep(others, 20, 10), self._sweep([Setting(4, 3)], 200, 40)])
+        return pd.concat([self._sweep(others, 20, 10), self._four_of_three()])
+
+    def _noisy(self):
+        return self._sweep([NOISY], 1000, 100)
+
+    def _most_distractors(self):
+        return self._sweep([Setting(distractors=32, rho=rho) for rho in RHOS], 30, 10)
+
+    def _reversed(self):
+        return self._sweep([REVERSED], 100, 40)
+
+    def _four_of_three(self):
+        return self._sweep([Setting(4, 3)], 200, 40)
 
 
 def ablations(weights_folder, data_folder):

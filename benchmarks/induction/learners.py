@@ -66,3 +66,9 @@ PEERS = {
     "RIPPER": ripper,
     "decision tree": tree,
 }
+# The results of other libraries are kept between runs. Ours are always measured anew.
+CACHED = ("logistic regression", "RIPPER", "decision tree")
+WITH_ENVIRONMENTS = {
+    "default": ZeroShotRuleClassifier,
+    "RuleClassifier": partial(RuleClassifier, n_jobs=1),
+}
