@@ -77,25 +77,11 @@ def to_spark(rules: RuleSet, frame: Any) -> Any:
     from pyspark.sql.functions import expr
 
     model = lower_rules(rules)
-    durations = [name for name, kind in frame.dtypes if kind.startswith("interval day")]
-    steps, texts = _spell(model, _SparkFrame(durations), frame.columns)
+    steps, texts = _spell(model, ExportSql("spark"), frame.columns)
     outputs = dict(zip(free_names(list(model.outputs), frame.columns), texts, strict=True))
     for step in [*steps, outputs]:
         frame = frame.select("*", *(expr(text).alias(name) for name, text in step.items()))
     return frame.drop(*(name for step in steps for name in step))
-
-
-class _SparkFrame(ExportSql):
-    """Spark's spelling for a frame whose columns of `durations` are read as seconds."""
-
-    def __init__(self, durations: Sequence[str]) -> None:
-        super().__init__("spark")
-        self._durations = durations
-
-    def column(self, name: str) -> str:
-        x = super().column(name)
-        seconds = f"CAST(CAST({x} AS INTERVAL DAY TO SECOND) AS DECIMAL(20, 6))"
-        return seconds if name in self._durations else x
 
 
 def _spell(model: Lowered, sql: Sql, taken: Sequence[str]) -> tuple[list[Step], list[str]]:

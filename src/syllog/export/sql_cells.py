@@ -166,6 +166,8 @@ class ExportSql(Sql):
             is_duration = f"{_TYPES['postgres'][0].format(x=x)} = 'interval'"
             seconds = f"EXTRACT(EPOCH FROM {x}::TEXT::INTERVAL)::FLOAT8"
             return f"CASE WHEN {is_duration} THEN {seconds}{_NEW_LINE}ELSE {value} END"
+        if self.dialect == "spark" and reading == "number":
+            return _spark_number(x)
         if self.dialect != "sqlite":
             return value
         if reading == "any":
@@ -183,3 +185,20 @@ class ExportSql(Sql):
         expected = "dates such as 2024-01-31" if reading == "date" else "plain numbers"
         failure = self._fail(name, f"must hold {expected}, not", self.double)
         return _NEW_LINE.join([*lines, f"WHEN {word} NOT IN ({gaps}) THEN {failure} END"])
+
+
+def _spark_number(x: str) -> str:
+    """A column as a number, in which a duration counts in seconds.
+
+    Spark checks every branch of a CASE against the column's type, and casts no interval to a float.
+    So the column goes into a field that is named for its type, and the other field is NULL. Spark
+    settles all this while it plans the query, and no row pays for it.
+    """
+
+    def field(test: str) -> str:
+        is_it = f"TYPEOF({x}) {test} '^interval (day|hour|minute|second)'"
+        return f"NAMED_STRUCT(IF({is_it}, 'a', 'b'), {x}, IF({is_it}, 'b', 'a'), NULL).a"
+
+    seconds = f"CAST(CAST({field('RLIKE')} AS INTERVAL DAY TO SECOND) AS DECIMAL(20, 6))"
+    number = f"CAST({field('NOT RLIKE')} AS DOUBLE)"
+    return f"NANVL(COALESCE({number},{_NEW_LINE}CAST({seconds} AS DOUBLE)), NULL)"
