@@ -86,6 +86,14 @@ def test_cells_of_a_file(audit_file):
     assert audit_file(shares, "id,spo2\na,93 to 95%\nb,88%\n") == ["true", "false"]
 
 
+def test_a_file_gives_what_each_row_gives_alone(audit_file):
+    cells = np.random.default_rng(0).choice([80, 91.5, 92, 92.5, 99, "", "88 to 95"], 60).tolist()
+    rules = RuleSet.parse(WARD)
+    alone = [rules.audit({"spo2": x if " " in x or not x else float(x)}) for x in cells]
+    found = audit_file(WARD, "id,spo2\n" + "".join(f"a,{cell}\n" for cell in cells))
+    assert found == [audit.verdict("discharge") for audit in alone]
+
+
 def test_a_file_is_read_as_the_training_file_was(audit_file):
     header = Header("y", (0, 1), reading=(("missing", ("-999",)), ("text", ("unit",))))
     rules = RuleSet(RuleSet.parse(TRAINED % "" + 'unit == "a" -> near').statements, header)

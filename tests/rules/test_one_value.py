@@ -124,7 +124,7 @@ def test_the_trail_names_the_condition_that_decided_another():
     assert (audit["adult"], audit["student"]) == ((1, 1), (0, 0))
     step = audit.trail("age > 18")[0]
     assert (step.kind, step.reads) == ("column", ("age > 65",))
-    assert "from age > 65, on the same column" in audit.to_text("adult")
+    assert "because age > 65 is true" in audit.to_text("adult")
     assert str(pickle.loads(pickle.dumps(audit))) == str(audit)
 
 

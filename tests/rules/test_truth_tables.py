@@ -114,6 +114,8 @@ def test_the_rules_that_must_all_fail_are_one_entry():
     rules = RuleSet.parse("a -> h\nb -> h\n~h -> g")
     (found,) = rules.audit({"a": 0, "b": 0, "g": 0}).contradictions
     assert (found.rules, found.evidence) == (("a -> h\nb -> h", "~h -> g"), ("a", "b", "g"))
+    assert found.closed == ("h",)
+    assert str(rules.audit({"a": 0, "b": 0, "g": 0})).endswith("h has no other cause")
 
 
 def test_separate_conflicts_with_a_common_consequence_are_both_reported():
@@ -195,6 +197,29 @@ def test_a_set_too_large_to_enumerate_is_still_found(monkeypatch):
     body = " & ".join("~" * (at % 2) + f"x{at}" for at in range(20))
     ways = RuleSet.parse(f"{body} -> h").audit({}).would_settle("h", most=1)
     assert [(way.verdict, len(way.needs)) for way in ways] == [("false", 1), ("true", 20)]
+
+
+def test_an_answer_may_settle_a_verdict_backwards():
+    assert texts("h & b -> s\n~s", {}) == ["false if b"]
+    through_an_exclusion = "~c & h -> p\nq -> ~p\np -> ~q"
+    assert texts(through_an_exclusion, {"q": 1}) == ["false if not c"]
+
+
+def test_a_settled_body_inside_a_cycle():
+    assert texts("a & b -> g\ng & c -> h\nh -> g\nd -> h", {"a": 0, "b": 0}) == [
+        "true if d",
+        "false if not d",
+    ]
+
+
+def test_the_text_leaves_out_steps_that_add_nothing():
+    audit = RuleSet.parse("a -> h\nb -> h\nc -> g\ng -> k").audit({"a": 1, "b": 0, "k": 0})
+    assert [line.split("]")[1].strip() for line in str(audit).splitlines() if line[0] == " "] == [
+        "backwards by c -> g",
+        "backwards by g -> k",
+        "by a -> h",
+    ]
+    assert len(audit.to_dict()["predicates"]["h"]["trail"]) == 2
 
 
 def test_text_and_json_show_what_would_settle():

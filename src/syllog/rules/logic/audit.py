@@ -12,7 +12,12 @@ import numpy as np
 from syllog.errors import SyllogError, did_you_mean
 from syllog.rules.literals import escape
 from syllog.rules.logic import scalars
-from syllog.rules.logic.audit_text import bounds_line, contradiction_lines, predicate_lines
+from syllog.rules.logic.audit_text import (
+    bounds_line,
+    contradiction_lines,
+    predicate_lines,
+    telling_steps,
+)
 from syllog.rules.logic.backward import Reasoning
 from syllog.rules.logic.contradictions import Contradiction, find_contradictions
 from syllog.rules.logic.evidence import UNKNOWN, Interval, Stated
@@ -183,9 +188,10 @@ class Audit(Mapping[str, Interval]):
         """
         names, searched, lines = self._shown(about), self._searched(about), []
         width = min(max(map(len, names), default=0), 40)
+        steps = telling_steps(self._steps, lambda name: self.verdict(name) == "unknown")
         for name in names:
             bounds = self._bounds[name]
-            lines += predicate_lines(name, bounds, verdict(*bounds), self._steps[name], width)
+            lines += predicate_lines(name, bounds, verdict(*bounds), steps, width)
             if name in searched:
                 lines += [f"    would be {way.text}" for way in self.would_settle(name)]
         for title, part in (("Score rules", self.score_rules), ("Prediction", self.prediction)):
@@ -214,7 +220,11 @@ class Audit(Mapping[str, Interval]):
         return find_contradictions(self._knowledge, self._stated, self._bounds, self._steps)
 
     def _shown(self, about: str | None) -> list[str]:
-        return list(self) if about is None else self._behind(about)[::-1]
+        """All the names, or those behind `about` in their usual order, with itself last."""
+        if about is None:
+            return list(self)
+        behind = set(self._behind(about)) - {about}
+        return [*(name for name in self if name in behind), about]
 
     def _searched(self, about: str | None) -> list[str]:
         """The names that are shown with what would settle them."""

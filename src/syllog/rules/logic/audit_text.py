@@ -1,9 +1,9 @@
 """An audit's parts as lines for a person to read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
-from syllog.rules.literals import escape, format_number
+from syllog.rules.literals import escape, format_name, format_number
 from syllog.rules.logic.contradictions import Contradiction
 from syllog.rules.logic.evidence import UNKNOWN, Interval
 from syllog.rules.logic.trail import Step, meet
@@ -22,17 +22,35 @@ def bounds_line(bounds: Interval, text: str) -> str:
     return f"    {format_bounds(bounds):<14}  {text}"
 
 
+def telling_steps(
+    steps: Mapping[str, Sequence[Step]], is_open: Callable[[str], bool]
+) -> dict[str, list[Step]]:
+    """The steps that tell a reader something. `is_open` says whether a verdict is unknown."""
+    shown = {name: [x for x in own if _adds(x, own, is_open)] for name, own in steps.items()}
+    # A rule that ran backwards from a head gives that head's bounds back when it runs forwards.
+    reversed_rules = {x.rule for own in shown.values() for x in own if x.kind == "backward"}
+    for own in shown.values() if reversed_rules else ():
+        required = meet(step.bounds for step in own if step.kind in ("evidence", "backward"))
+        own[:] = [
+            step
+            for step in own
+            if not (step.kind == "forward" and step.rule in reversed_rules)
+            or required == UNKNOWN
+            or _tightens(step, required)
+        ]
+    return shown
+
+
 def predicate_lines(
-    name: str, bounds: Interval, verdict: str, steps: Sequence[Step], width: int
+    name: str, bounds: Interval, verdict: str, shown: Mapping[str, Sequence[Step]], width: int
 ) -> list[str]:
-    """A predicate's bounds and verdict, above those of its steps that tell the reader something."""
+    """A predicate's bounds and verdict, with its steps below."""
     line = f"{escape(name):<{width}}  {format_bounds(bounds):<14}  {verdict}"
-    if not steps:
+    if not (steps := shown[name]):
         return [f"{line} (no evidence)"]
-    shown = [step for step in steps if _is_telling(step, steps, verdict)]
-    if len(shown) == 1 and shown[0].kind == "evidence":
+    if len(steps) == 1 and steps[0].kind == "evidence":
         return [f"{line} ({'the evidence allows either' if verdict == 'unknown' else 'given'})"]
-    return [line, *(bounds_line(step.bounds, _source(step)) for step in shown)]
+    return [line, *(bounds_line(step.bounds, _source(step, shown)) for step in steps)]
 
 
 def contradiction_lines(conflict: Contradiction, stated: Mapping[str, Interval]) -> Iterator[str]:
@@ -40,35 +58,43 @@ def contradiction_lines(conflict: Contradiction, stated: Mapping[str, Interval])
     # The predicates that the conflict itself mentions come before its consequences.
     mentioned = "\n".join([*conflict.rules, *conflict.evidence])
     names = sorted(conflict.predicates, key=lambda name: name not in mentioned)
-    title = ", ".join(names[:_MOST_NAMED])
-    if len(names) > _MOST_NAMED:
-        title += f" and {len(names) - _MOST_NAMED} more"
+    if len(names) > _MOST_NAMED + 1:
+        names[_MOST_NAMED - 1 :] = [f"{names[_MOST_NAMED - 1]} and {len(names) - _MOST_NAMED} more"]
+    title = ", ".join(names)
     yield f"Contradiction in {escape(title)}. These cannot all hold:"
     for name in conflict.evidence:
-        truth = _TRUTHS.get(stated[name]) or format_bounds(stated[name])
-        yield f"    {escape(name)} is given as {truth}"
+        yield f"    {escape(name)} is given as {_truth(stated[name])}"
     yield from (f"    {line}" for entry in conflict.rules for line in entry.split("\n"))
     yield from (f"    {escape(name)} has exactly one value" for name in conflict.columns)
+    yield from (f"    {escape(name)} has no other cause" for name in conflict.closed)
     if not conflict.is_minimal:
         yield "    (A part of these may be enough.)"
 
 
-def _is_telling(step: Step, steps: Sequence[Step], verdict: str) -> bool:
-    """A rule that decides nothing matters only to an open verdict, and an echo never does."""
+def _adds(step: Step, steps: Sequence[Step], is_open: Callable[[str], bool]) -> bool:
+    """A rule that decides nothing matters only to an open verdict, and a repeated bound never."""
     if step.kind == "backward":
-        others = meet(x.bounds for x in steps if x.kind == "evidence" or _denies(x))
-        return meet([others, step.bounds]) != others
-    return step.kind != "forward" or step.bounds != UNKNOWN or verdict == "unknown"
+        return _tightens(step, meet(x.bounds for x in steps if x.kind == "evidence" or _denies(x)))
+    return step.kind != "forward" or step.bounds != UNKNOWN or is_open(step.predicate)
+
+
+def _tightens(step: Step, bounds: Interval) -> bool:
+    return meet([bounds, step.bounds]) != bounds
 
 
 def _denies(step: Step) -> bool:
-    return step.kind == "forward" and (step.rule or "").endswith(f"~{step.predicate}")
+    return step.kind == "forward" and (step.rule or "").endswith(f"~{format_name(step.predicate)}")
 
 
-def _source(step: Step) -> str:
+def _truth(bounds: Interval) -> str:
+    lower, upper = (format_number(round(end, 3)) for end in bounds)
+    return _TRUTHS.get(bounds) or (lower if lower == upper else f"{lower} to {upper}")
+
+
+def _source(step: Step, steps: Mapping[str, Sequence[Step]]) -> str:
     if step.kind == "column":
-        if not step.reads:
-            return "from the values that its column can have"
-        return f"from {escape(' and '.join(step.reads))}, on the same column"
+        own = (meet(x.bounds for x in steps[name] if x.kind != "column") for name in step.reads)
+        causes = [f"{escape(x)} is {_truth(ends)}" for x, ends in zip(step.reads, own, strict=True)]
+        return f"because {' and '.join(causes) or 'no value of its column gives another truth'}"
     words = {"evidence": "given", "forward": "by ", "backward": "backwards by "}
     return words[step.kind] + (step.rule or "")

@@ -33,6 +33,7 @@ class Conflict(NamedTuple):
     evidence: list[Leaf]
     is_minimal: bool
     columns: tuple[str, ...]
+    closed: tuple[str, ...]
 
 
 class ConflictSearch:
@@ -65,8 +66,9 @@ class ConflictSearch:
             is_minimal = self._work < MAX_RULES_RUN
             rules = [item for item in kept if isinstance(item, Implication)]
             evidence = [item for item in kept if not isinstance(item, Implication)]
-            entries, columns = self._entries(rules, kept), self._needed_columns(kept)
-            yield Conflict(self._crossed(kept), entries, evidence, is_minimal, columns)
+            closed, columns = self._closed_heads(kept), self._needed_columns(kept)
+            entries = self._entries(rules, closed)
+            yield Conflict(self._crossed(kept), entries, evidence, is_minimal, columns, closed)
             used = set(rules)
             items = [item for item in items if item not in used]
 
@@ -113,16 +115,24 @@ class ConflictSearch:
             crosses |= crossed(bounds, np)
         return {item for item, still in zip(tried, crosses, strict=True) if not still}
 
+    def _closed_heads(self, kept: Sequence[Item]) -> tuple[str, ...]:
+        """The heads that must have no other cause than their rules for these items to conflict."""
+        present = set(kept)
+        whole = [head for head, own in self._definitions.items() if present.issuperset(own)]
+        if not whole or self._crossed(kept, opened=whole):
+            return ()
+        return tuple(
+            head
+            for head in whole
+            if self._work >= MAX_RULES_RUN or not self._crossed(kept, opened=[head])
+        )
+
     def _entries(
-        self, rules: Sequence[Implication], kept: Sequence[Item]
+        self, rules: Sequence[Implication], closed: Iterable[str]
     ) -> list[tuple[Implication, ...]]:
-        """Where the conflict needs a head to have no other cause, its rules are one entry."""
-        present = set(rules)
-        together: dict[Implication, tuple[Implication, ...]] = {}
-        for head, own in self._definitions.items():
-            is_whole = len(own) > 1 and all(rule in present for rule in own)
-            if is_whole and not self._crossed(kept, opened=[head]):
-                together |= dict.fromkeys(own, tuple(own))
+        """The rules of each closed head are one entry, and any other rule is its own."""
+        owns = (tuple(self._definitions[head]) for head in closed)
+        together = {rule: own for own in owns for rule in own}
         return list(dict.fromkeys(together.get(rule, (rule,)) for rule in rules))
 
     def _needed_columns(self, kept: Sequence[Item]) -> tuple[str, ...]:

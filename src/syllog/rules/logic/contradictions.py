@@ -24,6 +24,8 @@ class Contradiction:
         False only if the conflict is so large that the search stopped before it had tried all.
     columns
         The columns whose conditions are part of the conflict because a column has only one value.
+    closed
+        The heads of which the conflict assumes that they are false when all of their rules fail.
     """
 
     predicates: tuple[str, ...]
@@ -31,6 +33,7 @@ class Contradiction:
     evidence: tuple[str, ...]
     is_minimal: bool = True
     columns: tuple[str, ...] = ()
+    closed: tuple[str, ...] = ()
 
 
 def find_contradictions(
@@ -99,5 +102,10 @@ def _worded(knowledge: Knowledge, conflict: Conflict, names: Sequence[str]) -> C
     rules = ("\n".join(knowledge.wording(x).text for x in entry) for entry in conflict.rules)
     evidence = sorted(knowledge.names[leaf] for leaf in conflict.evidence)
     return Contradiction(
-        tuple(names), tuple(sorted(rules)), tuple(evidence), conflict.is_minimal, conflict.columns
+        tuple(names),
+        tuple(sorted(rules)),
+        tuple(evidence),
+        conflict.is_minimal,
+        conflict.columns,
+        conflict.closed,
     )

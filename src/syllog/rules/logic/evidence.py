@@ -117,8 +117,9 @@ class EvidenceReader:
         tests = tuple(self._names[name])
         if Predicate(name) in tests or self._domains[name].column.kind != "number":
             return {}
+        codes = [x for kind, x in self._domains[name].missing_keys if kind == "number"]
         points = np.array([value for value in values if type(value) in (int, float)], float)
-        points = points[~np.isnan(self._domains[name].without_codes(Numbers(points)).values)]
+        points = points[~np.isin(points, codes) & ~np.isnan(points)]
         if not len(points):
             return {}
         truths = self._evaluator(tests).bounds({name: points})[0]

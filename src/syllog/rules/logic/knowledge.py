@@ -84,8 +84,10 @@ class Knowledge:
         return dict(readers)
 
     @cached_property
-    def defines_every_head(self) -> bool:
-        return len(defined_heads(self.rules)) == len(self.heads)
+    def runs_backwards(self) -> bool:
+        """Whether a stated fact, or a head that can take evidence, starts backward inference."""
+        defines_all = len(defined_heads(self.rules)) == len(self.heads)
+        return not defines_all or any(rule.is_stated for rule in self.rules)
 
     @cached_property
     def denies_a_head(self) -> bool:

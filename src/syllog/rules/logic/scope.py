@@ -24,14 +24,14 @@ class Scope:
         self._knowledge, self._given, self._arithmetic = knowledge, given, Arithmetic(scalars)
         self._open = {column.name: column for column in knowledge.open_columns(given)}
         # Filling in an empty cell is the exception: it turns `is missing` from true to false.
-        blank = [x for own in self._open.values() if own.is_blank(given) for x in own.gap_tests]
+        blank = {x for own in self._open.values() if own.is_blank(given) for x in own.gap_tests}
         self._cut: dict[int, tuple[Implication, float | None]] = {}
-        self._runs_backwards = not knowledge.defines_every_head or any(
+        self._runs_backwards = knowledge.runs_backwards or any(
             head in given for head in knowledge.heads
         )
         # What backward inference found does not count, since it needs the rules that it came by.
         if blank or self._runs_backwards:
-            start = {**given, **dict.fromkeys(blank, UNKNOWN)}
+            start = {x: UNKNOWN if x in blank else ends for x, ends in given.items()}
             inputs = {leaf: Bounds(*ends) for leaf, ends in start.items()}
             known = infer(knowledge.strata, inputs, scalars, self._head_bounds)
         self._known = known
@@ -53,7 +53,7 @@ class Scope:
             if leaf in self._given:
                 given[leaf] = self._given[leaf]
             elif leaf_name(leaf) not in names:
-                given[leaf] = constants.get(leaf) or self._known[leaf]
+                given[leaf] = constants.get(leaf) or _floats(self._known[leaf])
         return Problem(target, rules, tuple(given.items()), columns, tuple(asked))
 
     def _connected(self, target: Leaf, both_ways: bool) -> dict[str, None]:
@@ -83,14 +83,22 @@ class Scope:
             body = evaluate(rule.body, self._known, self._arithmetic)
             if _is_exact(body) and not rule.is_stated:
                 constant = Predicate(f"\0{float(body.lower)}")
-                self._cut[id(rule)] = replace(rule, body=constant), body.lower
+                self._cut[id(rule)] = replace(rule, body=constant), float(body.lower)
             else:
                 self._cut[id(rule)] = rule, None
         return self._cut[id(rule)]
 
     def _head_bounds(self, rules: Sequence[Implication], known: Known) -> Bounds:
-        stated = self._given.get(Predicate(rules[0].head))
-        return Bounds(*stated) if stated else defined_bounds(rules, known, self._arithmetic)
+        """A head that a rule denies stays open, since backward inference may pass through it."""
+        if stated := self._given.get(Predicate(rules[0].head)):
+            return Bounds(*stated)
+        if any(rule.negated for rule in rules):
+            return Bounds(*UNKNOWN)
+        return defined_bounds(rules, known, self._arithmetic)
+
+
+def _floats(bounds: Bounds) -> Interval:
+    return float(bounds.lower), float(bounds.upper)
 
 
 def _is_exact(bounds: Bounds) -> bool:
