@@ -367,7 +367,7 @@ class RuleSet:
         >>> lower[:, 1].round(2).tolist(), upper[:, 1].round(2).tolist()
         ([0.27], [0.73])
         """
-        found = prediction_bounds(self, self._scorer.values, as_table(X), unknown)
+        found = prediction_bounds(self, self._scorer, as_table(X), unknown)
         return found if self.classes else Bounds(found.lower[:, 0], found.upper[:, 0])
 
     def audit(self, evidence: Mapping[str, Any]) -> Audit:

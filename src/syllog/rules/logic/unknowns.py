@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +17,9 @@ from syllog.rules.links import Floats
 from syllog.rules.logic.gates import NOISE, Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
 from syllog.rules.logic.strata import rules_in, strata_for
-from syllog.rules.run.evaluator import CHUNK_BYTES, Evaluator
+from syllog.rules.run.evaluator import Evaluator
 from syllog.rules.run.program import holds_at
+from syllog.rules.run.scoring import Scorer
 from syllog.rules.statements import inputs_of, leaves_of, strength
 from syllog.tables import Categories, Data, Numbers, Table
 
@@ -31,9 +32,9 @@ _PIECES = (64, 48, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1)
 
 
 def prediction_bounds(
-    rules: RuleSet, predict: Callable[[Table], Floats], table: Table, unknown: Iterable[str]
+    rules: RuleSet, scorer: Scorer, table: Table, unknown: Iterable[str]
 ) -> Bounds:
-    """Bounds on what `predict` gives: the link's values, shaped (rows, outputs)."""
+    """Bounds on the link's values, shaped (rows, outputs)."""
     tests = _tests_by_column(rules, table, unknown)
     if any(ramp.column in tests for ramp in _inferred_ramps(rules)):
         return _by_intervals(rules, table, set(tests))
@@ -44,12 +45,12 @@ def prediction_bounds(
             return _by_intervals(rules, table, set(tests))
         cases[name], count = data, count * len(data)
     if not (slopes := _bending_slopes(rules, tests)):
-        return _by_enumeration(predict, table, cases)
+        return _by_enumeration(scorer, table, cases)
     for pieces in _PIECES:
         cases |= {name: _positions(tests[name], rules.domains[name], pieces) for name in slopes}
         if math.prod(map(len, cases.values())) <= limits.MAX_COMBINATIONS:
             break
-    lower, upper = _by_enumeration(predict, table, cases)
+    lower, upper = _by_enumeration(scorer, table, cases)
     # Along a piece over which the scores move apart by d, the logarithm of a probability is
     # concave with a curvature of at most d^2 / 4. So it rises at most d^2 / 32 above the chord.
     with np.errstate(over="ignore", invalid="ignore"):
@@ -161,33 +162,13 @@ def _without_codes(parts: Sequence[Any], domain: Domain) -> Floats:
     return points[~np.isin(points, [x for kind, x in domain.missing_keys if kind != "text"])]
 
 
-def _by_enumeration(
-    predict: Callable[[Table], Floats], table: Table, cases: Mapping[str, Data]
-) -> Bounds:
+def _by_enumeration(scorer: Scorer, table: Table, cases: Mapping[str, Data]) -> Bounds:
     """Predict every row with every combination of the cases."""
     shape = tuple(map(len, cases.values()))
     count = math.prod(shape)
-    picks = dict(zip(cases, np.indices(shape).reshape(len(shape), count), strict=True))
-    names = list(dict.fromkeys([*table.names, *cases]))
-
-    def filled(rows: Any, combinations: Any) -> Floats:
-        def load(at: int) -> Data:
-            if (name := names[at]) in cases:
-                return cases[name].take(picks[name][combinations])
-            return table[name].take(rows)
-
-        return predict(Table(names, len(rows), load, table.named))
-
-    every = np.arange(table.n_rows)
-    lower = filled(every, np.zeros_like(every))  # Warns of the known columns, with true counts.
-    upper, step = lower.copy(), max(CHUNK_BYTES // (8 * count * (lower.shape[1] + 16)), 1)
-    with quietly():
-        for start in range(0, table.n_rows, step):
-            rows = every[start : start + step]
-            found = filled(rows.repeat(count), np.tile(np.arange(count), len(rows)))
-            found = found.reshape(len(rows), count, *found.shape[1:])
-            lower[rows], upper[rows] = found.min(axis=1), found.max(axis=1)
-    return Bounds(lower, upper)
+    picks = np.indices(shape).reshape(len(shape), count)
+    columns = [data.take(own) for data, own in zip(cases.values(), picks, strict=True)]
+    return scorer.extremes(table, Table(cases, count, columns.__getitem__))
 
 
 def _by_intervals(rules: RuleSet, table: Table, unknown: set[str]) -> Bounds:
