@@ -172,6 +172,11 @@ def test_the_table_can_be_changed_in_place(tmp_path):
     assert table["day"].nunique() == 1
 
 
+def test_a_number_beyond_every_float_is_infinite(tmp_path):
+    (tmp_path / "table.csv").write_text("x,y\n$2,1\n$1e999,1e-999\n")
+    assert read_table(tmp_path / "table.csv").to_numpy().tolist() == [[2, 1], [float("inf"), 0]]
+
+
 def test_threads_warn_and_fail_in_the_order_of_their_jobs():
     later_is_done = threading.Event()
 

@@ -43,6 +43,19 @@ def test_a_sheet_with_at_most_one_odd_cell(monkeypatch, seed):
     assert (quick[0].to_pydict(), quick[1]) == (careful[0].to_pydict(), careful[1])
 
 
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_passed_over_though_it_is_larger(monkeypatch, state):
+    book = openpyxl.Workbook()
+    for sheet, name, n_rows in (book.active, "shown", 3), (book.create_sheet(), "secret", 9):
+        for row in [[name, "n"], *([at, at] for at in range(n_rows))]:
+            sheet.append(row)
+    book.worksheets[1].sheet_state = state
+    book.save(data := io.BytesIO())
+    monkeypatch.setattr(workbook, "PLAIN_CELLS", 0)
+    grid, _ = workbook.read_workbook(data.getvalue(), {}, ())
+    assert grid["0"].to_pylist() == ["shown", "0", "1", "2"]
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_the_search_for_cells_outside_a_rectangle_agrees_with_counting(seed):
     draw = random.Random(seed)

@@ -34,12 +34,12 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
             warn(*notices)
         return job.result()
 
-    pool = ThreadPoolExecutor(pa.cpu_count())
+    pool, most_waiting = ThreadPoolExecutor(pa.cpu_count()), _JOBS_AHEAD * pa.cpu_count()
     try:
         for item in items:
             held: list[Sequence[Notice]] = []
             waiting.append((pool.submit(run, item, held), held))
-            if len(waiting) > _JOBS_AHEAD * pa.cpu_count():
+            while waiting and (waiting[0][0].done() or len(waiting) > most_waiting):
                 yield oldest()
         while waiting:
             yield oldest()

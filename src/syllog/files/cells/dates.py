@@ -134,8 +134,11 @@ def _parse(texts: pa.Array, formats: tuple[str, ...]) -> Moments:
     """Each text by the first format that fits it."""
     strings = to_numpy(texts)
     moments = np.full(len(texts), "NaT", dtype="datetime64[us]")
+    # pandas is slow to refuse a text, so it gets none that lacks the year or month of the format.
+    needs = {"%Y": matches(texts, r"\d{4}"), "%b": matches(texts, "[A-Za-z]")}
     for form in formats:
-        if (left := np.isnat(moments) & (strings != "")).any():
+        fits = [has for field, has in needs.items() if field in form]
+        if (left := np.all([np.isnat(moments), strings != "", *fits], axis=0)).any():
             parsed = pd.to_datetime(strings[left], format=form, errors="coerce", utc=True)
             moments[left] = parsed.tz_convert(None).to_numpy()
     return moments

@@ -105,7 +105,7 @@ class Numerals:
         if self.unit == "%":
             # Dividing by 100 would not give the float that the digits 0.123 give.
             plain = replace(plain, r"^([^eE]*\d\.?)$", r"\1e-2")
-        return to_numpy(pc.if_else(self.valid, plain, None).cast(pa.float64()))
+        return to_numpy(as_floats(pc.if_else(self.valid, plain, None)))
 
     def _drop_unit(self, texts: pa.Array) -> pa.Array:
         """Take off a currency or percent sign, if the numbers agree on one."""
@@ -114,6 +114,14 @@ class Numerals:
             return texts
         unit = re.escape(self.unit)
         return replace(texts, rf"^([-+(\x{{2212}}]?){unit} *| *{unit}(\)?)$", r"\1\2")
+
+
+def as_floats(texts: pa.Array) -> pa.Array:
+    """Texts that are `PLAIN` or null, as floats. One that is too large for a float is infinite."""
+    try:
+        return texts.cast(pa.float64())
+    except pa.ArrowInvalid:  # The older versions of Arrow refuse 1e999.
+        return pa.array([text and float(text) for text in texts.to_pylist()], pa.float64())
 
 
 def looks_like_number(texts: pa.Array) -> Mask:

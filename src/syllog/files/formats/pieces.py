@@ -15,9 +15,9 @@ from syllog.files.formats.delimited import closed_quotes
 from syllog.files.size_limits import MAX_ROW_CHARACTERS
 from syllog.files.threads import in_threads
 
-# A piece that stays in the processor's cache is converted faster. A wide table needs larger ones,
-# since each column of each piece has a fixed cost.
-PIECE_BYTES, PIECE_BYTES_PER_COLUMN = 2**21, 2**14
+# Each piece has a fixed cost, and so has each of its columns. Larger pieces than these gained
+# nothing more, and would leave threads idle.
+PIECE_BYTES, PIECE_BYTES_PER_COLUMN = 2**22, 2**14
 _SCAN_BYTES = 2**18
 # These two keep every piece, and so every row, under the limit for a row.
 _LARGEST_PIECE, _LONGEST_ROW = MAX_ROW_CHARACTERS // 2, MAX_ROW_CHARACTERS // 16

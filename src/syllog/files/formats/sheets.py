@@ -22,7 +22,7 @@ from syllog.files.cells.strings import matches
 from syllog.files.size_limits import check_span, check_unpacked
 from syllog.files.threads import in_threads
 
-_BLOCK_BYTES = 2**21
+_BLOCK_BYTES = 2**22
 _END_BYTES = 2**15
 _FILLED = re.compile(rb' r="([A-Z]{1,3}\d{1,9})"[^>]*+(?<!/)>')
 _NAME = re.compile(rb' r="[A-Z]+1"[^>]* t="(?:s|inlineStr)"[^>]*+(?<!/)>')
@@ -49,6 +49,7 @@ class Survey:
     row 1 has only texts, and as many as the sheet has columns.
     """
 
+    is_visible: bool = True
     first_column: int = 0
     merges: list[tuple[int, int, int]] = field(default_factory=list)
     hidden_rows: list[int] = field(default_factory=list)
@@ -67,6 +68,7 @@ def survey(archive: ZipFile, sheet: str, packed: int) -> Survey:
     found, member = Survey(), _member(archive, sheet)
     if member is None:
         return found
+    found.is_visible = _entry(archive, sheet).get("state", "visible") == "visible"
     lengths = _string_lengths(archive)
     columns: set[int] = set()
     n_bytes = n_names = 0
@@ -142,7 +144,8 @@ class _Block:
     def __init__(self, xml: bytes) -> None:
         self.xml = xml
         self.letters, self.last_row, _ = _listed(xml[-_END_BYTES:])
-        self.n_filled, self.n_booleans = _count(xml, b"</c>"), _count(xml, b'="b"')
+        self.n_filled = _count(xml, b"</c>")
+        self.n_booleans = _count(xml, b'="b"') if b"b" in xml else 0
         outside = _outside(self.letters, self.last_row) if self.n_filled else ""
         self.is_ordinary = not _occurs(f"{outside}|{_RARITIES}", xml)
         if not self.is_ordinary and _occurs(outside, xml):
@@ -212,14 +215,16 @@ def _has(block: bytes, word: bytes) -> bool:
     return word[:1] in block and word in block
 
 
+def _entry(archive: ZipFile, sheet: str) -> ElementTree.Element:
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    return next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == sheet)
+
+
 def _member(archive: ZipFile, sheet: str) -> str | None:
     if "xl/workbook.xml" not in archive.namelist():
         return None
-    book, links = (
-        ElementTree.fromstring(archive.read(f"xl/{name}"))
-        for name in ("workbook.xml", "_rels/workbook.xml.rels")
-    )
-    entry = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == sheet)
+    entry = _entry(archive, sheet)
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     key = next(value for name, value in entry.items() if name.endswith("}id"))
     target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
     return posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")

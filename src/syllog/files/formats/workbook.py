@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from syllog.errors import SyllogError, warn
-from syllog.files.cells.numerals import EITHER_MARK, PLAIN
+from syllog.files.cells.numerals import EITHER_MARK, PLAIN, as_floats, narrow
 from syllog.files.cells.strings import Mask, matches, may_contain, replace, to_numpy
 from syllog.files.formats.sheets import Survey, check_sizes, counts_from_1904, repaired, survey
 from syllog.files.layout.headers import count_names
@@ -134,8 +134,9 @@ class _Book:
             found, self._plains[name] = self._survey(name), None
             if found.starts_with_names and found.n_filled >= PLAIN_CELLS and not found.needs_repair:
                 with suppress(fastexcel.FastExcelError):  # Some mixes of types are refused.
-                    sheet = self._reader.load_sheet(name, schema_sample_rows=None)
-                    self._visible[name], cells = sheet.visible == "visible", sheet.to_arrow()
+                    # An eager load is the quickest, but does not tell whether the sheet is hidden.
+                    cells = self._reader.load_sheet(name, schema_sample_rows=None, eager=True)
+                    self._visible[name] = found.is_visible
                     self._plains[name] = cells if _lost_nothing(cells, found) else None
         return self._plains[name]
 
@@ -183,6 +184,8 @@ def _as_text(cells: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(cells.type):
         is_days = pc.all(pc.equal(pc.floor_temporal(cells, unit="day"), cells)).as_py()
         cells = cells.cast(pa.date32() if is_days else pa.timestamp("s"))
+    elif pa.types.is_floating(cells.type) and not cells.null_count:
+        cells = pa.array(narrow(to_numpy(cells)))  # Integers are written several times faster.
     text = cells.cast(pa.large_string())
     if pa.types.is_floating(cells.type) and may_contain(text, [b"e"]):
         # Arrow writes an exponent sooner than fastexcel, which would spoil long identifiers.
@@ -239,7 +242,7 @@ def _as_shown(text: pa.Array, floats: pa.Array, day_zero: date) -> pa.Array:
 
 def _unrounded(text: pa.Array, floats: pa.Array) -> pa.Array:
     """Nine decimals are too few for a small number, and show noise in one of many millions."""
-    read = pc.if_else(matches(text, PLAIN), text, None).cast(pa.float64())
+    read = as_floats(pc.if_else(matches(text, PLAIN), text, None))
     is_noisy = matches(text, r"^-?[1-9](\d{6}\.\d{9}|\d{7}\.\d{8}|\d{8}\.\d{7}|\d{9}\.\d{6})")
     rounded = pc.or_(pc.not_equal(read, floats), is_noisy & to_numpy(floats.is_valid()))
     rounded = rounded.fill_null(False)
