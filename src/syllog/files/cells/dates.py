@@ -27,7 +27,7 @@ _MOMENT = (
     rf"(?i)^{_WEEKDAY}(?P<day>{_DAY}|\d{{4}}-\d\d|\d{{8}})(?:{_BEFORE_TIME}(?P<time>{_TIME}))?$"
 )
 # This also takes in months of other languages, and times that cannot be read.
-_LIKE_MOMENT = (
+LIKE_MOMENT = (
     rf"(?i)^{_WEEKDAY}(?:{_DAY}|\d\d?\.? (?:de )?[^ -@]{{3,}}[a-z. ]* (?:19|20)\d\d)"
     rf"(?:{_BEFORE_TIME}\d\d?[:.]\d\d.{{0,30}})?$"
 )
@@ -94,7 +94,7 @@ class Dates:
 
 def looks_like_date(texts: pa.Array) -> Mask:
     """Which texts look like dates. Texts such as 1.2.10 count as versions, unless they are many."""
-    like = matches(texts, _LIKE_MOMENT)
+    like = matches(texts, LIKE_MOMENT)
     versions = matches(texts, _LIKE_VERSION) if like.any() else like
     return like if versions.sum() > 20 else like & ~versions
 
@@ -134,8 +134,11 @@ def _parse(texts: pa.Array, formats: tuple[str, ...]) -> Moments:
     """Each text by the first format that fits it."""
     strings = to_numpy(texts)
     moments = np.full(len(texts), "NaT", dtype="datetime64[us]")
+    # pandas is slow to refuse a text, so it gets none that lacks the year or month of the format.
+    needs = {"%Y": matches(texts, r"\d{4}"), "%b": matches(texts, "[A-Za-z]")}
     for form in formats:
-        if (left := np.isnat(moments) & (strings != "")).any():
+        fits = [has for field, has in needs.items() if field in form]
+        if (left := np.all([np.isnat(moments), strings != "", *fits], axis=0)).any():
             parsed = pd.to_datetime(strings[left], format=form, errors="coerce", utc=True)
             moments[left] = parsed.tz_convert(None).to_numpy()
     return moments

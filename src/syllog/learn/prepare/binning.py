@@ -47,7 +47,6 @@ class NumberBins:
         low, high = outer_knots(self.values, self.is_date)
         return np.array([low, *self.knots, high])
 
-    @cached_property
     def along(self) -> NDArray[np.float32]:
         """For each rank, how far its value lies from the knot below it to the one above.
 
@@ -132,12 +131,20 @@ class Binned:
         fractions = np.ones(self.bins.shape, dtype=np.float32)
         for row, ranks, column in zip(fractions, self.ranks, self.columns, strict=True):
             if isinstance(column, NumberBins) and len(column.knots):
-                column.along.take(ranks, out=row)
+                column.along().take(ranks, out=row)
         return fractions
 
     @cached_property
     def fractions_by_row(self) -> NDArray[np.float32]:
+        """Only ramps read these, so without knots there are none."""
+        if not self.last_knots.any():
+            return np.empty((self.n_rows, 0), dtype=np.float32)
         return np.ascontiguousarray(self.fractions.T)
+
+    def release(self) -> None:
+        """Free the copies by row. They are made again when they are next needed."""
+        for name in ("bins_by_row", "fractions_by_row"):
+            self.__dict__.pop(name, None)
 
     def take(self, sources: NDArray[np.intp]) -> "Binned":
         """Other rows, whose cells come from these. `sources` is (columns, rows)."""

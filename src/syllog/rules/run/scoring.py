@@ -13,9 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
-from syllog.rules.formula import leaf_name
+from syllog.rules.formula import Formula, leaf_name
 from syllog.rules.links import Floats
 from syllog.rules.literals import label_key
+from syllog.rules.logic.gates import Bounds
+from syllog.rules.run.evaluator import Evaluator
+from syllog.rules.run.inputs import Cases
 from syllog.rules.statements import Header, leaves_of
 from syllog.tables import Table, as_table
 
@@ -28,9 +31,12 @@ _MOST_CHECKED = 100
 
 
 class Scorer:
-    """A rule set's score rules, prepared for evaluation."""
+    """A rule set's score rules, prepared for evaluation.
 
-    def __init__(self, rules: RuleSet, header: Header) -> None:
+    `also` has further formulas, whose truths `truth_chunks` gives after those of the rules.
+    """
+
+    def __init__(self, rules: RuleSet, header: Header, also: Sequence[Formula] = ()) -> None:
         self.link = header.link
         places = {label_key(output): place for place, output in enumerate(header.outputs)}
         self._base: list[float] = header.weight_matrix([rules.base])[0].tolist()
@@ -38,12 +44,15 @@ class Scorer:
         # Not a matrix, which for many classes would be mostly zeros.
         weights = [{places[label_key(x)]: w for x, w in rule.weights} for rule in rules.score_rules]
         self._evaluator = rules.evaluator
+        if also:
+            formulas = [*rules.conditions, *also]
+            self._evaluator = Evaluator(formulas, rules.implications, rules.domains)
         self._read = set(map(leaf_name, leaves_of(rules.statements)))
         self._heads = {rule.head for rule in rules.implications}
         self._graded: list[tuple[int | None, dict[int, float]]] = []
         crisp = []
         for condition, slot, by_place in zip(
-            rules.conditions, self._evaluator.slots, weights, strict=True
+            rules.conditions, self._evaluator.slots[: len(weights)], weights, strict=True
         ):
             if slot is not None and self._evaluator.is_crisp(condition):
                 crisp.append((slot, by_place))
@@ -76,13 +85,36 @@ class Scorer:
                 _store(values.T, result[rows])
         return predictions, result
 
+    def extremes(self, table: Table, cases: Table) -> Bounds:
+        """The least and the greatest `values` of each row, with each case's columns put into it."""
+        tried, n_outputs = Cases(cases), len(self._base)
+        found = np.empty((2, table.n_rows, n_outputs))
+        chunks = self._evaluator.chunks(self._table(table), 2 * n_outputs, cases=tried)
+        for rows, slots, bounds in chunks:
+            scores = self._score_chunk(tried.shape(rows), slots, bounds)
+            values = self.link.value(scores.reshape(n_outputs, -1).T).T.reshape(scores.shape)
+            _store(values.min(axis=1 + tried.axis), found[0, rows])
+            _store(values.max(axis=1 + tried.axis), found[1, rows])
+        return Bounds(*found)
+
+    def truth_chunks(self, table: Table) -> Iterator[tuple[slice, Floats, list[NDArray[Any]]]]:
+        """For each run of rows, the scores as (rows, outputs), and each formula's lower bound."""
+        places = self._evaluator.slots
+        spare = 2 * len(self._base) + len(places)
+        for rows, slots, bounds in self._evaluator.chunks(self._table(table), spare):
+            inferred = (lower for lower, _ in bounds)
+            truths = [next(inferred) if at is None else slots[at] for at in places]
+            yield rows, self._score_chunk((rows.stop - rows.start,), slots, bounds).T, truths
+
     def _score_chunks(self, X: Any) -> tuple[int, Iterator[tuple[slice, Floats]]]:
         """The number of rows, and their scores in chunks shaped (outputs, rows)."""
         if type(X) is dict and (row := self._evaluator.row(X)) is not None:
             return 1, iter([(slice(1), self._score_row(*row))])
         table = self._table(X)
         chunks = self._evaluator.chunks(table, spare_floats=2 * len(self._base))
-        return table.n_rows, ((rows, self._score_chunk(rows, *rest)) for rows, *rest in chunks)
+        return table.n_rows, (
+            (rows, self._score_chunk((rows.stop - rows.start,), *rest)) for rows, *rest in chunks
+        )
 
     def _table(self, X: Any) -> Table:
         """The rows as a table, once it is clear that no predicate is misspelled.
@@ -112,11 +144,12 @@ class Scorer:
         self._add_graded(scores, slots, iter(lowers))
         return np.array(scores)[:, None]
 
-    def _score_chunk(self, rows: slice, slots: list[Any], bounds: list[Any]) -> Floats:
-        scores = np.empty((len(self._base), rows.stop - rows.start))
-        scores.T[:] = self._base
+    def _score_chunk(self, shape: tuple[int, ...], slots: list[Any], bounds: list[Any]) -> Floats:
+        scores = np.empty((len(self._base), *shape))
+        for own, base in zip(scores, self._base, strict=True):
+            own.fill(base)
         for members, tables in self._groups:
-            byte = np.zeros(scores.shape[1], np.uint8)
+            byte = np.zeros(np.broadcast(*(slots[slot] for slot in members)).shape, np.uint8)
             for slot in members:
                 byte += byte
                 byte += slots[slot].view(np.uint8)
