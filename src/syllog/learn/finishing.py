@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -37,13 +38,13 @@ class Finisher:
         truth, ones = self._candidates.truth, np.ones(len(self._shares), dtype=np.float32)
         fits = [
             Fitted(
-                np.array([ones, *given.truth[free], *map(truth, rules)]),
+                np.array([ones, *compress(given.truth, free), *map(truth, rules)]),
                 weights,
                 signs_of(space, given, k, rules),
             )
             for k, (free, (rules, weights)) in enumerate(zip(given.free, model, strict=True))
         ]
-        scores, kept = given.held @ given.truth * outputs.unit, np.zeros(given.held.shape)
+        scores, kept = given.held_scores() * outputs.unit, np.zeros(given.held.shape)
         final, noise = outputs.task.objective.final_weights(outputs, fits, scores)
         pairs: dict[Rule, list[tuple[Value, float]]] = defaultdict(list)
         for k, (fit, rounded, (rules, _)) in enumerate(zip(fits, final, model, strict=True)):

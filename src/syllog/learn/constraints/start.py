@@ -45,6 +45,10 @@ class Given:
     free: NDArray[np.bool_]
     signs: NDArray[np.int64]
 
+    def held_scores(self) -> Floats:
+        """What the held rules add, shaped (outputs, rows). `@` would copy the truth as float64."""
+        return np.einsum("ok,kn->on", self.held, self.truth, dtype=np.float64)
+
 
 class Start:
     """A rule set to keep, checked against the examples. It may be None, or implications alone.

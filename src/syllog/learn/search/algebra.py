@@ -13,6 +13,7 @@ from syllog.rules import Floats
 # This share of the diagonal, and this much more, keep sums in float32 positive definite.
 TRACE, LEAST = 1e-6, 1e-9
 FEW_ROWS = 24  # of a design. With more, BLAS multiplies it faster than a plain loop does.
+SCALED_ROWS = 8192  # of the table at a time, so that a large design is never copied whole
 BLOCK = 1024  # rows of the table, which stay in the processor's cache while all pairs are summed
 
 
@@ -22,8 +23,12 @@ def gram_of(design: NDArray[np.float32], hessian: Floats) -> Floats:
     shares = (hessian / unit).astype(np.float32, copy=False)
     if len(design) <= FEW_ROWS:
         return _small_gram(design, shares) * unit
-    scaled = design * np.sqrt(shares)
-    return (scaled @ scaled.T) * np.float64(unit)
+    gram = np.zeros((len(design), len(design)))
+    for start in range(0, len(shares), SCALED_ROWS):
+        rows = slice(start, start + SCALED_ROWS)
+        scaled = design[:, rows] * np.sqrt(shares[rows])
+        gram += scaled @ scaled.T
+    return gram * unit
 
 
 @kernel

@@ -24,7 +24,7 @@ from syllog.learn.search.histograms import Singles
 from syllog.learn.search.scan import Layout
 from syllog.rules import Floats
 
-CACHE_BYTES = 2**25
+CACHE_BYTES = 2**24
 WEIGHT_NATS = 1.5  # to state a rule's weight, and to keep the odds of a fluke to about 1 in 20
 PAIRED_SHARE = 0.04  # With a rarer condition, a few rows would make any pair look strong.
 PAIRED_COLUMNS = 500  # Beyond these, the table of all pairs would take longer than the fit.
@@ -91,7 +91,7 @@ class Candidates:
         least = min((manners.rows - 0.5) / n_real, 0.1)
         self._shares = (max(least, space.min_coverage), 1 - least)
         self.counts = (self._shares[0] * total, self._shares[1] * total)
-        self.truth: Callable[[Rule], Singles] = _truths(data)
+        self.truth, self._forget_truths = _truths(data)
         shares = (weight / total).astype(np.float32)
         truth = self.truth
         self.coverage: Callable[[Rule], float] = (
@@ -111,6 +111,12 @@ class Candidates:
         self._measures: Callable[[Rule], tuple[int, float, float]] = (
             real._measures if real else cache(measure)
         )
+
+    def release(self) -> None:
+        """Empty the caches that have a value for each row."""
+        self._forget_truths()
+        self.__dict__.pop("halves", None)
+        self.data.release()
 
     def size(self, rule: Rule) -> int:
         return self._measures(rule)[0]
@@ -157,8 +163,10 @@ class Candidates:
         return tests, truths
 
 
-def _truths(data: Binned) -> Callable[[Rule], Singles]:
-    @lru_cache(CACHE_BYTES // (4 * data.n_rows) + 64)
+def _truths(data: Binned) -> tuple[Callable[[Rule], Singles], Callable[[], None]]:
+    """A function that gives a rule's truth, and one that empties its cache."""
+
+    @lru_cache(max(CACHE_BYTES // (4 * data.n_rows), 64))
     def single(test: Piece) -> Singles:
         return test.truth(data).astype(np.float32, copy=False)
 
@@ -168,7 +176,7 @@ def _truths(data: Binned) -> Callable[[Rule], Singles]:
         """The array may be shared: do not write to it."""
         return math.prod(map(single, rule[1:]), start=single(rule[0])) if rule else ones
 
-    return truth
+    return truth, single.cache_clear
 
 
 def _measure(space: Space, rule: Rule, share: float) -> tuple[int, float, float]:

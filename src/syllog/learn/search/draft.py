@@ -6,6 +6,7 @@ That number is the loss after refitting every weight, plus the cost of the rules
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +69,7 @@ class Draft:
         self.users: Counter[Rule] = Counter()  # the number of outputs that use each rule
         self.size = 0  # the conditions of all those rules
         self._own: list[frozenset[Rule]] = [frozenset() for _ in given.free]
-        self._held = given.held @ given.truth
+        self._held = given.held_scores()
         self._scores = task.no_rules()
         self._free = given.free.copy()
         self._outputs = [
@@ -135,7 +136,10 @@ class Draft:
         """The truth of the base, of the kept rules whose weights are free, and of these rules."""
         free = np.flatnonzero(self.given.free[output])
         kept = (self.given.truth[at] * self._free[output, at] for at in free)
-        return np.array([self._ones, *kept, *map(self.candidates.truth, rules)])
+        design = np.empty((1 + len(free) + len(rules), len(self._ones)), dtype=np.float32)
+        for at, truth in enumerate(chain([self._ones], kept, map(self.candidates.truth, rules))):
+            design[at] = truth
+        return design
 
     def _scores_of(self, model: Model) -> Floats:
         return self._held + [
@@ -229,6 +233,12 @@ class Draft:
         self._set(output, Weighted(trial.rules, trial.weights))
         self._refit(output)
 
+    def release(self) -> None:
+        """Free what only a search needs. It is made again if the search goes on."""
+        self.scores()
+        self._open = self._latest = None
+        self.candidates.release()
+
     def forget(self) -> None:
         """Allow choices of rules that were made before, since the prices have changed."""
         self._tried.clear()
@@ -262,6 +272,7 @@ class Draft:
         self, output: int, tolerance: float = TOLERANCE, fitted: _Refit | None = None
     ) -> None:
         """Fit the output's weights to its true loss, which ends its quadratic model."""
+        self._open = self._latest = None  # Their arrays are as large as the new ones.
         while True:
             (rules, weights), task = self._outputs[output], self.task
             (design, loss, fit), fitted = (
@@ -276,7 +287,7 @@ class Draft:
                 self._without(output, against)
             elif self.task is task:
                 break
-        self._open, self._changed, self._latest = None, False, (output, (design, loss, fit))
+        self._changed, self._latest = False, (output, (design, loss, fit))
         self._error = 0.0
         self._value = fit.value - self.ridge * float(fit.weights[1:] @ fit.weights[1:]) / 2
 

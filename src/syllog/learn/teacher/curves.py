@@ -40,18 +40,24 @@ class _Group(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """`blocks` is (blocks, rows). `groups` has each block's place in `kinds` and `columns`.
+    """`design` has the truths of the rules, and then the `blocks`, which are (blocks, rows).
+
+    `groups` has each block's place in `kinds` and `columns`.
 
     Of the blocks that were left out, `spare` has three rows: each one's kind, its sum of residuals
     and its sum of hessians. They still tell how large effects are in this table.
     """
 
-    blocks: Singles
+    design: Singles
     groups: Places
     kinds: Places
     columns: Places
     spare: Floats
     n_columns: int
+
+    @property
+    def blocks(self) -> Singles:
+        return self.design[len(self.design) - len(self.groups) :]
 
     def score(self, weights: Floats, sources: Places) -> Floats:
         """The curves' sum on rows whose cells come from real rows: `sources` is (columns, rows)."""
@@ -62,9 +68,16 @@ class Curves:
 
 
 def curves_for(
-    candidates: Candidates, needed: Collection[int], residual: Floats, hessian: Floats
+    candidates: Candidates,
+    truths: Singles,
+    needed: Collection[int],
+    residual: Floats,
+    hessian: Floats,
 ) -> Curves:
-    """Curves for the candidates' columns. Where there is no room for all, `needed` ones lead."""
+    """Curves for the candidates' columns. Where there is no room for all, `needed` ones lead.
+
+    The blocks are written below the rules' `truths`, because they are too large to copy there.
+    """
     data, columns, groups, sums = candidates.data, candidates.columns, [], []
     for at in columns.tolist():
         rows, g, h = _by_bin(data.bins[at], data.n_bins[at], residual, hessian)
@@ -94,13 +107,14 @@ def curves_for(
         else:
             spare.append(sums[at])
     sizes = [len(group.table) for group in chosen]
-    blocks = np.empty((sum(sizes), data.n_rows), dtype=np.float32)
+    design = np.empty((len(truths) + sum(sizes), data.n_rows), dtype=np.float32)
+    design[: len(truths)], blocks = truths, design[len(truths) :]
     for (at, kind, table), end in zip(chosen, np.cumsum(sizes), strict=True):
         along = data.fractions[at] if kind != LEVELS else data.fractions[at, :0]
         _spread(table.astype(np.float32), data.bins[at], along, blocks[end - len(table) : end])
     kinds = np.array([group.kind for group in chosen], dtype=np.intp)
     return Curves(
-        blocks,
+        design,
         np.repeat(np.arange(len(sizes)), sizes),
         kinds,
         np.array([g.column for g in chosen], dtype=np.intp),

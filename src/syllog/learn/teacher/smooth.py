@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 from syllog.learn.objectives.task import Loss
 from syllog.learn.search.algebra import gram_of, regularised
 from syllog.learn.search.weights import scores_of
-from syllog.learn.teacher.curves import Curves, Singles
+from syllog.learn.teacher.curves import Curves
 from syllog.rules import Floats
 
 # Before any row is seen, this is the variance of the score that all trends, all waves and all
@@ -41,14 +41,15 @@ class Smooth(NamedTuple):
     freedom: float
 
 
-def fit_smooth(curves: Curves, loss: Loss, score: Floats, design: Singles, costs: Floats) -> Smooth:
+def fit_smooth(curves: Curves, loss: Loss, score: Floats, costs: Floats) -> Smooth:
     """Fit the curves from `score`. A rule stays if it gains its cost beside the curves.
 
-    `design` has the truth of the base, of any kept rules, and last of the rules with these `costs`.
+    Before the blocks, the curves' design has the truth of the base, of any kept rules, and last of
+    the rules with these `costs`.
     """
     scale = loss.objective.effect_variance
-    rules = np.arange(len(design) - len(costs), len(design))
-    smooth, design = slice(len(design), None), np.vstack([design, curves.blocks])
+    design, n_truths = curves.design, len(curves.design) - len(curves.blocks)
+    rules, smooth = np.arange(n_truths - len(costs), n_truths), slice(n_truths, None)
     variances = _Variances(curves, EXPECTED * scale / max(curves.n_columns, 4))
     ridge = np.full(len(design), 1 / (RULE_VARIANCE * scale))
     ridge[0], ridge[smooth] = 0, variances.ridge()

@@ -10,7 +10,7 @@ from syllog.learn.search.candidates import Candidates
 from syllog.learn.search.conditions import Rule, is_single, simple_tests
 from syllog.learn.search.draft import Draft
 from syllog.learn.teacher.curves import Curves, curves_for
-from syllog.learn.teacher.rows import FEWEST_ROWS, LessonRows
+from syllog.learn.teacher.rows import FEWEST_ROWS, MOST_ROWS, LessonRows
 from syllog.learn.teacher.smooth import Smooth, fit_smooth
 from syllog.rules import Floats
 
@@ -38,7 +38,7 @@ class Teacher:
         """The scores of these rows, on which `candidates` and `given` have the rules' truth."""
         if rows.n_real == len(rows.parents):
             return self.scores[:, rows.parents]
-        scores = given.held @ given.truth
+        scores = given.held_scores()
         for score, free, (rules, curves, fit) in zip(scores, given.free, self.parts, strict=True):
             design = [candidates.truth(()), *given.truth[free], *map(candidates.truth, rules)]
             score += fit.weights[: len(design)] @ design
@@ -49,16 +49,19 @@ class Teacher:
 def teach(proved: Draft) -> Teacher:
     """Fit each output in turn, with the others held."""
     candidates, task, given = proved.candidates, proved.task, proved.given
-    scores, held = proved.scores().copy(), given.held @ given.truth
+    scores, held = proved.scores().copy(), given.held_scores()
+    if len(task.weight) > MOST_ROWS:  # The search goes on with fewer rows. The curves need room.
+        proved.release()
     parts, length, freedom = [], 0.0, 0.0
     kept: dict[Rule, None] = {}
     for output, (rules, _) in enumerate(proved.model):
         loss, score = task.loss(output, scores, held[output]), scores[output] - held[output]
         needed = {test.column for rule in rules for test in simple_tests(rule)}
-        curves = curves_for(candidates, needed, *loss.derivatives(score))
-        bars = [proved.cost(output, x) * (SINGLE_BAR if is_single(x) else JOINT_BAR) for x in rules]
         design = proved.design(output, rules)
-        fit = fit_smooth(curves, loss, score, design, np.array(bars))
+        curves = curves_for(candidates, design, needed, *loss.derivatives(score))
+        bars = [proved.cost(output, x) * (SINGLE_BAR if is_single(x) else JOINT_BAR) for x in rules]
+        design = curves.design[: len(design)]  # The same truths, without the second copy.
+        fit = fit_smooth(curves, loss, score, np.array(bars))
         scores[output] = fit.score + held[output]
         kept |= {rule: None for rule, stays in zip(rules, fit.kept, strict=True) if stays}
         length += fit.length + proved.ridge * (fit.weights[1 : len(design)] ** 2).sum() / 2
