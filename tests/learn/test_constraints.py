@@ -197,3 +197,15 @@ def test_a_special_code_does_not_make_a_direction_look_wrong():
     X = {"months": months, "clean": clean}
     model = RuleClassifier(monotone={"months": 1}, special={"months": [-7]})
     assert model.fit(X, rng.random(3000) < 0.3 + 0.4 * clean).rules_.size >= 1
+
+
+@pytest.mark.parametrize("held", [0.25, 3.0])
+def test_no_new_rule_changes_a_held_weight(held):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"grade": rng.choice([*"ABCD"], 3000), "age": rng.integers(18, 80, 3000)})
+    y = rng.random(len(X)) < expit(X.grade.isin(["C", "D"]) - 0.02 * X.age)
+    start = RuleSet.parse(f'+{held} to true if grade in {{"C", "D"}}')
+    model = RuleClassifier(start_from=start, hold_weights=True).fit(X, y)
+    low, high = (model.rules_.scores({"grade": [x], "age": [40]})[0, 1] for x in "AD")
+    assert f'+{held:g} to true if grade in {{"C", "D"}}' in " ".join(str(model.rules_).split())
+    assert high - low == pytest.approx(held)

@@ -131,7 +131,11 @@ def test_newton_reaches_the_optimum_even_for_a_rare_class():
     y = 1.0 * (rng.random(2000) < 0.002 + 0.9 * design[1])
     loss = Task(LogLoss(), y[None], np.ones(2000)).loss(0, y[None], np.zeros(2000))
     ridge = np.array([0, 0.1, 0.1, 0.1])
-    best = minimize(lambda w: loss.pointwise(w @ design).sum() + ridge @ w**2 / 2, np.zeros(4))
+
+    def naive(w):
+        return (np.logaddexp(0, w @ design) - y * (w @ design)).sum() + ridge @ w**2 / 2
+
+    best = minimize(naive, np.zeros(4))
     fit = newton(design, loss, ridge, np.array([-5.0, 0, 0, 0]), tolerance=1e-6)
     assert fit.weights == pytest.approx(best.x, abs=0.01)
 

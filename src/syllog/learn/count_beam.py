@@ -56,6 +56,6 @@ def _tallies(truth: NDArray[np.float32], stems: list[tuple[int, ...]]) -> NDArra
     """The rows with each count, for each stem with a literal added: (stems, counts, literals)."""
     counts = truth[np.array(stems, dtype=np.intp)].sum(axis=1)
     levels = (counts[:, None] == np.arange(len(stems[0]) + 2)[:, None]).astype(np.float32)
-    moved = (levels.reshape(-1, truth.shape[1]) @ truth.T).reshape(*levels.shape[:2], -1)
+    moved = (np.concatenate(levels) @ truth.T).reshape(*levels.shape[:2], len(truth))
     tallies = levels.sum(axis=2, keepdims=True) - moved + np.roll(moved, 1, axis=1)
     return tallies.astype(np.float64)

@@ -77,7 +77,10 @@ def _some_rows(examples: Examples) -> Examples:
 
     A target that is mostly 0, as claims are, gets twice as many.
     """
-    examples, rows = in_standard_order(examples), slice(MOST_ROWS if np.median(examples.y) else 2 * MOST_ROWS)
+    examples, rows = (
+        in_standard_order(examples),
+        slice(MOST_ROWS if np.median(examples.y) else 2 * MOST_ROWS),
+    )
     groups = None if examples.groups is None else examples.groups[rows]
     table, y, weight = examples.table.take(rows), examples.y[rows], examples.weight[rows]
     return replace(examples, table=table, y=y, weight=weight, groups=groups)

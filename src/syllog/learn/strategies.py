@@ -113,7 +113,7 @@ class Search:
         if self.is_rough:
             return prove(self.candidates, task, self.given, ROUGH_RULES, rounds=1)
         # The limits come later: a rule that the model has no room for may still mislead others.
-        return prove(self.candidates, task, self.given, K('LIM',80))
+        return prove(self.candidates, task, self.given, 2 * int(self.limits.rules) + 20)
 
     def _from_proved(self, task: Task, proved: Draft) -> Found:
         exact = policy(proved)
@@ -131,15 +131,21 @@ class Search:
         teacher = teach(proved)
         self.report(0.7)
         replaced = [rule for rule in proved.users if rule not in teacher.rules]
+        # A category or a yes/no column has no smoother form than its rule.
+        curves = [x for x in replaced if not is_single(x) or self._has_many_values(x[0].column)]
         explained = nothing - proved.task.surprise(teacher.scores)
         if (
             fits
             and length + CLEAR < teacher.length + MARGIN * explained
             and marginal(proved) <= len(proved.users) // 4
-            and (exact or (len(replaced) <= FEW_CURVES and all(map(is_single, replaced))))
+            and (exact or (len(curves) <= FEW_CURVES and all(map(is_single, curves))))
         ):
             return self._as_proved("proved", proved, nothing - length)
         return self._taught(teacher, stake(teacher.task, teacher.scores), nothing - teacher.length)
+
+    def _has_many_values(self, column: int) -> bool:
+        data = self.candidates.data
+        return not data.n_levels[column] and data.n_bins[column] > 3
 
     def _fits(self, draft: Draft) -> bool:
         return len(draft.users) <= self.limits.rules and draft.size <= self.limits.size

@@ -128,7 +128,7 @@ class LogLoss(Objective):
         if scores.shape[1] > 2:
             return float(np.average(scores.argmax(axis=1) == y, weights=weight))
         own, odds = y == 1, scores[:, 1] - scores[:, 0]
-        return roc_auc_score(own, odds, sample_weight=weight) if 0 < own.mean() < 1 else np.nan
+        return _area(own, odds, weight) if 0 < own.mean() < 1 else np.nan
 
     def estimate(self, scores: Floats, best: Floats, weight: Floats, explained: float) -> float:
         """AUC or accuracy, where each row counts for each class by its probability under `best`."""
@@ -137,9 +137,7 @@ class LogLoss(Objective):
             return float(
                 np.average(p[scores.argmax(axis=0), np.arange(len(weight))], weights=weight)
             )
-        places = np.unique(scores[0].round(6), return_inverse=True)[1]
-        own, other = (np.bincount(places, weight * x) for x in (p[0], 1 - p[0]))
-        return float(own @ (other.cumsum() - other / 2) / (own.sum() * other.sum() + 1e-300))
+        return _area(p[0], scores[0].round(6), weight)
 
 
 def _log_sum_exp(scores: Floats) -> Floats:
@@ -163,3 +161,13 @@ def _measures(truth: NDArray[np.bool_], p: Any, right: Any, weight: Any) -> dict
         sizes = np.average(truth[:, present], axis=0, weights=weight)
         measures["AUC"] = float(np.average(auc, weights=sizes))
     return measures
+
+
+def _area(share: NDArray[Any], scores: Floats, weight: Floats) -> float:
+    """AUC, where each row counts as a case by its `share`, and as no case by the rest.
+
+    A report asks for dozens, and scikit-learn's checks would take longer than the sum.
+    """
+    level = np.unique(scores, return_inverse=True)[1]
+    cases, others = (np.bincount(level, weight * side) for side in (share, 1.0 - share))
+    return float(cases @ (others.cumsum() - others / 2) / (cases.sum() * others.sum() + 1e-300))

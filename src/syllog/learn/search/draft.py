@@ -27,6 +27,7 @@ BORROWED = 0.4  # the share of its cost that an output pays for a rule that anot
 # The quadratic model of the loss is renewed once it is off by this many times a plain rule's cost,
 # once the loss has fallen by this share, or once this many rules have come and gone.
 OFF_BY, FALLEN, IDLE = 0.7, 0.25, 20
+SAME_ROWS = 0.97  # the squared correlation above which two rules say the same
 QUICK_CELLS = 200_000  # rows times weights
 
 
@@ -161,11 +162,13 @@ class Draft:
         key, new = (output, wanted), [rule for rule in rules if rule not in own]
         if key in self._tried or len(wanted) < len(rules) or not self.has_room(output, wanted):
             return False
-        if not all(map(self.candidates.admits, new)):
+        if not all(self.candidates.admits(x) and not self._undoes_hold(output, x) for x in new):
             return False
         trial = self._feasible(output, quadratic.solve(rules))
         if len(trial.rules) < len(rules) or trial is present:
-            wanted = frozenset(trial.rules)
+            if (wanted := frozenset(trial.rules)) == own:
+                quadratic.adopt(None)
+                return False
             new = [rule for rule in new if rule in wanted]
         saved = math.fsum(self.cost(output, x) for x in own - wanted)
         saved -= sum(self.cost(output, x) for x in new)
@@ -196,6 +199,20 @@ class Draft:
             self._refit(output, fitted=fitted)
         self.on_change()
         return True
+
+    def _undoes_hold(self, output: int, rule: Rule) -> bool:
+        """Whether the rule holds on all but the same rows as one with a held weight, or the others.
+
+        Its weight would change the held one in effect, and in print too where the two merge.
+        """
+        if not len(held := np.flatnonzero(self.given.held[output])):
+            return False
+        own = self.candidates.truth(rule) - self.candidates.truth(rule).mean()
+        for at in held.tolist():
+            other = self.given.truth[at] - self.given.truth[at].mean()
+            if float(own @ other) ** 2 > SAME_ROWS * float(own @ own) * float(other @ other):
+                return True
+        return False
 
     def has_room(self, output: int, rules: Iterable[Rule]) -> bool:
         """Whether the limits allow the output to have these rules."""

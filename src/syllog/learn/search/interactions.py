@@ -16,11 +16,10 @@ from syllog.learn.search.quadratic import Quadratic
 from syllog.learn.search.sharpening import sharpen
 from syllog.rules import Floats
 
-PARENTS = K('PARENTS',12)  # rules that are extended in one round
-CHILDREN = K('CH',2)  # extensions of each that are weighed closely
+PARENTS = 12  # rules that are extended in one round, each by its best condition
 PAIRS = 3  # pairs of columns that are tried although neither has an effect of its own
 POOLING = 0.75  # nats that each further category must bring; chance gives a half
-SHORTFALL = K('SF',0.6)  # the share of its cost that a rule must gain before its cuts are fitted
+SHORTFALL = 0.6  # the share of its cost that a rule must gain before its cuts are fitted
 
 
 def add_interactions(draft: Draft, output: int, barren: set[Rule]) -> list[Rule]:
@@ -31,16 +30,19 @@ def add_interactions(draft: Draft, output: int, barren: set[Rule]) -> list[Rule]
     candidates, quadratic = draft.candidates, draft.quadratic(output)
     if candidates.space.max_conditions < 2:
         return []
-    proposals = []
-    for parent in _parents(draft, output, barren):
+
+    def extended(parent: Rule) -> list[tuple[float, Rule, Rule]]:
         columns = [x for x in candidates.columns.tolist() if candidates.space.may_join(parent, x)]
         cost, jobs = candidates.cost(parent), [(column, None) for column in columns]
         least = min(SHORTFALL * cost, candidates.least_cost() + cost)
-        found = filter(None, quadratic.scan(parent, jobs, False, least, CHILDREN) if jobs else [])
+        found = filter(None, quadratic.scan(parent, jobs, False, least, 1) if jobs else [])
         rules = [(gain, conjoin(parent, condition)) for condition, gain in found]
         profits = [(gain - candidates.cost(rule), rule, parent) for gain, rule in rules]
-        proposals += sorted(profits, key=lambda proposal: -proposal[0])[:CHILDREN]
-        barren.add(parent)
+        return sorted(profits, key=lambda proposal: -proposal[0])[:1]
+
+    parents = _parents(draft, output, barren)
+    proposals = [proposal for parent in parents for proposal in extended(parent)]
+    barren.update(parents)
     added = []
     for _, rule, parent in sorted(proposals, key=lambda proposal: -proposal[0]):
         if chosen := _try(draft, output, rule):
@@ -72,7 +74,7 @@ def untangle(draft: Draft, output: int, rules: Sequence[Rule], margin: float = 1
     if not rules:
         return None
     costs = np.array([draft.cost(output, rule) for rule in present])
-    gain, dropped = _displaced(quadratic, rules, costs)
+    gain, dropped = _displaced(quadratic, rules, costs, [*map(draft.candidates.space.sign, rules)])
     profit = gain + dropped @ costs - [draft.cost(output, rule) for rule in rules]
     for best in np.argsort(-profit, kind="stable")[:2].tolist():
         kept = [rule for rule, gone in zip(present, dropped[best], strict=True) if not gone]
@@ -147,11 +149,12 @@ def _best_paired(draft: Draft, quadratic: Quadratic) -> list[BinCondition]:
 
 
 def _displaced(
-    quadratic: Quadratic, rules: Sequence[Rule], bars: Floats
+    quadratic: Quadratic, rules: Sequence[Rule], bars: Floats, signs: Sequence[int]
 ) -> tuple[Floats, np.ndarray]:
     """Add each rule, then drop others one by one while one is worth less than its bar.
 
-    Returns the fall in loss, and which rules went, shaped (new rules, rules in place).
+    Returns the fall in loss, and which rules went, shaped (new rules, rules in place). A rule
+    whose weight would go against its entry in `signs` gains -inf.
     """
     solution = quadratic.solution
     g, overlaps, projected = quadratic.project(rules)
@@ -159,6 +162,7 @@ def _displaced(
     weights = solution.weights - projected * (g / fresh)[:, None]
     inverse = solution.inverse + projected[:, None] * (projected / fresh[:, None])[:, :, None]
     gain, dropped = g**2 / (2 * fresh), np.zeros(weights.shape, dtype=bool)
+    gain[g * signs < 0] = -np.inf
     bars = np.concatenate([np.full(solution.n_fixed, -np.inf), bars])
     while True:
         variance = np.where(dropped, 1, np.maximum(np.einsum("cii->ci", inverse), 1e-300))

@@ -88,7 +88,6 @@ def stretch(draft: Draft, output: int, rule: Rule) -> Rule:
     ramps, quadratic = [x for x in rule if isinstance(x, Slope)], draft.quadratic(output)
     if not ramps or draft.task.objective.can_separate or rule not in quadratic.solution.rules:
         return rule
-    if draft.task.surprise(draft._scores) > K('STR',9)*draft.task.surprise(draft.task.no_rules()): return rule
     rest = without(rule, ramps[0].column)
     pieces = {
         other: test

@@ -39,7 +39,7 @@ def growing(
     counts = [rule[0] for rule in pool if len(rule) == 1 and isinstance(rule[0], Count)]
     draft.on_change = lambda: models.update({draft.size: draft.model})
     while price > last and len(draft.users) < draft.limits.rules and draft.size < draft.limits.size:
-        price = max(price / K('LAD',2), last)
+        price = max(price / 2, last)
         noise = 2 * (draft.task.surprise(draft.scores()) - least_loss) / draft.task.targets.size
         per_nat = max(PER_NAT * price, noise)
         draft.candidates.prices = Prices(
@@ -49,7 +49,7 @@ def growing(
         for output in range(len(draft.model)):
             swapped = sum(replace_members(draft, output, count) for count in counts)
             if improve(draft, output, pool) + swapped:
-                rules = [x for x in draft.model[output].rules if K('REV',1)==0 or (output, x) not in revised]
+                rules = [x for x in draft.model[output].rules if (output, x) not in revised]
                 revised |= {(output, rule) for rule in rules}
                 if [rule for rule in rules if revise(draft, output, rule) != rule]:
                     improve(draft, output, pool)

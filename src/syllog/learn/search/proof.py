@@ -19,9 +19,9 @@ from syllog.learn.search.sharpening import sharpen
 from syllog.rules import Floats
 
 RIDGE = 0.1  # on each weight; more would pay a rule to split into near copies
-FLOOR = K('FLOOR',5e-4)  # of the stake, which each condition must gain however many rows there are
+FLOOR = 5e-4  # of the stake, which each condition must gain however many rows there are
 LARGE = 0.05  # of the whole loss
-ROUNDS = K('ROUNDS',6)  # of looking for interactions
+ROUNDS = 6  # of looking for interactions
 STRICT = 1.5  # the price of a nat once no weaker rules are left, so that a marginal one is a fluke
 CLEAN = 0.25  # Labels may be free of noise if the rules leave less than this share of the loss.
 LEEWAY = 1.25  # how much longer than the proved rules a policy that fits every row may be
@@ -37,7 +37,9 @@ def stake(task: Task, scores: Floats) -> float:
     return max(min(task.surprise(task.no_rules()) - left, 4 * left), 0.0)
 
 
-def prove(candidates: Candidates, task: Task, given: Given, most_rules: int, rounds: int = ROUNDS) -> Draft:
+def prove(
+    candidates: Candidates, task: Task, given: Given, most_rules: int, rounds: int = ROUNDS
+) -> Draft:
     """Each column's own effect comes first, and then counts and conjunctions."""
     draft = Draft(candidates, task, given, Limits(most_rules, np.inf), RIDGE)
     outputs = range(len(task.targets))
@@ -91,7 +93,9 @@ class _Mender:
         draft = self._draft
         for rule in draft.model[output].rules:
             if (output, rule) not in self._mended:
-                mended = rule if K('MEND',1) and rule in fitted else sharpen(draft, output, revise(draft, output, rule))
+                mended = (
+                    rule if rule in fitted else sharpen(draft, output, revise(draft, output, rule))
+                )
                 self._mended.add((output, stretch(draft, output, mended)))
         draft.scores()
         if draft.task.variance < self._variance / 2:

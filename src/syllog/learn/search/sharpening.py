@@ -20,6 +20,7 @@ from syllog.learn.search.draft import Draft
 from syllog.rules import roundest_cut
 
 STEEP = 3  # bins; a ramp over so few may be a step that falls inside one of them
+PLAINER = 1.5  # nats by which such a ramp must beat the step, which is easier to read
 BY_CHANCE = 2.5  # nats that the best of many neighbouring cuts gains on noise alone
 
 
@@ -67,7 +68,7 @@ def _sharpened(
         if abs(test.end - test.start) > STEEP or (end == "low") != (test.end > test.start):
             return None
         step, (first, last) = test.as_step(candidates.data), tops[sorted(test[1:])]
-        last, least_gain = last - 1, 0.0
+        last, least_gain = last - 1, -PLAINER * candidates.prices.per_nat
     else:
         assert isinstance(test, Interval)
         step, cut, least_gain = test, getattr(test, end), BY_CHANCE * candidates.prices.per_nat

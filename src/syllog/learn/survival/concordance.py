@@ -36,20 +36,29 @@ def pair_counts(signed: Any, scores: Floats, weight: Floats) -> tuple[Floats, Fl
 def _later_rows(order: Ranks, ranks: Ranks, weight: Floats) -> Floats:
     """For each row, the weight of later rows of a lower rank (ties count half), and of all.
 
-    The ranks below any rank fall into one block for each of its binary digits that is 1. So one
-    sort for each digit counts them for all rows, where a look at each pair would be quadratic.
+    With the rows in order, those later than a row are one run. The rows are then parted by each
+    binary digit of their rank, from the highest, keeping their order. Each row's run narrows to
+    those that share its digits so far, and those that it leaves with a 0 for its 1 are lower.
     """
-    span = int(order.max()) + 1
+    rows = np.argsort(order)
+    start = np.bincount(order).cumsum()[order[rows]]
+    stop, ranks, weight = np.full(len(rows), len(rows)), ranks[rows], weight[rows]
 
-    def later_in(block: Ranks, blocks: Ranks) -> Floats:
-        keys = blocks * span + order
-        places = np.argsort(keys)
-        keys, totals = keys[places], np.append(0, weight[places].cumsum())
-        first = np.searchsorted(keys, block * span + order, side="right")
-        return totals[np.searchsorted(keys, (block + 1) * span)] - totals[first]
+    def in_run(values: Floats) -> Floats:
+        totals = np.append(0, values.cumsum())
+        return totals[stop] - totals[start]
 
-    lower = later_in(ranks, ranks) / 2
-    for digit in range(int(ranks.max()).bit_length()):
-        blocks = ranks >> digit
-        lower += (blocks & 1) * later_in(blocks - 1, blocks)
-    return np.array([lower, later_in(0 * ranks, 0 * ranks)])
+    found, lower = np.empty((2, len(rows))), np.zeros(len(rows))
+    found[1, rows] = in_run(weight)
+    for digit in reversed(range(int(ranks.max()).bit_length())):
+        is_one = (ranks & 1 << digit) > 0
+        lower += is_one * in_run(weight * ~is_one)
+        zeros = np.append(0, (~is_one).cumsum())
+        parted = np.argsort(is_one, kind="stable")
+        start, stop = (
+            np.where(is_one, zeros[-1] + end - zeros[end], zeros[end])[parted]
+            for end in (start, stop)
+        )
+        rows, ranks, weight, lower = (x[parted] for x in (rows, ranks, weight, lower))
+    found[0, rows] = lower + in_run(weight) / 2
+    return found

@@ -5,7 +5,7 @@ from functools import partial
 
 from syllog.errors import SyllogError, quietly
 from syllog.learn.fitted_path import FittedPath
-from syllog.learn.learner import Settings, learn_rules
+from syllog.learn.learner import Settings, learn_rules, sketch
 from syllog.learn.objectives.hazards import ProportionalHazards
 from syllog.learn.prepare.examples import Examples
 from syllog.learn.survival.follow_up import FollowUp
@@ -31,10 +31,10 @@ class SurvivalPath(FittedPath):
 
 
 def learn_survival(examples: Examples, settings: Settings, names: FollowUp) -> SurvivalPath:
-    """Search twice: under the baseline of a model with no rule, and under that of the first fit.
+    """Sketch a model under the baseline of no rules, and then search under that of the sketch.
 
     Rows at high risk leave early, so the first baseline is too flat, and it makes every effect look
-    weaker than it is. The first fit's weights do not rest on it, so the second baseline is close.
+    weaker than it is. The sketch's weights do not rest on it, so the second baseline is close.
     """
     sets = RiskSets(examples.y, examples.weight)
     if not sets.happened.any():
@@ -42,7 +42,7 @@ def learn_survival(examples: Examples, settings: Settings, names: FollowUp) -> S
             f"{names.event!r} marks no event in any row; give rows that had the event"
         )
     with quietly():  # The second search gives the warnings.
-        guide = learn_rules(examples, replace(settings, objective=ProportionalHazards())).rules
+        guide = sketch(examples, replace(settings, objective=ProportionalHazards()))
     path = learn_rules(examples, replace(settings, objective=ProportionalHazards(guide=guide)))
     baseline_for = partial(baseline_of, sets, times=round_times(sets), names=names)
     baselines = {}

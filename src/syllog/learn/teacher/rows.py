@@ -16,7 +16,7 @@ from syllog.tables import Table
 
 Places = NDArray[np.intp]
 
-FEWEST_ROWS, MOST_ROWS = K('FEW',1200), K('MOST',5000)
+FEWEST_ROWS, MOST_ROWS = 1200, 3500
 SWAPPED = 0.4  # the share of a cross's cells that come from its second parent
 CONTENDERS = 4  # The second parent is the nearest of this many rows, so that crosses look real.
 
