@@ -1,11 +1,14 @@
 """Each model and explanation call beside its counterpart in nous 0.6.0, on the planted task.
 
-python -m benchmarks.neural_speed
+python -m benchmarks.neural_speed            # everything
+python -m benchmarks.neural_speed --quick    # only the quick start's SoftLogitAND
 """
 
+import argparse
 import tempfile
 import warnings
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import nous
@@ -40,10 +43,10 @@ def models(task):
         yield "NousNet", f" {method}", {"num_outputs": 2, "rule_selection_method": method}
 
 
-def time_models(task):
+def time_models(task, kinds):
     """Gives the pairs of networks, nous's and syllog's, after the epochs that timed them."""
     pairs, X = {}, task.scaled("train")
-    for name, detail, arguments in models(task):
+    for name, detail, arguments in kinds:
         torch.manual_seed(0)
         pair = [getattr(package, name)(X.shape[1], **arguments) for package in PACKAGES]
         for network in pair:
@@ -103,12 +106,18 @@ def export(package, network, path, X):
 
 
 def main():
-    torch.set_num_threads(1)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--threads", type=int, default=2)
+    options = parser.parse_args()
+    torch.set_num_threads(options.threads)
     warnings.simplefilter("ignore")
     task = Task.draw(0)
     print("| call | nous, ms | syllog, ms | ratio |\n| --- | ---: | ---: | ---: |")
-    with threadpool_limits(1):
-        time_explanations(task, time_models(task))
+    with threadpool_limits(options.threads):
+        pairs = time_models(task, islice(models(task), 1 if options.quick else None))
+        if not options.quick:
+            time_explanations(task, pairs)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,8 @@ def test_logit_and_equals_its_definition(use_negations):
     assert_close(model.trace(x).activations, expected)
 
 
-def test_the_fast_product_of_training_has_the_plain_ones_values_and_gradients():
+def test_the_fast_product_of_training_has_the_plain_ones_values_and_gradients(monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     rules, logits = nn.LogitAndRules(64, 512), torch.randn(256, 512, requires_grad=True)
     found = []
     for training in (True, False):

@@ -77,3 +77,14 @@ def test_a_nan_loss_is_an_error_that_leaves_the_weights_finite():
     with pytest.raises(SyllogError, match="the loss became nan"):
         train(model, loader(X, Y * np.nan), loader(X, Y))
     assert all(p.isfinite().all() for p in model.parameters())
+
+
+def test_the_fused_update_equals_the_plain_one_and_leaves_the_optimizer_as_it_was():
+    losses = []
+    for choice in (None, False):
+        model, batches = fresh(), loader(X, Y)
+        optimizer = torch.optim.AdamW(model.parameters(), lr=0.01, fused=choice)
+        losses.append(train_model(model, batches, batches, LOSS, optimizer, 3, 3))
+        assert optimizer.param_groups[0]["fused"] is choice
+        optimizer.step()
+    assert losses[0] == pytest.approx(losses[1], rel=1e-4)

@@ -27,6 +27,10 @@ def split_missing(x: Tensor) -> tuple[Tensor, Tensor | None]:
     return x.nan_to_num(0.0, FAR, -FAR), x.isnan()
 
 
+def _clipped(logits: Tensor) -> Tensor:
+    return functional.hardtanh(logits, -MAX_LOGIT, MAX_LOGIT)
+
+
 class ThresholdFacts(Part):
     """Soft tests `sigmoid(κ(x - t))` on single columns, with learned thresholds and slopes.
 
@@ -83,10 +87,15 @@ class ThresholdFacts(Part):
 
     def forward(self, x: Tensor) -> Tensor:
         x, missing = split_missing(x)
-        logits = (x[:, None] - self.thresholds) * self.slopes()
-        if missing is not None:
-            logits = torch.where(missing[:, None], self.if_missing, logits)
-        logits = functional.hardtanh(logits.flatten(1), -MAX_LOGIT, MAX_LOGIT)
+        slopes = self.slopes()
+        if self.training:  # This rounds a little more, but its gradient takes half the passes.
+            logits = torch.addcmul(-slopes * self.thresholds, x[:, None], slopes)
+        else:
+            logits = (x[:, None] - self.thresholds).mul_(slopes)
+        logits = _clipped(logits)
+        if missing is not None:  # With shares of 0 and 1, this is a faster `torch.where`.
+            logits = logits.lerp(_clipped(self.if_missing), missing[:, None].to(logits.dtype))
+        logits = logits.flatten(1)
         return logits if self.as_logits else logits.sigmoid()
 
 
@@ -108,8 +117,7 @@ class InteractionFacts(Part):
         self.mix = nn.Linear(n_facts, count)
 
     def forward(self, logits: Tensor) -> Tensor:
-        mixed = functional.hardtanh(self.mix(logits), -MAX_LOGIT, MAX_LOGIT)
-        return torch.cat([logits, mixed], dim=1)
+        return torch.cat([logits, _clipped(self.mix(logits))], dim=1)
 
 
 class BetaFacts(Part):

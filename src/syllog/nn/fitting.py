@@ -1,5 +1,6 @@
 """Training a network on checked examples, with early stopping on rows that it holds out."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from syllog.errors import SyllogError, require_counts, require_positive
 from syllog.learn import Examples, assign_folds, objective_for, to_seed, without_strays
@@ -77,7 +78,7 @@ def fit_network(
     n_steps = max(math.ceil(n_rows / settings.batch_size), min(FEWEST_STEPS, n_rows))
     device = choose_device(settings.device)
     network.to(device)
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / n_steps))
+    average = copy.deepcopy(network)
 
     def loss(model: nn.Module, rows: Tensor) -> Tensor:
         x = torch.from_numpy(encoder.expanded(condensed[rows.numpy()])).to(device)
@@ -94,9 +95,9 @@ def fit_network(
         lambda rows: loss(network, rows) / len(rows) + network.penalty(),
         TrainingPlan(settings.epochs, 1.0, patience=settings.patience, min_delta=1e-4, seed=seed),
         validate=validate,
-        after_step=lambda: average.update_parameters(network),
+        after_step=_averaging(average, network, n_steps),
     )
-    network.load_state_dict(average.module.state_dict())
+    network.load_state_dict(average.state_dict())
     network.zero_grad()
     # In float32, a row's score would depend on its batch, and a target's mean could swamp it.
     network.cpu().double().head.rescale(unit, centre)
@@ -107,6 +108,15 @@ def fit_network(
         factor = 1 + _slope(y - tame, scores[:, 0], shares)
         network.head.rescale(factor, float(shares @ (y - factor * scores[:, 0])))
     return network, history
+
+
+def _averaging(average: nn.Module, network: nn.Module, n_steps: int) -> Callable[[], None]:
+    """A function that moves `average` towards `network`, so that it follows about `n_steps` behind.
+
+    torch's `AveragedModel` does the same, but walks both modules at each step, which is slow.
+    """
+    follow = get_ema_multi_avg_fn(1 - 1 / n_steps)
+    return partial(follow, [*average.parameters()], [*network.parameters()], None)
 
 
 def _slope(excess: Floats, scores: Floats, shares: Floats) -> float:

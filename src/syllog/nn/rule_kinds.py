@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from syllog.errors import require_counts, require_positive
 from syllog.nn.part import PACE, Part, evaluating
+from syllog.nn.sampled_gradient import is_worth_sampling, with_sampled_gradient
 
 CONNECTIVES = ("and", "or", "k-of-n", "not")
 COUNT_SLOPE = 6.0  # one fact more or less takes a k-of-n from 0.05 to 0.95
@@ -32,6 +33,8 @@ class LogitAndRules(Part):
     use_negations
         Whether a rule may also read the negation of each fact.
     """
+
+    may_sample = False  # `RuleNetwork.sampling_gradients` sets this.
 
     def __init__(
         self, n_rules: int, n_facts: int, tau: float = 0.7, use_negations: bool = True
@@ -65,11 +68,16 @@ class LogitAndRules(Part):
 
     def forward(self, logits: Tensor) -> Tensor:
         weights = self.weights()
-        if self.training and _suits_onednn(logits, weights):
-            votes = functional.linear(logits.to_mkldnn(), weights).to_dense()
+        if self.training and self.may_sample and is_worth_sampling(logits, weights):
+            votes = with_sampled_gradient(self._votes(logits.detach(), weights), logits, weights)
         else:
-            votes = functional.linear(logits, weights)
-        return (votes - self.bias()).sigmoid()
+            votes = self._votes(logits, weights)
+        return (votes - self.bias()).sigmoid_()
+
+    def _votes(self, logits: Tensor, weights: Tensor) -> Tensor:
+        if self.training and _suits_onednn(logits, weights):
+            return functional.linear(logits.to_mkldnn(), weights).to_dense()
+        return functional.linear(logits, weights)
 
 
 class PairRules(Part):
@@ -158,11 +166,16 @@ def _log(truth: Tensor) -> Tensor:
 
 
 def _suits_onednn(logits: Tensor, weights: Tensor) -> bool:
-    """Large products repay a change of layout: on AMD processors, oneDNN beats the default BLAS."""
+    """Whether a product repays the change of layout that oneDNN needs.
+
+    On AMD processors the default BLAS leaves AVX-512 unused, and oneDNN does not. Without AVX-512
+    the default is the faster of the two.
+    """
     return (
         len(weights) >= 32
         and len(logits) * weights.numel() >= 2**23
         and logits.is_cpu
         and logits.dtype == torch.float32
         and torch.backends.mkldnn.is_available()
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
     )

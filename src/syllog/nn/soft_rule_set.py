@@ -1,7 +1,7 @@
 """A `RuleSet` as a torch module, whose thresholds and weights train and come back as rules."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -39,6 +39,8 @@ from syllog.rules import (
     warn_once,
 )
 from syllog.tables import Column, as_table, from_micros
+
+CHUNK_ROWS = 8192  # The temporary tensors of this many rows stay in the processor's cache.
 
 
 class _Cut(NamedTuple):
@@ -182,14 +184,26 @@ class SoftRuleSet(Part):
         X
             A raw table, or the tensor that `encode` made of one.
         """
-        x = (X if isinstance(X, Tensor) else self.encode(X)).to(self.start)
-        sizes = self._sizes()
-        if x.ndim != 2 or x.shape[1] != sum(sizes):
+        return torch.cat([self._activations(x) for x in self._chunks(X)])
+
+    def forward(self, X: Any) -> Tensor:
+        weights = self.weights()
+        added = torch.cat([self._activations(x) @ weights[1:] for x in self._chunks(X)])
+        scores = weights[0] + added
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores.squeeze(1)
+
+    def _chunks(self, X: Any) -> Iterator[Tensor]:
+        """The encoded rows in parts. Each column lies in one piece, as conditions read it."""
+        x = X if isinstance(X, Tensor) else self.encode(X)
+        if x.ndim != 2 or x.shape[1] != sum(self._sizes()):
             raise SyllogError(
                 "this tensor is not the module's input: make it with module.encode(X)"
             )
-        numbers, on_ramps, lower, upper = x.split(sizes, dim=1)
-        values = numbers[:, self.places]
+        return (part.T.contiguous().to(self.start).T for part in x.split(CHUNK_ROWS))
+
+    def _activations(self, x: Tensor) -> Tensor:
+        numbers, on_ramps, lower, upper = x.split(self._sizes(), dim=1)
+        values = numbers.T.index_select(0, self.places).T
         # A missing value is far on the false side of every threshold.
         distances = ((values - self.centres) / self.scales).nan_to_num(-1e30, 1e30, -1e30)
         moved = distances - self.threshold_shifts * self.scales.sign()
@@ -202,12 +216,7 @@ class SoftRuleSet(Part):
         known.update(zip(self._ramps, map(Bounds, along, along), strict=True))
         known = infer(self._strata, known, torch)
         held = [formula_bounds(f, known, torch).lower.expand(len(x)) for f in self._conditions]
-        return torch.stack(held, dim=1).to(x) if held else x[:, :0]
-
-    def forward(self, X: Any) -> Tensor:
-        weights = self.weights()
-        scores = weights[0] + self.activations(X) @ weights[1:]
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores.squeeze(1)
+        return torch.stack(held).to(x).T if held else x[:, :0]
 
     def to_rules(self, X: Any = None) -> RuleSet:
         """The rules with the present thresholds, ends and weights, rounded where they moved.

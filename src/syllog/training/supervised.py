@@ -3,11 +3,12 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.optim import Optimizer
+from torch.optim import Adam, AdamW, Optimizer
 from torch.utils.data import DataLoader, TensorDataset, default_collate
 
 from syllog.errors import SyllogError
@@ -40,7 +41,8 @@ def train_model(
     """Train a model with early stopping, and return the best validation loss.
 
     The model ends in evaluation mode, with the weights that had that loss. A rule network that has
-    not recorded its columns' quantiles does so first.
+    not recorded its columns' quantiles does so first. A large one estimates the gradient of its
+    thresholds through a sample of its rules, as `RuleNetwork.sampling_gradients` describes.
 
     Parameters
     ----------
@@ -122,15 +124,39 @@ def train_model(
     plan = TrainingPlan(
         epochs, clip_grad_max_norm, patience=patience, description="Training" if verbose else None
     )
-    return run_training(
-        model,
-        [optimizer],
-        lambda epoch: _batches(train_loader),
-        lambda batch: loss(batch) + penalty(),
-        plan,
-        validate=validate,
-        after_epoch=after_epoch,
-    ).best_loss
+    with _fused(optimizer), getattr(model, "sampling_gradients", nullcontext)():
+        return run_training(
+            model,
+            [optimizer],
+            lambda epoch: _batches(train_loader),
+            lambda batch: loss(batch) + penalty(),
+            plan,
+            validate=validate,
+            after_epoch=after_epoch,
+        ).best_loss
+
+
+@contextmanager
+def _fused(optimizer: Optimizer) -> Iterator[None]:
+    """Have Adam use its fused kernel for a while, where its caller left that choice open.
+
+    On a CPU, torch defaults to a loop that makes the same update in three times as long.
+    """
+    groups = [
+        group
+        for group in optimizer.param_groups
+        if type(optimizer) in (Adam, AdamW)
+        and group["fused"] is group["foreach"] is None
+        and not group["differentiable"]
+        and all(p.is_cpu and p.is_floating_point() and p.is_contiguous() for p in group["params"])
+    ]
+    for group in groups:
+        group["fused"] = True
+    try:
+        yield
+    finally:
+        for group in groups:
+            group["fused"] = None
 
 
 def _batches(loader: Any) -> Iterator[Batch]:
