@@ -23,7 +23,7 @@ from syllog.learn import (
     count_beams,
     to_formula,
 )
-from syllog.rules import AtLeast, Floats, ScoreRule
+from syllog.rules import AtLeast, Floats, ScoreRule, round_weight
 from syllog.tables import MIN_HOLDERS
 
 MAX_MEMBERS = 9  # A longer checklist is hard to take in.
@@ -32,21 +32,29 @@ NUMBER_BINS = 16  # More thresholds would crowd the beam with near copies of one
 # A count gives only two probabilities, so it must be the whole story. It may differ from the
 # network on this share of the rarer class, as a network also errs on an exact concept.
 STRAY_SHARE = 0.05
+EXACT_MARGIN = 3.0  # In nats. By chance, a faultless count saves this much once in twenty times.
 
 
 class _Test(NamedTuple):
     """From `low` to `high` of the `members` hold, in one class. The shortest test sorts first."""
 
     nats: float
+    is_negative: bool  # Of two that say the same, the one for the positive class sorts first.
     low: int
     high: int
     members: tuple[int, ...]
     errors: float
-    is_positive: bool
 
 
-def counting_rules(examples: Examples, scores: Floats) -> list[ScoreRule] | None:
-    """A constant and one or two `at_least` rules that decide as two classes' `scores` do."""
+class Count(NamedTuple):
+    """Rules that count, and whether they fit too well for that to be chance or half the story."""
+
+    statements: list[ScoreRule]
+    is_convincing: bool
+
+
+def counting_rules(examples: Examples, scores: Floats) -> Count | None:
+    """A constant and one or two `at_least` rules, as near to two classes' `scores` as found."""
     assert examples.classes is not None
     own = examples.classes.index(examples.positive)
     logits = (scores[:, own] - scores[:, 1 - own])[:SEARCH_ROWS]
@@ -61,29 +69,32 @@ def counting_rules(examples: Examples, scores: Floats) -> list[ScoreRule] | None
         return None
     conditions, truths = zip(*(pair[side] for side in (0, 1) for pair in pairs), strict=True)
     truth = np.array(truths)
-    test = min(_tests(truth, positive), default=None)
+    if (test := min(_tests(truth, positive), default=None)) is None:
+        return None
     # Some count fits any few rows, so it must also be far shorter than a list of the decisions.
     listed = math.log(math.comb(len(rows), int(rarer)))
-    if test is None or test.errors > STRAY_SHARE * rarer or 2 * test.nats > listed:
-        return None
+    margin = test.nats if test.errors else EXACT_MARGIN
+    is_convincing = test.errors <= STRAY_SHARE * rarer and test.nats + margin <= listed
     counts = truth[list(test.members)].sum(axis=0)
     inside = (test.low <= counts) & (counts <= test.high)
+    if inside.all() or not inside.any():
+        return None
     # Each side gets its median score, and at least the smallest weight of the right sign.
-    sign = 1 if test.is_positive else -1
+    sign = -1 if test.is_negative else 1
     base = -sign * max(round(float(np.median(-sign * logits[~inside])), 1), 0.1)
     step = round(sign * max(float(np.median(sign * logits[inside])), 0.1) - base, 1)
     in_order = sorted(test.members, key=lambda at: conditions[at].column)
     members = tuple(to_formula((conditions[at],), data) for at in in_order)
     steps = [(step, test.low), (-step, test.high + 1)]
     label = examples.classes[own]
-    return [
-        ScoreRule(((label, base),)),
-        *(
-            ScoreRule(((label, weight),), AtLeast(k, members), float(np.mean(counts >= k)))
-            for weight, k in steps
-            if k <= len(members)
-        ),
+    rules = [
+        ScoreRule(
+            ((label, weight),), AtLeast(k, members), round_weight(float(np.mean(counts >= k)))
+        )
+        for weight, k in steps
+        if k <= len(members)
     ]
+    return Count([ScoreRule(((label, base),)), *rules], bool(is_convincing))
 
 
 _Literal = tuple[BinCondition, NDArray[np.bool_]]
@@ -111,7 +122,7 @@ def _tests(truth: NDArray[np.bool_], positive: NDArray[np.bool_]) -> Iterator[_T
         for members, positives, negatives in beam:
             if len(members) < 3:
                 break
-            for is_positive, own in ((True, positives), (False, negatives)):
+            for is_negative, own in ((False, positives), (True, negatives)):
                 gains = [0.0, *np.cumsum(2 * own - positives - negatives).tolist()]
                 # A run that starts at 0 is the other class's run to the top.
                 runs = combinations(range(1, len(gains)), 2)
@@ -120,4 +131,4 @@ def _tests(truth: NDArray[np.bool_], positive: NDArray[np.bool_]) -> Iterator[_T
                 nats = len(members) * math.log(len(truth)) + errors * math.log(len(positive))
                 # "All" and "any" are plainer as ordinary rules.
                 if any(1 < k < len(members) for k in (low, stop)):
-                    yield _Test(nats, low, stop - 1, members, errors, is_positive)
+                    yield _Test(nats, is_negative, low, stop - 1, members, errors)

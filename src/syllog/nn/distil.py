@@ -81,16 +81,21 @@ def distil(
 
 
 def _or_count(found: RuleSet, examples: Examples, scores: NDArray[Any], max_rules: int) -> RuleSet:
-    """A count in place of `found`, if there is one that is shorter or more faithful."""
-    statements = counting_rules(examples, scores)
-    if statements is None or len(statements) - 1 > max_rules:
+    """A count in place of `found`, if there is one that is as faithful and no longer.
+
+    A convincing count needs only one of the two: to be no longer, or to be more faithful.
+    """
+    best = counting_rules(examples, scores)
+    if best is None or len(best.statements) - 1 > max_rules:
         return found
-    count = RuleSet(statements, Header(examples.target, examples.classes))
+    count = RuleSet(best.statements, Header(examples.target, examples.classes))
     ours, theirs = (
         np.mean(rules.scores(examples.table).argmax(axis=1) == scores.argmax(axis=1))
         for rules in (count, found)
     )
-    return count if count.n_conditions < found.n_conditions or ours > theirs else found
+    if count.n_conditions <= found.n_conditions:
+        return count if best.is_convincing or ours >= theirs else found
+    return count if best.is_convincing and ours > theirs else found
 
 
 def _split(
