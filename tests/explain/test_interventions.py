@@ -266,3 +266,15 @@ def test_too_many_rules_to_drop_in_turn_are_refused(monkeypatch):
     monkeypatch.setattr("syllog.explain.interventions.impacts.MAX_RULES", 1)
     with pytest.raises(SyllogError, match="at most 1 rules"):
         rule_impact_df(RuleSet.parse("+1 to y if x > 1\n+1 to y if x > 2"), {"x": 3})
+
+
+def test_copies_of_a_rule_share_one_text_and_other_rules_keep_theirs():
+    network = SoftLogitAND(2, n_rules=5, n_thresh_per_feat=1, feature_names=["age", "debt"])
+    with torch.no_grad():
+        votes = [[0.3, 0.3], [0.3, 0.302], [0.302, 0.3], [0.3, 0.3], [2, 0]]
+        network.layers[0].rules.selectors[:] = torch.tensor([[*x, -2, -2] for x in votes])
+        network.head.weight[:], network.head.bias[:] = 1, -4.8
+    found = minimal_sufficient_explanation(network, np.array([1.0, 1.0]))
+    assert sorted(map(sorted, found["groups"])) == [[0, 1, 2, 3], [4]]
+    assert sorted(text.endswith("[4 rules alike]") for text in found["rules"]) == [False, True]
+    assert found["size"] == len(found["kept"]) == 5

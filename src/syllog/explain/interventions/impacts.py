@@ -153,7 +153,8 @@ def minimal_sufficient_explanation(
     Returns
     -------
     dict
-        "kept" (rule numbers), "rules" (their text), "size", "prediction", "score" (with all rules),
+        "kept" (rule numbers), "rules" (their texts, where rules that are alike share one), "groups"
+        (the rule numbers of each text), "size", "prediction", "score" (with all rules),
         "score_kept" (with the kept ones), "score_average" (with none) and "pred_preserved".
 
     Examples
@@ -205,9 +206,11 @@ def minimal_sufficient_explanation(
         if not (losses[1:] < np.inf).any():
             break
         kept = np.delete(kept, losses[1:].argmin())
+    groups = _worded(study, kept, usual)
     return {
         "kept": kept.tolist(),
-        "rules": _worded(study, kept, usual),
+        "rules": [*groups],
+        "groups": [*groups.values()],
         "size": len(kept),
         "prediction": study.prediction,
         "score": study.score,
@@ -217,15 +220,25 @@ def minimal_sufficient_explanation(
     }
 
 
-def _worded(study: RowUnderStudy, kept: NDArray[np.intp], usual: Floats) -> list[str]:
-    """The rules' texts. One that counts by being off, or weaker than usual, says so."""
-    texts = study.subject.word(kept.tolist())
-    for at, rule in enumerate(kept):
-        if study.activations[rule] == 0:
-            texts[at] = f"not met: {texts[at]}"
-        elif study.activations[rule] < usual[rule, 0]:
-            texts[at] = f"less than usual: {texts[at]}"
-    return texts
+def _worded(study: RowUnderStudy, kept: NDArray[np.intp], usual: Floats) -> dict[str, list[int]]:
+    """Each text, with the numbers of the rules that it stands for.
+
+    A network often learns one rule several times, and those copies share a text. A rule that counts
+    by being off, or weaker than usual, says so.
+    """
+    numbers, activations = kept.tolist(), study.activations[kept]
+    is_weak = activations < usual[kept, 0]
+    states = np.select([activations == 0, is_weak], ["not met: ", "less than usual: "], "")
+    twins = study.subject.twins(numbers) & (states[:, None] == states)
+    texts = [f"{x}{text}" for x, text in zip(states, study.subject.word(numbers), strict=True)]
+    groups: dict[str, list[int]] = {}
+    for at, rule in enumerate(numbers):
+        texts[at] = texts[twins[at].argmax()]
+        groups.setdefault(texts[at], []).append(rule)
+    return {
+        f"{text} [{len(group)} rules alike]" if len(group) > 1 else text: group
+        for text, group in groups.items()
+    }
 
 
 def pruning_curve(
@@ -257,19 +270,17 @@ def pruning_curve(
     step = max(_BATCH_CELLS // (subject.n_rules or 1), 1)
     parts = [subject.take(rows, slice(at, at + step)) for at in range(0, count, step)]
 
-    def run(prune: float) -> tuple[NDArray[Any], int]:
-        results = (subject.run(part, prune=prune) for part in parts)
-        decisions, active = zip(
-            *((subject.link.decide_scores(s), np.count_nonzero(a)) for s, a in results), strict=True
-        )
-        return np.concatenate(decisions), sum(active)
-
+    levels = np.atleast_1d(thresholds).tolist()
+    decisions: list[list[NDArray[Any]]] = [[] for _ in range(1 + len(levels))]
+    active = [0] * len(decisions)
     with merged_warnings():
-        whole, _ = run(0)
-    points = []
-    with quietly():
-        for threshold in np.atleast_1d(thresholds).tolist():
-            decisions, active = run(threshold)
-            agreement = subject.link.fidelity(whole, decisions)
-            points.append((threshold, active / count, agreement))
+        for part in parts:
+            for at, (scores, n_active) in enumerate(subject.prunings(part, levels)):
+                decisions[at].append(subject.link.decide_scores(scores))
+                active[at] += n_active
+    whole, *pruned = map(np.concatenate, decisions)
+    points = [
+        (level, n_active / count, subject.link.fidelity(whole, own))
+        for level, n_active, own in zip(levels, active[1:], pruned, strict=True)
+    ]
     return pd.DataFrame(points, columns=["threshold", "active_rules", "fidelity"])

@@ -46,6 +46,9 @@ class NetworkSubject(Subject):
     def word(self, rules: Sequence[int]) -> list[str]:
         return self.wording.rules(rules)
 
+    def twins(self, rules: Sequence[int]) -> Mask:
+        return self.wording.twins(rules)
+
     def with_values(self, row: Any, names: Sequence[str], values: NDArray[Any]) -> Any:
         rows, places = row.repeat(len(values), axis=0), {x: at for at, x in enumerate(self.names)}
         rows[:, [places[name] for name in names]] = values
@@ -76,3 +79,6 @@ class EstimatorSubject(TableSubject):
 
     def word(self, rules: Sequence[int]) -> list[str]:
         return self._inner.word(rules)
+
+    def twins(self, rules: Sequence[int]) -> Mask:
+        return self._inner.twins(rules)

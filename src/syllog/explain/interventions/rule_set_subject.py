@@ -1,6 +1,6 @@
 """A `RuleSet` as a subject of explanations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -63,6 +63,20 @@ class RuleSetSubject(TableSubject):
         # A sum in another order could decide a tie otherwise than `predict` does.
         untouched = (activations == whole).all(axis=1, keepdims=True)
         return np.where(untouched, predicted, scores), activations
+
+    def prunings(self, rows: Table, levels: Sequence[float]) -> Iterator[tuple[Floats, int]]:
+        """Without implications no rule depends on another, so one run serves every level."""
+        if self._switches:
+            yield from super().prunings(rows, levels)
+            return
+        scores = self.rules.scores(rows).T
+        with quietly():
+            truths = self._evaluator.truths(rows).T
+        n_silent = truths.size - int(np.count_nonzero(truths != 0))
+        for level in [0, *levels]:
+            is_off = truths < level
+            lost = self._weights[1:].T @ (truths * is_off)
+            yield (scores - lost).T, truths.size - max(int(np.count_nonzero(is_off)), n_silent)
 
     def usual(self, rows: Table | None) -> Floats:
         """Only score rules have a usual share. An implication that is not kept is off."""

@@ -1,12 +1,14 @@
 """What an intervention needs of a model, whatever its kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog.errors import quietly
 from syllog.explain.cells import lone_as_row, with_columns
 from syllog.rules import Floats, Link
 from syllog.tables import Table, Value, as_table
@@ -52,6 +54,17 @@ class Subject(ABC):
     @abstractmethod
     def with_values(self, row: Any, names: Sequence[str], values: NDArray[Any]) -> Any:
         """Copies of one row, each with a row of `values` in the named columns."""
+
+    def twins(self, rules: Sequence[int]) -> Mask:
+        """For each pair of these rules, whether one text can stand for both."""
+        return np.eye(len(rules), dtype=bool)
+
+    def prunings(self, rows: Any, levels: Sequence[float]) -> Iterator[tuple[Floats, int]]:
+        """The scores and the count of active rules: with no pruning, and then at each level."""
+        for at, level in enumerate([0, *levels]):
+            with quietly() if at else nullcontext():  # The first run gives the warnings.
+                scores, activations = self.run(rows, prune=level)
+            yield scores, int(np.count_nonzero(activations))
 
     def take(self, rows: Any, part: slice) -> Any:
         return rows[part]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from syllog.explain.cells import as_array
 from syllog.nn import (
@@ -27,7 +28,9 @@ from syllog.rules import format_name
 
 N_TERMS = 5  # The most columns that are worded with a value. As many again are only named.
 ENOUGH = 0.8  # Once this share of the weight is worded, further columns are only named.
+NEARLY = 0.9  # But a column that weighs this share of a worded one is worded too.
 SLIGHT = 0.005  # A smaller share would be printed as 0%.
+TWIN_GAP = 0.1  # Rules whose shares differ by less than this in all would be read as one rule.
 
 Phrase = Callable[[int, float, bool], str]  # an input, a threshold on it, and whether above it
 
@@ -60,24 +63,39 @@ class NetworkWording:
         self._phrase = phrase or (lambda at, cut, above: comparison(names[at], cut, above))
         self._columns, self._column_of = np.unique(columns or names, return_inverse=True)
         self._marks = [x[~np.isnan(x)] for x in as_array(network.landmarks).T]
+        self._two_valued = [at for at, marks in enumerate(self._marks) if len(marks) == 2]
 
     def rules(self, numbers: Sequence[int]) -> list[str]:
-        texts: dict[int, str] = {}
+        found = self._weighed(numbers)
+        return [f"{kind} {self._by_column(weights)}" for kind, weights in found]
+
+    def twins(self, numbers: Sequence[int]) -> NDArray[np.bool_]:
+        """For each pair of these rules, whether they weigh the same conditions nearly alike."""
+        found = self._weighed(numbers)
+        kinds = np.array([kind for kind, _ in found])
+        shares = np.array([weights.ravel() for _, weights in found])
+        shares = _as_shares(shares.reshape(len(found), self._conditions.thresholds.size))
+        return (kinds[:, None] == kinds) & (cdist(shares, shares, "cityblock") <= TWIN_GAP)
+
+    def _weighed(self, numbers: Sequence[int]) -> list[tuple[str, NDArray[Any]]]:
+        """The words that start each rule's text, and its signed weights on the conditions."""
+        found = {}
         first, below = 0, self._conditions.facts
         layer: Any
         for layer in self._network.layers:
             kinds, weights = _kinds_and_weights(layer.rules)
             weights = weights if below is None else weights @ below
             own = [n - first for n in numbers if first <= n < first + len(weights)]
-            for at, terms in zip(own, self._terms(weights[own]), strict=True):
-                texts[first + at] = f"{kinds[at]} {terms}"
+            for at, netted in zip(own, self._netted(weights[own]), strict=True):
+                found[first + at] = kinds[at], netted
             first, below = first + len(weights), _as_shares(weights)
-        return [texts[number] for number in numbers]
+        return [found[number] for number in numbers]
 
     def votes(self, weights: NDArray[Any]) -> list[str]:
         """Each row of signed weights on the facts, as a vote."""
         facts = self._conditions.facts
-        return [f"vote of {x}" for x in self._terms(weights if facts is None else weights @ facts)]
+        netted = self._netted(weights if facts is None else weights @ facts)
+        return [f"vote of {self._by_column(own)}" for own in netted]
 
     @cached_property
     def _conditions(self) -> _Conditions:
@@ -93,25 +111,27 @@ class NetworkWording:
             if isinstance(part, InteractionFacts):
                 facts = np.eye(thresholds.size, dtype=np.float32) if facts is None else facts
                 facts = np.vstack([facts, as_array(part.mix.weight) @ facts])
+        thresholds = thresholds.astype(np.float64)
+        thresholds[0, self._two_valued] = [self._marks[at].mean() for at in self._two_valued]
         return _Conditions(thresholds, facts)
 
-    def _terms(self, weights: NDArray[Any]) -> list[str]:
-        """Each row of signed weights on the conditions, by its columns' shares."""
-        thresholds = self._conditions.thresholds.astype(np.float64)
-        weights = weights.reshape(len(weights), *thresholds.shape).copy()
+    def _netted(self, weights: NDArray[Any]) -> NDArray[Any]:
+        """Rows of signed weights on the conditions, each shaped like the thresholds."""
+        weights = weights.reshape(len(weights), *self._conditions.thresholds.shape).copy()
         # All thresholds on an input of two values make one test, so their weights may cancel.
-        for at in (at for at, marks in enumerate(self._marks) if len(marks) == 2):
+        for at in self._two_valued:
             weights[:, 0, at], weights[:, 1:, at] = weights[:, :, at].sum(axis=1), 0
-            thresholds[0, at] = self._marks[at].mean()
-        return [self._by_column(own, thresholds) for own in weights]
+        return weights
 
-    def _by_column(self, weights: NDArray[Any], thresholds: NDArray[Any]) -> str:
-        sizes = np.abs(weights)
+    def _by_column(self, weights: NDArray[Any]) -> str:
+        """One rule's weights in words, by its columns' shares."""
+        sizes, thresholds = np.abs(weights), self._conditions.thresholds
         if not sizes.any():
             return "no column"
         shares = np.bincount(self._column_of, sizes.sum(axis=0)) / sizes.sum()
         order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-        n_worded = min(N_TERMS, int(np.searchsorted(shares[order].cumsum(), ENOUGH)) + 1)
+        lightest = shares[order[np.searchsorted(shares[order].cumsum(), ENOUGH)]]
+        n_worded = min(N_TERMS, int(np.count_nonzero(shares >= NEARLY * lightest)))
         terms = []
         for column in order[:n_worded]:
             heaviest = (sizes * (self._column_of == column)).argmax()
