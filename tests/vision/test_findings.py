@@ -7,7 +7,7 @@ import torch
 
 from syllog import RuleSet, SyllogError
 from syllog.vision import Findings, Images, Pretrained, Recipe, classify, toys, train_classifier
-from syllog.vision.findings import _correlations, error_steps, find_copies
+from syllog.vision.findings import _correlations, error_steps, find_copies, unlearned
 from syllog.vision.fitting import hold_out
 
 
@@ -122,3 +122,21 @@ def test_every_class_is_held_out_and_fitted(seed):
     assert sorted(fitted + held) == list(range(len(labels)))
     assert Counter(labels[row] for row in held) == {"common": 20, "rare": 1, "some": 3, None: 1}
     assert sum(marks[row] for row in held) == 4
+
+
+def test_findings_print_what_they_hold():
+    findings = Findings({"wings": (9, 10)}, [["fur", "paws"]], {"mane": "horse"}, [(0.5, 20, 3)])
+    assert str(findings).splitlines() == [
+        "Held-out accuracy 85.0% on 20 images.",
+        "'wings' matches its labels on 9 of 10 held-out images.",
+        "'fur' and 'paws' are near copies.",
+        "'mane' is a near copy of the class 'horse'.",
+    ]
+    assert str(Findings({}, [], {}, [])) == "Nothing was measured on held-out images."
+
+
+def test_a_rare_concept_that_is_never_seen_counts_as_unlearned():
+    rare = (np.arange(100) < 5).astype(float)
+    targets = np.column_stack([rare, rare, np.full(100, np.nan)])
+    truths = np.column_stack([rare, np.zeros(100), rare])
+    assert unlearned(["seen", "missed", "unlabelled"], truths, targets) == ["missed"]

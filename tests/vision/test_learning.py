@@ -70,6 +70,23 @@ def test_rules_are_learned_over_labelled_concepts(tmp_path):
     assert classify(ImageClassifier.load(tmp_path / "m"), new).accuracy() > 0.9
 
 
+def test_no_rule_contradicts_the_labels_of_its_concept():
+    truths, labels = planted(300, 0)
+    targets = {
+        name: np.where(np.arange(300) < 60, own > 0.5, np.nan) for name, own in truths.items()
+    }
+    targets["x0"] = 1 - targets["x0"]  # As if the model had learned this one backwards.
+    rules = learn_concept_rules(truths, labels, CLASSES, 3, 0, targets)
+    assert concepts_by_class(rules) == {"a": {"x1"}, "b": {"x2"}, "c": {"x3"}}
+
+
+@pytest.mark.filterwarnings("ignore:no concept speaks for")
+def test_an_undertrained_model_says_so():
+    images, parts = toys.draw_toys(100)
+    with pytest.warns(SyllogWarning, match="has not learned .*more epochs"):
+        learn_classifier(images, ViT(width=32, depth=1), concepts=parts, recipe=Recipe(1))
+
+
 class Colours(Pretrained):
     """A vision-language model that sees only the mean colour, and knows a few names for colours."""
 

@@ -48,17 +48,27 @@ _LEAST_GAIN = 1.0
 
 
 def learn_concept_rules(
-    truths: Truths, labels: NDArray[np.integer], classes: Sequence[str], per_class: int, seed: int
+    truths: Truths,
+    labels: NDArray[np.integer],
+    classes: Sequence[str],
+    per_class: int,
+    seed: int,
+    targets: Truths | None = None,
 ) -> RuleSet:
     """Rules that each add to one class as one concept grows truer, `per_class` at most.
 
     `labels` has each image's place among `classes`. No rule counts an absence: "a horse, for its
     mane" can be checked against the picture, and "for its lack of sails" says little.
+
+    `targets` has the concepts' own labels, with NaN for none. No rule may contradict them, however
+    well it would score through a concept that was badly learned.
     """
     candidates = [
         (label, leaf)
         for label in range(len(classes))
-        for leaf in _propose(truths, labels, label, per_class, seed)
+        for leaf in _propose(
+            _uncontradicted(truths, targets, labels == label), labels, label, per_class, seed
+        )
     ]
     values = np.zeros((len(labels), len(candidates)))
     for at, (_, leaf) in enumerate(candidates):
@@ -76,13 +86,24 @@ def learn_concept_rules(
     return RuleSet([start, *rules], Header("class", tuple(classes)))
 
 
+def _uncontradicted(truths: Truths, targets: Truths | None, members: NDArray[np.bool_]) -> Truths:
+    """The concepts but for those that the labels show to be no commoner in a class than outside."""
+
+    def is_contradicted(labelled: Floats) -> bool:
+        inside, outside = (labelled[rows & ~np.isnan(labelled)] for rows in (members, ~members))
+        return bool(len(inside) and len(outside) and inside.mean() <= outside.mean())
+
+    return {x: own for x, own in truths.items() if not (targets and is_contradicted(targets[x]))}
+
+
 def _propose(
     truths: Truths, labels: NDArray[np.integer], label: int, per_class: int, seed: int
 ) -> list[Leaf]:
     """Concepts, and ramps on them, that tell a class from the others or from its nearest rival."""
-    table, members = np.column_stack([*truths.values()]), labels == label
-    if not members.any() or members.all():
+    members = labels == label
+    if not truths or not members.any() or members.all():
         return []
+    table = np.column_stack([*truths.values()])
     means = {other: table[labels == other].mean(0) - table.mean(0) for other in np.unique(labels)}
     names = list(compress(truths, means[label] > _TYPICAL * np.max([*means.values()], 0)))
     if members.sum() < FEW_IMAGES or not names:

@@ -13,6 +13,9 @@ from syllog.nn import Part
 COPY_CORRELATION = 0.9
 # Among fewer images, unrelated truths reach that correlation by chance.
 _FEWEST_COMPARED = 20
+# A guess misses half of the labels. A predicate that misses more than this is nearer a guess than
+# a reader of its name would assume.
+_MOST_MISSED = 0.2
 
 Floats = NDArray[np.floating]
 
@@ -48,6 +51,22 @@ class Findings(Part):
         counts = [*self.agreement.values(), *((wrong, count) for _, count, wrong in self.steps)]
         if not all(0 <= part <= whole > 0 for part, whole in counts):
             raise SyllogError("its held-out counts are impossible")
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{name!r} matches its labels on {right:,} of {count:,} held-out images."
+            for name, (right, count) in self.agreement.items()
+        ]
+        if self.steps:
+            lines.insert(
+                0, f"Held-out accuracy {self.accuracy:.1%} on {self.steps[-1][1]:,} images."
+            )
+        lines += [f"{' and '.join(map(repr, group))} are near copies." for group in self.copies]
+        lines += [
+            f"{name!r} is a near copy of the class {label!r}."
+            for name, label in self.class_copies.items()
+        ]
+        return "\n".join(lines) or "Nothing was measured on held-out images."
 
     @property
     def accuracy(self) -> float | None:
@@ -114,6 +133,20 @@ def label_agreement(
     matched = known & ((truths > 0.5) == (targets > 0.5))
     counts = zip(names, matched.sum(0).tolist(), known.sum(0).tolist(), strict=True)
     return {name: (right, count) for name, right, count in counts if count}
+
+
+def unlearned(names: Sequence[str], truths: Floats, targets: Floats) -> list[str]:
+    """The predicates that often miss their labels. The arrays are as for `label_agreement`.
+
+    Images that show a concept weigh as much as those that do not. Otherwise a rare concept would
+    pass by being false everywhere.
+    """
+    says_yes = truths > 0.5
+    misses = sum(
+        (labelled & wrong).sum(0) / np.maximum(labelled.sum(0), 1)
+        for labelled, wrong in ((targets > 0.5, ~says_yes), (targets < 0.5, says_yes))
+    )
+    return [names[at] for at in np.flatnonzero(misses / 2 > _MOST_MISSED).tolist()]
 
 
 def find_copies(

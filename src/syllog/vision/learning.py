@@ -11,9 +11,9 @@ from syllog.progress import progress
 from syllog.rules import Header, Predicate, RuleSet, ScoreRule
 from syllog.training import seeded
 from syllog.vision.calibration import DOUBTS, calibrate
-from syllog.vision.concept_rules import learn_concept_rules
+from syllog.vision.concept_rules import Truths, learn_concept_rules
 from syllog.vision.concepts import Concepts, image_targets
-from syllog.vision.findings import Findings, error_steps, find_copies
+from syllog.vision.findings import Findings, error_steps, find_copies, unlearned
 from syllog.vision.fitting import Backbone, PreparedImages, Recipe
 from syllog.vision.images import Images
 from syllog.vision.model import CONCEPT_LABELS, WORDS, ImageClassifier
@@ -189,16 +189,30 @@ def _learn_by_labels(
         # The doubt can be judged only by the mistakes of rules, so they start from the least.
         model.grounding.doubt.fill_(DOUBTS[0])
         bounds = model.ground(examples.embeddings(fitted)).cpu()
-        model = _with_learned_rules(model, bounds, labels[fitted], per_class, seed)
+        model = _with_learned_rules(model, bounds, labels[fitted], per_class, seed, targets[fitted])
         calibrate(model, examples.embeddings(held), labels[held])
+    if missed := unlearned(names, bounds.mean(2).numpy(), targets[fitted].numpy()):
+        warn(
+            f"the model has not learned {', '.join(map(repr, missed))}: it often misses their own "
+            "labels, so rules on them mislead; train for more epochs, or give a pretrained backbone"
+        )
     return model.with_findings(examine(model, examples, labels, targets))
 
 
 def _with_learned_rules(
-    model: ImageClassifier, bounds: Tensor, labels: Tensor, per_class: int, seed: int
+    model: ImageClassifier,
+    bounds: Tensor,
+    labels: Tensor,
+    per_class: int,
+    seed: int,
+    targets: Tensor | None = None,
 ) -> ImageClassifier:
     """The rules learn from the lower bounds, because those are what they will score."""
-    truths = dict(zip(model.predicates, bounds[..., 0].T.double().numpy(), strict=True))
+
+    def by_name(values: Tensor) -> Truths:
+        return dict(zip(model.predicates, values.T.double().numpy(), strict=True))
+
+    truths, labelled = by_name(bounds[..., 0]), None if targets is None else by_name(targets)
     return model.with_rules(
-        learn_concept_rules(truths, labels.numpy(), model.classes, per_class, seed)
+        learn_concept_rules(truths, labels.numpy(), model.classes, per_class, seed, labelled)
     )

@@ -20,7 +20,7 @@ class ViT(Part):
     """From uint8 pixels shaped (images, 3, size, size) to the CLS token, shaped (images, width).
 
     Three convolutions make a token of each 8 x 8 patch: with few images or few epochs, that learns
-    far sooner than a linear map of the patch.
+    far sooner than a linear map of the patch. The default has a width of 192 and two blocks.
 
     Parameters
     ----------
