@@ -10,6 +10,7 @@ import duckdb
 import numpy as np
 import onnx
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 import sqlglot
@@ -267,3 +268,31 @@ def test_weights_that_cancel_as_decimals_are_a_tie():
     assert case.rules.scores(case.table).any()
     assert (case.rules.predict_proba(case.table) == 0.5).all()
     assert set(case.rules.predict(case.table)) == {"a"}
+
+
+@pytest.mark.parametrize("form", ["pandas", "categorical", "objects", "arrow", "polars", "lists"])
+def test_python_agrees_on_more_rows_than_one_block(form):
+    rules = RuleSet.parse("""
+        *1.5 to claims
+        *2 to claims as age goes from 20 to 60 if insured == true
+        *0.7 to claims if at_least(2, age > 30, job in {"a", "b"}, job is missing)
+        *1.1 to claims if job not in {"a", "c"}
+    """)
+    rng, count = np.random.default_rng(0), 17_000
+    X = pd.DataFrame({"age": rng.uniform(0, 90, count), "job": rng.choice([*"abcd"], count)})
+    X = X.mask(rng.random(X.shape) < 0.1).assign(insured=rng.random(count) < 0.5)
+    given = {
+        "pandas": lambda: X,
+        "categorical": lambda: X.astype(
+            {"job": "category", "insured": "boolean", "age": "Float64"}
+        ),
+        "objects": lambda: X.astype(object),
+        "arrow": lambda: pa.table(X),
+        "polars": lambda: pl.from_pandas(X),
+        "lists": lambda: X.to_dict("list"),
+    }[form]()
+    exec(to_python(rules), module := {})
+    assert module["predict"](given).tolist() == rules.predict(X).tolist()
+    assert module["predict"](given[:0] if form in ("arrow", "polars") else X[:0]).shape == (0,)
+    with pytest.raises(ValueError, match="'job' has 2 values for 3 rows"):
+        module["predict"]({"age": [1, 2, 3], "job": ["a", "b"], "insured": True})

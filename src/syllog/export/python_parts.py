@@ -76,6 +76,13 @@ def distinct(column: Any) -> tuple[list[Any], Any]:
     if hasattr(column, "chunks") and "string" in str(column.type):  # This is Arrow.
         coded = column.dictionary_encode().combine_chunks()
         return coded.dictionary.to_pylist(), np.asarray(coded.indices.fill_null(-1))
+    if hasattr(column, "replace_strict") and str(column.dtype).startswith(
+        ("String", "Cat", "Enum")
+    ):
+        texts = column.cast(str)  # This is polars.
+        levels = texts.drop_nulls().unique().to_list()
+        places = texts.replace_strict(levels, [*range(len(levels))], default=-1, return_dtype=int)
+        return levels, np.asarray(places)
     array = as_array(column)
     if array.dtype == bool:
         return [False, True], array.view(np.uint8)
