@@ -23,7 +23,8 @@ from syllog.tables import Categories, Data, Numbers
 Places = NDArray[np.intp]
 # Which text each row gets, and for each part of a reason, such as its words or code, the texts.
 Worded = tuple[NDArray[Any], Sequence[pa.Array]]
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 TEXT = pa.large_string()
 _WORTH_THREADS = 50_000  # With fewer reasons than this, starting threads costs more than it saves.

@@ -66,9 +66,10 @@ class Sample:
         self.focus = place_of(rules.positive, rules.classes) if self.n_classes == 2 else 0
         with quietly():
             self.fired = rules.evaluator.truths(self.table)
-            self.outcome, self.expected = self.truth, rules.link.value(self.scores)[:, 0]
+            values = rules.link.value(self.scores)
+            self.outcome, self.expected = self.truth, values[:, 0]
             if self.n_classes:
-                self.proba = rules.predict_proba(self.table)
+                self.proba = values
                 self.decision = rules.link.decide(self.proba)
                 about = self.focus if self.n_classes == 2 else self.decision
                 self.outcome = 1.0 * (self.truth == about)
