@@ -18,14 +18,18 @@ from syllog.vision import toys
 COMMANDS = """
 fit loans.csv --target risk
 fit loans.parquet --target risk
+fit --spec model.toml
 fit loans.csv --target risk --report report.html
 induce loans.csv --target risk
 predict rules.rules loans.csv -o scored.csv
 predict rules.rules loans.csv --reasons 4 -o scored.csv
+predict rules.rules loans.csv --reasons 4 --by column -o scored.csv
 predict rules.rules loans.parquet -o scored.parquet
 explain rules.rules loans.csv --row 7
 report rules.rules loans.csv -o report.html
 threshold rules.rules loans.csv --cost bad=5
+threshold rules.rules loans.csv
+monitor rules.rules loans.csv --report monitor.html
 diff rules.rules smaller.rules --data loans.csv
 export rules.rules --to sql --check loans.csv
 audit knowledge.rules cases.csv --row 7
@@ -35,6 +39,7 @@ COMMANDS_WITHOUT_ROWS = """
 --help
 export rules.rules --to sql
 export rules.rules --to python
+export rules.rules --to pmml
 export rules.rules --to onnx -o model.onnx
 vision train toys.rules toys --epochs 1 -o toys.safetensors
 vision predict toys.safetensors toys
@@ -64,24 +69,42 @@ def learning(models, case):
     yield "`RuleRegressor.fit`", partial(syllog.RuleRegressor().fit, X.drop(columns="debt"), X.debt)
     yield "`fit_with_threshold`", partial(syllog.fit_with_threshold, search, X, y, costs={"bad": 5})
     yield "`fit_with_report`", partial(syllog.fit_with_report, search, X, y, case.folder / "r.html")
+    yield "`RuleClassifier.fit`, in environments", partial(search.fit, X, y, environments="channel")
     yield "`ZeroShotRuleClassifier.fit`", partial(syllog.ZeroShotRuleClassifier().fit, X, y)
     yield "`NeuralRuleClassifier.fit`", partial(syllog.NeuralRuleClassifier().fit, X, y)
 
 
 def predicting(models, case):
-    import onnxruntime
-
-    rules, X, y = models.rules, case.X, case.y
+    rules, X = models.rules, case.X
     for name in ("predict", "predict_proba", "activations", "reasons"):
         yield f"`rules.{name}`", partial(getattr(rules, name), X)
+    yield "the same, by column", partial(rules.reasons, X, by="column")
     yield "`rules.predict_bounds`", partial(rules.predict_bounds, X, ["income"])
     yield "`rules.predicate_bounds`", partial(models.knowledge.predicate_bounds, X)
-    yield "`choose_threshold`", partial(syllog.choose_threshold, rules, X, y, costs={"bad": 5})
-    yield "`diff`", partial(syllog.diff, rules, models.smaller, X)
     yield "`intervene`", partial(explain.intervene, rules, X, drop=[0])
     yield "`pruning_curve`", partial(explain.pruning_curve, rules, X)
-    yield "`write_report`", partial(syllog.write_report, rules, X, y, case.folder / "r.html")
 
+
+def reviewing(models, case):
+    rules, X, y = models.rules, case.X, case.y
+    yield "`choose_threshold`", partial(syllog.choose_threshold, rules, X, y, costs={"bad": 5})
+    yield "`diff`", partial(syllog.diff, rules, models.smaller, X)
+    yield "`with_shares`", partial(syllog.with_shares, rules, X)
+    yield "`monitor`", partial(syllog.monitor, rules, X)
+    yield "the same, with outcomes", partial(syllog.monitor, rules, X, y)
+    yield "`write_report`", partial(syllog.write_report, rules, X, y, case.folder / "r.html")
+    yield (
+        "the same, by group and period",
+        partial(
+            syllog.write_report, rules, X, y, case.folder / "r.html", group="age", time="opened"
+        ),
+    )
+
+
+def exports(models, case):
+    import onnxruntime
+
+    rules, X = models.rules, case.X
     with duckdb.connect() as database:
         database.from_df(X).create("loans")
         query = export.to_sql(rules, "loans")
@@ -113,7 +136,7 @@ def without_rows(models, case):
     row = case.X[:1].to_dict("records")[0]
     for name in ("predict", "predict_proba", "explain", "counterfactuals"):
         yield f"`rules.{name}`, one dict", partial(getattr(rules, name), row)
-    estimator = syllog.RuleClassifier().fit(models.X, models.y)
+    estimator = models.estimator
     yield "`RuleClassifier.predict_proba`, one dict", partial(estimator.predict_proba, row)
     yield (
         "`NeuralRuleClassifier.predict_proba`, one dict",
@@ -130,7 +153,11 @@ def without_rows(models, case):
     yield "`rules.save`", partial(rules.save, path)
     yield "`rules.to_frame`", rules.to_frame
     yield "`rules.to_torch`", rules.to_torch
-    for name in ("to_sql", "to_python", "to_onnx"):
+    yield "`rules.plot_effects`, to a file", partial(rules.plot_effects, path=case.folder / "e.png")
+    yield "`rules.with_record`", partial(rules.with_record, reasons={"debt": "Too much debt"})
+    yield "`at_size`", partial(estimator.at_size, 10)
+    yield "`path_`", lambda: estimator.path_
+    for name in ("to_sql", "to_python", "to_onnx", "to_pmml"):
         yield f"`{name}`", partial(getattr(export, name), rules)
 
     images, parts = toys.draw_toys(IMAGES)
@@ -138,6 +165,8 @@ def without_rows(models, case):
     train = partial(vision.train_classifier, rules, images, concepts=parts, recipe=recipe)
     yield f"`train_classifier`, an epoch of {IMAGES} images", train
     yield f"`classify`, {IMAGES} images", partial(vision.classify, train()[0], images)
+    learn = partial(vision.learn_classifier, images, concepts=parts, recipe=recipe)
+    yield f"`learn_classifier`, an epoch of {IMAGES} images", learn
     rules.save(case.folder / "toys.rules")
     _write_images(images, case.folder / "toys")
     yield (

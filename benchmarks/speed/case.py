@@ -1,6 +1,9 @@
 """A table of loans with every kind of column, and the models and files made from it."""
 
+import re
 from functools import cached_property
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -15,6 +18,18 @@ arrears > 1 -> late
 stretched | late -> refer
 insured & guarantor -> ~refer
 """
+SPEC = """
+data = "loans.parquet"
+target = "risk"
+monotone = { income = -1, debt = +1 }
+ignore = ["age"]
+output = "specified.rules"
+
+[reasons]
+income = { code = "01", text = "Your income of {value} is too low" }
+debt = { code = "02", text = "Your debts are too high" }
+"""
+SHEET_ROWS = 5_000  # openpyxl would take minutes over a large sheet, so one repeats these rows.
 
 
 def draw_loans(n_rows, seed=0):
@@ -48,13 +63,28 @@ def draw_loans(n_rows, seed=0):
     return X.assign(risk=np.where(rng.random(n_rows) < expit(logit), "bad", "good"))
 
 
+def with_outcomes(frame, *names):
+    """The loans' columns, with some of `months`, `defaulted`, `years` and `claims` for `risk`."""
+    rng, X = np.random.default_rng(2), frame.drop(columns="risk")
+    rate = np.exp(2 * X.debt - 0.3 * X.score_0 + 0.5 * (frame.risk == "bad") - 2)
+    due, watched = rng.exponential(12 / rate), rng.uniform(1, 60, len(X))
+    outcomes = {
+        "months": np.ceil(np.minimum(due, watched)),
+        "defaulted": due < watched,
+        "years": (watched / 12).round(2),
+        "claims": rng.poisson(rate * watched / 12),
+    }
+    return X.assign(**{name: outcomes[name] for name in names})
+
+
 class Models:
     """Trained once on other rows, so that both sizes of table meet the same models."""
 
     def __init__(self):
         frame = draw_loans(20_000, seed=1)
         self.X, self.y = frame.drop(columns="risk"), frame["risk"]
-        self.rules = syllog.RuleClassifier().fit(self.X, self.y).rules_
+        self.frame, self.estimator = frame, syllog.RuleClassifier().fit(self.X, self.y)
+        self.rules = syllog.with_shares(self.estimator.rules_, self.X)
         self.smaller = syllog.RuleClassifier(10).fit(self.X, self.y).rules_
         self.knowledge = syllog.RuleSet.parse(KNOWLEDGE)
 
@@ -70,6 +100,7 @@ class Case:
         self.folder, self.frame = folder, draw_loans(n_rows)
         self.X, self.y = self.frame.drop(columns="risk"), self.frame["risk"]
         self.frame.to_csv(folder / "loans.csv", index=False)
+        (folder / "model.toml").write_text(SPEC, "utf-8")
         self.frame.to_parquet(folder / "loans.parquet")
         self.frame[list(models.knowledge.columns_used)].to_csv(folder / "cases.csv", index=False)
         for name in ("rules", "smaller", "knowledge"):
@@ -82,7 +113,26 @@ class Case:
         book = Workbook(write_only=True)
         sheet = book.create_sheet()
         sheet.append(list(self.frame))
-        for row in self.frame.astype(object).where(self.frame.notna(), None).to_numpy().tolist():
+        first = self.frame[:SHEET_ROWS]
+        for row in first.astype(object).where(first.notna(), None).to_numpy().tolist():
             sheet.append(row)
-        book.save(self.folder / "loans.xlsx")
-        return self.folder / "loans.xlsx"
+        book.save(short := BytesIO())
+        path = self.folder / "loans.xlsx"
+        with ZipFile(short) as source, ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as target:
+            for name in source.namelist():
+                parts = [source.read(name).decode()]
+                if name == "xl/worksheets/sheet1.xml":
+                    parts = _with_rows(parts[0], len(self.frame))
+                with target.open(name, "w") as file:
+                    file.writelines(part.encode() for part in parts)
+        return path
+
+
+def _with_rows(sheet, n_rows):
+    """The parts of a sheet's XML, in which the rows below the header repeat to this number."""
+    start, end = sheet.index('<row r="2"'), sheet.index("</sheetData>")
+    rows = re.findall("<row .*?</row>", re.sub(r'( r="[A-Z]*)\d+', r"\1#", sheet[start:end]))
+    yield sheet[:start]
+    for at in range(n_rows):
+        yield rows[at % len(rows)].replace("#", str(at + 2))
+    yield sheet[end:]
