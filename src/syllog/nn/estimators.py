@@ -230,7 +230,7 @@ class NeuralRuleClassifier(ClassifierMixin, NeuralEstimator):
         Arguments for that network, such as `{"n_rules": 128}`. Those that the data settles, such as
         `input_dim`, cannot be given.
     epochs
-        The most epochs to train for. On a large table, an epoch is 512 random batches.
+        The most epochs to train for. On a large table, an epoch is 128 random batches.
     patience
         Training stops after this many epochs without progress on the held-out rows.
     learning_rate
@@ -309,7 +309,7 @@ class NeuralRuleRegressor(RegressorMixin, NeuralEstimator):
         Arguments for that network, such as `{"n_rules": 128}`. Those that the data settles, such as
         `input_dim`, cannot be given.
     epochs
-        The most epochs to train for. On a large table, an epoch is 512 random batches.
+        The most epochs to train for. On a large table, an epoch is 128 random batches.
     patience
         Training stops after this many epochs without progress on the held-out rows.
     learning_rate

@@ -22,7 +22,9 @@ from syllog.training import History, TrainingPlan, choose_device, run_training, 
 
 FOLDS = 8  # one of them is held out
 FEWEST_STEPS = 16  # in an epoch, so that patience means as much on a small table
-MAX_STEPS = 512  # in an epoch, so that a large table is not read many times to no gain
+# The most steps in an epoch. The loss on a large table levels off within a few thousand steps, so
+# with longer epochs most of the time would go on waiting out the patience.
+MAX_STEPS = 128
 MAX_HELD_OUT = 32_768  # rows; more would slow each epoch and hardly steady its validation loss
 MAX_PARAMETERS = 100_000_000
 
