@@ -22,11 +22,14 @@ def held_out_fit(X, y):
 
 
 @pytest.mark.parametrize("cause", ["day", "x"])
-def test_one_fit_finds_out_whether_the_latest_rows_are_held_out(cause, fitted_rows):
+def test_a_sample_tells_whether_to_hold_out_the_latest_rows(cause, fitted_rows, monkeypatch):
+    monkeypatch.setattr(fits, "PART_ROWS", 200)
+    monkeypatch.setattr(fits, "PILOT_ROWS", 100)
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"day": pd.date_range("2020", periods=600), "x": rng.random(600)})
     fit = held_out_fit(X, X[cause] > X[cause].median())
-    [rows] = fitted_rows
+    pilot, rows = fitted_rows
+    assert (len(pilot), len(rows)) == (100, 480)
     assert (rows.max() == 479) == ("the latest by 'day'" in fit.notes[0]) == (cause == "day")
 
 
@@ -35,6 +38,7 @@ def test_a_large_table_is_relearned_on_two_parts_with_enough_cases(
     cases, share, fitted_rows, monkeypatch
 ):
     monkeypatch.setattr(fits, "PART_ROWS", 200)
+    monkeypatch.setattr(fits, "PILOT_ROWS", 100)
     monkeypatch.setattr(fits, "PART_CASES", cases)
     X = pd.DataFrame({"x": np.random.default_rng(0).random(1000)})
     figures = held_out_fit(X, X.x > 0.7).figures(X, None, None)

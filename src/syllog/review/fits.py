@@ -12,10 +12,11 @@ from sklearn.base import clone, is_classifier
 from syllog import review
 from syllog.errors import Notice, SyllogError, quietly, warn, warnings_to
 from syllog.explain import with_columns
+from syllog.learn import time_among
 from syllog.progress import progress
 from syllog.review.dataset import Dataset
 from syllog.review.figures.sample import Sample
-from syllog.review.held_out_rows import deal, holds_counts, likely_timed, split
+from syllog.review.held_out_rows import deal, holds_counts, split
 from syllog.review.holdout import FEWEST_TO_SPLIT, assess, find_leaks, learned_from, strata_of
 from syllog.review.sizes import size_lines
 from syllog.review.thresholds import Aim
@@ -31,6 +32,7 @@ PART_ROWS = 50_000
 # of the commonest outcome. Otherwise a sound rule would be lost for want of evidence.
 PART_CASES = 5_000
 MOST_PARTS = 10
+PILOT_ROWS = 15_000  # Enough to show a column that matters, in a fifth of the time of a full fit.
 
 
 class FullFit:
@@ -84,19 +86,28 @@ class HeldOutFit:
     def _fit_on_earlier_rows(self, dataset: Dataset) -> bool:
         """Whether a fit that holds out the latest rows was tried, and its rules read that time.
 
-        Such rules must be judged on later rows. Starting so saves the fit that would find that out.
+        Such rules must be judged on later rows. On a large table, a quick fit on a sample tells
+        which time they will most likely read, which saves the full fit that would find that out.
         """
-        classify = is_classifier(self._model)
-        if (timed := likely_timed(dataset, strata_of(dataset, classify), classify)) is None:
+        if len(dataset.y) < 2 * PART_ROWS or dataset.time is not None:
+            return False
+        rows = np.random.default_rng(self._seed).choice(len(dataset.y), PILOT_ROWS, replace=False)
+        pilot = dataset.take(np.sort(rows))
+        table = as_table(pilot.X)
+        if time_among(table, table.names) is None:
             return False
         held: list[Sequence[Notice]] = []
         try:
+            with quietly():
+                timed = dataset.timed_by(pilot.fit(clone(self._model)).rules_)
+            if timed.time is None:
+                return False
             with warnings_to(held.append):
                 self._fit(timed)
-        except SyllogError:  # The earlier rows may lack a class. The usual way tells if it matters.
+        except SyllogError:  # Some rows may lack a class. The usual way tells if that matters.
             return False
         read = dataset.timed_by(self._model.rules_).time
-        if read is None or timed.time is None or read.name != timed.time.name:
+        if read is None or read.name != timed.time.name:
             return False
         for notices in held:
             warn(*notices)

@@ -8,13 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
-from syllog.learn import are_counts, assign_folds, find_identifiers, moments_of, time_among
+from syllog.learn import are_counts, assign_folds, find_identifiers, moments_of
 from syllog.review.dataset import Dataset
 from syllog.tables import Numbers, Table, as_column, as_table
 
 FOLDS = 5
-# A chi-square over the fifths of time. By chance it is near 4, and a rule needs far more than that.
-PLAIN_CHANGE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,21 +85,6 @@ def copies_of(X: pd.DataFrame) -> NDArray[Any]:
         if pairs < 1:  # Further columns could only make a chance repeat rarer.
             return np.asarray(pd.util.hash_pandas_object(X, index=False))
     return np.arange(len(X))
-
-
-def likely_timed(dataset: Dataset, strata: NDArray[Any], classify: bool) -> Dataset | None:
-    """The dataset with its first time, if the target plainly changes over that time.
-
-    Rules will then most likely read it. This is only a guess, which can save a fit.
-    """
-    table = as_table(dataset.X)
-    if dataset.time is not None or (found := time_among(table, table.names)) is None:
-        return None
-    target = (strata == np.bincount(strata).argmax() if classify else strata)[np.argsort(found[1])]
-    fifths = np.array_split(target - target.mean(), FOLDS)
-    if sum(part.sum() ** 2 / len(part) for part in fifths) <= PLAIN_CHANGE * target.var():
-        return None
-    return replace(dataset, time=pd.Series(found[1], name=found[0]))
 
 
 def _latest(dataset: Dataset, strata: NDArray[Any], rng: np.random.Generator) -> Splits:
