@@ -25,6 +25,8 @@ FILLED_SECONDS = 0.3  # Longer would steady the figures little, and there are so
 
 def measure(call, warm):
     """The median of as many calls as fill `FILLED_SECONDS`, or one call if it takes longer."""
+    if call is None:
+        return "not timed"
     [first] = times(1 + warm, call)[-1:]
     seconds = statistics.median([first, *times(min(int(FILLED_SECONDS / first), 1000), call)])
     unit, scale = ("s", 1) if seconds >= 0.1 else ("ms", 1e3) if seconds >= 1e-4 else ("µs", 1e6)

@@ -6,6 +6,8 @@ import syllog
 from benchmarks.speed.calls import commands
 from benchmarks.speed.case import with_outcomes
 
+MOST_COMMAND_ROWS = 100_000
+
 
 def scorecards(models, case):
     X, y = case.X, case.y
@@ -16,7 +18,7 @@ def scorecards(models, case):
     yield "`rules.points`", partial(card.points, X)
     yield "`rules.reasons`, by column", partial(card.reasons, X, by="column")
     yield "`write_report`", partial(syllog.write_report, card, X, y, case.folder / "r.html")
-    yield from commands(models, case, "fit loans.parquet --target risk --scorecard")
+    yield from _fit_command(models, case, "fit loans.parquet --target risk --scorecard")
 
 
 def alerts(models, case):
@@ -27,7 +29,7 @@ def alerts(models, case):
     yield "`rules.reasons`", partial(rules.reasons, X, 1)
     yield "`measure_alerts`", partial(syllog.measure_alerts, rules, X, y)
     yield "`errors_of`", partial(syllog.errors_of, models.rules, X, y)
-    yield from commands(models, case, "alerts loans.parquet --target risk")
+    yield from _fit_command(models, case, "alerts loans.parquet --target risk")
 
 
 def survival(models, case):
@@ -43,7 +45,7 @@ def survival(models, case):
     yield "`write_report`", partial(syllog.write_report, rules, X, y, case.folder / "r.html")
     table.to_parquet(case.folder / "times.parquet")
     rules.save(case.folder / "times.rules")
-    yield from commands(models, case, "fit times.parquet --target months --event defaulted")
+    yield from _fit_command(models, case, "fit times.parquet --target months --event defaulted")
     yield from commands(models, case, "predict times.rules times.parquet --horizon 12 -o s.parquet")
 
 
@@ -59,4 +61,10 @@ def counts(models, case):
     page = case.folder / "r.html"
     yield "`write_report`", partial(syllog.write_report, rules, table, table["claims"], page)
     table.to_parquet(case.folder / "claims.parquet")
-    yield from commands(models, case, "fit claims.parquet --target claims --exposure years")
+    yield from _fit_command(models, case, "fit claims.parquet --target claims --exposure years")
+
+
+def _fit_command(models, case, line):
+    """On a large table such a command is two of the fits above, and would add a minute to a run."""
+    for label, call in commands(models, case, line):
+        yield label, call if len(case.X) <= MOST_COMMAND_ROWS else None
