@@ -45,7 +45,7 @@ class PartnerSearch:
         self._y = deviation / (np.sqrt(np.average(deviation**2, weights=self._weight)) or 1.0)
 
     def proposals(self, name: str) -> Iterator[tuple[Floats, Floats]]:
-        """Ever finer cells as indicators (rows, cells), without the column's tests and with them."""
+        """Ever finer cells as indicators (rows, cells), without and with the column's tests."""
         own = np.flatnonzero(self._owners == name)
         if not len(own):
             return
