@@ -62,7 +62,7 @@ def distil(
     positive = classes[header.positive_index] if classes and len(classes) == 2 else None
     examples = replace(examples, positive=positive, groups=entities)
     found = imitate(examples, scores[fitted], settings)
-    if positive is not None and settings.max_conditions > 1:
+    if positive is not None and settings.max_conditions != 1:
         found = _or_count(found, examples, scores[fitted], settings.max_rules)
     # A category that a rule names was common enough, or needed, among the fitted rows.
     needed = {name: domain.column.categories for name, domain in found.domains.items()}

@@ -162,7 +162,11 @@ class NeuralEstimator(TrainingSettings, TableEstimator):
         return self
 
     def _distil(
-        self, table: Table, groups: NDArray[np.intp] | None, max_rules: int, max_conditions: int
+        self,
+        table: Table,
+        groups: NDArray[np.intp] | None,
+        max_rules: int,
+        max_conditions: int | None,
     ) -> DistilledRules:
         settings = Settings(max_rules, max_conditions, to_seed(self.random_state))
         names = [column.name for column in self.encoder_.columns]
@@ -355,7 +359,9 @@ class NeuralRuleRegressor(RegressorMixin, NeuralEstimator):
 class _Distilled(TableEstimator):
     """Trains a neural estimator and keeps only the rules that imitate it, for `fit --model`."""
 
-    def __init__(self, teacher: Any, max_rules: int = 50, max_conditions: int = 4) -> None:
+    def __init__(
+        self, teacher: Any, max_rules: int = 50, max_conditions: int | None = None
+    ) -> None:
         self.teacher = teacher
         self.max_rules = max_rules
         self.max_conditions = max_conditions

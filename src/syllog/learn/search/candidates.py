@@ -185,4 +185,4 @@ def _measure(space: Space, rule: Rule, share: float) -> tuple[int, float, float]
     nats = WEIGHT_NATS + sum(math.log(len(data.columns)) + test.nats(data) for test in tests)
     nats -= math.lgamma(len(tests) + 1)  # The order of the conditions says nothing.
     nats += sum(test.nats(data) for test in rule if isinstance(test, Count))
-    return space.size(rule), share * nats, share * sum(test.listing(data) for test in tests)
+    return space.size(rule), share * nats, share * sum(test.listing(data) for test in rule)

@@ -241,6 +241,13 @@ class Count(NamedTuple):
         """What it takes to name the ends, once the members are known."""
         return math.log(len(self.members)) * (1 + self.is_range())
 
+    def listing(self, data: Binned) -> float:
+        return sum(member.listing(data) for member in self.members)
+
+    def is_awkward(self, data: Binned) -> int:
+        """The number of members that are."""
+        return sum(member.is_awkward(data) for member in self.members)
+
 
 Conjunction = tuple[BinCondition, ...]  # at most one condition a column, in column order
 Simple = BinCondition | Slope

@@ -97,7 +97,7 @@ def count_policy(proved: Draft) -> Draft | None:
     y, weight, best = task.targets[0], task.weight, proved
     for rule in rules:
         inside = candidates.truth(rule) > 0
-        sides = np.bincount(2 * inside + (y > 0.5), weight, 4).reshape(2, 2)
+        sides = np.bincount(2 * inside + (y > 0.5), weight, 4).reshape(2, 2).astype(float)
         if _entropy(sides) + candidates.nats(rule) < best.length() and candidates.admits(rule):
             base, other = np.log((sides[:, 1] + 0.5) / (sides[:, 0] + 0.5))
             draft = Draft(candidates, task, proved.given, proved.limits, proved.ridge)
@@ -137,7 +137,8 @@ def _raising_tests(draft: Draft, output: int) -> list[BinCondition]:
 
 def _tests_in_use(draft: Draft) -> list[BinCondition]:
     """The conditions of the draft's rules, each on one of its two sides."""
-    data, found = draft.candidates.data, {}
+    data = draft.candidates.data
+    found: dict[BinCondition, None] = {}
     for test in (test for rule in draft.users for test in simple_tests(rule)):
         step = test.as_step(data) if isinstance(test, Slope) else test
         if _may_count(draft, step):
@@ -164,7 +165,7 @@ def _plainer(draft: Draft, members: Sequence[BinCondition], low: int, high: int)
         ways.append((opposites, n - low + 1, n))
     ways = [(own, first, last) for own, first, last in ways if first and len(own) == n]
     counts = [Count(tuple(sorted(own, key=lambda x: x.column)), *ends) for own, *ends in ways]
-    return min(counts, key=lambda x: sum(y.is_awkward(data) for y in x.members), default=None)
+    return min(counts, key=lambda count: count.is_awkward(data), default=None)
 
 
 def _polish(draft: Draft, output: int, rule: Rule) -> None:
@@ -211,7 +212,8 @@ def _best_runs(draft: Draft, tests: list[BinCondition], width: int | None) -> li
     candidates, data = draft.candidates, draft.candidates.data
     truth = np.array([candidates.truth((test,))[:BEAM_ROWS] > 0 for test in tests])
     literals = [[test] for test in tests] + [test.opposite(data) for test in tests]
-    positive, rules = draft.task.targets[0, :BEAM_ROWS] > 0.5, []
+    positive = draft.task.targets[0, :BEAM_ROWS] > 0.5
+    rules: list[Rule] = []
     most = candidates.space.max_counted
     for (places, yes, no), *_ in count_beams(np.vstack([truth, ~truth]), positive, most, width):
         members, n = [test for at in places for test in literals[at]], len(places)

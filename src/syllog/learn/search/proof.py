@@ -10,7 +10,7 @@ from syllog.learn.constraints.start import Given
 from syllog.learn.objectives.task import Task
 from syllog.learn.search.candidates import Candidates, Prices
 from syllog.learn.search.conditions import Rule, conjoin, variants, without
-from syllog.learn.search.counting import add_count
+from syllog.learn.search.counting import CLEAN, add_count
 from syllog.learn.search.covering import Covering
 from syllog.learn.search.draft import Draft, Limits, Weighted
 from syllog.learn.search.interactions import add_interactions, untangle
@@ -23,7 +23,6 @@ FLOOR = 5e-4  # of the stake, which each condition must gain however many rows t
 LARGE = 0.05  # of the whole loss
 ROUNDS = 6  # of looking for interactions
 STRICT = 1.5  # the price of a nat once no weaker rules are left, so that a marginal one is a fluke
-CLEAN = 0.25  # Labels may be free of noise if the rules leave less than this share of the loss.
 LEEWAY = 1.25  # how much longer than the proved rules a policy that fits every row may be
 FEW = 12  # rules, among which every pair is tried as one
 

@@ -106,8 +106,8 @@ def best_conditions(
 
     A job is a place in `columns`, and the lane of the rule that the condition would replace or -1.
     `weights` and `variances` go by lane. A row of `spans` has a rule's lane and column, and then a
-    span as the conditions give it. Each job's row of `best` starts with the profit to beat, and gets
-    that profit and the gain. Its rows of `found` and `members` get what `conditions.decode` reads.
+    span as the conditions give it. Each job's row of `best` starts with the profit to beat, and
+    gets that profit and the gain. Its rows of `found` and `members` get what `decode` reads.
     """
     running = np.empty((2 * layout.knots.shape[1] + 2, 2 * cells.sums.shape[1] + 1))
     others = np.empty((len(spans), 4), np.int64)

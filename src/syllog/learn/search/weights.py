@@ -45,16 +45,18 @@ def newton(
     """
 
     def evaluate(weights: Floats) -> tuple[Floats, float]:
-        score = (weights.astype(np.float32) @ design).astype(loss.objective.precision, copy=False)
+        score: Floats = (weights.astype(np.float32) @ design).astype(
+            loss.objective.precision, copy=False
+        )
         return score, loss.total(score) + float(ridge @ weights**2) / 2
 
     score, value = evaluate(weights)
-    gram = inverse = None
+    gram, inverse = None, np.zeros(0)
     for steps_left in reversed(range(NEWTON_STEPS)):
         residual, hessian = loss.derivatives(score)
         slope = design @ residual.astype(np.float32, copy=False) - ridge * weights
         # The last step's hessian is good enough to tell whether another step is worth taking.
-        if inverse is not None and (slope @ inverse @ slope / 2 < tolerance or not steps_left):
+        if inverse.size and (slope @ inverse @ slope / 2 < tolerance or not steps_left):
             break
         if gram is None:
             gram = gram_of(design, hessian)

@@ -59,6 +59,6 @@ def _later_rows(order: Ranks, ranks: Ranks, weight: Floats) -> Floats:
             np.where(is_one, zeros[-1] + end - zeros[end], zeros[end])[parted]
             for end in (start, stop)
         )
-        rows, ranks, weight, lower = (x[parted] for x in (rows, ranks, weight, lower))
+        rows, ranks, weight, lower = rows[parted], ranks[parted], weight[parted], lower[parted]
     found[0, rows] = lower + in_run(weight) / 2
     return found
