@@ -30,6 +30,7 @@ from syllog.learn.prepare.examples import (
     series_name,
 )
 from syllog.learn.prepare.folds import group_codes
+from syllog.learn.prepare.freed_memory import return_freed_memory
 from syllog.rules import Floats, Formula, Predicate, RuleSet, ScoreRule, label_key, round_weight
 from syllog.tables import Categories, Column, Numbers, Table, conform, find_column
 
@@ -158,6 +159,7 @@ def _learn(
     drawn, drawn_settings = _for_search(sample, population, rates, settings)
     path = learn_rules(drawn, drawn_settings)
     gc.collect()  # The search's caches refer to each other, and the queries need their memory.
+    return_freed_memory()
     rules = path.rules
     kept = _kept(rules, settings.start_from)
 

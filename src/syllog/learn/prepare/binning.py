@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from syllog.learn.prepare.freed_memory import return_freed_memory
 from syllog.learn.prepare.knots import knots_for, outer_knots
 from syllog.rules import decimals_of, roundest_cut
 from syllog.tables import Categories, Column, Numbers, Table, Value, conform, count_holders
@@ -15,6 +16,7 @@ from syllog.tables import Categories, Column, Numbers, Table, Value, conform, co
 MAX_BINS = 256  # what a uint8 holds, with bin 0 for missing
 NUMBER_BINS = 64  # few enough to search fast; a chosen cut is then refined on the ranks
 FINE = 20  # With fewer bins, the outer cuts of so many are added, so that ramps reach the tails.
+MANY_CELLS = 10**6  # With fewer, a search's memory is not worth handing back to the system.
 COMMON = 0.3  # A value that this share of the rows hold, such as 0, gets a bin of its own.
 
 
@@ -145,6 +147,8 @@ class Binned:
         """Free the copies by row. They are made again when they are next needed."""
         for name in ("bins_by_row", "fractions_by_row"):
             self.__dict__.pop(name, None)
+        if self.bins.size > MANY_CELLS:
+            return_freed_memory()
 
     def take(self, sources: NDArray[np.intp]) -> "Binned":
         """Other rows, whose cells come from these. `sources` is (columns, rows)."""
