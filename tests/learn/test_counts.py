@@ -1,5 +1,7 @@
 """Counts and amounts: the losses, exposure, the choice of a link, and the commands."""
 
+import warnings
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -204,3 +206,16 @@ def test_a_fit_with_a_report_takes_an_exposure(tmp_path):
     model = fit_with_report(RuleRegressor(), X, y, tmp_path / "r.html", exposure=years)
     assert model.rules_.header.exposure == "years"
     assert "a rate per unit of years" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_few_large_claims_do_not_make_a_steep_tariff_out_of_noise():
+    spreads = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.normal(size=(5000, 8))).add_prefix("x")
+        cost = (rng.random(5000) < 0.01) * rng.lognormal(7, 1.5, 5000)
+        with warnings.catch_warnings(action="ignore"):  # The evidence is weak, and the fit says so.
+            predicted = RuleRegressor(loss="tweedie").fit(X, cost).predict(X)
+        assert predicted.mean() == pytest.approx(cost.mean(), rel=0.01)
+        spreads.append(np.log(predicted).std())
+    assert np.mean(spreads) < 0.4

@@ -24,7 +24,7 @@ from syllog.learn.objectives.task import Task
 from syllog.learn.search.candidates import Candidates, Manners
 from syllog.learn.search.conditions import Rule, is_single, variants
 from syllog.learn.search.counting import count_policy
-from syllog.learn.search.draft import Draft, Limits, Model
+from syllog.learn.search.draft import Draft, Limits, Model, Weighted
 from syllog.learn.search.path import Step, ever_better, growing, shrinking, smallest_good
 from syllog.learn.search.proof import marginal, policy, prove, stake, tidy
 from syllog.learn.search.weights import left_out_scores
@@ -198,6 +198,10 @@ class Search:
         size = smallest_good(steps, price)
         if rows.n_real < real.data.n_rows:
             steps[size] = steps[size]._replace(model=self._on_all_rows(steps[size].model, teacher))
+        if evidence < CLEAR and not task.objective.can_separate:
+            # A few large amounts can make any column look strong. So the model is averaged with
+            # that of no rules, each by its chance of being right.
+            steps = {at: _shrunk(step, float(expit(evidence))) for at, step in steps.items()}
         return Found("taught", steps, size, evidence, task, real)
 
     def _pool(self, rules: Sequence[Rule]) -> list[Rule]:
@@ -210,6 +214,17 @@ class Search:
         soft = task.objective.expected(teacher.scores)
         mixed = task.taught(soft + max(share, LABEL_SHARE) * (task.targets - soft), task.weight)
         return Draft(self.candidates, mixed, self.given, self.limits, TAUGHT_RIDGE).refitted(model)
+
+
+def _shrunk(step: Step, share: float) -> Step:
+    """The step with this share of each new rule's weight. Finishing refits the base."""
+    model = tuple(
+        Weighted(
+            rules, weights * np.append(np.ones(len(weights) - len(rules)), [share] * len(rules))
+        )
+        for rules, weights in step.model
+    )
+    return step._replace(model=model)
 
 
 def _stand_in(lesson: Task, scores: Floats) -> Task:
