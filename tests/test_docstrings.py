@@ -60,7 +60,8 @@ PUBLIC = public_callables()
 
 
 def test_names_are_found_on_the_page_and_entries_in_a_docstring():
-    assert {"SoftLogitAND", "TopKGate", "train_model", "to_sql", "RuleSet.predict"} <= set(PUBLIC)
+    assert {"SoftLogitAND", "TopKGate", "train_model", "to_sql", "RuleSet.parse"} <= set(PUBLIC)
+    assert syllog.RuleSet.predict in PUBLIC.values()  # A method that it inherits.
     docstring = "Uses c.\n\nParameters\n----------\na, b : int\n    Like d.\ne\n**f\n    More."
     assert explained_in(docstring) == {"a", "b", "f"}
 

@@ -78,7 +78,7 @@ def test_the_api_page_names_all_that_is_public():
     page = (ROOT / "docs/api.md").read_text("utf-8")
     # The other faces also hold what the packages need of each other, which is not public.
     names = [*import_module("syllog").__all__, *import_module("syllog.vision").__all__]
-    names += [name for name in vars(RuleSet) if not name.startswith("_")]
+    names += [name for name in dir(RuleSet) if not name.startswith("_")]
     names += [f"syllog {command.callback.__name__}" for command in app.registered_commands]
     assert [name for name in names if not re.search(rf"`{name}\b", page)] == []
 

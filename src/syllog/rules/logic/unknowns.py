@@ -1,11 +1,9 @@
 """Bounds on a prediction over every value that some columns could take."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,14 +15,12 @@ from syllog.rules.links import Floats
 from syllog.rules.logic.gates import NOISE, Bounds
 from syllog.rules.logic.intervals import formula_bounds, infer
 from syllog.rules.logic.strata import rules_in, strata_for
+from syllog.rules.parts import RuleSetParts
 from syllog.rules.run.evaluator import Evaluator
 from syllog.rules.run.program import holds_at
 from syllog.rules.run.scoring import Scorer
 from syllog.rules.statements import inputs_of, leaves_of, strength
 from syllog.tables import Categories, Data, Numbers, Table
-
-if TYPE_CHECKING:
-    from syllog.rules.ruleset import RuleSet
 
 # Into how many pieces a ramp is cut: the first number that keeps within the limit. With 64 and a
 # weight of 3, a probability's bound is within 1e-4.
@@ -32,7 +28,7 @@ _PIECES = (64, 48, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1)
 
 
 def prediction_bounds(
-    rules: RuleSet, scorer: Scorer, table: Table, unknown: Iterable[str]
+    rules: RuleSetParts, scorer: Scorer, table: Table, unknown: Iterable[str]
 ) -> Bounds:
     """Bounds on the link's values, shaped (rows, outputs)."""
     tests = _tests_by_column(rules, table, unknown)
@@ -59,7 +55,7 @@ def prediction_bounds(
         return Bounds(lower, np.fmin(upper, _by_intervals(rules, table, set(tests)).upper))
 
 
-def _inferred_ramps(rules: RuleSet) -> list[Ramp]:
+def _inferred_ramps(rules: RuleSetParts) -> list[Ramp]:
     """The ramps that feed a graded connective, so that scores may bend between their ends."""
     pairs = zip(rules.score_rules, rules.evaluator.slots, strict=True)
     needed = rules_in(strata_for(rules.conditions, rules.implications))
@@ -67,7 +63,7 @@ def _inferred_ramps(rules: RuleSet) -> list[Ramp]:
     return [leaf for leaf in read if isinstance(leaf, Ramp)]
 
 
-def _bending_slopes(rules: RuleSet, unknown: Container[str]) -> dict[str, float]:
+def _bending_slopes(rules: RuleSetParts, unknown: Container[str]) -> dict[str, float]:
     """The summed strength of each unknown column's ramps, if a probability can peak inside one.
 
     That takes three classes, and ramps that move two of them: the middle class of an ordered
@@ -88,7 +84,9 @@ def score_bounds(truths: Bounds, weights: Any) -> Bounds:
     return Bounds(*(weights[0] + a @ gains + b @ losses for a, b in (truths, truths[::-1])))
 
 
-def _tests_by_column(rules: RuleSet, table: Table, unknown: Iterable[str]) -> dict[str, list[Leaf]]:
+def _tests_by_column(
+    rules: RuleSetParts, table: Table, unknown: Iterable[str]
+) -> dict[str, list[Leaf]]:
     names = [unknown] if isinstance(unknown, str) else list(unknown)
     tests = defaultdict(list)
     for leaf in inputs_of(rules.statements):
@@ -171,7 +169,7 @@ def _by_enumeration(scorer: Scorer, table: Table, cases: Mapping[str, Data]) -> 
     return scorer.extremes(table, Table(cases, count, columns.__getitem__))
 
 
-def _by_intervals(rules: RuleSet, table: Table, unknown: set[str]) -> Bounds:
+def _by_intervals(rules: RuleSetParts, table: Table, unknown: set[str]) -> Bounds:
     """Let each condition on an unknown column be true or false whatever the others are."""
     conditions, weights = rules.conditions, rules.weights
     strata = strata_for(conditions, rules.implications)

@@ -3,11 +3,9 @@
 Every row goes through the same additions in the same order, alone or in any batch.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +15,11 @@ from syllog.rules.formula import Formula, leaf_name
 from syllog.rules.links import Floats
 from syllog.rules.literals import label_key
 from syllog.rules.logic.gates import Bounds
+from syllog.rules.parts import RuleSetParts
 from syllog.rules.run.evaluator import Evaluator
 from syllog.rules.run.inputs import Cases
 from syllog.rules.statements import Header, leaves_of
 from syllog.tables import Table, as_table
-
-if TYPE_CHECKING:
-    from syllog.rules.ruleset import RuleSet
 
 GROUP = 8  # Crisp rules to a byte. One look-up by that byte adds all their weights.
 # Comparing an absent predicate with every other name is slow, so only this many are compared.
@@ -36,7 +32,7 @@ class Scorer:
     `also` has further formulas, whose truths `truth_chunks` gives after those of the rules.
     """
 
-    def __init__(self, rules: RuleSet, header: Header, also: Sequence[Formula] = ()) -> None:
+    def __init__(self, rules: RuleSetParts, header: Header, also: Sequence[Formula] = ()) -> None:
         self.link = header.link
         places = {label_key(output): place for place, output in enumerate(header.outputs)}
         self._base: list[float] = header.weight_matrix([rules.base])[0].tolist()
