@@ -90,3 +90,16 @@ def test_a_gap_counts_as_the_training_rows_say():
     y = signs + (gaps & (X.cards <= 5)) >= 2
     model = RuleClassifier().fit(X.assign(cards=X.cards.mask(gaps)), y)
     assert counts_in(model) == [CHECKLIST.format(2).replace("> 5", "> 5 or missing")]
+
+
+@pytest.mark.parametrize("others", [0.0, 1.0])
+def test_sizes_below_a_count_have_useful_models(others):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((4000, 12)).round(2)).add_prefix("x")
+    signs = (X.iloc[:, :6] > 0.5).sum(axis=1)
+    y = rng.random(len(X)) < expit(
+        4 * (signs >= 3) - 2 + others * (X.iloc[:, 6:] - 0.5).sum(axis=1)
+    )
+    model = RuleClassifier().fit(X, y)
+    assert len(counts_in(model)) == 1
+    assert model.at_size(5).rules_.size >= 4

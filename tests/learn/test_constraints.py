@@ -209,3 +209,15 @@ def test_no_new_rule_changes_a_held_weight(held):
     low, high = (model.rules_.scores({"grade": [x], "age": [40]})[0, 1] for x in "AD")
     assert f'+{held:g} to true if grade in {{"C", "D"}}' in " ".join(str(model.rules_).split())
     assert high - low == pytest.approx(held)
+
+
+@pytest.mark.parametrize("n_rows", [6000, 110_000])
+def test_class_weights_play_no_part_in_a_coverage(n_rows):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.integers(0, 100, n_rows)})
+    y = rng.random(n_rows) < np.where(X.x >= 95, 0.6, 0.02)
+    for least in (0.0, 0.2):
+        rules = RuleClassifier(class_weight="balanced", min_coverage=least).fit(X, y).rules_
+        shares = rules.activations(X).mean(axis=0)
+        assert [x.coverage for x in rules.score_rules] == pytest.approx(shares, rel=0.01)
+        assert shares.min() >= least

@@ -128,7 +128,7 @@ def _searching(
     limits, given = _room(settings, start), start.given(examples.table)
     with start_workers(settings.n_jobs) as workers, progress("Learning rules", 1) as report:
         manners = Manners(rows=max(objective.fewest_rows, 1))
-        candidates = Candidates(space, space.data, examples.weight, manners, workers)
+        candidates = Candidates(space, space.data, examples.row_weight(), manners, workers)
         yield Search(candidates, start, given, limits, report), outputs
 
 

@@ -12,6 +12,7 @@ then the labels with its help.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit
@@ -42,7 +43,8 @@ SMALL_SHARE, SMALL_PRICE = 0.003, 0.8
 BEYOND = 3.0  # The path goes on until the price is this many times lower.
 LABEL_SHARE = 0.1  # of each row's own label in the target, which corrects a teacher's bias
 ROUGH_RULES = 13  # So many fit in one vector of lanes.
-SHORT = 10  # Up to this size, the path below proved rules is also searched from none.
+SHORT = 10  # Up to this size, what the path has skipped is searched anew from no rules.
+LEAP = 3  # sizes that the path of taught rules may skip before that happens
 TAUGHT_RIDGE = 0.02
 TAUGHT_MANNERS = Manners(rows=10, distinct=0.08, widest=0.5, narrowing=0.03, further=0.3)
 
@@ -189,10 +191,17 @@ class Search:
         lesson = task.taught(soft, weight)
         explained = task.surprise(task.no_rules()) - task.surprise(teacher.scores)
         price = PRICE * at_stake + np.clip(SMALL_SHARE * explained, 0.005, SMALL_PRICE)
-        draft = Draft(candidates, _stand_in(lesson, scores), given, self.limits, TAUGHT_RIDGE)
-        pool, first = self._pool(teacher.rules), max(at_stake / 5, price)
-        least_loss = draft.task.surprise(scores) if draft.task is lesson else 0.0
-        models = growing(draft, pool, first, price / BEYOND, least_loss)
+        stand_in, first = _stand_in(lesson, scores), max(at_stake / 5, price)
+        least_loss = lesson.surprise(scores) if stand_in is lesson else 0.0
+
+        def grown(limits: Limits) -> dict[int, Model]:
+            draft = Draft(candidates, stand_in, given, limits, TAUGHT_RIDGE)
+            return growing(draft, self._pool(teacher.rules), first, price / BEYOND, least_loss)
+
+        models = grown(self.limits)
+        # A long rule skips sizes, and the model below it is then far from the best short one.
+        if leaps := [b for a, b in pairwise(sorted(models)) if b - a > LEAP and a < SHORT]:
+            models = grown(self.limits._replace(size=min(leaps[-1] - 1, SHORT))) | models
         draft = Draft(candidates, lesson, given, self.limits, TAUGHT_RIDGE)
         steps = _steps(models, draft, teacher, scores, weight, rows.n_real, expit(evidence))
         size = smallest_good(steps, price)

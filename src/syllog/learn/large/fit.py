@@ -230,7 +230,8 @@ def _for_search(
 def _undrawn(sample: Examples, population: Population, rates: Floats) -> Examples:
     """The sample with the classes' weights, and with weights that undo the draw."""
     factors = (population.factors / rates)[population.strata_of(sample.y)]
-    return replace(sample, weight=reweighted(sample.weight, factors))
+    favours = population.factors if sample.classes else None
+    return replace(sample, weight=reweighted(sample.weight, factors), class_weights=favours)
 
 
 def _kept(rules: RuleSet, start: RuleSet | None) -> set[Formula | None]:

@@ -228,12 +228,15 @@ class Population:
         """The coverage of each score rule, and the description of each column in the header."""
         assert rules.header is not None
         truths, columns = _truths(rules), rules.header.columns
+        w = "w"
+        if self.classes:  # The classes' weights play no part in a coverage.
+            w = f"(w / {self.engine.pick(self.factors.tolist(), 'y')})"
         sums = [
-            f"SUM(CASE WHEN t{at} THEN w ELSE 0 END)" if is_crisp else f"SUM(w * t{at})"
+            f"SUM(CASE WHEN t{at} THEN {w} ELSE 0 END)" if is_crisp else f"SUM({w} * t{at})"
             for at, (_, is_crisp) in enumerate(truths)
         ]
         asked = [self._facts(column) for column in columns]
-        aggregates = ["SUM(w)", *sums, *(text for texts in asked for text in texts)]
+        aggregates = [f"SUM({w})", *sums, *(text for texts in asked for text in texts)]
         found = iter(self._one_row(aggregates, [term for term, _ in truths]))
         total = next(found)
         coverages = [min(next(found) / total, 1.0) for _ in sums]

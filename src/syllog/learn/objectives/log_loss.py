@@ -76,7 +76,8 @@ class LogLoss(Objective):
 
         shares = encode(examples.y) if scores is None else self.expected(scores.T[order])[first:]
         labels = [examples.classes[at] for at in order[first:]]
-        return Outputs(Task(self, shares, examples.weight), labels, examples.y, encode)
+        task = Task(self, shares, examples.weight)
+        return Outputs(task, labels, examples.y, encode, counted=examples.row_weight())
 
     def signals(self, examples: Examples) -> Iterable[Floats]:
         order = examples.class_order()

@@ -44,11 +44,12 @@ class Outputs:
     unit: float = 1.0
     noise: float | None = None
     taught_from: Task | None = None
+    counted: Floats | None = None  # `row_weight`, where that is not the task's weight
 
     @property
     def row_weight(self) -> Floats:
         """How much each row counts in a rule's coverage."""
-        return self.task.weight
+        return self.task.weight if self.counted is None else self.counted
 
     @cached_property
     def has_strays(self) -> bool:
@@ -57,7 +58,8 @@ class Outputs:
 
     def on(self, y: NDArray[Any], weight: Floats, noise: float) -> "Outputs":
         """The same outputs for rows that may each be the mean of many, which hides the noise."""
-        return replace(self, task=self.task.taught(self.encode(y), weight), y=y, noise=noise)
+        task = self.task.taught(self.encode(y), weight)
+        return replace(self, task=task, y=y, noise=noise, counted=None)
 
 
 class Fitted(NamedTuple):

@@ -58,6 +58,8 @@ class Examples:
 
     `exposure` names the exposures, if there are any. `y` is then a rate, and a row's weight is in
     proportion to its exposure.
+
+    `class_weights` has the factor by which `weight` favours each class, if it does.
     """
 
     table: Table
@@ -73,6 +75,14 @@ class Examples:
     design_effects: dict[str, float] = field(default_factory=dict)
     exposure: str | None = None
     unstable: dict[str, str] = field(default_factory=dict)
+    class_weights: Floats | None = None
+
+    def row_weight(self) -> Floats:
+        """How much each row counts in a rule's coverage. The classes' weights play no part."""
+        if self.class_weights is None:
+            return self.weight
+        weight = self.weight / self.class_weights[self.y]
+        return np.asarray(weight * (self.weight.sum() / weight.sum()))
 
     def class_order(self) -> NDArray[np.intp]:
         """Positions in `classes`, commonest first: an order in which the labels play no part."""
@@ -154,6 +164,9 @@ def check_examples(
     entities = entities if entity is None else table[entity]
     codes = None if entities is None else group_codes(entities)
     usable = Table(names, table.n_rows, lambda at: table[names[at]])
+    favours = None
+    if classify and class_weight is not None:
+        favours = np.divide(*(np.bincount(values, x) for x in (weight, given)))
     if may_be_counts and sample_weight is not None and are_counts(usable, outcome, given):
         rows, counts = as_rows(given)
         factors = (weight / given)[rows]  # the classes' weights, of which only the ratios count
@@ -167,7 +180,9 @@ def check_examples(
     examples = Examples(
         table, names, left_out, target, classes, values, weight, None, codes, entity
     )
-    examples = _discounted(replace(examples, positive=_positive(positive, examples)))
+    examples = _discounted(
+        replace(examples, positive=_positive(positive, examples), class_weights=favours)
+    )
     if per is not None:
         weight = reweighted(examples.weight, exposed)
         examples = replace(examples, y=values / exposed, weight=weight, exposure=per)
