@@ -82,7 +82,8 @@ def _run(
 ) -> list[Any]:
     *outer, name = map(Sql(dialect).name, table.split("."))
     setup = [f"ATTACH ':memory:' AS {x}" for x in outer[:1] if x not in ('"main"', '"memory"')]
-    setup += [f"CREATE SCHEMA IF NOT EXISTS {'.'.join(outer)}"] * (len(outer) > 1)
+    if len(outer) > 1:
+        setup.append(f"CREATE SCHEMA IF NOT EXISTS {'.'.join(outer)}")
     table = ".".join([*outer, name])
     if dialect == "sqlite":
         return _on_sqlite(pa.table(rows), setup, table, query, n_outputs)

@@ -15,10 +15,11 @@ from syllog.rules import (
     Lowered,
     RuleSet,
     Term,
+    as_number,
     lower_rules,
+    no_truth_error,
     refuse_characters,
     refuse_mixed,
-    value_key,
 )
 from syllog.tables import Categories, Column, Numbers, Value, as_table, conform
 
@@ -94,7 +95,7 @@ def onnx_inputs(rules: RuleSet, X: Any, missing_text: str = "") -> dict[str, NDA
         The same text that `to_onnx` was given.
     """
     table, arrays = as_table(X), {}
-    for cell in (term for term in lower_rules(rules).terms if term.op == "cell"):
+    for cell in lower_rules(rules).cells:
         name, reading = cell.detail
         data = table[name]
         if isinstance(data, Categories) and reading != "text":
@@ -122,10 +123,7 @@ def onnx_inputs(rules: RuleSet, X: Any, missing_text: str = "") -> dict[str, NDA
 def _check_truths(cell: Term, values: NDArray[Any]) -> None:
     """ONNX has no operator that raises an error, so this is checked on the way in."""
     if outside := set(values[(values < 0) | (values > 1)].tolist()) - set(cell.missing_codes):
-        raise SyllogError(
-            f"column {cell.detail[0]!r} holds {min(outside):g} where the rules need a truth value "
-            "from 0 to 1; compare the column with a number instead"
-        )
+        raise no_truth_error(cell.detail[0], min(outside))
 
 
 class _Nodes:
@@ -177,14 +175,13 @@ class _Nodes:
     def _cell(self, cell: Term) -> str:
         """The input, in which the model's missing codes have become missing."""
         name, is_text = str(cell.detail[0]), cell.detail[1] == "text"
-        codes = [code for code in cell.missing_codes if isinstance(code, str) == is_text]
-        if not codes:
+        if not (codes := cell.comparable_codes):
             return name
         gap = np.array(self._missing_text, dtype=object) if is_text else np.array(np.nan)
         return self.add("Where", self._among(name, codes), self.constant(gap), name)
 
     def _number(self, value: Value) -> str:
-        return self.constant(np.array(float(value_key(value)[1])))
+        return self.constant(np.array(as_number(value)))
 
     def _missing(self, cell: Term, name: str) -> str:
         is_text = cell.detail[1] == "text"
@@ -193,7 +190,7 @@ class _Nodes:
     def _among(self, name: str, values: Sequence[Value]) -> str:
         if isinstance(values[0], str):
             return self._look_up(name, keys_strings=values)
-        numbers = [float(value_key(value)[1]) for value in values]
+        numbers = [as_number(value) for value in values]
         if len(numbers) > _FEW and all(x.is_integer() and abs(x) < 2**63 for x in numbers):
             whole = self.add("Cast", name, to=TensorProto.INT64)
             is_whole = self.add("Equal", self.add("Cast", whole, to=TensorProto.DOUBLE), name)

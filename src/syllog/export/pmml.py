@@ -11,7 +11,15 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from syllog import __version__
 from syllog.errors import SyllogError
 from syllog.export.text import rules_text
-from syllog.rules import TESTS, Lowered, RuleSet, Term, lower_rules, refuse_mixed, value_key
+from syllog.rules import (
+    TESTS,
+    Lowered,
+    RuleSet,
+    Term,
+    as_number,
+    lower_rules,
+    refuse_mixed,
+)
 from syllog.tables import Value
 
 _COMPARISONS = {">": "greaterThan", ">=": "greaterOrEqual", "<": "lessThan", "<=": "lessOrEqual"}
@@ -75,13 +83,13 @@ def _dictionary(model: Lowered, target: str) -> Element:
     """The columns, each with the values that stand for a missing one."""
     dictionary = Element("DataDictionary")
     dictionary.append(_field("DataField", target, "double"))
-    for cell in (term for term in model.terms if term.op == "cell"):
+    for cell in model.cells:
         name, reading = cell.detail
         refuse_mixed(name, reading, "PMML")
         is_text = reading in ("text", "any")
         field = _field("DataField", name, "string" if is_text else "double")
-        codes = [x for x in cell.missing_codes if reading == "any" or isinstance(x, str) == is_text]
-        for code in [*map(_spelled, codes), *["NaN"] * (not is_text)]:
+        codes = [*map(_spelled, cell.missing_codes if reading == "any" else cell.comparable_codes)]
+        for code in codes if is_text else [*codes, "NaN"]:
             SubElement(field, "Value", value=code, property="missing")
         dictionary.append(field)
     return dictionary
@@ -181,4 +189,4 @@ def _label(label: Value, kind: str) -> Element:
 
 
 def _spelled(value: Value) -> str:
-    return value if isinstance(value, str) else repr(float(value_key(value)[1]))
+    return value if isinstance(value, str) else repr(as_number(value))

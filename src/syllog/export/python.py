@@ -67,7 +67,7 @@ def to_python(rules: RuleSet) -> str:
     model = lower_rules(rules, mixed_labels=True)
     steps, texts = spell(list(model.outputs.values()), _words, taken=_TAKEN)
     assigned = {name: text for step in steps for name, text in step.items()}
-    readings = {_words(term, []) for term in model.terms if term.op == "cell"}
+    readings = {_words(term, []) for term in model.cells}
     columns = {name: assigned.pop(name) for name, text in [*assigned.items()] if text in readings}
     source = _MODEL.format(
         rules="\n".join(f"# {escape(line)}".rstrip() for line in rules_text(rules).split("\n")),

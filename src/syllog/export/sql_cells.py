@@ -70,16 +70,13 @@ class ExportSql(Sql):
     def _read(self, cell: Term) -> str:
         name, reading = cell.detail
         refuse_mixed(name, reading, "SQL")
-        codes = cell.missing_codes
-        words = [code for code in codes if isinstance(code, str)]
+        words = [code for code in cell.missing_codes if isinstance(code, str)]
         if reading == "text":
             categories = cell.graph.domains[name].column.categories
             needed = [*map(str, self._tested[name]), *words]
             value = self._category(name, needed, [*map(str, categories), *needed])
             return self._exactly(self._unless(value, words))
-        value = self._unless(
-            self._typed(name, reading), [x for x in codes if not isinstance(x, str)]
-        )
+        value = self._unless(self._typed(name, reading), cell.comparable_codes)
         if reading in ("boolean", "truth"):
             value = self._within_0_and_1(name, value)
         if words:

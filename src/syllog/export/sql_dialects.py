@@ -160,11 +160,11 @@ class PortableSql(ExportSql):
 
     def number(self, number: float) -> str:
         if math.isinf(number):
-            return "-" * (number < 0) + self._spelling.infinity
+            return ("-" if number < 0 else "") + self._spelling.infinity
         is_beyond_decimals = (
             self.dialect == "oracle" and number and abs(math.log10(abs(number))) > 99
         )
-        return super().number(number) + "d" * bool(is_beyond_decimals)
+        return super().number(number) + ("d" if is_beyond_decimals else "")
 
     def label(self, label: Value) -> str:
         if isinstance(label, date):

@@ -1,3 +1,4 @@
+from .alerts import alert_code as alert_code
 from .alerts import alerts_of as alerts_of
 from .baseline import Baseline as Baseline
 from .domains import MISSING as MISSING
@@ -44,6 +45,7 @@ from .links import SoftmaxLink as SoftmaxLink
 from .links import label_array as label_array
 from .links import probability_bounds as probability_bounds
 from .literals import DAY as DAY
+from .literals import as_number as as_number
 from .literals import escape as escape
 from .literals import format_name as format_name
 from .literals import format_rows as format_rows
@@ -61,6 +63,7 @@ from .logic.evidence_file import evidence_rows as evidence_rows
 from .logic.gates import Arithmetic as Arithmetic
 from .logic.gates import Bounds as Bounds
 from .logic.intervals import Known as Known
+from .logic.intervals import defined_bounds as defined_bounds
 from .logic.intervals import evaluate as evaluate
 from .logic.intervals import formula_bounds as formula_bounds
 from .logic.intervals import head_bounds as head_bounds
@@ -106,6 +109,7 @@ from .rounding import threshold_between as threshold_between
 from .ruleset import RuleSet as RuleSet
 from .run.evaluator import Evaluator as Evaluator
 from .run.inputs import Feed as Feed
+from .run.inputs import no_truth_error as no_truth_error
 from .run.inputs import warn_once as warn_once
 from .run.reading import as_trained as as_trained
 from .run.reading import columns_for as columns_for
@@ -121,7 +125,6 @@ from .statements import Statement as Statement
 from .statements import formula_of as formula_of
 from .statements import inputs_of as inputs_of
 from .statements import leaves_of as leaves_of
-from .statements import map_connectives as map_connectives
 from .statements import map_formula as map_formula
 from .text.making_text import format_making as format_making
 from .text.printer import format_clauses as format_clauses
@@ -129,7 +132,6 @@ from .text.printer import format_formula as format_formula
 from .text.printer import format_header as format_header
 from .text.printer import format_implication as format_implication
 from .text.printer import format_leaf_name as format_leaf_name
-from .text.printer import format_reach as format_reach
 from .text.printer import format_rule as format_rule
 from .text.reader import read_text as read_text
 from .text.record_text import SHARE_LINES as SHARE_LINES

@@ -16,3 +16,8 @@ def alerts_of(rules: RuleSet) -> list[Formula] | None:
     raises = 2 * weights.get(rules.positive, 0) > sum(weights.values())
     is_plain = all(not rule.negated and rule.confidence == 1 for rule in own)
     return [rule.body for rule in own] if own and raises and is_plain else None
+
+
+def alert_code(place: int) -> str:
+    """The code that tables and reasons give the alert rule in this place of `alerts_of`."""
+    return f"A{place + 1}"

@@ -26,7 +26,10 @@ Reading = Literal["number", "date", "boolean", "truth", "text", "mixed", "any"]
 
 @dataclass(frozen=True)
 class Domain:
-    """A column's values on one line: a number stands at itself, a category at its index.
+    """The values that a column may hold, each with a position by which tests compare it.
+
+    A number's position is the number, a date's is its microseconds since 1970, and a category's is
+    its index among the listed ones.
 
     `declared` says whether the header lists the column. A column of unknown kind, which the rules
     only test for being missing, has `typed` false. `missing_codes` are the values, such as
@@ -40,6 +43,7 @@ class Domain:
 
     @property
     def is_coded(self) -> bool:
+        """Whether the column holds categories or booleans, whose positions are their `codes`."""
         return self.column.kind in ("category", "boolean")
 
     @property
@@ -47,10 +51,25 @@ class Domain:
         """Whether the column is known to hold categories besides the listed ones."""
         return self.column.kind == "category" and (self.column.unlisted > 0 or not self.declared)
 
+    @property
+    def may_be_missing(self) -> bool:
+        """Whether a missing value is expected: training had some, or the header does not say."""
+        return self.column.has_missing or not self.declared
+
+    @property
+    def levels(self) -> tuple[Value, ...]:
+        """The listed categories, or false and true. A column of numbers or dates has none."""
+        return (False, True) if self.column.kind == "boolean" else self.column.categories
+
+    @property
+    def category_positions(self) -> list[int]:
+        """The position of each level, and `UNSEEN` too if the column holds other categories."""
+        return [*self.codes.values(), UNSEEN] if self.is_open else [*self.codes.values()]
+
     @cached_property
     def codes(self) -> dict[Key, int]:
-        levels = (False, True) if self.column.kind == "boolean" else self.column.categories
-        keys = dict.fromkeys(map(value_key, levels))
+        """The position of each of `levels`, by its `value_key`."""
+        keys = dict.fromkeys(map(value_key, self.levels))
         return {key: code for code, key in enumerate(keys)}
 
     @cached_property
@@ -79,6 +98,16 @@ class Domain:
     @cached_property
     def missing_keys(self) -> frozenset[Key]:
         return frozenset(map(value_key, self.missing_codes))
+
+    @property
+    def missing_position(self) -> float:
+        """The position of a missing value."""
+        return MISSING if self.is_coded else np.nan
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The positions of the `missing_codes` in a column of numbers or dates, lowest first."""
+        return sorted(float(x) for kind, x in self.missing_keys if kind != "text")
 
     def without_codes(self, data: Data) -> Data:
         """The data with each of `missing_codes` made missing."""
@@ -116,7 +145,10 @@ def find_domains(statements: Sequence[Statement], header: Header | None) -> dict
 
 
 def _with_codes(domain: Domain, markers: Iterable[Value]) -> Domain:
-    """A listed category is never a code. Nor is anything in a column of true and false."""
+    """The domain, with those of the markers that stand for a missing value in its column.
+
+    A listed category is never such a code. Nor is anything in a column of true and false.
+    """
     kinds = {"number": ("number", "text"), "date": ("date", "text"), "boolean": ()}
     allowed = kinds.get(domain.column.kind, ("number", "date", "text"))
     codes = {

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterable
 from datetime import date, datetime
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,11 @@ def value_key(value: Value) -> Key:
     if isinstance(value, date):
         return "date", to_micros(value)
     return "boolean" if isinstance(value, bool) else "number", float(value)
+
+
+def as_number(value: Any) -> float:
+    """A number or a boolean as a float, or a date as the microseconds that a table holds for it."""
+    return to_micros(value) if isinstance(value, date) else float(value)
 
 
 def label_key(label: Value) -> Key:
@@ -79,6 +85,11 @@ def format_value(value: Value) -> str:
 def format_number(number: float) -> str:
     """The shortest spelling of a number whose type does not matter."""
     return format_value(shortest_value(float(number)))
+
+
+def format_truth(truth: float) -> str:
+    """A truth or a bound as an audit shows it, with at most three decimals."""
+    return format_number(round(truth, 3))
 
 
 def format_rows(count: int) -> str:

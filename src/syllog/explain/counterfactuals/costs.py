@@ -7,13 +7,11 @@ from a missing value or a special code.
 """
 
 from collections.abc import Sequence
-from datetime import date
-from typing import Any
 
 import numpy as np
 
-from syllog.rules import Domain, Floats, value_key
-from syllog.tables import Column, Value, to_micros
+from syllog.rules import Domain, Floats, as_number, value_key
+from syllog.tables import Column, Value
 
 
 def cost_of(steps: Floats) -> Floats:
@@ -34,8 +32,3 @@ def category_steps(domain: Domain, own: Value | None, options: Sequence[Value]) 
         places = np.array([domain.codes.get(key, np.nan) for key in keys], dtype=float)
         return places - domain.codes.get(start, np.nan)
     return np.array([0 if key == start else np.nan for key in keys], dtype=float)
-
-
-def as_number(value: Any) -> float:
-    """A number as a float, or a date as the microseconds that a table holds for it."""
-    return to_micros(value) if isinstance(value, date) else float(value)

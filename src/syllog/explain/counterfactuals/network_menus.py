@@ -50,8 +50,9 @@ def estimator_menu(subject: EstimatorSubject, row: Table, X_ref: Any) -> Menu:
 
 def _options(column: Column, own: Value | None, marks: Floats | None) -> Options:
     if marks is None:
-        levels = (False, True) if column.kind == "boolean" else column.categories
-        steps = category_steps(Domain(column), own, levels)
+        domain = Domain(column)
+        levels = domain.levels
+        steps = category_steps(domain, own, levels)
         return Options(Categories(np.arange(len(levels)), levels), cost_of(steps))
     marks = marks[~np.isnan(marks)]
     return Options(Numbers(marks, column.kind == "date"), cost_of(number_steps(column, own, marks)))

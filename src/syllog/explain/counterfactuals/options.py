@@ -11,7 +11,7 @@ import numpy as np
 
 from syllog.errors import SyllogError, did_you_mean
 from syllog.explain.cells import value_at
-from syllog.explain.counterfactuals.costs import as_number, category_steps, cost_of, number_steps
+from syllog.explain.counterfactuals.costs import category_steps, cost_of, number_steps
 from syllog.explain.counterfactuals.stretches import (
     multiples_near,
     ramp_widths,
@@ -21,7 +21,16 @@ from syllog.explain.counterfactuals.stretches import (
 from syllog.explain.scored_row import ScoredRow
 from syllog.explain.target import spelled
 from syllog.explain.words import format_cell
-from syllog.rules import DAY, Domain, Floats, format_set, plain_value, telling_values, values_of
+from syllog.rules import (
+    DAY,
+    Domain,
+    Floats,
+    as_number,
+    format_set,
+    plain_value,
+    telling_values,
+    values_of,
+)
 from syllog.tables import Categories, Column, Data, Numbers, Table, Value, conform, describe
 
 # Stands for the categories that were too rare to list. No rule names one, so they all score alike.
@@ -69,7 +78,7 @@ def every_case(start: ScoredRow, name: str) -> Options:
         marks = np.unique([*(as_number(x) for t in tests for x in values_of(t)), *column.special])
         with np.errstate(under="ignore"):
             sides = [np.nextafter(marks, way) for way in (-np.inf, np.inf)]
-        gaps = [np.nan] if column.has_missing or not domain.declared else []
+        gaps = [np.nan] if domain.may_be_missing else []
         points = np.concatenate([*sides, marks, gaps])
         values, step = Numbers(points, column.kind == "date"), round_step(min(widths))
         return Options(values, np.zeros(len(points)), unbroken_pairs(points, marks), step)
@@ -141,8 +150,7 @@ class AllowedChanges:
         """What the column may hold. The numbers that mean "missing" count as special codes."""
         column = domain.column
         if column.kind == "number":
-            codes = sorted(float(value) for kind, value in domain.missing_keys if kind == "number")
-            column = replace(column, special=(*column.special, *codes))
+            column = replace(column, special=(*column.special, *domain.missing_numbers))
         if self.reference is None:
             return column
         data = conform(domain.without_codes(self.reference[column.name]), column)
@@ -156,7 +164,7 @@ class AllowedChanges:
         name, domain = column.name, self.start.domains[column.name]
         if name in self.directions and not (column.ordered or column.kind == "boolean"):
             raise SyllogError(f"the categories of {name!r} have no order; list the allowed ones")
-        listed = (False, True) if column.kind == "boolean" else column.categories
+        listed = Domain(column).levels
         levels = (*listed, OTHER_CATEGORY) if column.unlisted else listed
         if (given := self.categories.get(name)) is not None:
             levels = tuple(

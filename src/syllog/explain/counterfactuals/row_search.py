@@ -1,6 +1,7 @@
 """An exact search among the rows that one row can be changed into."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -21,13 +22,11 @@ from syllog.rules import (
     Bounds,
     Evaluator,
     Floats,
-    Implication,
     Known,
     Ramp,
+    defined_bounds,
     evaluate,
-    head_bounds,
     infer,
-    rule_bounds,
 )
 from syllog.tables import Data, Numbers, Table
 
@@ -114,7 +113,8 @@ class RowSearch:
         self._moves: dict[str, list[_Move]] = {}
         self.clearance = self.program.variable(0, 1) * CLEARANCE
         rules, self._ties = start.rules, 0
-        known = infer(start.strata, self._leaf_truths(), np, self._head_bounds)
+        bounds_of = partial(defined_bounds, arithmetic=self.program)
+        known = infer(start.strata, self._leaf_truths(), np, bounds_of)
         self._truths = [evaluate(c, known, self.program).lower for c in rules.conditions]
         self._slides = any(move.along.factors for own in self._moves.values() for move in own)
         weights = rules.weights
@@ -188,11 +188,6 @@ class RowSearch:
         if not all(truth.is_binary for truth in flags):
             flags = [move.taken for own in self._moves.values() for move in own]
         self.program.require(total(1 - x if x.at(solution) > 0.5 else x for x in flags) - 1)
-
-    def _head_bounds(self, rules: Sequence[Implication], known: Known) -> Bounds:
-        return head_bounds(
-            rules, [rule_bounds(r, known, self.program) for r in rules], self.program
-        )
 
     def _leaf_truths(self) -> Known:
         """Each test's truth, which is linear in the choice among its column's options."""

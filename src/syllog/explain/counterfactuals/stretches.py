@@ -10,8 +10,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from syllog.explain.counterfactuals.costs import as_number
-from syllog.rules import Floats, Leaf, Ramp, values_of
+from syllog.rules import Floats, Leaf, Ramp, as_number, values_of
 
 
 def round_step(size: float) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
-from syllog.rules.literals import escape, format_name, format_number
+from syllog.rules.literals import escape, format_name, format_truth
 from syllog.rules.logic.contradictions import Contradiction
 from syllog.rules.logic.evidence import UNKNOWN, Interval
 from syllog.rules.logic.trail import Step, meet
@@ -14,7 +14,7 @@ _TRUTHS = {(1.0, 1.0): "true", (0.0, 0.0): "false"}
 
 @lru_cache(4096)
 def format_bounds(bounds: Interval) -> str:
-    lower, upper = (format_number(round(end, 3)) for end in bounds)
+    lower, upper = map(format_truth, bounds)
     return f"[{lower}, {upper}]"
 
 
@@ -87,7 +87,7 @@ def _denies(step: Step) -> bool:
 
 
 def _truth(bounds: Interval) -> str:
-    lower, upper = (format_number(round(end, 3)) for end in bounds)
+    lower, upper = map(format_truth, bounds)
     return _TRUTHS.get(bounds) or (lower if lower == upper else f"{lower} to {upper}")
 
 

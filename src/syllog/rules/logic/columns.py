@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from syllog.rules.domains import MISSING, UNSEEN, Domain
+from syllog.rules.domains import Domain
 from syllog.rules.formula import IsMissing, Leaf, Predicate, Ramp, leaf_name
 from syllog.rules.links import Floats
 from syllog.rules.logic.evidence import UNKNOWN, Interval
@@ -15,7 +15,8 @@ from syllog.rules.logic.gates import NOISE, Bounds
 from syllog.rules.run.program import holds_at
 from syllog.tables import Column
 
-# Dividing by a gentle slope magnifies rounding, so shares of a piece get more room than truths.
+# Dividing by a gentle slope magnifies rounding errors. So a share of a piece's length is compared
+# with a wider tolerance than a truth is.
 _SHARE_NOISE = 1e-9
 
 
@@ -53,7 +54,7 @@ class ColumnValues:
     @cached_property
     def missing(self) -> Floats:
         """The conditions' truths where the column has no value, as `predict` has them."""
-        return self._truths(np.array([MISSING if self._domain.is_coded else np.nan]))[0]
+        return self._truths(np.array([self._domain.missing_position]))[0]
 
     def is_open(self, given: Mapping[Leaf, Interval]) -> bool:
         """Whether the evidence leaves the truth of some condition open."""
@@ -110,7 +111,7 @@ class ColumnValues:
     def _points(self) -> Floats:
         domain = self._domain
         if domain.is_coded:
-            return np.array([*domain.codes.values(), *[UNSEEN] * domain.is_open])
+            return np.array(domain.category_positions)
         points = np.unique(domain.near_cuts(self._tests))
         return points if len(points) else np.zeros(1)
 

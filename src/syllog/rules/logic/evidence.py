@@ -28,7 +28,8 @@ UNKNOWN = (0.0, 1.0)
 
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _NO_EVIDENCE = ("", "?", "unknown")
-_ANSWERS = ("none", "nil")  # Gaps among numbers, but as categories they say something.
+# The file reader takes these for gaps among numbers. As evidence they are answers, so they stay.
+_ANSWERS = ("none", "nil")
 RANGE = re.compile(r"\.\.|\bto\b")
 
 
@@ -117,7 +118,7 @@ class EvidenceReader:
         tests = tuple(self._names[name])
         if Predicate(name) in tests or self._domains[name].column.kind != "number":
             return {}
-        codes = [x for kind, x in self._domains[name].missing_keys if kind == "number"]
+        codes = self._domains[name].missing_numbers
         points = np.array([value for value in values if type(value) in (int, float)], float)
         points = points[~np.isin(points, codes) & ~np.isnan(points)]
         if not len(points):

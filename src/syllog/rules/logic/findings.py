@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from syllog.rules.formula import Between, Compare, InSet, IsMissing, Leaf, Ramp
-from syllog.rules.literals import format_name, format_number
+from syllog.rules.literals import format_name, format_number, format_truth
 from syllog.rules.logic.backward import DIGITS
 from syllog.rules.logic.columns import ColumnValues
 from syllog.rules.text.printer import format_formula
@@ -44,7 +44,7 @@ def format_finding(leaf: Leaf, truth: float) -> str:
     if truth == 1:
         return format_formula(leaf)
     if truth != 0:
-        return f"{format_formula(leaf)} is {format_number(round(truth, 3))}"
+        return f"{format_formula(leaf)} is {format_truth(truth)}"
     match leaf:
         case Compare():
             return format_formula(replace(leaf, op=_OPPOSITES[leaf.op]))
@@ -63,4 +63,4 @@ def _ramp_finding(ramp: Ramp, truth: float) -> str:
             return f"{format_name(ramp.column)} == {format_number(value)}"
         op = ">=" if (start < end) == (truth == 1) else "<="
         return format_formula(Compare(ramp.column, op, end if truth else start))
-    return f"({format_formula(ramp)}) is {format_number(round(truth, 3))}"
+    return f"({format_formula(ramp)}) is {format_truth(truth)}"

@@ -38,7 +38,8 @@ def infer(
     bounds_of = bounds_of or partial(defined_bounds, arithmetic=Arithmetic(xp))
     for stratum in strata:
         if stratum.cyclic:
-            _settle(stratum, known, bounds_of, xp)
+            rise = partial(_rise, stratum, known, bounds_of, xp)
+            settle_cycle(stratum, known, _false(known, Arithmetic(xp)), rise)
         else:
             for head, rules in stratum.steps:
                 known[head] = bounds_of(rules, known)
@@ -106,16 +107,19 @@ def _false(known: Known, arithmetic: Arithmetic) -> Any:
     return arithmetic.false(next((bounds.lower for bounds in known.values()), None))
 
 
-def _settle(
-    stratum: Stratum, known: dict[Leaf, Bounds], bounds_of: HeadBounds, xp: ModuleType
+def settle_cycle(
+    stratum: Stratum, known: dict[Leaf, Bounds], zero: Any, rise: Callable[[], None]
 ) -> None:
-    """Raise the heads of a cycle from false to their least fixed point."""
-    zero, heads = _false(known, Arithmetic(xp)), [*map(Predicate, stratum.rules)]
+    """Raise the heads of a cycle from false, which is `zero`, to their least fixed point.
+
+    `rise` runs the cycle's rules on `known` until no bound grows.
+    """
+    heads = [*map(Predicate, stratum.rules)]
     known.update(dict.fromkeys(heads, Bounds(zero, zero)))
-    _rise(stratum, known, bounds_of, xp)
+    rise()
     if stratum.excludes:  # The upper bounds start again, under the final lower bounds.
         known.update({head: Bounds(known[head].lower, zero) for head in heads})
-        _rise(stratum, known, bounds_of, xp)
+        rise()
 
 
 def _rise(

@@ -9,7 +9,7 @@ import numpy as np
 
 from syllog.errors import SyllogError, did_you_mean, quietly
 from syllog.rules import limits
-from syllog.rules.domains import MISSING, UNSEEN, Domain
+from syllog.rules.domains import UNSEEN, Domain
 from syllog.rules.formula import Compare, Leaf, Predicate, Ramp, leaf_name, split_ramp, values_of
 from syllog.rules.links import Floats
 from syllog.rules.logic.gates import NOISE, Bounds
@@ -114,13 +114,12 @@ def telling_values(
         corners = _positions(tests, domain, pieces=1)
         return corners if len(corners) <= most else None
     column = domain.column
-    may_be_missing = column.has_missing or not domain.declared
     if domain.is_coded:
-        unseen = domain.is_open
-        points = np.array([*domain.codes.values(), *[UNSEEN] * unseen, *[MISSING] * may_be_missing])
+        points = np.array([*domain.category_positions, *_gap(domain)])
     else:
-        points = _without_codes([domain.near_cuts(tests), [0.0], [np.nan] * may_be_missing], domain)
-    ways = np.zeros(len(points), np.intp)  # Numbered, and split further by each test.
+        points = _without_codes([domain.near_cuts(tests), [0.0], _gap(domain)], domain)
+    # Points share a number for as long as every test so far has come out the same on them.
+    ways = np.zeros(len(points), np.intp)
     for test in tests:
         ways = 2 * ways + holds_at(test, domain, points)
         numbers = np.cumsum(np.bincount(ways) > 0)
@@ -130,8 +129,8 @@ def telling_values(
     points = points[np.unique(ways, return_index=True)[1]]
     if not domain.is_coded:
         return Numbers(points, is_date=column.kind == "date")
-    levels = (False, True) if column.kind == "boolean" else column.categories
-    if UNSEEN in points:
+    levels = domain.levels
+    if UNSEEN in points:  # A text that is longer than every level stands for the unlisted ones.
         levels = (*levels, "?" + max(map(str, levels), key=len, default=""))
     return Categories(np.where(points == UNSEEN, len(levels) - 1, points), levels)
 
@@ -142,22 +141,26 @@ def _positions(tests: Sequence[Leaf], domain: Domain, pieces: int) -> Numbers:
     ramps = [test for test in tests if isinstance(test, Ramp)]
     ends = [[domain.position(value) for value in values_of(ramp)] for ramp in ramps]
     lines = [np.linspace(start, end, pieces + 1) for start, end in ends]
-    codes = [*column.special, *(x for kind, x in domain.missing_keys if kind != "text")]
-    # A ramp has no jump of its own. But where it is cut at a code, the neighbours stand in.
+    codes = [*column.special, *domain.missing_numbers]
+    # A ramp's line is broken at a code. If a point falls on one, the floats beside it are tried.
     jumps = [test for test in tests if not isinstance(test, Ramp)]
     jumps += [Compare(column.name, "==", x) for x in np.intersect1d(np.concat(lines), codes)]
-    gap = [np.nan] * (column.has_missing or not domain.declared)
-    points = _without_codes([*lines, domain.near_cuts(jumps), column.special, gap], domain)
+    points = _without_codes([*lines, domain.near_cuts(jumps), column.special, _gap(domain)], domain)
     truths = np.column_stack([holds_at(test, domain, points) for test in tests])
     return Numbers(
         points[np.unique(truths, axis=0, return_index=True)[1]], is_date=column.kind == "date"
     )
 
 
+def _gap(domain: Domain) -> list[float]:
+    """The position of a missing value, in a list that is empty if the column is never missing."""
+    return [domain.missing_position] if domain.may_be_missing else []
+
+
 def _without_codes(parts: Sequence[Any], domain: Domain) -> Floats:
     """The parts' points, less any code for a missing value, which stands for no number near it."""
     points = np.concat(parts)
-    return points[~np.isin(points, [x for kind, x in domain.missing_keys if kind != "text"])]
+    return points[~np.isin(points, domain.missing_numbers)]
 
 
 def _by_enumeration(scorer: Scorer, table: Table, cases: Mapping[str, Data]) -> Bounds:

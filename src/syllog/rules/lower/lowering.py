@@ -28,9 +28,15 @@ class Lowered:
     outputs: dict[str, Term]
     terms: list[Term]
 
+    @property
+    def cells(self) -> list[Term]:
+        """The terms that read a column."""
+        return [term for term in self.terms if term.op == "cell"]
+
     @cached_property
     def inputs(self) -> dict[str, Reading]:
-        return dict(term.detail for term in self.terms if term.op == "cell")
+        """How each column is read, by its name."""
+        return dict(cell.detail for cell in self.cells)
 
 
 def lower_rules(rules: RuleSet, mixed_labels: bool = False) -> Lowered:

@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from syllog.errors import SyllogError
 from syllog.rules.domains import Reading
-from syllog.rules.literals import value_key
+from syllog.rules.literals import as_number
 from syllog.rules.lower.terms import (
     Step,
     Term,
@@ -109,7 +109,7 @@ class Sql:
         """What a `cell` equals where its column holds this value."""
         if isinstance(value, str):
             return self.text(value)
-        number = self.number(float(value_key(value)[1]))
+        number = self.number(as_number(value))
         return f"{number} /* {value.isoformat()} */" if isinstance(value, date) else number
 
     def column(self, name: str) -> str:
@@ -136,15 +136,14 @@ class Sql:
         if isinstance(label, date):
             moment = from_micros(to_micros(label))
             kind = "TIMESTAMP" if isinstance(label, datetime) else "DATE"
-            kind += "_NTZ" * (self.dialect == "spark" and kind != "DATE")
+            if self.dialect == "spark" and kind == "TIMESTAMP":
+                kind = "TIMESTAMP_NTZ"
             return f"'{moment}'" if self.dialect == "sqlite" else f"CAST('{moment}' AS {kind})"
         return str(label).upper() if isinstance(label, int) else self.value(label)
 
     def _read(self, cell: Term) -> str:
         """The column of a `cell` term, with NULL for the model's missing codes."""
-        is_text = cell.detail[1] == "text"
-        codes = [code for code in cell.missing_codes if isinstance(code, str) == is_text]
-        return self._unless(self.cell(*cell.detail), codes)
+        return self._unless(self.cell(*cell.detail), cell.comparable_codes)
 
     def _unless(self, value: str, codes: Iterable[Value]) -> str:
         for code in codes:

@@ -60,6 +60,12 @@ class Term:
         domain = self.graph.domains.get(self.detail[0])  # An input predicate may have none.
         return domain.missing_codes if domain else ()
 
+    @property
+    def comparable_codes(self) -> list[Value]:
+        """The `missing_codes` that a cell can equal: texts if it is read as text, else the rest."""
+        is_text = self.detail[1] == "text"
+        return [code for code in self.missing_codes if isinstance(code, str) == is_text]
+
     def __add__(self, other: Term | float) -> Term:
         return self.graph.chain("+", [self, other]) if self.graph.matters(other) else self
 

@@ -23,7 +23,7 @@ class Feed:
 
     def __init__(self, table: Table, domain: Domain) -> None:
         self._domain = domain
-        self._watch_missing = domain.declared and not domain.column.has_missing
+        self._watch_missing = not domain.may_be_missing
         self._usual = Usual.of(domain.column)
         self._missing = self._unseen = self._far = 0
         self._far_example = 0.0
@@ -147,10 +147,7 @@ class Evidence:
         values = self._feed.read(rows)
         outside = values[(values < 0) | (values > 1)]
         if len(outside):
-            raise SyllogError(
-                f"column {self._name!r} holds {outside[0]:g} where the rules need a truth value "
-                "from 0 to 1; compare the column with a number instead"
-            )
+            raise no_truth_error(self._name, outside[0])
         truth = np.nan_to_num(values, nan=0.0)
         return Bounds(truth, truth)
 
@@ -158,6 +155,14 @@ class Evidence:
         if self._feed is not None:
             return self._feed.surprises()
         return [f"no column or rule gives {self._name!r}, so it is unknown"]
+
+
+def no_truth_error(name: str, value: float) -> SyllogError:
+    """The error for a column that is read as a predicate, and holds a value outside 0 to 1."""
+    return SyllogError(
+        f"column {name!r} holds {value:g} where the rules need a truth value from 0 to 1; "
+        "compare the column with a number instead"
+    )
 
 
 def truth_domain(name: str, domain: Domain | None) -> Domain:

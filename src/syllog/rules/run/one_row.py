@@ -13,11 +13,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from syllog.rules.domains import MISSING, UNSEEN, Domain
+from syllog.rules.domains import UNSEEN, Domain
 from syllog.rules.formula import Formula, Leaf, Predicate
 from syllog.rules.literals import plain_value, value_key
 from syllog.rules.logic.gates import Arithmetic, Bounds
-from syllog.rules.logic.intervals import defined_bounds, formula_bounds
+from syllog.rules.logic.intervals import defined_bounds, formula_bounds, settle_cycle
 from syllog.rules.logic.strata import Stratum
 from syllog.rules.lower.terms import Graph, Term
 from syllog.rules.run.program import Program
@@ -34,8 +34,7 @@ _MOST_TURNS = 8
 def cell_reader(domain: Domain) -> Reader:
     """From a value to its position, unless the value calls for a warning or an error."""
     column, codes = domain.column, domain.codes
-    may_be_missing = column.has_missing or not domain.declared
-    missing = (MISSING if domain.is_coded else math.nan) if may_be_missing else None
+    missing = domain.missing_position if domain.may_be_missing else None
     unlisted = UNSEEN if domain.is_open else None
     usual = Usual.of(column)
     has_texts = domain.declared and str in map(type, column.categories)
@@ -124,18 +123,18 @@ class RowInference:
 
 def _record(stratum: Stratum, known: dict[Leaf, Bounds], graph: Graph) -> list[Term]:
     """Add the heads' bounds to `known`. Of a cycle, give what each bound gains in the last turn."""
-    arithmetic = Arithmetic(cast(ModuleType, graph))
-    heads = {Predicate(name): rules for name, rules in stratum.rules.items()}
-    if not stratum.cyclic:
+    gains: list[Term] = []
+    if stratum.cyclic:
+        settle_cycle(
+            stratum,
+            known,
+            graph.zeros(()),
+            lambda: gains.extend(_record_turns(stratum, known, graph)),
+        )
+    else:
+        arithmetic = Arithmetic(cast(ModuleType, graph))
         for head, rules in stratum.steps:
             known[head] = defined_bounds(rules, known, arithmetic)
-        return []
-    zero = graph.zeros(())
-    known.update(dict.fromkeys(heads, Bounds(zero, zero)))
-    gains = _record_turns(stratum, known, graph)
-    if stratum.excludes:  # The upper bounds start again, under the final lower bounds.
-        known.update({head: Bounds(known[head].lower, zero) for head in heads})
-        gains += _record_turns(stratum, known, graph)
     return gains
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from syllog.rules.domains import MISSING, Domain
 from syllog.rules.formula import Formula, Ramp
-from syllog.rules.literals import value_key
+from syllog.rules.literals import as_number
 from syllog.rules.logic.intervals import NOISE_ULPS
 from syllog.rules.lower.terms import ORDER, Graph, Term
 from syllog.tables import Value
@@ -75,7 +75,7 @@ class Program:
             case ("cell",):
                 return self._input(term.detail[0])
             case ("constant",):
-                return self._constant(float(value_key(term.detail)[1]))
+                return self._constant(as_number(term.detail))
             case ("false",):  # Nothing is above itself, and the result has a value for each row.
                 return self._step(operator.gt, *[self._input(term.detail)] * 2)
             case "missing", Term() as cell:

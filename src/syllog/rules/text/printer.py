@@ -96,7 +96,7 @@ def format_heading(column: str | None) -> str:
 
 
 def format_head(rule: Implication) -> str:
-    return "~" * rule.negated + format_name(rule.head)
+    return ("~" if rule.negated else "") + format_name(rule.head)
 
 
 def format_implication(rule: Implication) -> str:
@@ -182,8 +182,8 @@ def _format_weighted(chain: Weighted, floor: int) -> str:
         else f"{format_number(weight)} * {_format(operand, _INFIX[And][1])}"
         for operand, weight in zip(chain.operands, chain.weights, strict=True)
     )
-    options = f", bias {format_number(chain.bias)}" * (chain.bias != 1)
-    options += f", {chain.logic}" * (chain.logic != LUKASIEWICZ)
+    options = "" if chain.bias == 1 else f", bias {format_number(chain.bias)}"
+    options += "" if chain.logic == LUKASIEWICZ else f", {chain.logic}"
     return text if tightness > floor and not options else f"({text}{options})"
 
 
@@ -193,12 +193,12 @@ def _format_leaf(leaf: Leaf) -> str:
         case Compare(_, op, value):
             return f"{name} {op} {format_value(value)}"
         case Between(_, low, high, low_closed, high_closed):
-            first, second = "<" + "=" * low_closed, "<" + "=" * high_closed
+            first, second = "<=" if low_closed else "<", "<=" if high_closed else "<"
             return f"{format_value(low)} {first} {name} {second} {format_value(high)}"
         case InSet(_, values, negated):
-            return f"{name} {'not ' * negated}in {format_set(values)}"
+            return f"{name} {'not in' if negated else 'in'} {format_set(values)}"
         case IsMissing(_, negated):
-            return f"{name} is {'not ' * negated}missing"
+            return f"{name} {'is not' if negated else 'is'} missing"
         case Ramp(_, start, end):
             return f"{name} goes from {format_value(start)} to {format_value(end)}"
         case Predicate():
