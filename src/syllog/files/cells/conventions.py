@@ -12,12 +12,13 @@ from syllog.errors import SyllogError, warn
 from syllog.files.cells.dates import Dates, looks_like_date
 from syllog.files.cells.markers import MARKER, NO_VALUE
 from syllog.files.cells.numerals import Habits, Numerals, may_be_ticks
-from syllog.files.cells.strings import matches, unpad
+from syllog.files.cells.strings import matches, may_contain, unpad
 from syllog.files.cells.words import Words
 from syllog.files.options import ReadOptions
 from syllog.tables import Column
 
 SAMPLE_ROWS = 2000
+_WHOLE_OR_PAIR = r"^(\d{1,9}|(0|[1-9]\d?),[1-9]\d?)$"
 
 
 class Conventions:
@@ -76,9 +77,14 @@ class Conventions:
             return True
         if given := self.options.get("decimal"):
             return given == "."
-        lists = ([*map(int, text.split(","))] for text in pc.unique(texts).to_pylist())
-        is_likely = self._separator == "," or all(each == sorted({*each}) for each in lists)
-        return is_likely and any("." in marks for _, marks in self._shown_marks)
+        return (self._separator == "," or _rise(texts)) and self._shows_points
+
+    def may_be_lists(self, texts: pa.Array) -> bool:
+        """Whether numbers such as 0,2 could be pairs of options, in a file with decimal points."""
+        if self.options.get("decimal") or not may_contain(texts, [b","]):
+            return False
+        are_pairs = matches(texts, ",").any() and matches(texts, _WHOLE_OR_PAIR).all()
+        return bool(are_pairs) and _rise(texts) and self._shows_points
 
     def date_order(self, name: str, example: str, possible: list[str]) -> str:
         if len(self._orders) == 1 and self._orders <= set(possible):
@@ -104,6 +110,10 @@ class Conventions:
         return shown
 
     @cached_property
+    def _shows_points(self) -> bool:
+        return any("." in marks for _, marks in self._shown_marks)
+
+    @cached_property
     def _marks(self) -> set[str]:
         """Where commas separate cells, decimals have points."""
         proven = (marks for texts, marks in self._shown_marks if not self.are_ticks(texts))
@@ -113,6 +123,12 @@ class Conventions:
     def _orders(self) -> set[str]:
         dated = [texts for texts in self._samples if looks_like_date(texts).any()]
         return {order for texts in dated for order in Dates(texts).evidence()}
+
+
+def _rise(texts: pa.Array) -> bool:
+    """Whether in each text the whole numbers between the commas rise."""
+    lists = ([*map(int, text.split(","))] for text in pc.unique(texts).to_pylist())
+    return all(each == sorted({*each}) for each in lists)
 
 
 def _by_range(habits: Habits, column: Column | None) -> set[str]:

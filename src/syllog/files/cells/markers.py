@@ -7,8 +7,8 @@ NO_VALUE = (
     r"(?i)^(#(N/[ABD]|NV|DIV/0!|NAME\?|[¡]?(VALUE|REF|NUM|NULL|SPILL|CALC|WERT|BEZUG|ZAHL"
     r"|VALEUR|VALORE?|WAARDE|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|PYTHON)!))?$"
 )
-# Missing among numbers, dates and booleans, but categories among other words.
-MARKER = r"(?i)^(NA|N/A|NaN|NaT|null|<NA>|\\N)$"
+# Missing among numbers, dates and booleans, but categories among other words. C prints -nan.
+MARKER = r"(?i)^(NA|N/A|[-+]?NaN|NaT|null|<NA>|\\N)$"
 # The same, with a warning: some of these could also mean zero.
 LOOSE_MARKER = (
     "(?i)^([?]+|[-\u2013\u2014]+|[.]+|###+|n[.]a[.]?|n[.]d[.]|k[.] ?a[.]|none|nil|missing|unknown"

@@ -16,7 +16,8 @@ from syllog.files.cells.strings import Mask, matches, may_contain, replace, to_n
 PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 CODE = r"^0\d+$"
-TICKS = r"^[1-9]\d?(,[1-9]\d?)*$"  # as a survey writes the options that someone ticked
+# The options that someone ticked in a survey. A code such as 0 or 999 may stand for no answer.
+TICKS = r"^([1-9]\d?(,[1-9]\d?)*|0|99\d)$"
 
 _CURRENCIES = "AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|INR|JPY|MXN|NOK|NZD|PLN|SEK|SGD|USD|ZAR|kr"
 _UNIT = rf"[A-Z]{{1,2}}\$|[\p{{Sc}}%]|\b(?:{_CURRENCIES})\b|zł|Kč"
@@ -43,14 +44,15 @@ class Habits:
     has_whole
         Whether some number has no mark at all.
     units
-        The currency and percent signs, with "" if a number other than 0 has none.
+        For each currency or percent sign, the first number that has it. The sign is "" for a
+        number other than 0 that has none.
     """
 
     decimal_marks: Counter[str] = field(default_factory=Counter)
     unclear_marks: Counter[str] = field(default_factory=Counter)
     example: str = ""
     has_whole: bool = False
-    units: frozenset[str] = frozenset()
+    units: dict[str, str] = field(default_factory=dict)
 
     def __add__(self, other: "Habits") -> "Habits":
         return Habits(
@@ -58,12 +60,21 @@ class Habits:
             self.unclear_marks + other.unclear_marks,
             self.example or other.example,
             self.has_whole or other.has_whole,
-            self.units | other.units,
+            other.units | self.units,
         )
+
+    def clash(self, unit: str) -> str | None:
+        """A number that cannot share a column with those that have this unit, if there is one."""
+        others = (x for sign, x in self.units.items() if sign != unit and (sign or unit == "%"))
+        return next(others, None)
 
 
 class Numerals:
-    """Which of some distinct texts are numbers, and which numbers."""
+    """Which of some distinct texts are numbers, and which numbers.
+
+    Only the most common currency or percent sign is the `unit`, and a text with another is not
+    `valid`. Among percentages neither is a plain 0.35, which could be 35% or 0.35%.
+    """
 
     def __init__(self, texts: pa.Array) -> None:
         self.unit = ""
@@ -72,6 +83,9 @@ class Numerals:
             self._spelled = replace(texts, _ACCOUNTING_ZERO, r"0 \1\2")
             self._texts = _standard_signs(self._drop_unit(self._spelled))
         self._fits = {mark: matches(self._texts, form) for mark, form in _SPELLINGS.items()}
+        if self.unit == "%":
+            is_plain = _signs(self._spelled) == ""
+            self._fits = {mark: fits & ~is_plain for mark, fits in self._fits.items()}
         self.valid: Mask = self._fits["."] | self._fits[","]
         self.unclear: Mask = self._fits["."] & self._fits[","]
 
@@ -89,7 +103,7 @@ class Numerals:
             unclear_marks=rows({mark: self.unclear & has for mark, has in marked.items()}),
             example=example,
             has_whole=bool(matches(self._texts, r"^[-+]?[1-9]\d*$").any()),
-            units=_units(self._spelled),
+            units=_examples(self._spelled.filter(counts > 0)),
         )
 
     def values(self, settle: Callable[[], str]) -> NDArray[np.float64]:
@@ -103,13 +117,12 @@ class Numerals:
             swapped = pc.replace_substring(pc.replace_substring(self._texts, ".", ""), ",", ".")
             plain = pc.if_else(with_comma, swapped, plain)
         if self.unit == "%":
-            # Dividing by 100 would not give the float that the digits 0.123 give.
-            plain = replace(plain, r"^([^eE]*\d\.?)$", r"\1e-2")
+            plain = _hundredths(plain, self.valid)
         return to_numpy(as_floats(pc.if_else(self.valid, plain, None)))
 
     def _drop_unit(self, texts: pa.Array) -> pa.Array:
-        """Take off a currency or percent sign, if the numbers agree on one."""
-        self.unit = agreed_unit(_units(texts))
+        """Take off the most common currency or percent sign."""
+        self.unit = _usual_unit(texts)
         if not self.unit:
             return texts
         unit = re.escape(self.unit)
@@ -150,17 +163,37 @@ def narrow(numbers: NDArray[np.float64]) -> NDArray[Any]:
     return numbers.astype(np.int64)
 
 
-def agreed_unit(units: frozenset[str]) -> str:
-    """The one currency or percent sign among `Habits.units`, or "". Only 0 may lack its percent."""
-    signs = units - {""}
-    return next(iter(signs)) if len(signs) == 1 and units != {"%", ""} else ""
-
-
-def _units(texts: pa.Array) -> frozenset[str]:
+def _signs(texts: pa.Array) -> NDArray[Any]:
+    """Each number's currency or percent sign, or "". It is None for a plain 0 and other text."""
     with_unit = matches(texts, _UNIT) & matches(texts, r"\d") & looks_like_number(texts)
-    units = pc.extract_regex(texts.filter(with_unit), f"(?P<unit>{_UNIT})").field("unit")
-    is_bare = matches(texts.filter(~with_unit), r"^\W*[\d.,]*[1-9]").any()
-    return frozenset(pc.unique(units).to_pylist() + ([""] if is_bare else []))
+    signs = np.full(len(texts), None)
+    signs[matches(texts, r"^\W*[\d.,]*[1-9]") & ~matches(texts, _UNIT)] = ""
+    found = pc.extract_regex(texts.filter(with_unit), f"(?P<unit>{_UNIT})")
+    signs[with_unit] = to_numpy(found.field("unit"))
+    return signs
+
+
+def _usual_unit(texts: pa.Array) -> str:
+    """The sign that most texts have. A percent sign must be as common as plain numbers are."""
+    counts = Counter(_signs(texts))
+    n_plain = counts[""]
+    usual = (sign for sign, n in counts.most_common() if sign and (sign != "%" or n >= n_plain))
+    return next(usual, "")
+
+
+def _examples(texts: pa.Array) -> dict[str, str]:
+    signs = _signs(texts).tolist()
+    present = (sign for sign in dict.fromkeys(signs) if sign is not None)
+    return {sign: texts[signs.index(sign)].as_py() for sign in present}
+
+
+def _hundredths(texts: pa.Array, valid: Mask) -> pa.Array:
+    """The exponents lowered by two. Dividing 12.3 by 100 would not give the float of 0.123."""
+    has_power = valid & matches(texts, "[eE]")
+    powers = (text.lower().split("e") for text in texts.filter(has_power).to_pylist())
+    lowered = pa.array([f"{digits}e{float(power) - 2:.0f}" for digits, power in powers], texts.type)
+    others = replace(texts, r"^([^eE]*\d\.?)$", r"\1e-2")
+    return pc.replace_with_mask(others, pa.array(has_power), lowered)
 
 
 def _standard_signs(texts: pa.Array) -> pa.Array:

@@ -24,7 +24,6 @@ from syllog.files.cells.numerals import (
     PLAIN,
     Habits,
     Numerals,
-    agreed_unit,
     are_codes,
     looks_like_number,
     narrow,
@@ -156,6 +155,12 @@ class TextColumn:
         if is_numeric and are_codes(present):
             self._warn_of_stray_zeros()
         elif is_numeric and self._holds(self._numerals.valid, "numbers"):
+            if self._conventions.may_be_lists(present):
+                self._warn(
+                    f"has {self._first(matches(self._texts, ','))}, which is read as a decimal, "
+                    "though the file also has decimal points; if it is a list of options, name the "
+                    "column with --text, or else write a point"
+                )
             return self._numbers()
         return self._words()
 
@@ -262,7 +267,8 @@ class TextColumn:
         return Counter(words=int(counts[~others].sum()), others=int(counts[others].sum()))
 
     def _number_habits(self) -> Habits:
-        return self._numerals.habits(self._counts)
+        # A text that --missing names, such as -999 among percentages, is no number.
+        return self._numerals.habits(self._counts * self._present)
 
     def _date_habits(self) -> Counter[str]:
         """For each order of day, month and year, whether it fails here."""
@@ -275,13 +281,15 @@ class TextColumn:
 
     def _numbers(self, column: Column | None = None) -> NDArray[Any]:
         numerals, conventions = self._numerals, self._conventions
+        if unit := numerals.unit:
+            habits = self._habits(TextColumn._number_habits)
+            if other := habits.clash(unit):
+                raise SyllogError(
+                    f"column {self._name!r} should hold numbers of one kind but has "
+                    f"{shorten(other)} beside {shorten(habits.units[unit])}; write them alike "
+                    "(or, when fitting, give --text if the column holds categories)"
+                )
         self._require(numerals.valid, "numbers")
-        if (
-            numerals.unit
-            and conventions.scan
-            and not agreed_unit(self._habits(TextColumn._number_habits).units)
-        ):
-            self._require(~matches(self._texts, re.escape(numerals.unit)), "numbers")
         values = numerals.values(
             lambda: (
                 conventions.options.get("decimal")

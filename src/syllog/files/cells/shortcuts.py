@@ -77,6 +77,8 @@ def find_forms(
     n_zoned, n_commas, n_marked, n_unclear = (
         search(each).sum(axis=1) for each in (r":.*[-+Z]", ",", "[.,]", EITHER_MARK)
     )
+    is_proven = are_numbers & (n_marked > n_unclear)
+    has_both_marks = n_commas[is_proven].any() and not n_commas[is_proven].all()
 
     def type_and_mark(at: int, column: Column | None) -> tuple[pa.DataType, str] | None:
         if are_dates[at] and (column is None or column.kind == "date"):
@@ -92,7 +94,9 @@ def find_forms(
             and may_be_ticks(encoded.dictionary.take(codes[at, ~gaps[at]]))
         ):
             return None
-        is_clear = n_marked[at] > (2 if mark == "," else 1) * n_unclear[at]
+        if mark == "," and not column and has_both_marks:
+            return None
+        is_clear = n_marked[at] > (2 if mark == "," or has_both_marks else 1) * n_unclear[at]
         is_allowed = conventions.options.get("decimal") in (None, mark)
         return (pa.float64(), mark) if is_clear and is_allowed else None
 

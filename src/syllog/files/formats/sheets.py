@@ -27,12 +27,12 @@ _END_BYTES = 2**15
 _FILLED = re.compile(rb' r="([A-Z]{1,3}\d{1,9})"[^>]*+(?<!/)>')
 _NAME = re.compile(rb' r="[A-Z]+1"[^>]* t="(?:s|inlineStr)"[^>]*+(?<!/)>')
 _SHARED = re.compile(rb' t="s"[^>]*+><[^>]*+>(\d+)')
-_MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):\1(\d+)"')
-_HIDDEN = re.compile(rb'<row (?=[^>]* hidden="(?:1|true)")[^>]*?\br="(\d+)"[^>]*+(?<!/)><c')
-_RARITIES = 'geCell|hidden|<f| t="e"'
-# A cell with a formula: its place, its other attributes, and its result.
+_MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):([A-Z]{1,3})(\d+)"')
+_HIDDEN = re.compile(rb'<row(?=[^>]* hidden="(?:1|true)")[^>]*? r="(\d+)"[^>]*+(?<!/)><c')
+_RARITIES = 'geCell|hidden|<f|:f[ >/]| t="e"'
+# A cell with a formula: its attributes and its result.
 _FORMULA = re.compile(
-    rb'<c (r="\w+")([^>]*+)><f\b[^>]*+(?:(?<=/)>|>[^<]*+</f>)(?:<v ?/>|<v>([^<]*+)</v>)?</c>'
+    rb"<c\b([^>]*+)(?<!/)><f\b[^>]*+(?:(?<=/)>|>[^<]*+</f>)(?:<v ?/>|<v>([^<]*+)</v>)?</c>"
 )
 # fastexcel fails on an error that is newer than these, such as #SPILL!.
 _NEW_ERROR = re.compile(
@@ -43,7 +43,9 @@ _NEW_ERROR = re.compile(
 
 @dataclass
 class Survey:
-    """`merges` within a column are (column, first row, row after the last), counted from 0.
+    """`merges` of several rows are (first column, first row, row after the last), counted from 0.
+
+    `wide_merges` are the same for those that also span several columns.
 
     `has_dummies` says that the formulas' results are placeholders. `starts_with_names` says that
     row 1 has only texts, and as many as the sheet has columns.
@@ -52,6 +54,7 @@ class Survey:
     is_visible: bool = True
     first_column: int = 0
     merges: list[tuple[int, int, int]] = field(default_factory=list)
+    wide_merges: list[tuple[int, int, int]] = field(default_factory=list)
     hidden_rows: list[int] = field(default_factory=list)
     needs_repair: bool = False
     has_dummies: bool = False
@@ -84,7 +87,7 @@ def survey(archive: ZipFile, sheet: str, packed: int) -> Survey:
             uses = Counter(_SHARED.findall(xml)).items()
             n_bytes += sum(int(lengths[int(at) :][:1].sum()) * count for at, count in uses)
         if not block.is_ordinary:
-            _note_rarities(xml, found)
+            _note_rarities(_as_excel_writes(xml), found)
     # Some programs write 0 for every result, and ask the spreadsheet to calculate on opening.
     found.has_dummies = found.results == {b"0"} and bool(
         re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
@@ -110,16 +113,17 @@ def repaired(archive: ZipFile, sheet: str, has_dummies: bool) -> bytes:
     """The workbook with #N/A for this sheet's newer errors, and `UNSAVED` for absent results."""
 
     def mark(cell: re.Match[bytes]) -> bytes:
-        if not (has_dummies or _is_unsaved(cell[2], cell[3])):
+        if not (has_dummies or _is_unsaved(cell[1], cell[2])):
             return cell[0]
-        return b'<c %s t="inlineStr"><is><t>%s</t></is></c>' % (cell[1], UNSAVED.encode())
+        untyped = re.sub(rb'\st="\w*"', b"", cell[1])
+        return b'<c%s t="inlineStr"><is><t>%s</t></is></c>' % (untyped, UNSAVED.encode())
 
     member, data = _member(archive, sheet), BytesIO()
     with ZipFile(data, "w") as copy:
         for name in dict.fromkeys(archive.namelist()):
             content = archive.read(name)
             if name == member:
-                content = _NEW_ERROR.sub(rb"\1#N/A", _FORMULA.sub(mark, content))
+                content = _NEW_ERROR.sub(rb"\1#N/A", _FORMULA.sub(mark, _as_excel_writes(content)))
             copy.writestr(name, content)
     return data.getvalue()
 
@@ -128,6 +132,15 @@ def counts_from_1904(archive: ZipFile) -> bool:
     """Whether the workbook counts days from 1904, as older ones from a Mac do."""
     return "xl/workbook.xml" in archive.namelist() and bool(
         re.search(rb'date1904="(1|true)"', archive.read("xl/workbook.xml"))
+    )
+
+
+def shows_durations(archive: ZipFile) -> bool:
+    """Whether some cells have a format such as [h]:mm, of which number 46 is built in."""
+    return "xl/styles.xml" in archive.namelist() and bool(
+        re.search(
+            rb'(?i)formatCode="[^"]*\[(h+|m+|s+)\]|numFmtId="46"', archive.read("xl/styles.xml")
+        )
     )
 
 
@@ -152,15 +165,26 @@ class _Block:
             self.letters, self.last_row, self.n_filled = _listed(xml)
 
 
+def _as_excel_writes(xml: bytes) -> bytes:
+    """The XML without prefixes, as in .NET's <x:row>, and without indentation around cells."""
+    if b":row" in xml:
+        xml = re.sub(rb"(</?)\w+:", rb"\1", xml)
+    if b"> " in xml or b"\n" in xml:
+        xml = re.sub(rb">\s++(?=<(?:[cfv]\b|/c>))", b">", xml)
+    return xml
+
+
 def _note_rarities(xml: bytes, found: Survey) -> None:
     """Add the merges, hidden rows, formulas and errors of some rows to the survey."""
-    for letters, top, bottom in _MERGE.findall(xml) if _has(xml, b"geCell") else ():
-        found.merges.append((_position(letters.decode()), int(top) - 1, int(bottom)))
+    for left, top, right, bottom in _MERGE.findall(xml) if _has(xml, b"geCell") else ():
+        if top != bottom:
+            merges = found.merges if left == right else found.wide_merges
+            merges.append((_position(left.decode()), int(top) - 1, int(bottom)))
     if _has(xml, b"hidden"):
         found.hidden_rows += map(int, _HIDDEN.findall(xml))
     formulas = _FORMULA.findall(xml) if b"f" in xml else []
-    found.results |= {result for *_, result in formulas} if len(found.results) < 2 else set()
-    found.needs_repair |= any(_is_unsaved(rest, result) for _, rest, result in formulas)
+    found.results |= {result for _, result in formulas} if len(found.results) < 2 else set()
+    found.needs_repair |= any(_is_unsaved(rest, result) for rest, result in formulas)
     found.needs_repair |= b"#" in xml and bool(_NEW_ERROR.search(xml))
 
 

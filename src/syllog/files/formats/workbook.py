@@ -1,11 +1,12 @@
 """A spreadsheet as a grid of text."""
 
+import logging
 import math
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import date
 from io import BytesIO
 from xml.etree import ElementTree
@@ -18,11 +19,20 @@ import pyarrow.compute as pc
 from syllog.errors import SyllogError, warn
 from syllog.files.cells.numerals import EITHER_MARK, PLAIN, as_floats, narrow
 from syllog.files.cells.strings import Mask, matches, may_contain, replace, to_numpy
-from syllog.files.formats.sheets import Survey, check_sizes, counts_from_1904, repaired, survey
+from syllog.files.formats.sheets import (
+    Survey,
+    check_sizes,
+    counts_from_1904,
+    repaired,
+    shows_durations,
+    survey,
+)
+from syllog.files.layout.grid import any_filled
 from syllog.files.layout.headers import count_names
 from syllog.files.options import ReadOptions
 from syllog.files.size_limits import check_unpacked
 from syllog.files.threads import in_threads
+from syllog.process_state import SharedSetting
 from syllog.tables import fold
 
 _DAMAGE = (
@@ -31,7 +41,22 @@ _DAMAGE = (
 )
 _CONVERTED = rf"{PLAIN}|^\d{{4}}-\d\d-\d\d \d\d:"  # what a number or a date among texts becomes
 PLAIN_CELLS = 10_000  # With fewer, the second load of a sheet takes too little time to save.
-_EARLY_DAY = r"1899-12-31|190[04]-0[12]-\d\d"
+# fastexcel writes a duration as a moment. These days cover a year or more from either day zero.
+_EARLY_DAY = r"1899-12-31|190[0-4]-\d\d-\d\d"
+
+
+@contextmanager
+def _mute_fastexcel() -> Iterator[None]:
+    """It logs that it cannot tell the type of an empty column, which is no news to the user."""
+    logger = logging.getLogger("fastexcel.types.dtype")
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before
+
+
+_MUTED = SharedSetting(_mute_fastexcel)
 
 
 def read_workbook(
@@ -86,6 +111,7 @@ class _Book:
         self.surveys: dict[str, Survey] = {}
         is_mac = self._archive is not None and counts_from_1904(self._archive)
         self.day_zero = date(1904, 1, 1) if is_mac else date(1899, 12, 31)
+        self.has_durations = self._archive is not None and shows_durations(self._archive)
 
     def shape(self, name: str) -> tuple[int, int]:
         if (plain := self._plain(name)) is not None:
@@ -101,7 +127,7 @@ class _Book:
         """Every column as text, and apart from that those in which someone may have typed text."""
         if (plain := self._plain(name)) is None:
             pairs = zip(self._columns(name, "string"), self._columns(name, "float"), strict=True)
-            columns = [_as_shown(text, floats, self.day_zero) for text, floats in pairs]
+            columns = [_as_shown(text, floats, self) for text, floats in pairs]
             return columns, columns
         named = zip(plain.schema.names, in_threads(_as_text, plain.columns), strict=True)
         columns = [pa.concat_arrays([pa.array([name], x.type), x]) for name, x in named]
@@ -133,7 +159,7 @@ class _Book:
         if name not in self._plains:
             found, self._plains[name] = self._survey(name), None
             if found.starts_with_names and found.n_filled >= PLAIN_CELLS and not found.needs_repair:
-                with suppress(fastexcel.FastExcelError):  # Some mixes of types are refused.
+                with _MUTED, suppress(fastexcel.FastExcelError):  # It refuses some mixed types.
                     # An eager load is the quickest, but does not tell whether the sheet is hidden.
                     cells = self._reader.load_sheet(name, schema_sample_rows=None, eager=True)
                     self._visible[name] = found.is_visible
@@ -219,9 +245,16 @@ def _choose_sheet(book: _Book, given: str | None, wanted: Collection[str]) -> st
 
 
 def _fill_merges(columns: list[pa.Array], found: Survey) -> list[pa.Array]:
-    """A cell that is merged down a column is the value of each."""
+    """A cell that is merged down a column is the value of each.
+
+    A block of several columns may be a title or a note, so it fills only rows with other values.
+    """
     sources: dict[int, np.ndarray] = {}
-    for column, top, end in found.merges:
+    merges = list(found.merges)
+    if found.wide_merges:
+        filled = any_filled(columns, len(columns[0]))
+        merges += [(at, top, end) for at, top, end in found.wide_merges if filled[top:end].all()]
+    for column, top, end in merges:
         if 0 <= (at := column - found.first_column) < len(columns):
             if at not in sources:
                 sources[at] = np.arange(len(columns[at]))
@@ -229,12 +262,13 @@ def _fill_merges(columns: list[pa.Array], found: Survey) -> list[pa.Array]:
     return [x.take(sources[at]) if at in sources else x for at, x in enumerate(columns)]
 
 
-def _as_shown(text: pa.Array, floats: pa.Array, day_zero: date) -> pa.Array:
+def _as_shown(text: pa.Array, floats: pa.Array, book: _Book) -> pa.Array:
     """Undo what fastexcel does to text: nine decimals at most, and a day and time for both."""
     text = _unrounded(text.fill_null(""), floats)
     moments = text.filter(matches(text, r"^\d{4}-\d\d-\d\d \d\d:"))
-    if matches(moments, f"^{day_zero} ").any() and matches(moments, f"^({_EARLY_DAY})").all():
-        text = pa.array([x and _as_duration(x, day_zero) for x in text.to_pylist()])
+    may_be_times = matches(moments, "" if book.has_durations else f"^{book.day_zero} ").any()
+    if may_be_times and matches(moments, f"^({_EARLY_DAY})").all():
+        text = pa.array([x and _as_duration(x, book.day_zero) for x in text.to_pylist()])
     elif len(moments) and matches(moments, " 00:00:00$").all():
         text = replace(text, r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1")
     return text.cast(pa.large_string())
@@ -253,7 +287,9 @@ def _as_duration(text: str, day_zero: date) -> str:
     """A spreadsheet keeps a time of day or a duration as a moment from its day zero on."""
     if not (found := re.match(rf"({_EARLY_DAY}) (\d\d)(:.*)", text)):
         return text
-    days = (date.fromisoformat(found[1]) - day_zero).days
+    day = date.fromisoformat(found[1])
+    # Spreadsheets count a 29 February 1900, which never was.
+    days = (day - day_zero).days + (day_zero < date(1900, 3, 1) <= day)
     return f"{24 * days + int(found[2]):02}{found[3]}"
 
 

@@ -22,7 +22,7 @@ _TOTAL = re.compile(
 )
 _STATISTIC = re.compile(r"(average|avg|mean|median|min|max|minimum|maximum|count|std|stdev):?")
 _NOTE = re.compile(
-    r"(?s)((data )?sources?|notes?|quelle) ?\d?:.*|[*#]+ [^\W\d]+ .*|[©†].*"
+    r"(?s)((data )?sources?|notes?|quelle) ?\d?:.*|[*#]+ [^\W\d]+ .*|[©†].*|```"
     r"|(report |file )?(generated|exported|printed|downloaded)(:| on | by | at | from | \d).*"
     r"|all (figures|amounts|values) .*|page \d+ of \d+|end of (report|file|data)"
     r"|\(?[\d,]+ (rows?|records?|row\(s\))( affected| selected)?\)?\.?"

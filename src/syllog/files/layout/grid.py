@@ -38,6 +38,7 @@ def find_table(
     named: list[int] = []
     allowed, n_short, n_empty, n_headers, first_short = 0, 0, 0, 0, ""
     bodies = partial(_bodies, grids, wanted, header_is_first, keep_empty)
+    n_last_empty = 0
     for header, body in _without_subtotals(bodies, as_text):
         filled, lengths = any_filled(body.columns, len(body)), _lengths(body)
         if not named:
@@ -57,6 +58,7 @@ def find_table(
         table = body.select(named).rename_columns([header[at] for at in named])
         again, empty = repeats_header(table), ~(filled | keep_empty)
         n_headers, n_empty = n_headers + int(again.sum()), n_empty + int(empty.sum())
+        n_last_empty = int(filled[::-1].argmax()) if filled.any() else n_last_empty + len(body)
         yield table.filter(~(again | empty)) if (again | empty).any() else table
     if n_short:
         warn(
@@ -67,6 +69,12 @@ def find_table(
         warn(f"left out {n_headers} row(s) that repeat the header")
     if n_empty:
         warn(f"left out {n_empty} empty row(s)")
+    # One may well be a case. Several at the end are more often a spreadsheet's leftovers.
+    if keep_empty and n_last_empty > 1 and len(named) > 1:
+        warn(
+            f"the file ends in {n_last_empty:,} rows of empty cells, which count as cases with no "
+            "values; if they are not cases, remove them"
+        )
 
 
 def _without_subtotals(bodies: Callable[[], Bodies], as_text: Collection[str]) -> Bodies:
