@@ -103,3 +103,10 @@ def test_sizes_below_a_count_have_useful_models(others):
     model = RuleClassifier().fit(X, y)
     assert len(counts_in(model)) == 1
     assert model.at_size(5).rules_.size >= 4
+
+
+def test_a_member_may_have_an_effect_of_its_own():
+    X, signs, rng = loans(3)
+    loss = 3 * (signs >= 2) + 2 * (X.home == "rent") + rng.normal(size=len(X))
+    model = RuleRegressor().fit(X, loss)
+    assert (counts_in(model), model.rules_.size) == ([CHECKLIST.format(2)], 5)

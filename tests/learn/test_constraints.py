@@ -221,3 +221,17 @@ def test_class_weights_play_no_part_in_a_coverage(n_rows):
         shares = rules.activations(X).mean(axis=0)
         assert [x.coverage for x in rules.score_rules] == pytest.approx(shares, rel=0.01)
         assert shares.min() >= least
+
+
+def test_new_directions_beside_saved_ones_must_name_their_class():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(0, 100, (2000, 2)), columns=["debt", "income"])
+    y = np.where(rng.random(2000) < expit((X.debt - X.income) / 25), "bad", "good")
+    saved = RuleClassifier(monotone={"debt": -1}).fit(X, y).rules_
+    again = RuleClassifier(start_from=saved, monotone={"debt": -1}).fit(X, y).rules_
+    assert dict(again.header.monotone) == dict(saved.header.monotone) == {"debt": 1}
+    more = RuleClassifier(start_from=saved, monotone={"income": -1})
+    with pytest.raises(SyllogError, match="are about 'bad'; say which class"):
+        more.fit(X, y)
+    rules = more.set_params(positive="bad").fit(X, y).rules_
+    assert dict(rules.header.monotone) == {"debt": 1, "income": -1}

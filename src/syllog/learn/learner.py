@@ -1,6 +1,6 @@
 """From checked examples to a rule set, and to the best rule sets of other sizes."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from numbers import Integral
@@ -74,8 +74,18 @@ class Settings:
         if self.positive is None and examples.classes and examples.positive == examples.classes[0]:
             # Unless a class is named, the user's directions are about the second class.
             turned = {name: -direction for name, direction in constraints.monotone.items()}
+            self._refuse_unclear(turned, examples)
             constraints = replace(constraints, monotone=turned)
         return inherit(constraints, self.start_from, examples)
+
+    def _refuse_unclear(self, directions: Mapping[str, int], examples: Examples) -> None:
+        """A saved model's directions name one class, and new ones would be about the other."""
+        saved = inherit(Constraints(), self.start_from, examples).monotone
+        if saved and any(way and way != saved.get(name) for name, way in directions.items()):
+            raise SyllogError(
+                f"the directions of start_from are about {examples.positive!r}; say which class "
+                "those in monotone are about, with positive (--positive)"
+            )
 
 
 def learn_rules(examples: Examples, settings: Settings) -> FittedPath:

@@ -1,12 +1,13 @@
 """Finding counts: rules that hold where at least so many of some conditions do.
 
-A count takes the place of its members' own rules, so it never makes a model longer. Effects that
-merely add up look much like a count, so it must also explain clearly more than they do.
+A count takes the place of its members' own rules, so it makes a model little or no longer. Effects
+that merely add up look much like a count, so it must also explain clearly more than they do.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import combinations
+from typing import cast
 
 import numpy as np
 from scipy.special import xlogy
@@ -71,10 +72,19 @@ def add_count(draft: Draft, output: int) -> bool:
 
 
 def replace_members(draft: Draft, output: int, count: Count) -> bool:
-    """Put the count in the place of the single rules on its members' columns, if that pays."""
-    rules, columns = draft.model[output].rules, {member.column for member in count.members}
-    kept = [rule for rule in rules if not (is_single(rule) and rule[0].column in columns)]
-    return (count,) not in rules and draft.offer(output, [*kept, (count,)])
+    """Put the count in the place of the single rules on its members' columns, if that pays.
+
+    Failing that, one of those columns may keep its rules, as it may have an effect of its own.
+    """
+    rules = draft.model[output].rules
+    if (count,) in rules:
+        return False
+    own = [rule for rule in rules if is_single(rule) and _counts_column(count, rule)]
+    for spared in dict.fromkeys([None, *(rule[0].column for rule in own)]):
+        kept = [rule for rule in rules if rule not in own or rule[0].column == spared]
+        if draft.offer(output, [*kept, (count,)]):
+            return True
+    return False
 
 
 def count_policy(proved: Draft) -> Draft | None:
@@ -176,9 +186,10 @@ def _polish(draft: Draft, output: int, rule: Rule) -> None:
         rules = draft.model[output].rules
         if rule not in rules:
             return
-        others, changed = [x for x in rules if x != rule], None
+        others, count, changed = [x for x in rules if x != rule], cast(Count, rule[0]), None
         for neighbour in _neighbours(draft, output, rule):
-            kept = [x for x in others if not (is_single(x) and _counts_column(neighbour, x))]
+            gone = [x for x in others if is_single(x) and _counts_column(neighbour, x)]
+            kept = [x for x in others if x not in gone or _counts_column(count, x)]
             if draft.offer(output, [*kept, (neighbour,)]):
                 changed = (neighbour,)
                 break
