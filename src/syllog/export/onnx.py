@@ -121,7 +121,7 @@ def onnx_inputs(rules: RuleSet, X: Any, missing_text: str = "") -> dict[str, NDA
 
 
 def _check_truths(cell: Term, values: NDArray[Any]) -> None:
-    """ONNX has no operator that raises an error, so this is checked on the way in."""
+    """Refuse a truth outside 0 to 1. The model cannot, since no ONNX operator raises an error."""
     if outside := set(values[(values < 0) | (values > 1)].tolist()) - set(cell.missing_codes):
         raise no_truth_error(cell.detail[0], min(outside))
 

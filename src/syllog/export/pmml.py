@@ -58,7 +58,8 @@ def to_pmml(rules: RuleSet) -> str:
     target = f"{prefix}value"
     document.append(_dictionary(model, target))
     fields = _derived(model, SubElement(document, "TransformationDictionary"), prefix)
-    # PMML's own classifiers have no threshold, so a regression only carries the output fields.
+    # PMML's own classifiers have no threshold, so the derived fields make the decision. A document
+    # still needs a model to hold its output fields, and this regression does only that.
     carrier = SubElement(document, "RegressionModel", functionName="regression")
     schema, outputs = SubElement(carrier, "MiningSchema"), SubElement(carrier, "Output")
     SubElement(schema, "MiningField", name=target, usageType="target")

@@ -104,6 +104,7 @@ def _spell(model: Lowered, sql: Sql, taken: Sequence[str]) -> tuple[list[Step], 
 
 
 def _with_tables(source: str, steps: list[Step], outputs: Step, dialect: str) -> str:
+    """The query as a WITH clause, for dialects that can leave the steps' columns out of `*`."""
     clause, last = with_steps(source, steps)
     helpers = ", ".join(name for step in steps for name in step)
     dropped = f" {_DROPS_COLUMNS[dialect]} ({helpers})" if steps else ""
@@ -111,7 +112,10 @@ def _with_tables(source: str, steps: list[Step], outputs: Step, dialect: str) ->
 
 
 def _with_joins(source: str, steps: list[Step], outputs: Step, dialect: str) -> str:
-    """OFFSET keeps PostgreSQL from copying a step's expressions into each place that uses them."""
+    """The query with a lateral join for each step.
+
+    OFFSET keeps PostgreSQL from copying a step's expressions into each place that uses them.
+    """
     end = {"postgres": "\n  OFFSET 0", "oracle": "\n  FROM dual"}.get(dialect, "")
     join = "CROSS APPLY" if dialect in ("tsql", "oracle") else "CROSS JOIN LATERAL"
     named = "" if dialect == "oracle" else "AS "  # Oracle has no AS before a table's alias.
@@ -123,7 +127,10 @@ def _with_joins(source: str, steps: list[Step], outputs: Step, dialect: str) -> 
 
 
 def _with_subqueries(source: str, steps: list[Step], outputs: Step) -> str:
-    """SQLite can neither drop columns from * nor join laterally, so each output has the steps."""
+    """The query for SQLite, in which each output is a subquery that repeats the steps.
+
+    SQLite can neither leave columns out of `*` nor join laterally.
+    """
     clause, last = with_steps("", steps, fence="\n  LIMIT 1 OFFSET 0")
     if steps:
         outputs = {name: f"({clause}SELECT {text} FROM {last})" for name, text in outputs.items()}

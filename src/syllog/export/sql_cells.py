@@ -136,7 +136,7 @@ class ExportSql(Sql):
         }
 
     def _stored(self, category: str) -> str:
-        """How the category reads after a stay in a boolean, an integer or PostgreSQL's CHAR(n)."""
+        """The text that a category becomes in a column of booleans, integers or CHAR(n)."""
         word = category.strip().lower()
         if word in _TRUE + _FALSE:
             is_true = word in _TRUE

@@ -34,6 +34,7 @@ class Spelling(NamedTuple):
 
 
 def _by_text(text: str, number: str) -> str:
+    """An expression for a truth, in a dialect that casts a boolean only to text."""
     cell = f"CAST({{x}} AS {text})"
     other = number.replace("{x}", cell)
     return f"CASE LOWER({cell}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {other} END"
@@ -199,11 +200,14 @@ class PortableSql(ExportSql):
         return words
 
     def _category(self, name: str, needed: Sequence[str], known: Sequence[str]) -> str:
-        """These dialects share no way to ask for a type, so the spelling alone has to tell."""
+        """The column as text, in the model's spelling of the `needed` categories.
+
+        These dialects share no way to ask for a column's type, so the spelling alone has to tell.
+        """
         return self._restored(self._as_text(name), self._spellings(needed, known))
 
     def _stored(self, category: str) -> str:
-        """A float also drops the zeros at the end of 1.50."""
+        """As in other dialects, except that a float also drops the zero at the end of 1.50."""
         is_decimal = re.fullmatch(r"-?\d+\.\d*[1-9]0+", category)
         return category.rstrip("0") if is_decimal else super()._stored(category)
 
@@ -211,7 +215,7 @@ class PortableSql(ExportSql):
         return self._spelling.exact.format(x=text)
 
     def _within_0_and_1(self, name: str, value: str) -> str:
-        """These dialects share no way to raise an error."""
+        """The value without a check, because these dialects share no way to raise an error."""
         return value
 
     def _has_no_booleans(self) -> bool:

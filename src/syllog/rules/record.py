@@ -63,7 +63,7 @@ class Training:
 
 @dataclass(frozen=True)
 class Record:
-    """A model's papers. `RuleSet.with_record` explains the parts."""
+    """What a model says of itself for review and monitoring. See `RuleSet.with_record`."""
 
     purpose: str = ""
     definition: str = ""

@@ -95,7 +95,11 @@ class _Beam:
         return self.start[:0]
 
     def _moves(self) -> tuple[Picks, Picks]:
-        """The (option, column) pairs to try. If they are many, each column's ends pick the best."""
+        """The (option, column) pairs to try.
+
+        If there are more than the budget, each column is first tried at its two extreme options.
+        The columns that come nearest to the goal there are kept.
+        """
         possible = np.isfinite(self.menu.costs)
         possible[0] = False
         if possible.sum() > self.budget:

@@ -15,7 +15,11 @@ from syllog.tables import Column, Value
 
 
 def cost_of(steps: Floats) -> Floats:
-    """The length of each step. One without a length costs 1, and staying put is no option."""
+    """The cost of each change, given its steps.
+
+    A change without a distance costs 1. One of no steps changes nothing, and so gets an infinite
+    cost, which rules it out.
+    """
     return np.where(steps == 0, np.inf, np.where(np.isfinite(steps), np.abs(steps), 1))
 
 

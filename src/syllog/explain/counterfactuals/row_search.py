@@ -31,7 +31,8 @@ from syllog.rules import (
 from syllog.tables import Data, Numbers, Table
 
 TIME_LIMIT = 10.0  # In seconds: about as long as a person waits for one row.
-MAX_CONDITIONS = 5000  # Distinct ones. Writing down a larger program would outlast the time limit.
+# The most distinct conditions. Writing down a larger program would outlast the time limit.
+MAX_CONDITIONS = 5000
 # A solver has no strict inequality, so it may offer a tie that the rules decide the other way.
 # Barring such ties one by one is exact, but a scorecard can have thousands. After this many, a
 # strict inequality has to hold by `CLEARANCE`.
@@ -40,8 +41,12 @@ CLEARANCE = 1e-5  # A share of the sum of the weights' sizes, above the solver's
 # Along a ramp, the solver counts whole numbers only where a stretch has at most this many. Finer
 # ones would slow it down and lie within its tolerance, so they are rounded afterwards.
 MOST_COUNTED = 1000
-FINER = (1, 1e-1, 1e-3, 1e-6)  # Shares of a round step to try in turn, where a goal is narrow.
-MOST_ROUNDED = 4  # Columns whose roundings are tried in every combination. Few ever stop midway.
+# A new value is rounded to a step. Where no such value reaches the goal, these shares of the step
+# are tried in turn.
+FINER = (1, 1e-1, 1e-3, 1e-6)
+# The roundings of this many columns are tried in every combination. Any further column takes its
+# nearest one. That is rare, because few changes end in the middle of a ramp.
+MOST_ROUNDED = 4
 
 
 class Pick(NamedTuple):
@@ -182,7 +187,10 @@ class RowSearch:
                 return
 
     def _rule_out(self, solution: Floats) -> None:
-        """The solver let a tie pass that the rules do not. Bar all that scores the same way."""
+        """Bar every change that scores as this solution does.
+
+        The solver offered it as a tie, which the rules decide the other way.
+        """
         self._ties += 1
         flags = self._truths
         if not all(truth.is_binary for truth in flags):

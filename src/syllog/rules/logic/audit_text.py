@@ -72,7 +72,11 @@ def contradiction_lines(conflict: Contradiction, stated: Mapping[str, Interval])
 
 
 def _adds(step: Step, steps: Sequence[Step], is_open: Callable[[str], bool]) -> bool:
-    """A rule that decides nothing matters only to an open verdict, and a repeated bound never."""
+    """Whether a step is worth showing.
+
+    A rule that decides nothing is shown only while the verdict is unknown. A backward step is shown
+    only if it tightens what is already given.
+    """
     if step.kind == "backward":
         return _tightens(step, meet(x.bounds for x in steps if x.kind == "evidence" or _denies(x)))
     return step.kind != "forward" or step.bounds != UNKNOWN or is_open(step.predicate)

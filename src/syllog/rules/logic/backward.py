@@ -19,7 +19,9 @@ from syllog.rules.logic.intervals import (
 from syllog.rules.logic.strata import Stratum, rules_in
 from syllog.rules.statements import Implication
 
-DIGITS = 10  # Fewer than rounding disturbs, so that noise is never called a contradiction.
+# Truths are compared at this many decimals. Rounding errors lie further out, so they are never
+# taken for a contradiction.
+DIGITS = 10
 
 
 def crossed(bounds: Bounds, xp: ModuleType) -> Any:
@@ -125,7 +127,7 @@ class Reasoning:
             self._require(leaf, Bounds(least, most))
 
     def _require(self, leaf: Leaf, bounds: Bounds) -> bool:
-        """Hold a predicate or condition to these bounds too, and say whether that is news."""
+        """Hold a predicate or condition to these bounds too, and say whether that tightened it."""
         old = self._required.get(leaf)
         new = self._required[leaf] = self._meet(bounds, old or bounds)
         return old is None or bool(

@@ -73,7 +73,11 @@ class ConflictSearch:
             items = [item for item in items if item not in used]
 
     def _shrink(self, items: Sequence[Item]) -> list[Item]:
-        """Drop runs of items, halving their length, so that idle items go many at a time."""
+        """As few of the items as still conflict.
+
+        It tries to drop runs of items, and halves their length each round. So items that play no
+        part go many at a time.
+        """
         needed: list[Item] = []
         spare, length = list(items), len(items)
         while spare and self._work < MAX_RULES_RUN:
@@ -93,10 +97,12 @@ class ConflictSearch:
         return needed + spare
 
     def _surely_needed(self, needed: Sequence[Item], spare: Sequence[Item]) -> set[Item]:
-        """Some of the spare items without which nothing crosses, found in one batch.
+        """Some of the spare items without which no bounds cross, found in one batch.
 
-        Each case of the batch mutes one item. A muted item still starts backward inference, so a
-        case that crosses proves nothing, and its item has to be left out in earnest.
+        Each case of the batch mutes one item, by giving it a confidence of 0 or unknown bounds. If
+        nothing crosses then, the item is needed. The reverse does not hold, because a muted item
+        still starts backward inference. So `_shrink` tests the other items by really leaving them
+        out.
         """
         tried = spare[:_BATCH]
         is_on: dict[object, Any] = dict(zip(tried, 1 - np.eye(len(tried)), strict=True))

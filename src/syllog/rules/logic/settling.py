@@ -20,9 +20,14 @@ from syllog.rules.logic.strata import defined_heads, signed_leaves, stratify
 from syllog.rules.statements import Implication, leaves_of
 from syllog.rules.text.printer import format_leaf_name
 
-MAX_CASES = 20_000  # Of one size. It covers all sets of 9 predicates, and all pairs of 100.
-MAX_CELLS = 4_000_000  # Cases times predicates and conditions, which keeps memory near 200 MB.
-_RANDOM_STARTS = 64  # Beyond the two that follow the rules' signs. They cost one batch together.
+# A case is a set of answers to try. This is the most cases of one size, which is enough for all
+# sets of 9 predicates and for all pairs of 100.
+MAX_CASES = 20_000
+# The most cases times predicates and conditions, which keeps memory near 200 MB.
+MAX_CELLS = 4_000_000
+# Random sets of answers to start taking back from, besides the two that speak most for and most
+# against the target. They all run in one batch, so they cost little.
+_RANDOM_STARTS = 64
 
 Case = tuple[tuple[int, int], ...]  # Pairs of a question's place and that of its answer.
 
@@ -117,8 +122,12 @@ class _Search:
         return sorted(ways, key=lambda way: len(way.needs))
 
     def _add(self, ways: list[Findings], cases: Sequence[Case], sign: int, most: int) -> None:
-        """Add cases to the ways, and keep only the wider of two, as `x < 92` is than `x < 85`."""
-        # Cases that differ only in idle conditions read the same, so some spares are tried.
+        """Add these cases to the ways to settle the verdict, up to `most` ways.
+
+        Where one way includes another, as `x < 92` includes `x < 85`, only the wider is kept.
+        """
+        # Cases that differ only in conditions which the verdict does not need give the same way. So
+        # more cases are tried than there are ways to fill.
         for case in cases[: 10 * most]:
             if len(ways) < most:
                 new = self._findings(case, sign)
@@ -131,7 +140,10 @@ class _Search:
         return wider.items() <= with_implied(narrower, self._columns).items()
 
     def _wishes(self) -> dict[Leaf, bool]:
-        """For all that lies behind the target, whether being true speaks for it where first met."""
+        """For each predicate and condition behind the target, whether its truth speaks for it.
+
+        One that counts both ways gets the sign of the rule in which it is first met.
+        """
         wishes, queue = {self._target: True}, [self._target]
         for head in queue:
             for rule in self._rules.get(head, ()):
@@ -206,7 +218,7 @@ class _Search:
         return signs[1:]
 
     def _findings(self, case: Case, sign: int) -> Findings:
-        """Of a column's conditions, only those are named that the verdict needs."""
+        """What a case's answers show, naming only the conditions that the verdict needs."""
         # Whether a value is missing goes with any answer, so it is never taken back.
         fixed: dict[Leaf, float] = {}
         spare: dict[Leaf, float] = {}

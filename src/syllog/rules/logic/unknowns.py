@@ -22,8 +22,9 @@ from syllog.rules.run.scoring import Scorer
 from syllog.rules.statements import inputs_of, leaves_of, strength
 from syllog.tables import Categories, Data, Numbers, Table
 
-# Into how many pieces a ramp is cut: the first number that keeps within the limit. With 64 and a
-# weight of 3, a probability's bound is within 1e-4.
+# A ramp on an unknown column is cut into pieces: the first of these numbers that keeps the
+# combinations within their limit. With 64 pieces and a weight of 3, the bound on a probability is
+# within 1e-4.
 _PIECES = (64, 48, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1)
 
 

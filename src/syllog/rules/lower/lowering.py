@@ -23,7 +23,11 @@ from syllog.rules.statements import leaves_of
 
 @dataclass(frozen=True)
 class Lowered:
-    """`outputs` are named as by `syllog predict`. `terms` is all that they need, in order."""
+    """A rule set as terms, ready for an export to spell.
+
+    `outputs` has the term of each output column, under the name that `syllog predict` gives it.
+    `terms` has every term that those need, each after its operands.
+    """
 
     outputs: dict[str, Term]
     terms: list[Term]
@@ -40,7 +44,11 @@ class Lowered:
 
 
 def lower_rules(rules: RuleSet, mixed_labels: bool = False) -> Lowered:
-    """Unless the target can hold `mixed_labels`, labels of several types become text."""
+    """The terms of a rule set's prediction, its probabilities and any total of points.
+
+    Class labels of several types become text, unless `mixed_labels` says that the export's language
+    can hold them as they are.
+    """
     if not isinstance(rules, RuleSet):
         raise SyllogError(
             f"cannot export a {type(rules).__name__}; give a RuleSet, such as model.rules_"
@@ -58,6 +66,11 @@ def lower_rules(rules: RuleSet, mixed_labels: bool = False) -> Lowered:
 
 
 def score_terms(rules: RuleSet, graph: Graph) -> list[Term]:
+    """A term for each output's score.
+
+    The weights are added in the same groups and order as `Scorer` adds them, so that an export
+    agrees with `predict` in the last bit.
+    """
     assert rules.header is not None
     truths = truth_terms(rules, graph)
     crisp = [rule for rule in rules.score_rules if truths[rule.condition][1]]
@@ -83,7 +96,11 @@ def score_terms(rules: RuleSet, graph: Graph) -> list[Term]:
 
 
 def truth_terms(rules: RuleSet, graph: Graph) -> dict[Formula | None, tuple[Term, bool]]:
-    """For each score rule's condition: a test and True if it is crisp, else its lower bound."""
+    """For each score rule's condition, its term and whether it is crisp.
+
+    A crisp condition is always 0 or 1, and its term is a test. The term of any other is the lower
+    bound of its truth.
+    """
     conditions = rules.conditions
     strata = strata_for(conditions, rules.implications)
     for stratum in strata:

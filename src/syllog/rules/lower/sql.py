@@ -73,10 +73,14 @@ class Sql:
     def spell(
         self, outputs: Sequence[Term], taken: Iterable[str] = ()
     ) -> tuple[list[Step], list[str]]:
-        """See `terms.spell`. The names of the steps' expressions need no quotes."""
+        """The steps and the outputs' expressions in this dialect, as `terms.spell` gives them.
+
+        The names of the steps' expressions need no quotes.
+        """
         return spell(outputs, self._words, PREFIX, taken)
 
     def name(self, name: str) -> str:
+        """The name of a column or a table, in the dialect's quotes."""
         refuse_characters(name, "SQL")
         is_long = self.dialect == "postgres" and len(name.encode()) > 63
         if not name or is_long or (self.dialect == "spark" and "${" in name):
@@ -84,6 +88,7 @@ class Sql:
         return exp.to_identifier(name, quoted=True).sql(self.dialect)
 
     def text(self, text: str) -> str:
+        """A literal that the engine reads as exactly this text."""
         refuse_characters(text, "SQL")
         # Spark fills in ${variables} even inside quotes.
         parts = re.split(r"(?<=\$)(?=\{)", text) if self.dialect == "spark" else [text]
@@ -91,7 +96,9 @@ class Sql:
 
     def number(self, number: float) -> str:
         """A literal that the engine reads as exactly this float64."""
-        if number in (0, 1) and self.dialect != "spark":  # Whose analyser takes a turn to convert.
+        # Most engines convert a bare 0 or 1 for free. Spark's analyser spends a pass on that, so it
+        # gets a float.
+        if number in (0, 1) and self.dialect != "spark":
             return str(int(number))
         digits = repr(float(number)).removesuffix(".0")
         if self.dialect == "sqlite" and not _reads_safely(number):
@@ -133,6 +140,7 @@ class Sql:
         return f"NULLIF(CAST({x} AS {self.double}), CAST('NaN' AS {self.double}))"
 
     def label(self, label: Value) -> str:
+        """A class label as a literal of its own type."""
         if isinstance(label, date):
             moment = from_micros(to_micros(label))
             kind = "TIMESTAMP" if isinstance(label, datetime) else "DATE"
@@ -176,7 +184,10 @@ class Sql:
 
 
 def _reads_safely(number: float) -> bool:
-    """SQLite rounds twice, so it can miss a decimal that lies nearly midway between two floats."""
+    """Whether SQLite reads the number's shortest decimal as this very float.
+
+    It rounds twice, so it can miss a decimal that lies nearly midway between two floats.
+    """
     if not 1e-10 < abs(number) < 1e18:
         return False
     return abs(Fraction(repr(float(number))) - Fraction(number)) < 0.499 * math.ulp(number)

@@ -116,13 +116,16 @@ class Graph:
         return first if isinstance(first, Term) else self.term("constant", detail=first)
 
     def matters(self, addend: Term | float) -> bool:
+        """Whether adding this changes a sum, which the constant 0 does not."""
         return (addend.detail if isinstance(addend, Term) else addend) != 0
 
     def cell(self, name: str, reading: Reading | None = None) -> Term:
+        """The term that reads a column, by default as its domain says."""
         detail = (name, reading or self.domains[name].reading)
         return self.titled(name, self.term("cell", detail=detail))
 
     def truth(self, test: Term) -> Term:
+        """A test as a number: 1 where it holds, and else 0."""
         return self.term("if", test, 1, 0)
 
     def define(self, head: str, bodies: Iterable[Formula]) -> None:
@@ -279,7 +282,10 @@ def spell(
 
 
 def _free_name(title: str, names: dict[str, int]) -> str:
-    """`names` has, for each name in use, the last number that was tried after it."""
+    """A name like `title` that is not yet in `names`, to which it is added.
+
+    For each name in use, `names` has the last number that was tried as its suffix.
+    """
     name = stem = re.sub(r"^(?![a-z])", "x", re.sub(r"[^a-z0-9]+", "_", title.lower()))[:40]
     while name in names:
         names[stem] += 1

@@ -84,7 +84,11 @@ def _ramp_first(rule: ScoreRule) -> ScoreRule:
 
 
 def _keep_columns(header: Header, used: Container[str]) -> Header:
-    """Only the used columns are described. Of the others, orders and special codes remain."""
+    """The header without the descriptions of columns that no statement reads.
+
+    The orders and special codes of those columns are still kept, for a fit that starts from this
+    model.
+    """
     ordered = dict(header.ordered) | {c.name: c.categories for c in header.columns if c.ordered}
     special = dict(header.special)
     special |= {c.name: c.special for c in header.columns if c.special and c.kind == "number"}

@@ -51,9 +51,10 @@ _OPERATORS = (">", ">=", "<", "<=", "==", "!=")
 
 
 def infer_header(rules: Iterable[ScoreRule]) -> Header | None:
-    """The classes of score rules that came without a header: the labels that they score.
+    """The header of score rules that came without one. Its classes are the labels that they score.
 
-    One label alone is one class of two, where its opposite is plain.
+    If they score only one label, the other class is made up where that is clear: "not bad" beside
+    "bad", and 0 beside 1.
     """
     scored = (plain_value(label) for rule in rules for label, _ in rule.weights)
     labels = sorted({label_key(label): label for label in scored}.values(), key=label_key)
@@ -120,7 +121,7 @@ def check_reading(options: Mapping[str, Any]) -> tuple[tuple[str, str | tuple[st
 
 
 def _check_number(header: Header) -> None:
-    """What a header says of the way in which a number is predicted."""
+    """Refuse a header whose parts on predicting a number do not go together."""
     if header.classes is not None and (header.multiplied or header.floor is not None):
         raise SyllogError("only a number can be multiplied or have a least value; leave that out")
     if header.floor is not None and (header.multiplied or not math.isfinite(header.floor)):
@@ -139,7 +140,11 @@ def _check_number(header: Header) -> None:
 
 
 def _check_record(header: Header, positive: Value | None) -> Record:
-    """Wording fixes the adverse side, so that a change of the positive class cannot turn it."""
+    """The record, with its adverse side checked.
+
+    A record with reasons always names that side. Otherwise a later change of the positive class
+    would turn the meaning of every reason around.
+    """
     adverse, classes = header.record.adverse, header.classes
     if adverse is None and header.record.reasons:
         adverse = positive if classes else "higher"

@@ -15,7 +15,8 @@ from syllog.tables import Categories, Column, Table, Value, conform
 
 # By chance, even a small table may hold this many rows of rare categories, which is no surprise.
 _CHANCE_ROWS = 10
-_MANY_CASES = 256  # With more cases than this, a chunk has fewer rows than cases.
+# With more cases than this, a chunk has more cases than rows, so the cases take the last axis.
+_MANY_CASES = 256
 
 
 class Feed:
@@ -129,7 +130,10 @@ class Cases:
         return (n_rows, self._count) if self.axis else (self._count, n_rows)
 
     def rows_at_once(self, usual: int) -> int:
-        """Few steps read the cases, so a chunk with them may have a few times the usual cells."""
+        """How many rows a chunk takes, where it would take `usual` without any cases.
+
+        Few steps of a program read the cases, so rows times cases may be four times `usual`.
+        """
         return max(min(usual, 4 * usual // self._count), 1)
 
 

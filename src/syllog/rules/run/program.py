@@ -92,7 +92,8 @@ class Program:
                 return parts[0]
             case "if", _, _, Term(detail=0):
                 return self._step(_or_zero, parts[0], parts[1])
-            case "+", Term(op="if"), *_:  # But NumPy adds two booleans as `or`.
+            case "+", Term(op="if"), *_:
+                # NumPy adds two booleans as `or`, so a sum of them starts from an integer 0.
                 return self._fold(operator.add, [self._constant(np.int16(0)), *parts])
             case ">=", Term(op="+"), Term() as count:  # A float would turn the sum into floats.
                 return self._step(operator.ge, parts[0], self._constant(count.detail))

@@ -15,9 +15,13 @@ from syllog.rules.literals import DAY, format_number, format_value
 from syllog.tables import Column, from_micros
 
 _SPANS = 2  # How many widths of the range beyond its end a value may lie.
-_DATE_MARGIN = 3653 * DAY  # New rows are usually later than any in training, so ten years pass.
-_CODES_BELOW = -90  # However wide the range is, -99 and -999 are codes where nothing was negative.
-_FEWEST_SHARES = 5  # Small values, which together show that a column of percentages holds shares.
+# New rows are usually later than any in training, so dates get a margin of ten years.
+_DATE_MARGIN = 3653 * DAY
+# Where training had no negative value, one below this is far however wide the range is. That
+# catches codes such as -99 and -999.
+_CODES_BELOW = -90
+# This many values between 0 and 1 show that a column of percentages now holds shares.
+_FEWEST_SHARES = 5
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from syllog.rules.text.printer import format_formula, format_implication
 def checksums(
     header: Header | None, rules: Sequence[ScoreRule], implications: Sequence[Implication]
 ) -> list[str]:
-    """One for each rule that has a coverage."""
+    """The checksum of each rule that has a coverage."""
     return [checksum for checksum in _checksums(header, rules, implications) if checksum]
 
 
@@ -54,7 +54,8 @@ def _checksums(
     columns = header.columns if header else ()
     orders = {c.name: _digest(format_set(c.categories)) for c in columns if c.ordered}
     heads = {Predicate(rule.head) for rule in implications}
-    # A head depends on implications, and they on any order. Tracing which would take long.
+    # A rule that reads a head depends on implications, and those may depend on the order of a
+    # column's categories. Tracing which ones would take long, so one digest covers them all.
     theory = _digest(*sorted(map(format_implication, implications)), *sorted(orders.values()))
     for rule in rules:
         if rule.coverage is None:

@@ -68,7 +68,10 @@ def to_html(
 
 
 def _enclosed(condition: str) -> str:
-    """A spreadsheet would run `-5 < x <= 5`. No other condition starts as its formulas do."""
+    """The condition, in parentheses if a spreadsheet would run it as a formula.
+
+    That can only be a range with a negative lower end, such as `-5 < x <= 5`.
+    """
     return f"({condition})" if condition.startswith("-") else condition
 
 

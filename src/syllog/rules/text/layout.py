@@ -36,21 +36,30 @@ def group_rules(
 
 
 def rule_codes(conditions: Sequence[Formula], domains: Mapping[str, Domain]) -> tuple[str, ...]:
-    """R1, R2 and so on, counted through the columns by name, so that no weight has a say."""
+    """The codes R1, R2 and so on, numbered in the order of the columns' names and their cuts.
+
+    Weights play no part in that order, so a rule keeps its code when they change.
+    """
     order = sorted(range(len(conditions)), key=lambda at: _key(conditions[at], domains))
     numbers = {at: number for number, at in enumerate(order, 1)}
     return tuple(f"R{numbers[at]}" for at in range(len(conditions)))
 
 
 def _sway(rule: ScoreRule, n_outputs: int) -> float:
-    """About the standard deviation of what a rule adds. With no coverage, it is the largest."""
+    """Roughly the standard deviation of what a rule adds, which measures its importance.
+
+    A rule without a coverage is taken to hold on half of the rows, where that is largest.
+    """
     share = 0.5 if rule.coverage is None else rule.coverage
     shape = _RAMP_SPREAD if rule.condition and ramps_in(rule.condition) else 1
     return strength(rule, n_outputs) * shape * math.sqrt(share * (1 - share))
 
 
 def _key(condition: Formula | None, domains: Mapping[str, Domain]) -> tuple[Any, ...]:
-    """By columns, then by cuts. Rules on only special codes or missing values follow the cuts."""
+    """What rules are sorted by: first their columns, and then their cuts.
+
+    A rule that tests only for special codes or missing values comes after those with cuts.
+    """
     assert condition is not None
     names = sorted(set(map(leaf_name, leaves(condition))))
     cuts: list[Any] = []

@@ -156,7 +156,10 @@ def _as_head(stated: Formula) -> tuple[str, bool]:
 
 
 def _chain(kind: type[And | Or], terms: tuple[Formula, ...]) -> Formula:
-    """The connective takes over its operands' weights. One that none takes is refused later."""
+    """An & or an | of these terms, which takes over the weight of each `0.8 * a` among them.
+
+    A weight that no connective takes over stays in the formula, and a later check refuses it.
+    """
     pairs = [
         (term.operands[0], term.weights[0])
         if isinstance(term, Weighted) and term.op == "*"

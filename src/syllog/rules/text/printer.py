@@ -150,7 +150,7 @@ def format_file(
 
 
 def _format(formula: Formula, floor: int) -> str:
-    """In parentheses unless it binds more tightly than `floor`."""
+    """A formula's text, in parentheses unless its connective binds more tightly than `floor`."""
     if isinstance(formula, Leaf):
         return _format_leaf(formula)
     if formula == ALWAYS:
@@ -254,7 +254,11 @@ def _width(texts: Iterable[str], limit: int = 40) -> int:
 
 
 def _implication_lines(rules: Sequence[Implication]) -> Iterator[str]:
-    """@open is for a head that has rules, so a lone fact with no confidence prints as a fact."""
+    """A line for each implication, below its comments.
+
+    The parser accepts `@open` only for a head that also has a rule. Without one, the same statement
+    prints as a fact with a confidence of 0.
+    """
     ruled = {rule.head for rule in rules if not rule.only_opens}
     for rule in rules:
         yield from _comments(rule.comments)

@@ -47,7 +47,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise SyllogError(limits.TOO_LARGE)
     try:
         return decode_text(data)
-    except SyllogError:  # Whose fix is an option that only tables have.
+    except SyllogError:  # That error suggests --encoding, an option that only tables have.
         raise SyllogError(_NOT_TEXT) from None
 
 
@@ -77,7 +77,7 @@ def read(text: str) -> tuple[list[Statement], Header | None, Margins, set[str] |
 
 
 def _check_size(text: str) -> None:
-    """Before any parsing, which would take long to find this."""
+    """Refuse a text that is over the limits. Counting is far quicker than parsing it would be."""
     for line, most, problem in (
         (_STATEMENT, limits.MAX_STATEMENTS, limits.TOO_MANY),
         (_COLUMN, limits.MAX_COLUMNS, limits.TOO_MANY_COLUMNS),
@@ -89,7 +89,10 @@ def _check_size(text: str) -> None:
 
 
 def _check_envelope(text: str) -> None:
-    """Before any parsing, which would fail obscurely on a cut, newer or foreign file."""
+    """Refuse a file that is cut short, too new or not plain text.
+
+    The parser would fail on these too, but with an error that does not name the cause.
+    """
     if "\0" in text or text.startswith("{\\rtf"):
         raise SyllogError(_NOT_TEXT)
     version = _VERSION.search(text)
@@ -125,7 +128,7 @@ class _Document:
     columns: dict[str, Column] = field(default_factory=dict)
     making: dict[tuple[str, str], tuple[Directive, int]] = field(default_factory=dict)
     checksums: set[str] | None = None
-    version: int = 1  # Text without a format line reads as it always has.
+    version: int = 1  # Text without a format line is read as format 1.
     top: list[str] = field(default_factory=list)
     bottom: list[str] = field(default_factory=list)
     pending: list[str] = field(default_factory=list)
