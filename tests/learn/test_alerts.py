@@ -19,7 +19,7 @@ from syllog.learn.alerts.scan import (
 )
 from syllog.learn.large import fit as large_fit
 from syllog.learn.large import sources
-from syllog.rules import leaf_name, leaves
+from syllog.rules import Between, leaf_name, leaves
 from tests.learn.claims import claims, planted
 
 
@@ -210,7 +210,7 @@ def test_the_kernels_match_a_full_enumeration(seed):
     ranges = [([0], 1), *((bins, 1 + SECOND_END * (ends == 2)) for bins, ends in runs)]
     ranges += [([0, *bins], 1 + OR_MISSING) for bins, ends in runs if ends == 1]
     chosen = np.zeros(256, dtype=bool)
-    found, length = _best_range(sums, 0, price, charge, np.array([15, 0, np.inf]), chosen)
+    found, length = _best_range(sums, 0, True, price, charge, np.array([15, 0, np.inf]), chosen)
     assert found == pytest.approx(best(ranges, 15))
     assert found == pytest.approx(best([(np.flatnonzero(chosen), length)], 15))
 
@@ -234,3 +234,48 @@ def test_labels_of_another_type_are_not_all_called_wrong():
     rules = RuleSet.parse("@target y: classes {0, 1}\n-1 to 1\n+2 to 1 if late > 0")
     with pytest.raises(SyllogError, match="predicts none of the labels"):
         errors_of(rules, {"late": [0, 3]}, ["0", "1"])
+
+
+def payments(seed, n=20_000):
+    """Within each of the two risky groups, every payment is as risky as any other."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "amount": rng.lognormal(5, 1, n).round(-1),
+            "abroad": rng.random(n) < 0.2,
+            "hour": rng.integers(0, 24, n),
+            "new_device": rng.random(n) < 0.1,
+        }
+    )
+    chance = 0.005 + 0.6 * (X.abroad & (X.amount > 500)) + 0.35 * (X.new_device & (X.hour <= 5))
+    return X[:15_000], (rng.random(n) < chance)[:15_000]
+
+
+@pytest.mark.parametrize(("seed", "least"), [(0, 0.5), (0, 0.55), (1, 0.5), (2, 0.45)])
+def test_no_condition_merely_gathers_lucky_rows_for_a_precision(seed, least):
+    model = AlertRules(min_precision=least).fit(*payments(seed))
+    assert all(x in ({"abroad", "amount"}, {"hour", "new_device"}) for x in column_sets(model))
+    assert flags(model, {"amount": 5000, "abroad": True, "hour": 12, "new_device": False}).all()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_small_budget_makes_no_range_of_lucky_rows(seed):
+    rules = AlertRules(0.01).fit(*payments(seed)).rules_
+    assert rules.implications
+    assert not any(isinstance(x, Between) for rule in rules.implications for x in leaves(rule.body))
+
+
+def test_a_rule_with_no_cut_to_move_is_still_cut_down_to_the_budget():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"flag": rng.random(3000) < 0.1, "noise": rng.random(3000)})
+    flagged = flags(AlertRules(0.05).fit(X, rng.random(3000) < 0.02 + 0.6 * X.flag), X)
+    assert 0.04 < flagged.mean() <= 0.05
+    assert X.flag[flagged].all()
+
+
+def test_a_real_range_keeps_both_ends():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 100, 4000)
+    y = rng.random(4000) < np.where((x > 40) & (x <= 45), 0.7, 0.02)
+    flagged = flags(AlertRules(min_precision=0.6).fit({"x": x}, y), {"x": np.arange(100)})
+    assert np.flatnonzero(flagged).tolist() == [41, 42, 43, 44, 45]

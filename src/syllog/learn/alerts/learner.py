@@ -129,9 +129,8 @@ class AlertLearner:
         if not goal.is_met_by(counts):
             warn(f"the rules to start from do not keep to {goal}, so none was added; edit them")
         elif not rules.implications:
-            warn(
-                f"no rule within {goal} finds cases more often than chance would, so none is raised"
-            )
+            advice = "; ask for a lower precision" if goal.precision else ""
+            warn(f"no rule within {goal} finds cases beyond chance, so none is raised{advice}")
         return rules
 
     def _search(self, goal: Goal, report: Callable[[float], None]) -> Rules:

@@ -49,21 +49,42 @@ class Scanner:
         self._lengths: dict[Piece, float] = {}
 
     def length(self, condition: Piece) -> float:
-        """The length of a condition that `best` has given."""
+        """The condition's length, as the kernels below count it."""
+        if isinstance(condition, Interval):
+            or_missing = condition.missing and condition.high > 0
+            return 1.0 + SECOND_END * condition.is_range() + OR_MISSING * or_missing
         return self._lengths[condition]
 
     def best(
-        self, rows: Mask, price: float, room: Room, without: list[int], count: int
+        self,
+        rows: Mask,
+        price: float,
+        room: Room,
+        without: list[int],
+        count: int,
+        or_cut: bool = False,
     ) -> list[tuple[float, Piece]]:
-        """The best condition and its profit on these rows, for the `count` best columns."""
-        data = self._data
+        """The best condition and its profit on these rows, for the `count` best columns.
+
+        A range may owe one of its ends to luck. So if there is one among them, `or_cut` adds the
+        best of the conditions that have a single end.
+        """
         sums = _histograms(self._bins, np.flatnonzero(rows), self.cases, self.weight)
+        found = self._best_in(sums, price, room, without, count, True)
+        if or_cut and any(isinstance(x, Interval) and x.is_range() for _, x in found):
+            found += self._best_in(sums, price, room, without, count, False)
+        return found
+
+    def _best_in(
+        self, sums: Floats, price: float, room: Room, without: list[int], count: int, ranges: bool
+    ) -> list[tuple[float, Piece]]:
         profits, lengths, chosen = _best_conditions(
             sums,
-            data.n_bins,
-            data.n_levels,
+            self._data.n_bins,
+            self._data.n_levels,
             self._has_missing,
             self._directions,
+            ranges,
             price,
             self.charge,
             np.array(room, dtype=np.float64),
@@ -112,9 +133,7 @@ class Scanner:
         worse = np.flatnonzero(profits < profits[best] - margin)
         start = first + worse[worse < best].max(initial=-1) + 1
         stop = first + worse[worse > best].min(initial=len(profits)) - 1
-        moved = _with_cut(test, end, int(roundest_cut(column.values, start, stop)))
-        self._lengths[moved] = self._lengths[test]
-        return moved
+        return _with_cut(test, end, int(roundest_cut(column.values, start, stop)))
 
     def _condition(self, at: int, chosen: Mask) -> Piece:
         column = self._data.columns[at]
@@ -153,6 +172,7 @@ def _best_conditions(
     n_levels: NDArray[np.int64],
     has_missing: Mask,
     directions: NDArray[np.int64],
+    ranges: bool,
     price: float,
     charge: float,
     room: Floats,
@@ -165,7 +185,7 @@ def _best_conditions(
         if n_levels[at]:
             found = _best_set(own, n_levels[at], has_missing[at], price, charge, room, chosen[at])
         else:
-            found = _best_range(own, directions[at], price, charge, room, chosen[at])
+            found = _best_range(own, directions[at], ranges, price, charge, room, chosen[at])
         profits[at], lengths[at] = found
     return profits, lengths, chosen
 
@@ -178,7 +198,13 @@ def _profit(cases: float, weight: float, price: float, room: Floats) -> float:
 
 @kernel
 def _best_range(
-    sums: Floats, direction: int, price: float, charge: float, room: Floats, chosen: Mask
+    sums: Floats,
+    direction: int,
+    ranges: bool,
+    price: float,
+    charge: float,
+    room: Floats,
+    chosen: Mask,
 ) -> tuple[float, float]:
     """Tries every run of bins. A monotone column's run must reach the end that raises the risk."""
     last = len(sums) - 1
@@ -190,7 +216,7 @@ def _best_range(
         for high in range(low, last + 1 if low == 1 or sums[low, 1] > 0 else low):
             cases, weight = cases + sums[high, 0], weight + sums[high, 1]
             ends = (low > 1) + (high < last)
-            if high < last and direction > 0:
+            if (high < last and direction > 0) or (ends == 2 and not ranges):
                 continue
             for missing in range(2 if ends == 1 and sums[0, 1] > 0 else 1):
                 length = 1.0 + SECOND_END * (ends == 2) + OR_MISSING * missing

@@ -6,15 +6,14 @@ the rules in turn, and moves the price until they just fit. All rules then stop 
 risk, and no row of the budget could be moved from one rule to another with a gain.
 """
 
-import math
 from collections.abc import Callable
 from functools import cache, lru_cache, reduce
 from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
+from syllog.learn.alerts.proof import Proof
 from syllog.learn.alerts.scan import ENDS, Mask, Room, Scanner
 from syllog.learn.constraints.space import Space
 from syllog.learn.search.conditions import Interval, Rule, conjoin
@@ -28,6 +27,7 @@ ROUNDS = 2  # of seeking every rule afresh; more catch no more cases on new rows
 HALVINGS = 5  # of the interval in which the right price lies
 FILLING = (1.0, 0.94, 0.88, 0.8, 0.7, 0.5, 0.0)  # prices, as shares of the way up from the lowest
 FINER_CUT = 1.0  # charges that a cut must gain to leave its rounder place, as a new condition must
+LEFT_OVER = 0.25  # of the budget; to spend less than this, no rule gets a condition without proof
 TINY = 1e-9  # cases; a smaller gain is a rounding error
 UNLIMITED = Room()
 
@@ -49,7 +49,7 @@ class AlertSearch:
     def __init__(
         self, space: Space, scanner: Scanner, limits: Limits, given: Mask, evidence: Floats
     ) -> None:
-        self._evidence = evidence
+        self._proof = Proof(space, evidence, self.cover, borrow=not limits.precision)
         self._space, self._scanner, self._limits, self._given = space, scanner, limits, given
         self._holds = lru_cache(2000)(lambda condition: condition.holds(space.data))
         self._admits, self._closed = cache(self._is_allowed), cache(self._closed_to)
@@ -143,7 +143,7 @@ class AlertSearch:
             free, room = ~flagged, self._room(flagged) if limited else UNLIMITED
             starts = old + (self._sketches(free, price) if afresh or not old else [])
             polished = [self._polished(start, free, price, room) for start in starts]
-            proved = [x for x in polished if x[0] > -np.inf and self._is_proved(x[1], free)]
+            proved = [x for x in polished if x[0] > -np.inf and self._proof.holds_for(x[1], free)]
             profit, rule = max(proved, key=lambda x: x[0], default=(0.0, ()))
             if old and not room.allows(0.0, 0.0):  # The others need this rule's precision.
                 done.append(rule or old[0])
@@ -181,7 +181,10 @@ class AlertSearch:
 
     def _polished(self, rule: Rule, free: Mask, price: float, room: Room) -> tuple[float, Rule]:
         """Add, drop or replace one condition at a time, while that raises the profit."""
-        best = self._profit([rule], free, price, room) if self._admits(rule) else -np.inf
+        worth = cache(lambda rule: self._proved_profit(rule, free, price, room))
+        if worth(rule) == -np.inf:
+            rule = self._proof.core(rule, free)
+        best = worth(rule)
         margin = FINER_CUT * self._scanner.charge
         while True:
             options: list[tuple[float, Rule]] = []
@@ -190,7 +193,7 @@ class AlertSearch:
                 rows, used = free & self.cover(parent), self._closed(parent)
                 charge = self._charge(parent)
                 options.append((self._margin(rows, price, room) - charge, parent))
-                for profit, test in self._scanner.best(rows, price, room, used, 2):
+                for profit, test in self._scanner.best(rows, price, room, used, 2, or_cut=True):
                     options.append((profit - charge, conjoin(parent, test)))
             for parent, old in zip(parents, rule, strict=True):
                 rows = free & self.cover(parent)
@@ -199,23 +202,46 @@ class AlertSearch:
                     if test != old:
                         moved = conjoin(parent, test)
                         options.append((self._profit([moved], free, price, room), moved))
-            options.sort(key=lambda option: -option[0])
-            better = next((x for x in options if x[0] > best + TINY and self._admits(x[1])), None)
-            if better is None:
+            before = rule
+            # An option's profit on the rows is the most that it can be worth.
+            for profit, option in sorted(options, key=lambda option: -option[0]):
+                if profit > best + TINY and worth(option) > best + TINY:
+                    best, rule = worth(option), option
+            if rule == before:
                 return best, rule
-            best, rule = better
 
-    def _is_proved(self, rule: Rule, free: Mask) -> bool:
-        """Whether the rows that only this rule flags are riskier than the rest beyond chance.
+    def _proved_profit(self, rule: Rule, free: Mask, price: float, room: Room) -> float:
+        """The rule's profit, with no credit for rows that a condition gathers by luck.
 
-        Among so many rules, some look good on noise. So telling these rows from the other free
-        ones must save more nats, in describing the labels, than it takes to write the rule down.
+        A condition without proof serves only to cut down a rule that the budget cannot hold in
+        any other way. Its rows then count as no riskier than those of the whole rule.
         """
-        data, own = self._space.data, self.cover(rule)
-        inside, outside = (self._evidence @ (free & side) for side in (own, ~own))
-        saved = _nats(inside + outside) - _nats(inside) - _nats(outside)
-        cost = sum(math.log(len(data.columns)) + x.nats(data) + x.listing(data) for x in rule)
-        return bool(saved > self._space.discount(rule) * (cost - math.lgamma(len(rule) + 1)))
+        if not self._admits(rule):
+            return -np.inf
+        core = self._proof.core(rule, free)
+        cases, weight = self._totals(free & self.cover(rule))
+        if core != rule:
+            core_cases, core_weight = self._totals(free & self.cover(core))
+            has_range = any(x.is_range() for x in _intervals(rule) if x not in core)
+            is_too_wide = core and LEFT_OVER * self._limits.weight <= room.weight < core_weight
+            if has_range or not is_too_wide or self._fits_by_a_cut(core, free, room):
+                return -np.inf
+            cases = min(cases, weight * core_cases / core_weight)
+        return (
+            cases - price * weight - self._charge(rule) if room.allows(cases, weight) else -np.inf
+        )
+
+    def _fits_by_a_cut(self, rule: Rule, free: Mask, room: Room) -> bool:
+        """Whether moving one of the rule's own cuts can make it fill over half the room."""
+        rows = np.flatnonzero(free & self.cover(rule))
+        for test in _intervals(rule):
+            by_rank = np.bincount(
+                self._space.data.ranks[test.column, rows].clip(0), self._scanner.weight[rows]
+            )
+            kept = np.cumsum(by_rank[::-1] if test.low else by_rank)
+            if ((kept > room.weight / 2) & (kept <= room.weight)).any():
+                return True
+        return False
 
     def _is_allowed(self, rule: Rule) -> bool:
         rows, weight = self.cover(rule), self._scanner.weight
@@ -255,6 +281,5 @@ class AlertSearch:
         return self._scanner.charge * sum(map(self._scanner.length, rule))
 
 
-def _nats(counts: Floats) -> float:
-    """What it takes to write down labels with these counts, knowing only their shares."""
-    return float(entr(counts).sum() - entr(counts.sum()))
+def _intervals(rule: Rule) -> list[Interval]:
+    return [test for test in rule if isinstance(test, Interval)]
