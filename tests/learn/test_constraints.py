@@ -51,7 +51,8 @@ def test_a_true_constraint_keeps_the_true_rules_and_a_false_one_does_not_stop_th
     X, y, _ = loans(6000)
     right = RuleClassifier(monotone={"income": 1, "debt": -1, "age": 1}).fit(X, y).rules_
     assert (len(right), right.n_conditions) == (3, 4)
-    with pytest.warns(SyllogWarning, match="'good' to rise with 'debt', but in the data it falls"):
+    told = "'bad' to fall with 'debt', but in the data it rises.*unless you give positive='bad'"
+    with pytest.warns(SyllogWarning, match=told):
         wrong = RuleClassifier(monotone={"debt": 1}).fit(X.fillna(0.3), y).rules_
     assert (len(wrong), set(wrong.columns_used)) == (2, {"income", "age", "home"})
 

@@ -212,3 +212,19 @@ def test_the_report_measures_points_as_it_does_log_odds(card):
         assert ours.value == pytest.approx(theirs.value, abs=1e-3)
     refits = [sorted(row["refit"].value for row in x["rules"]) for x in (points, plain)]
     assert refits[0] == pytest.approx(-20 / np.log(2) * np.array(refits[1][::-1]), rel=0.1)
+
+
+@pytest.mark.filterwarnings("ignore:.*never was in training")
+@pytest.mark.parametrize("options", [{}, BEDSIDE])
+def test_a_gap_that_training_never_had_scores_as_most_rows_and_the_table_says_so(options):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({name: rng.integers(0, 10, 2000) for name in ("savings", "debt")})
+    y = rng.logistic(size=2000) < -1 - 2 * (table.savings > 7) + 2 * (table.debt > 7)
+    model = ScorecardClassifier(**options).fit(table, y)
+    rows = pd.DataFrame({"savings": [np.nan, 3, 9], "debt": [np.nan, 3, 3]})
+    gap, usual, safe = model.points(rows)
+    assert gap == usual != safe
+    assert RuleSet.parse(str(model.rules_)).points(rows).tolist() == [gap, usual, safe]
+    assert {*model.table_["note"]} - {""} == {
+        f"not in training; scored as {name} <= 7" for name in table
+    }

@@ -19,7 +19,8 @@ def scorecard_lines(model: Any) -> Iterator[str]:
         for row in bins.to_dict("records"):
             figures = [_told(row, x, form) for x, form in (("rate", ".1%"), ("woe", "+.2f"))]
             figures.append(_told(row, "iv", ".3f"))
-            rows.append([row["bin"], str(row["points"]), f"{row['count']:,}", *figures])
+            label = f"{row['bin']} ({row['note']})" if row["note"] else row["bin"]
+            rows.append([label, str(row["points"]), f"{row['count']:,}", *figures])
         rows.append([""] * len(rows[0]))
     yield "The scorecard, with its figures on the training rows:"
     yield from _aligned(rows)

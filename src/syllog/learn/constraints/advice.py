@@ -18,7 +18,8 @@ def what_moves(label: Value | None) -> str:
 def warn_of_lost_signal(examples: Examples, rules: RuleSet, positive_is_given: bool) -> None:
     """Tell of a direction that the data contradict, and of weights that leave little evidence.
 
-    A direction is worded as the user gave it: about the positive class if given, else the second.
+    A direction is worded for the positive class, as in the model. Unless that class was given, the
+    user's sign was about the second class, which may be the whole mistake.
     """
     assert rules.header is not None
     classes, positive = examples.classes, examples.positive
@@ -28,12 +29,13 @@ def warn_of_lost_signal(examples: Examples, rules: RuleSet, positive_is_given: b
             continue
         codes = dict(rules.header.special).get(name, ())
         if sign * to_second * _trend(examples, name, codes) < -CLEAR:
-            what = what_moves(classes[1] if classes and not positive_is_given else positive)
-            direction = sign if positive_is_given else sign * to_second
-            ours, theirs = ("rise", "falls") if direction > 0 else ("fall", "rises")
+            ours, theirs = ("rise", "falls") if sign > 0 else ("fall", "rises")
+            advice = "check the sign"
+            if to_second < 0 and not positive_is_given:
+                advice += f", which is about the other class unless you give positive={positive!r}"
             warn(
-                f"monotone asks {what} to {ours} with {name!r}, but in the data it {theirs}, "
-                "so no rule uses that column; check the sign"
+                f"monotone asks {what_moves(positive)} to {ours} with {name!r}, but in the data it "
+                f"{theirs}, so no rule uses that column; {advice}"
             )
     if (
         not len(rules)

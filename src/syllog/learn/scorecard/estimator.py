@@ -70,6 +70,7 @@ class ScorecardClassifier(RuleClassifier):
         rows it has their `count` and `share`, the `rate` of the positive class, the weight of
         evidence (`woe`) for the class that the points count for, and the bin's part of the
         column's information value (`iv`). A bin of fewer than five people has none of those three.
+        For a column that training never lacked, the `note` says how a missing value is scored.
     risk_table_ : DataFrame
         For each total of `points`, the model's `risk` of the positive class, and the training
         rows' `count`, `share` and `rate`.

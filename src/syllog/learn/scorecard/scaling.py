@@ -110,7 +110,11 @@ def _turned(rule: ScoreRule, domains: Mapping[str, Domain]) -> ScoreRule:
 
 
 def _opposite(condition: Formula, domain: Domain) -> Formula:
-    """The negation, without `~` where it can be. Missing values are named if they occur."""
+    """The negation, without `~` where it can be.
+
+    Missing values are named even if training had none, or they would lose the points of every
+    turned rule and pass for the lowest risk.
+    """
     gap = IsMissing(domain.column.name)
     match condition:
         case IsMissing(_, negated):
@@ -123,8 +127,7 @@ def _opposite(condition: Formula, domain: Domain) -> Formula:
             others = [_other_values(codes, domain), _other_values(test, domain)]
         case _:
             return Not(condition)
-    others += [gap] if domain.column.has_missing else []
-    return Or(tuple(others)) if others[1:] else others[0]
+    return Or((*others, gap))
 
 
 def _other_values(test: Compare | InSet, domain: Domain) -> Formula:
@@ -135,4 +138,6 @@ def _other_values(test: Compare | InSet, domain: Domain) -> Formula:
         if 0 < len(rest) <= len(named) and not (test.negated or domain.is_open):
             return InSet(test.column, rest)
         return replace(test, negated=not test.negated)
+    if test.op == "==" and isinstance(test.value, bool):
+        return replace(test, value=not test.value)
     return replace(test, op=_OPPOSITES[test.op])

@@ -1,5 +1,6 @@
 """A scorecard as tables: each column's bins with their figures, and the risk at each total."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,11 +45,25 @@ def points_table(
         place = np.where(truth.any(axis=1), truth.argmax(axis=1), -1)
         figures = rows.figures(place, len(points), toward_positive=link.own == link.positive)
         labels = [*map(format_formula, conditions)]
-        parts.append({"column": name, "bin": labels, **figures, "points": points})
-    names = ["column", "bin", "count", "share", "rate", "woe", "iv", "points"]
+        notes = [""] * len(labels)
+        if rules.domains[name].declared and not rules.domains[name].column.has_missing:
+            notes[-1] = _note_on_gap(labels, points, figures["count"])
+        parts.append({"column": name, "bin": labels, **figures, "points": points, "note": notes})
+    names = ["column", "bin", "count", "share", "rate", "woe", "iv", "points", "note"]
     frames = [*map(pd.DataFrame, parts)] or [pd.DataFrame(columns=names)]
     found = pd.concat(frames, ignore_index=True).reindex(columns=names)
-    return found.assign(points=as_whole(found["points"].to_numpy(float)))
+    return found.assign(
+        points=as_whole(found["points"].to_numpy(float)),
+        note=found["note"].astype(object).fillna(""),
+    )
+
+
+def _note_on_gap(labels: list[str], points: Sequence[float], counts: NDArray[Any]) -> str:
+    """Which bin's points a missing value gets, where training had none. Its own bin is the last."""
+    alike = [at for at, own in enumerate(points[:-1]) if own == points[-1]]
+    if not alike:
+        return "not in training; meets no rule"
+    return f"not in training; scored as {labels[max(alike, key=counts.__getitem__)]}"
 
 
 def risk_table(
