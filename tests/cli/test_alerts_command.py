@@ -60,7 +60,7 @@ def test_the_command_measures_the_saved_rules_on_held_out_rows(table, capsys):
     rules = RuleSet.load("a.rules")
     assert f"saved {len(rules.implications)} rules to a.rules" in told
     assert RuleSet.parse(printed).implications == rules.implications
-    assert "The other 600 were held out" in printed
+    assert "The other 600 were held out to measure them." in printed
     assert len(re.findall(r"^# A\d .*% to \d+%", printed, re.MULTILINE)) == len(rules.implications)
     flagged = int(re.search(r"^# all +(\d+)", printed, re.MULTILINE)[1])
     assert 25 < flagged < 70
@@ -89,11 +89,11 @@ def test_the_report_has_a_section_with_a_chart(tmp_path):
 
 def test_a_reason_names_the_first_alert_that_holds():
     rows = {"amount": [9900, 9900, 10], "channel": ["web", "post", "web"]}
-    assert [text.partition(": ")[2] for text in WRITTEN.reasons(rows)["reason_1"]] == [
-        'alert, by amount > 8700 & channel == "web"',
-        "alert, by amount > 9500",
-        "alert",
-    ]
+    *raised, quiet = WRITTEN.reasons(rows)["reason_1"]
+    table = measure_alerts(WRITTEN, *claims())["rule"]
+    assert raised == ['A1: amount > 8700 & channel == "web"', "A2: amount > 9500"]
+    assert raised == [f"{code}: {table[code]}" for code in ("A1", "A2")]
+    assert quiet == "R1 not met: alert"
 
 
 def test_exports_and_counterfactuals_agree_with_the_rules(table):

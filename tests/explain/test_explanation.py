@@ -155,3 +155,29 @@ def test_odd_rows_warn_once():
 def test_mistakes_are_named(call, message):
     with pytest.raises(SyllogError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("rules", "higher", "lower"),
+    [
+        ("*0.1 to y\n*4 to y if age <= 28  # covers 50%", "*2", "*0.5"),
+        ("+10 to y\n+4 to y if age <= 28  # covers 25%", "+3", "-1"),
+    ],
+)
+def test_a_reason_for_a_number_shows_its_direction(rules, higher, lower):
+    rules = RuleSet.parse(rules)
+    assert f" {higher}  R1: age <= 28\n" in str(rules.explain({"age": 20})).partition("Main")[2]
+    assert f" {lower}  R1 not met: age <= 28\n" in str(rules.explain({"age": 60}))
+
+
+@pytest.mark.parametrize(
+    ("rules", "figures"),
+    [
+        ("*0.09992 to y\n*2.81 to y if x > 0\n*1.92 to y if x > 1", ["y: 0.5391", " *0.09992"]),
+        ("+0.975 to y\n-3.04 to y as x goes from 0 to 15", ["y: 0.5697", " -0.4053", " +0.5697"]),
+        ("+250000 to y\n+1000 to y as x goes from 0 to 3", ["y: 250666.67", " +666.67"]),
+    ],
+)
+def test_computed_figures_are_about_as_long_as_the_weights(rules, figures):
+    text = str(RuleSet.parse(rules).explain({"x": 2}))
+    assert all(re.search(re.escape(figure) + r"\s", text) for figure in figures)

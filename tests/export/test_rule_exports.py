@@ -261,6 +261,8 @@ def test_a_check_notices_a_wrong_export():
     agreement = compare(LOANS, wrong, [frame])
     assert (agreement.holds, agreement.differing) == (False, 1)
     assert agreement.gap == pytest.approx(np.ptp(LOANS.predict_proba(frame)[:, 1]))
+    assert str(agreement).endswith(f"probabilities that differ by at most {agreement.gap:.2g}")
+    assert str(type(agreement)(3, 0, 0.0, True)).endswith("rows, and identical probabilities")
 
 
 def test_weights_that_cancel_as_decimals_are_a_tie():

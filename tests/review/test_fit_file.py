@@ -7,7 +7,7 @@ import pytest
 
 from syllog import RuleClassifier, RuleSet, SyllogError
 from syllog.cli.fit import fit
-from syllog.review import FitOptions, fit_file
+from syllog.review import FitOptions, fit_file, predict_file
 
 
 @pytest.fixture
@@ -48,3 +48,22 @@ def test_the_command_and_the_options_have_the_same_defaults():
     assert {*command} == {*defaults} - {"inducer", "alerts", "errors_of"}  # other commands' own
     given = {name: x.default for name, x in command.items() if x.default not in (None, x.empty)}
     assert given == {name: defaults[name] for name in given}
+
+
+def test_a_fit_with_a_report_is_scored_and_records_only_its_training_rows(data):
+    model = fit_file(FitOptions(data, "risk", max_rules=1, report=data.with_suffix(".html")))
+    assert model.rules.header.record.training.rows == 240
+    [auc] = (line.split()[1] for line in model.comments if line.startswith("AUC"))
+    assert float(auc) == pytest.approx(dict(model.figures["measures"])["AUC"].value, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("rules", "written"),
+    [
+        ("+0.1 to y\n+0.2 to y if debt >= 0", "0.3"),
+        ("*0.521 to y\n*6.1 to y if debt >= 0", "3.1781"),
+    ],
+)
+def test_a_predicted_number_is_written_without_rounding_errors(data, rules, written):
+    predict_file(RuleSet.parse(rules), data, {}, output := data.with_name("scored.csv"))
+    assert {*pd.read_csv(output, dtype=str)["prediction"]} == {written}

@@ -99,3 +99,19 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     assert "<b>rent" not in page
     assert main(["monitor", "bare.rules", "new.csv"]) == 2
     assert main(["monitor", "bare.rules", "new.csv", "--reference", "same.csv"]) == 1
+
+
+@pytest.mark.parametrize("positive", ["bad", "good"])
+def test_the_score_is_worded_for_the_positive_class(positive):
+    rules = with_shares(RULES, population(2000, 0)).with_threshold(0.4, positive)
+    rows = population(500, 1, income=9.8)
+    score, p = (
+        monitor(rules, rows).score,
+        rules.predict_proba(rows)[:, rules.classes.index(positive)],
+    )
+    signs = {"at least": np.greater_equal, "under": np.less, "over": np.greater}
+    for band, share in zip(score.bands, score.now, strict=True):
+        assert band.startswith(f"p({positive}) ")
+        ends = [end.rsplit(" ", 1) for end in band.partition(" ")[2].split(", ")]
+        inside = [signs.get(word, np.less_equal)(p, float(cut)) for word, cut in ends]
+        assert share == pytest.approx(np.all(inside, axis=0).mean())

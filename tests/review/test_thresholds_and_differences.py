@@ -116,3 +116,13 @@ def test_an_estimator_in_place_of_its_rules_is_named():
     for call in (lambda x: diff(x, x), lambda x: choose_threshold(x, GRID, rate={1: 0.5})):
         with pytest.raises(SyllogError, match="rules_"):
             call(Memoriser())
+
+
+def test_a_difference_gives_both_probabilities_for_the_positive_class():
+    text = '@target y: classes {}, "bad" above {}\n-1 to "bad"\n+{} to "bad" if x > 0'
+    old = RuleSet.parse(text.format('{"bad", "good"}', 0.5, 0.5))
+    for weight in (0.5, 2):
+        new = RuleSet.parse(text.format('{"good", "bad"}', 0.3, weight))
+        [row] = diff(old, new, {"x": [0, 1]}).rows.to_dict("records")
+        risks = [1 / (1 + np.exp(1 - x)) for x in (0.5, weight)]
+        assert [row["p_before"], row["p_after"]] == pytest.approx(risks)

@@ -1,6 +1,7 @@
 """How explanations spell a cell, a prediction and a rule."""
 
 from collections.abc import Collection
+from typing import cast
 
 from syllog.rules import Ramp, format_name, format_value
 from syllog.tables import Value
@@ -16,9 +17,19 @@ def format_holding(name: str, value: Value | None, special: Collection[float]) -
     return f"{format_name(name)} is {kind}{format_cell(value)}"
 
 
+def format_figure(number: float) -> str:
+    """A computed number, about as long as the weights that it comes from.
+
+    It has four significant digits or two decimals, whichever is finer, unless six digits are exact.
+    """
+    if f"{number:.6g}" == f"{number:.12g}":
+        return f"{number:.6g}"
+    return f"{number:.4g}" if abs(number) < 100 else f"{round(number, 2):.12g}"
+
+
 def format_outcome(prediction: Value, probability: float | None) -> str:
     if probability is None:
-        return f"{prediction:.10g}"
+        return format_figure(cast(float, prediction))
     return f"{format_value(prediction)} with probability {probability:.3f}"
 
 

@@ -33,10 +33,10 @@ class Agreement:
 
     def __str__(self) -> str:
         what, unit = ("decision", "probabilities") if self.classifies else ("number", "numbers")
+        gap = f"{unit} that differ by at most {self.gap:.2g}" if self.gap else f"identical {unit}"
         return (
             f"the export {'agrees' if self.holds else 'DISAGREES'} with the model: the same {what} "
-            f"in {self.rows - self.differing:,} of {self.rows:,} rows, "
-            f"and {unit} within {self.gap:.2g}"
+            f"in {self.rows - self.differing:,} of {self.rows:,} rows, and {gap}"
         )
 
 

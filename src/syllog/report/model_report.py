@@ -62,7 +62,7 @@ def write_report(
     time : str, optional
         A column of `X` by whose periods to give results.
     relearned : sequence of RuleSet, optional
-        Rule sets learned from resamples, in which to look for each rule again.
+        Rule sets learned from parts of the training rows, in which to look for each rule again.
     notes : sequence of str, optional
         Lines for the page's account of where its figures come from.
     leaks : sequence of str, optional

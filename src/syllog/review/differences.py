@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from syllog.errors import SyllogError
-from syllog.explain import format_cell, require_rules
+from syllog.explain import format_cell, header_of, require_rules
 from syllog.rules import (
     Implication,
     RuleSet,
@@ -45,7 +45,9 @@ class Difference:
         The header's lines that differ, after "- " or "+ ".
     rows : pandas.DataFrame or None
         The rows whose prediction changes, under their positions from 0: `before`, `after` and, for
-        classes, each one's probability. None if no table was given.
+        classes, `p_before` and `p_after`. If the models share their two classes, both are the
+        probability of the new model's positive class, and otherwise each is that of its model's
+        prediction. None if no table was given.
     n_rows : int
         How many rows were compared.
     models : pair of RuleSet
@@ -184,6 +186,10 @@ def _changed_rows(old: RuleSet, new: RuleSet, table: Table, other: Table) -> pd.
         raise SyllogError("one model predicts a class and the other a number; leave out the data")
     changed = np.flatnonzero(before.astype(object) != after.astype(object))
     columns = {"before": before[changed], "after": after[changed]}
+    labels = [{*map(label_key, rules.classes or ())} for rules in (old, new)]
+    shared = new.positive if labels[0] == labels[1] else None
     for name, rules, p in (("p_before", old, p_before), ("p_after", new, p_after)):
-        columns[name] = p[changed, rules.link.decide(p[changed])]
+        own = p[changed]
+        at = rules.link.decide(own) if shared is None else header_of(rules).place_of(shared)
+        columns[name] = own[np.arange(len(own)), at]
     return pd.DataFrame(columns, index=changed)

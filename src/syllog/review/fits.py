@@ -12,12 +12,19 @@ from sklearn.base import clone, is_classifier
 from syllog import review
 from syllog.errors import Notice, SyllogError, quietly, warn, warnings_to
 from syllog.explain import with_columns
-from syllog.learn import time_among
+from syllog.learn import AlertRules, objective_for, time_among
 from syllog.progress import progress
 from syllog.review.dataset import Dataset
 from syllog.review.figures.sample import Sample
 from syllog.review.held_out_rows import deal, holds_counts, split
-from syllog.review.holdout import FEWEST_TO_SPLIT, assess, find_leaks, learned_from, strata_of
+from syllog.review.holdout import (
+    FEWEST_TO_SPLIT,
+    Assessment,
+    assess,
+    find_leaks,
+    learned_from,
+    strata_of,
+)
 from syllog.review.sizes import size_lines
 from syllog.review.thresholds import Aim
 from syllog.review.true_values import full_column, row_weights
@@ -41,6 +48,7 @@ class FullFit:
     def __init__(self, model: Any, dataset: Dataset, aim: Aim | None, seed: int) -> None:
         self._model, self._assess = model, cache(lambda: assess(model, dataset, seed))
         self._notes: list[str] = []
+        self.learned_from = dataset
         if dataset.fit(model).rules_.classes:
             dataset.warn_of_lone_class()
         if aim:
@@ -78,10 +86,23 @@ class HeldOutFit:
             model.rules_, note = aim.on_refits(model.rules_, assess(model, self._train, seed))
             self.notes.append(f"The threshold was chosen within the training rows. {note}")
 
+    @property
+    def learned_from(self) -> Dataset:
+        """The rows that were not held out."""
+        return self._train
+
     def comments(self) -> list[str]:
-        """Which rows were used and how, and each column that all but settles the target."""
+        """Which rows were used and how, the score, and each column that all but settles the target.
+
+        Alerts get no score, since they have a table of their own.
+        """
+        rules, score = self._model.rules_, []
         fits = [(self._model, self._train, self._test)] if self._is_held_out else []
-        return [*self.notes, *self.leaks, *size_lines(self._model, fits)]
+        if fits and not isinstance(self._model, AlertRules):
+            with quietly():  # The report gives the warnings about these rows.
+                scores = objective_for(rules).metrics([(rules, self._train, self._test)])
+            score = Assessment("Scored on those held-out rows.", scores).lines()
+        return [*self.notes, *score, *self.leaks, *size_lines(self._model, fits)]
 
     def _fit_on_earlier_rows(self, dataset: Dataset) -> bool:
         """Whether a fit that holds out the latest rows was tried, and its rules read that time.
@@ -135,7 +156,7 @@ class HeldOutFit:
         self.notes = [
             f"The rules were learned from {train.sum():,} rows. "
             f"{'The other' if (train + test).all() else 'Another'} {test.sum():,} were held out "
-            f"for the report{splits.how}."
+            f"to measure them{splits.how}."
         ]
         self._is_held_out = not learned_from(self._model, dataset)
         if not self._is_held_out:

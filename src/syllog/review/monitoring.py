@@ -3,7 +3,8 @@
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -204,10 +205,13 @@ def monitor(
     with quietly():
         firing = shares.firing_of(rules, table, weight).tolist()
     is_current = training.checksum == shares.checksum(rules) and len(training.firing) == len(firing)
-    labels = _labels(training.prediction)
-    if rules.classes and len(rules.classes) == 2:
-        labels = [f"p({plain(rules.classes[1])}) {label}" for label in labels]
-    score = shift("the score", training.prediction, predicted, labels) if is_current else None
+    score = None
+    if is_current:
+        labels = _score_labels(training.prediction, rules)
+        score = shift("the score", training.prediction, predicted, labels)
+        if _is_turned(rules):  # The bands are put in the order of the positive class's probability.
+            bands, before, now = score.bands[::-1], score.training[::-1], score.now[::-1]
+            score = replace(score, bands=bands, training=before, now=now)
     lines = tuple(
         {
             "code": rules.codes[at],
@@ -258,6 +262,21 @@ def _labels(bands: Shares) -> list[str]:
         inner = (f"over {low}, up to {high}" for low, high in pairwise(cuts))
         ranges = [f"up to {cuts[0]}", *inner, f"over {cuts[-1]}"]
     return [*ranges, *map(plain, bands.values), plain(None)]
+
+
+def _is_turned(rules: RuleSet) -> bool:
+    """Whether the positive class is the first of two. The shares are stored for the second."""
+    return rules.positive is not None and header_of(rules).positive_index == 0
+
+
+def _score_labels(bands: Shares, rules: RuleSet) -> list[str]:
+    """The prediction's bands. Those of two classes are worded for the positive one."""
+    labels = _labels(bands)
+    if _is_turned(rules) and bands.cuts:
+        cuts = [plain(float(1 - Decimal(str(cut)))) for cut in bands.cuts]
+        inner = (f"at least {low}, under {high}" for high, low in pairwise(cuts))
+        labels[: len(cuts) + 1] = [f"at least {cuts[0]}", *inner, f"under {cuts[-1]}"]
+    return labels if rules.positive is None else [f"p({plain(rules.positive)}) {x}" for x in labels]
 
 
 def _shift(

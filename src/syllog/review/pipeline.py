@@ -70,7 +70,7 @@ def fit_file(
 
     # Learn.
     fit = (HeldOutFit if options.holds_out else FullFit)(model, dataset, aim, options.seed)
-    rules = model.rules_ = with_papers(model.rules_.with_reading(reading), papers, dataset)
+    rules = model.rules_ = with_papers(model.rules_.with_reading(reading), papers, fit.learned_from)
 
     # Write. This does not wait for the assessment, whose refits take longer than the fit did.
     if options.output:

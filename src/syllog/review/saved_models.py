@@ -5,16 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from syllog import explain, learn, review
 from syllog.errors import SyllogError, merged_warnings, quietly
 from syllog.files import TOTAL_POINTS, Cells, prediction_columns, read_cells, write_batches
 from syllog.review.rows_for_model import Reading, batches_for, read_frame, read_with
-from syllog.rules import RuleSet, as_trained, columns_for, reading_for
+from syllog.rules import Floats, RuleSet, as_trained, columns_for, reading_for
 from syllog.tables import as_table
 
 # These packages load each name on first use, so a plain prediction waits for none of them.
+
+WRITTEN_DIGITS = 14  # of a predicted number; those after them are the rounding errors of a sum
 
 
 def predict_file(
@@ -34,7 +37,9 @@ def predict_file(
 
     def score(cells: Cells) -> tuple[Any, dict[str, Any]]:
         table = as_table(cells.to_frame(model_only=True))
-        added = prediction_columns(*rules.predict_with_proba(table), rules.classes)
+        predicted, probabilities = rules.predict_with_proba(table)
+        predicted = predicted if rules.classes else _without_noise(predicted)
+        added = prediction_columns(predicted, probabilities, rules.classes)
         if rules.header and rules.header.scale:
             with quietly():  # The prediction has given the warnings.
                 added[TOTAL_POINTS] = pa.array(rules.points(table))
@@ -120,7 +125,17 @@ def diff_on_file(
         places = found.rows.index.to_numpy()
         added = {"row": pa.array(places + 1)}
         for name, column in found.rows.items():
+            values = column if old.classes else _without_noise(column.to_numpy())
             is_plain = column.dtype.kind in "biuf"
-            added[name] = pa.array(column) if is_plain else pa.array(map(str, column), pa.string())
+            added[name] = pa.array(values) if is_plain else pa.array(map(str, values), pa.string())
         write_batches([(cells.table.take(places), added)], output)
     return found
+
+
+def _without_noise(numbers: Floats) -> Floats:
+    """Predicted numbers as a person would work them out: 0.1 + 0.2 gives 0.3."""
+    with np.errstate(divide="ignore"):
+        decimals = WRITTEN_DIGITS - 1 - np.floor(np.log10(np.abs(numbers)))
+    is_exact = (decimals >= 0) & (decimals <= 22)  # A float holds just these powers of ten.
+    scale = 10.0 ** np.where(is_exact, decimals, 0)
+    return np.where(is_exact, np.rint(numbers * scale) / scale, numbers)

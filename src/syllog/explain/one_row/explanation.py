@@ -16,10 +16,10 @@ from syllog.explain.counterfactuals.options import every_case
 from syllog.explain.counterfactuals.row_search import TIME_LIMIT, RowSearch
 from syllog.explain.one_row.pushes import MAX_REASONS
 from syllog.explain.one_row.reason_wording import distinct_ramps, implications_behind
-from syllog.explain.one_row.reasons import ReasonCoder
+from syllog.explain.one_row.reasons import ReasonCoder, RowReasons
 from syllog.explain.scored_row import ScoredRow
 from syllog.explain.target import header_of, scored_class
-from syllog.explain.words import format_holding, format_on_ramp, format_outcome
+from syllog.explain.words import format_figure, format_holding, format_on_ramp, format_outcome
 from syllog.rules import (
     Evaluator,
     Formula,
@@ -36,6 +36,7 @@ from syllog.tables import Value
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+ALL_DIGITS = 10  # More would show the rounding errors of a sum.
 SHOWN_REASONS = 4  # As many as a notice of adverse action usually gives.
 
 
@@ -132,10 +133,10 @@ class Explanation:
 
         If nothing does, the pushes are measured from the best that a row can do.
         """
-        return self._ranked_reasons[0]
+        return self._ranked_reasons.pushes
 
     @cached_property
-    def _ranked_reasons(self) -> tuple[dict[str, float], bool]:
+    def _ranked_reasons(self) -> RowReasons:
         coder = ReasonCoder(self._scored.rules, MAX_REASONS, reference=self._reference)
         with quietly():
             return coder.of_row(self._scored.row)
@@ -201,7 +202,7 @@ class Explanation:
     def __repr__(self) -> str:
         return "\n".join([self.headline, "", *self._sum(), *self._reasons(), *self._settled()])
 
-    def spell(self, amount: float, digits: int = 6) -> str:
+    def spell(self, amount: float, digits: int | None = None) -> str:
         """A part of the score as it is printed: with its sign, or as a multiplier.
 
         Parameters
@@ -209,32 +210,35 @@ class Explanation:
         amount
             The `base`, the `score`, or the amount of a contribution.
         digits
-            How many significant digits to show.
+            How many significant digits to show. By default a long number is cut to about four.
         """
-        if header_of(self._scored.rules).multiplied:
-            return f"*{self._scored.link.value(np.array([[amount]])).item():.{digits}g}"
-        return f"{amount:+.{digits}g}"
+        multiplied = header_of(self._scored.rules).multiplied
+        number = self._scored.link.value(np.array([[amount]])).item() if multiplied else amount
+        text = format_figure(number) if digits is None else f"{number:.{digits}g}"
+        return text if text.startswith("-") else ("*" if multiplied else "+") + text
 
     def _sum(self) -> Iterator[str]:
         header = header_of(self._scored.rules)
-        # A share of a weight seldom ends, so a sum with one in it is cut at a readable length.
-        digits = 10 if all(part.truth == 1 for part in self.contributions) else 6
-        yield f"{self.spell(self.base, digits):>12}  base"
+        # Weights and their sums are shown in full. A share of one or a product would run on.
+        yield f"{self.spell(self.base, ALL_DIGITS):>12}  base"
         for part in self.contributions:
-            weight = part.amount / part.truth
-            truth = "" if part.truth == 1 else f"  ({part.truth:.4g} of {self.spell(weight)})"
-            yield f"{self.spell(part.amount, digits):>12}  {part.code}: {part.condition}{truth}"
+            amount, share = self.spell(part.amount / part.truth, ALL_DIGITS), ""
+            if part.truth != 1:
+                amount, share = self.spell(part.amount), f"  ({part.truth:.4g} of {amount})"
+            yield f"{amount:>12}  {part.code}: {part.condition}{share}"
             yield from (f"{'':16}by {implication}" for implication in part.through)
             if part.values:
                 yield f"{'':16}here {part.here}"
         turn = "" if self.boundary is None else f"; the decision turns at {self.boundary:.4g}"
+        outcome = format_outcome(self.prediction, self.probability)
         if header.baseline:
-            yield f"{self.prediction:>12.{digits}g}  = relative {format_name(header.target)}"
+            yield f"{outcome:>12}  = relative {format_name(header.target)}"
             yield f"{'':16}the event's rate against the baseline, a typical row, which has 1"
         elif header.multiplied:
             per = "" if header.exposure is None else f" per unit of {format_name(header.exposure)}"
-            yield f"{self.prediction:>12.{digits}g}  = {format_name(header.target)}{per}"
+            yield f"{outcome:>12}  = {format_name(header.target)}{per}"
         else:
+            digits = ALL_DIGITS if all(part.truth == 1 for part in self.contributions) else None
             yield f"{self.spell(self.score, digits):>12}  = {self.scale}{turn}"
         if header.floor is not None and self.score < header.floor:
             yield f"{'':16}the prediction is never below {header.floor:g}"
@@ -243,16 +247,17 @@ class Explanation:
 
     def _reasons(self) -> Iterator[str]:
         try:
-            shown = list(self.reasons.items())[:SHOWN_REASONS]
+            pushes, from_average, lower = self._ranked_reasons
         except SyllogError as error:
             yield f"\nNo reasons: {error}."
-        else:
-            if shown:
-                start = "the average row" if self._ranked_reasons[1] else "a row with none of them"
-                yield f"\nMain reasons, by their push from {start}:"
-            yield from (
-                f"{self.spell(push, 4).removeprefix('+'):>12}  {text}" for text, push in shown
-            )
+            return
+        if pushes:
+            start = "the average row" if from_average else "a row with none of them"
+            yield f"\nMain reasons, by their push from {start}:"
+        for text, push in list(pushes.items())[:SHOWN_REASONS]:
+            # A push toward a class needs no sign, but one on a number may go either way.
+            amount = self.spell(-push if lower else push, 4)
+            yield f"{amount if self.probability is None else amount.removeprefix('+'):>12}  {text}"
 
     def _settled(self) -> Iterator[str]:
         try:

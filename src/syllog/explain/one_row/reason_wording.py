@@ -28,6 +28,7 @@ from syllog.rules import (
     Predicate,
     Ramp,
     RuleSet,
+    alert_code,
     alerts_of,
     format_formula,
     format_name,
@@ -69,7 +70,8 @@ class ReasonWording:
     The plain code 2 * r says that rule r is not met, and 2 * r + 1 that it is. That would mislead
     where a rule is met in part, and where a row holds a special code that the rule compares as if
     it were an amount. Those rows get texts of their own. A rule that reads a ramp is worded anew
-    for each value, with how far along the ramp it lies. An alert names the first rule to raise it.
+    for each value, with how far along the ramp it lies. An alert gets the code and the condition
+    of the first rule to raise it.
     """
 
     def __init__(self, rules: RuleSet) -> None:
@@ -113,13 +115,13 @@ class _CaseWording:
 
     def word(self, table: Table, is_met: bool) -> Worded:
         """Of the cases that fit a row, the last one words it."""
-        which, texts = np.zeros(table.n_rows, np.intp), [self._plain[is_met]]
+        which, texts = np.zeros(table.n_rows, np.intp), [self._code + self._plain[is_met]]
         for fits, text in self._cases(table, is_met):
             which[fits] = len(texts)
             texts.append(text)
         place_of = {text: at for at, text in enumerate(dict.fromkeys(texts))}
         places = np.array([place_of[text] for text in texts])
-        return places[which], [as_texts([self._code + text for text in place_of])]
+        return places[which], [as_texts([*place_of])]
 
     def _cases(self, table: Table, is_met: bool) -> Iterator[tuple[NDArray[Any], str]]:
         rules, condition, is_plain = self._rules, self._condition, np.ones(table.n_rows, bool)
@@ -128,17 +130,18 @@ class _CaseWording:
             assert isinstance(data, Numbers)
             for value in column.special:
                 is_plain &= data.values != value
-                yield data.values == value, _with_code(condition, column, value)[is_met]
+                text = _with_code(condition, column, value)[is_met]
+                yield data.values == value, self._code + text
         if self._is_graded:
             truths = Evaluator([condition], rules.implications, rules.domains).truths(table)[:, 0]
             is_partial = (truths > 0) & (truths < 1)
             is_plain &= ~is_partial
-            yield is_partial, _partly(format_formula(condition))[is_met]
+            yield is_partial, self._code + _partly(format_formula(condition))[is_met]
         if self._alerts and is_met:
             alerts = Evaluator(self._alerts, rules.implications, rules.domains)
             first = alerts.truths(table).argmax(axis=1)
             for at, body in enumerate(self._alerts):
-                yield is_plain & (first == at), f"{self._plain[1]}, by {format_formula(body)}"
+                yield is_plain & (first == at), f"{alert_code(at)}: {format_formula(body)}"
 
 
 class _RampWording:

@@ -1,7 +1,7 @@
 """Reason codes: the rules that push a row furthest from the average row."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,14 @@ from syllog.explain.one_row.reason_wording import Reasons, ReasonWording
 from syllog.explain.one_row.row_texts import texts_at
 from syllog.rules import RuleSet
 from syllog.tables import Table, Value, as_table
+
+
+class RowReasons(NamedTuple):
+    """Each reason's push, whether that is from the average row, and whether it lowers a number."""
+
+    pushes: dict[str, float]
+    from_average: bool
+    lower: bool
 
 
 def reason_codes(
@@ -153,8 +161,8 @@ class ReasonCoder:
         with quietly():
             return self.texts(X)
 
-    def of_row(self, row: Table) -> tuple[dict[str, float], bool]:
-        """One row's reasons with their pushes, and whether those are from the average row.
+    def of_row(self, row: Table) -> RowReasons:
+        """One row's reasons, with their pushes.
 
         Parameters
         ----------
@@ -166,7 +174,8 @@ class ReasonCoder:
         from_average = bool((self._pushes.of_rules(chunk) > 0).any())
         pushes, texts = self._pushes.of_rules(chunk, from_average)[:, 0], found.texts.to_pylist()
         pairs = zip(ranked[:, 0].tolist(), found.codes[:, 0].tolist(), strict=True)
-        return {texts[at]: float(pushes[code // 2]) for code, at in pairs if at >= 0}, from_average
+        own = {texts[at]: float(pushes[code // 2]) for code, at in pairs if at >= 0}
+        return RowReasons(own, from_average, self._rules.classes is None and not chunk.sides[0])
 
     def _rank(self, table: Table) -> NDArray[Any]:
         """The plain codes of `ReasonWording`, or -1, shaped (reasons, rows)."""

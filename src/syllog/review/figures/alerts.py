@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from syllog.errors import quietly
 from syllog.review.figures.sample import FEWEST_ROWS, Sample
-from syllog.rules import Formula, ScoreRule, alerts_of, format_formula
+from syllog.rules import Formula, ScoreRule, alert_code, alerts_of, format_formula
 
 
 def alert_figures(sample: Sample, fewest: int = FEWEST_ROWS) -> dict[str, Any] | None:
@@ -21,9 +21,9 @@ def alert_figures(sample: Sample, fewest: int = FEWEST_ROWS) -> dict[str, Any] |
     flags = np.array([_flags(sample, condition) for condition in conditions])
     is_alone = flags.sum(axis=0) == 1
     rules = [
-        {"code": f"A{at}", "condition": format_formula(condition)}
+        {"code": alert_code(at), "condition": format_formula(condition)}
         | _measured(sample, rows, rows & is_alone, fewest)
-        for at, (condition, rows) in enumerate(zip(conditions, flags, strict=True), 1)
+        for at, (condition, rows) in enumerate(zip(conditions, flags, strict=True))
     ]
     curve = [_measured(sample, rows, rows, fewest) for rows in np.logical_or.accumulate(flags)]
     together = {"code": "all", "condition": "any of them"} | curve[-1]
