@@ -1,12 +1,15 @@
 """Every release must open these files. Never change one: add others for a new format."""
 
+import re
 from datetime import date, datetime
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from syllog import RuleSet
+from syllog.rules import Link, alerts_of
 from syllog.tables import Column
 
 HERE = Path(__file__).parent
@@ -142,3 +145,60 @@ def test_format_2_knowledge_base():
     found = rules.predicate_bounds({"rain": [0], "meows": [1], "barks": [0]})
     bounds = {name: np.ravel(found[name]).tolist() for name in ("wet", "cat", "dog")}
     assert bounds == {"wet": [0, 1], "cat": [1, 1], "dog": [0, 0]}
+
+
+def test_format_2_alerts():
+    rules = RuleSet.load(HERE / "alerts-2.rules")
+    rows = {"abroad": [True, True, False], "amount": [900, 500, 20], "hour": [12, 0, 1]}
+    assert rules.predict(rows).tolist() == ["fraud", "fine", "fraud"]
+    assert len(alerts_of(rules)) == 2
+
+
+def test_format_2_several_classes_with_a_count():
+    rows = {
+        "score": [60, 0],
+        "age": [None, 50],
+        "home": ["own", "rent"],
+        "late": [1, 1],
+        "cards": [0, 0],
+    }
+    scores = RuleSet.load(HERE / "multiclass-2.rules").scores(rows)
+    assert scores.tolist() == [[1, -0.5, 0.5 - 0.75], [0, 0.25 + 1.5, 0.5]]
+
+
+def test_format_2_with_a_floor_and_a_full_record():
+    rules = RuleSet.load(HERE / "floored-2.rules")
+    rows = {"months": [-999, 10], "zip": ["10001", "00501"], "joined": [date(2024, 1, 1)] * 2}
+    assert rules.scores(rows)[:, 0].tolist() == [20 - 50 + 8, 20 + 12 + 8]
+    assert rules.predict(rows).tolist() == [0, 40]
+    record = rules.header.record
+    assert (record.adverse, record.reasons[0].special) == ("lower", "You have no account")
+    assert [shares.percent[-1] for shares in record.training.columns] == [0, 10, 0]
+
+
+def test_format_2_tweedie():
+    rules = RuleSet.load(HERE / "tweedie-2.rules")
+    assert rules.predict({"power": 150, "age": 20}) == pytest.approx([120 * 2.5**0.5 * 1.4])
+    assert (rules.header.loss, rules.header.power) == ("tweedie", 1.5)
+
+
+def test_format_2_with_a_graded_predicate_and_a_denied_fact():
+    found = RuleSet.load(HERE / "graded-2.rules").predicate_bounds({"temp": 38.25, "cough": 1})
+    bounds = {name: np.ravel(own).tolist() for name, own in found.items()}
+    assert bounds == {"fever": [0.5, 0.5], "flu": [0.25, 0.5], "vaccinated": [0, 0]}
+
+
+def test_every_kind_of_line_and_of_link_has_a_saved_file():
+    paths = sorted(HERE.glob("*.rules"))
+    grammar = files("syllog.rules.text").joinpath("grammar.lark").read_text("utf-8")
+    patterns = re.findall(r": /@(?:\(\?:)?([\w|]+)", grammar)
+    kinds = {kind for pattern in patterns for kind in pattern.split("|")}
+    saved = {kind for x in paths for kind in re.findall(r"(?m)^@(\w+)", x.read_text("utf-8"))}
+    assert kinds == saved
+
+    def below(kind):
+        own = {x for x in kind.__subclasses__() if x.__module__.startswith("syllog.rules")}
+        return own.union(*map(below, own))
+
+    headers = filter(None, (RuleSet.load(path).header for path in paths))
+    assert {type(header.link) for header in headers} == below(Link)

@@ -141,6 +141,12 @@ def test_it_gives_the_recorded_outputs(path):
     np.testing.assert_allclose(outputs(path), recorded, rtol=1e-4, atol=1e-5)
 
 
+def test_soft_rules_keep_their_ramp_and_their_multipliers():
+    model = nn.SoftRuleSet.load(HERE / "soft_ramps.safetensors")
+    scores = model({"power": [50, 150, 300], "age": [70, 70, 70]}).detach().numpy()
+    np.testing.assert_allclose(np.exp(scores), 120 * 2.5 ** np.array([0, 0.5, 1]), rtol=1e-4)
+
+
 def test_a_cut_file_or_a_changed_byte_is_refused(path):
     whole, rng = path.read_bytes(), random.Random(0)
     for _ in range(15):
