@@ -131,6 +131,11 @@ def did_you_mean(name: object, known: Iterable[object]) -> str:
     return f"; did you mean {folded[nearest[0]]!r}?" if nearest else ""
 
 
+def unreadable(path: object, error: OSError) -> SyllogError:
+    """The error for a file that the system would not open or read."""
+    return SyllogError(f"cannot read {path}: {error.strerror or error}")
+
+
 def require_extra(extra: str, feature: str) -> None:
     """Raise an error that says how to install this extra, if `feature` cannot run without it."""
     if not all(map(find_spec, _EXTRAS[extra])):

@@ -82,7 +82,7 @@ class ScoredRow(ColumnTests):
         domain = self.domains.get(name) or Domain(Column(name, "number"), declared=False)
         if Predicate(name) not in self.tests[name] or domain.column.kind == "boolean":
             return None
-        has_missing = domain.column.has_missing or not domain.declared
+        has_missing = domain.may_be_missing
         return Column(name, "number", low=0, high=1, spread=1, whole=True, has_missing=has_missing)
 
     def is_graded(self, name: str) -> bool:

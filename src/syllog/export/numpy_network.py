@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from syllog.atomic import atomic_path
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, unreadable
 
 if TYPE_CHECKING:
     from syllog.nn import RuleNetwork
@@ -53,7 +53,7 @@ def load_numpy_module(path: str | os.PathLike[str]) -> ModuleType:
     try:
         source = Path(path).read_bytes()
     except OSError as error:
-        raise SyllogError(f"cannot read {path}: {error.strerror or error}") from error
+        raise unreadable(path, error) from error
     # Not an import: cached bytecode could stand in for a file rewritten within the same second.
     module = ModuleType(Path(path).stem)
     exec(compile(source, path, "exec"), vars(module))

@@ -28,6 +28,7 @@ from .read import read_batches as read_batches
 from .read import read_cells as read_cells
 from .read import read_for_frame as read_for_frame
 from .read import read_table as read_table
+from .threads import in_threads as in_threads
 from .write import prediction_columns as prediction_columns
 from .write import write_batches as write_batches
 from .write import write_table as write_table

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import AdamW, Muon, Optimizer
 
+from syllog.atomic import check_output
 from syllog.errors import SyllogError, require_counts, require_positive
 from syllog.induce import counting_losses, losses
 from syllog.induce.episodes import Episodes, draw_episodes
@@ -134,8 +135,7 @@ def pretrain(
     checkpoint, `report` gets the stage's history and its steps in all. With `start`, the inducer in
     that file takes the place of the first stage.
     """
-    if output.is_dir() or not output.parent.is_dir():
-        raise SyllogError(f"cannot write {output}: give a file name in a folder that exists")
+    check_output(output)
     place = choose_device(device)
     stages = [_Stage(recipe, False), _Stage(recipe, True)][: 1 + recipe.architecture.counting]
     origin = {}

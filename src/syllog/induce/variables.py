@@ -166,7 +166,9 @@ def _category_variables(at: int, column: CategoryBins, source: Categories) -> It
         groups = [sum(1 << number for number in bins[cut:]) for cut in range(1, len(bins))]
     else:
         groups = [1 << number for number in bins]
-    sides = [(group, present ^ group) for group in groups] + [(1, present)] * column.has_missing
+    sides = [(group, present ^ group) for group in groups]
+    if column.has_missing:
+        sides.append((1, present))
     for yes, no in sides:
         values = [(yes >> number & 1) - (no >> number & 1) for number in range(column.n_bins)]
         yield Variable(Subset(at, yes), Subset(at, no), np.array(values, dtype=np.int8))

@@ -39,6 +39,23 @@ from syllog.rules import RuleSet
 from syllog.tables import Value
 
 
+def constraints_of(estimator: Any) -> Constraints:
+    """The constraints that an estimator's parameters put on the rules that it learns."""
+    return Constraints(
+        estimator.monotone or {},
+        estimator.ordered or {},
+        estimator.special or {},
+        estimator.min_coverage,
+        as_names(estimator.alone),
+    )
+
+
+def start_of(estimator: Any) -> RuleSet | None:
+    """The rules of an estimator's `start_from`, which may be the path of a model file."""
+    start = estimator.start_from
+    return start if start is None or isinstance(start, RuleSet) else RuleSet.load(start)
+
+
 @dataclass(eq=False, repr=False)
 class _RuleSearch(TableEstimator):
     """The parameters and steps of a fit that the estimators share. The fields make `__init__`."""
@@ -121,22 +138,14 @@ class _RuleSearch(TableEstimator):
 
     def settings(self) -> Settings:
         """The parameters as the learner takes them: checked, and with `start_from` loaded."""
-        start = self.start_from
-        if start is not None:
-            start = (start if isinstance(start, RuleSet) else RuleSet.load(start)).in_log_odds()
+        start = start_of(self)
         return Settings(
             self.max_rules,
             self.max_conditions,
             to_seed(self.random_state),
             self.n_jobs,
-            Constraints(
-                self.monotone or {},
-                self.ordered or {},
-                self.special or {},
-                self.min_coverage,
-                as_names(self.alone),
-            ),
-            start,
+            constraints_of(self),
+            None if start is None else start.in_log_odds(),
             self.hold_weights,
             getattr(self, "positive", None),
             as_objective(self.loss) if hasattr(self, "loss") else None,

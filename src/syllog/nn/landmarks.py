@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.rules import shortest_between
+from syllog.rules import DAY, shortest_between
 from syllog.tables import MIN_HOLDERS, round_range
 
 N_LANDMARKS = 33  # The two ends, and the quantiles that cut a column into 32 equal parts.
@@ -16,7 +16,7 @@ N_LANDMARKS = 33  # The two ends, and the quantiles that cut a column into 32 eq
 
 def landmarks(values: NDArray[Any], is_date: bool = False) -> NDArray[np.float64]:
     """A column's quantiles and ends, rising, with round numbers in place of rare values."""
-    unit = 86_400e6 if is_date else 1.0  # A round date is a whole day.
+    unit = DAY if is_date else 1.0  # A round date is a whole day.
     finite = values[np.isfinite(values)].astype(np.float64)
     distinct, counts = np.unique(finite, return_counts=True)
     if not len(distinct):

@@ -9,7 +9,7 @@ from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, unreadable
 from syllog.files import decode_text
 from syllog.review.fit_options import FitOptions
 
@@ -21,7 +21,7 @@ def read_spec(path: Path) -> dict[str, Any]:
     try:
         spec = tomllib.loads(decode_text(path.read_bytes()).removeprefix("\ufeff"))
     except OSError as error:
-        raise SyllogError(f"cannot read {path}: {error.strerror or error}") from error
+        raise unreadable(path, error) from error
     except (tomllib.TOMLDecodeError, SyllogError) as error:
         raise SyllogError(f"{path} is not valid TOML: {error}") from None
     return {key.replace("-", "_"): value for key, value in spec.items()}

@@ -102,6 +102,7 @@ from .record import Wording as Wording
 from .rounding import as_written as as_written
 from .rounding import decimals_of as decimals_of
 from .rounding import forms_of as forms_of
+from .rounding import round_multiplier as round_multiplier
 from .rounding import round_weight as round_weight
 from .rounding import roundest_cut as roundest_cut
 from .rounding import shortest_between as shortest_between
@@ -122,6 +123,7 @@ from .statements import Implication as Implication
 from .statements import Margins as Margins
 from .statements import ScoreRule as ScoreRule
 from .statements import Statement as Statement
+from .statements import final_heads as final_heads
 from .statements import formula_of as formula_of
 from .statements import inputs_of as inputs_of
 from .statements import leaves_of as leaves_of

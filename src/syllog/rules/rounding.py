@@ -41,6 +41,11 @@ def round_weight(value: float, digits: int = 3) -> float:
     return float(f"{value:.{digits}g}") + 0.0  # Adding zero turns -0.0 into 0.0.
 
 
+def round_multiplier(weight: float, digits: int = 3) -> float:
+    """The weight of a rule that multiplies, rounded so that its multiplier has these digits."""
+    return math.log(round_weight(math.exp(weight), digits))
+
+
 def shortest_between(low: float, high: float) -> float:
     """The shortest decimal `t` with `low <= t < high`; among equals, the nearest to the middle.
 

@@ -14,7 +14,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from syllog.atomic import atomic_path
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, unreadable
 from syllog.rules import limits
 from syllog.rules.formula import with_logic
 from syllog.rules.normalise.checks import check_reading
@@ -99,7 +99,7 @@ class RuleSet(RuleSetPredictions):
         try:
             return cls.parse(read_text(path))
         except OSError as error:
-            raise SyllogError(f"cannot read {path}: {error.strerror or error}") from error
+            raise unreadable(path, error) from error
         except SyllogError as error:
             raise SyllogError(f"{path}: {error}") from None
 

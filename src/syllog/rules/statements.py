@@ -152,6 +152,12 @@ def inputs_of(statements: Sequence[Statement]) -> list[Leaf]:
     return [leaf for leaf in dict.fromkeys(leaves_of(statements)) if leaf not in heads]
 
 
+def final_heads(implications: Sequence[Implication]) -> list[str]:
+    """The heads that none of these implications reads, which are their conclusions."""
+    read = set(map(leaf_name, leaves_of(implications)))
+    return list(dict.fromkeys(rule.head for rule in implications if rule.head not in read))
+
+
 @contextmanager
 def at_line(line: int | None) -> Iterator[None]:
     """Add the line, if there is one, to any error raised in the block."""
@@ -297,6 +303,17 @@ class Header:
         if len(self.classes or ()) != 2 or changed.positive_index == self.positive_index:
             return changed
         return replace(changed, monotone=tuple((name, -sign) for name, sign in self.monotone))
+
+    @property
+    def all_ordered(self) -> dict[str, tuple[Value, ...]]:
+        """The order of every ordered column, whether it stands in `ordered` or in `columns`."""
+        return dict(self.ordered) | {c.name: c.categories for c in self.columns if c.ordered}
+
+    @property
+    def all_special(self) -> dict[str, tuple[float, ...]]:
+        """The special codes of every column of numbers, from `special` and from `columns`."""
+        described = {c.name: c.special for c in self.columns if c.special and c.kind == "number"}
+        return dict(self.special) | described
 
     @property
     def outputs(self) -> tuple[Value, ...]:

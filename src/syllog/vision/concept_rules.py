@@ -17,6 +17,7 @@ from scipy.special import log_softmax
 from syllog.errors import quietly
 from syllog.learn import RuleClassifier
 from syllog.rules import (
+    Floats,
     Header,
     Leaf,
     Predicate,
@@ -28,7 +29,6 @@ from syllog.rules import (
 )
 from syllog.vision.model import reads_a_truth
 
-Floats = NDArray[np.float64]
 Truths = Mapping[str, Floats]
 
 # With fewer images of a class, the table learner finds little that pays for itself, so every

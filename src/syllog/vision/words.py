@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 import torch.nn.functional as F
 
-from syllog.errors import SyllogError
+from syllog.errors import SyllogError, unreadable
 from syllog.nn import FuzzyGrounding
 from syllog.rules import RuleSet, read_text
 from syllog.vision.model import WORDS, ImageClassifier, predicates_to_ground
@@ -44,7 +44,7 @@ def read_words(path: str | os.PathLike[str]) -> list[str]:
     try:
         lines = [" ".join(line.split()) for line in read_text(path).splitlines()]
     except OSError as error:
-        raise SyllogError(f"cannot read {path}: {error.strerror or error}") from error
+        raise unreadable(path, error) from error
     return [line for line in lines if line and not line.startswith("#")]
 
 

@@ -5,7 +5,6 @@ for each distinct value.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +16,8 @@ from numpy.typing import NDArray
 from syllog.errors import quietly
 from syllog.explain.cells import value_at
 from syllog.explain.words import format_cell
-from syllog.rules import Floats
+from syllog.files import in_threads
+from syllog.rules import DAY, Floats
 from syllog.tables import Categories, Data, Numbers
 
 Places = NDArray[np.intp]
@@ -28,8 +28,8 @@ Result = TypeVar("Result")
 
 TEXT = pa.large_string()
 _WORTH_THREADS = 50_000  # With fewer reasons than this, starting threads costs more than it saves.
-_SECOND, _DAY = 1e6, 86_400e6  # In microseconds, the unit of date columns.
-_FIRST_DAY, _LAST_DAY = -719_162 * _DAY, 2_932_896 * _DAY  # Python's dates span these.
+_SECOND = 1e6  # In microseconds, the unit of date columns.
+_FIRST_DAY, _LAST_DAY = -719_162 * DAY, 2_932_896 * DAY  # Python's dates span these.
 
 
 def word_by_code(
@@ -48,7 +48,7 @@ def word_by_code(
         with quietly():  # The ranking has given the warnings.
             return word(code, entries[code] % codes.shape[1])
 
-    worded = in_threads(word_one, used, codes.size)
+    worded = _map_work(word_one, used, codes.size)
     places, start = np.full(codes.size, -1, np.int32), 0
     for own, (which, parts) in zip(entries.values(), worded, strict=True):
         places[own] = start + which
@@ -61,15 +61,12 @@ def texts_at(places: NDArray[Any], parts: Sequence[pa.Array]) -> list[pa.Array]:
     """For each rank of `places` in turn, a column of each part's texts."""
     ranks = [pa.array(own, mask=own < 0) for own in places]
     pairs = [(texts, own) for own in ranks for texts in parts]
-    return in_threads(lambda pair: pair[0].take(pair[1]), pairs, places.size)
+    return _map_work(lambda pair: pair[0].take(pair[1]), pairs, places.size)
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item], size: int) -> list[Result]:
-    """`work` on each item. Arrow and NumPy let other threads run, so a large job is shared."""
-    if size < _WORTH_THREADS:
-        return [*map(work, items)]
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return [*pool.map(work, items)]
+def _map_work(work: Callable[[Item], Result], items: Iterable[Item], size: int) -> list[Result]:
+    """`work` on each item, on several threads if `size`, the number of reasons, is large."""
+    return list(map(work, items) if size < _WORTH_THREADS else in_threads(work, items))
 
 
 def distinct(parts: Iterable[NDArray[Any]]) -> tuple[Places, Places]:
@@ -140,6 +137,6 @@ def _spell_dates(micros: Floats) -> tuple[pa.Array, NDArray[np.bool_]]:
     is_done = (micros >= _FIRST_DAY) & (micros < _LAST_DAY) & (micros == np.rint(micros))
     whole = np.where(is_done, micros, 0).astype(np.int64)
     texts = pa.array(whole, pa.timestamp("us")).cast(TEXT)
-    for unit, length in ((_SECOND, len("2024-01-31 12:00:00")), (_DAY, len("2024-01-31"))):
+    for unit, length in ((_SECOND, len("2024-01-31 12:00:00")), (DAY, len("2024-01-31"))):
         texts = pc.if_else(whole % int(unit) == 0, pc.utf8_slice_codeunits(texts, 0, length), texts)
     return pc.replace_substring(texts, " ", "T"), is_done

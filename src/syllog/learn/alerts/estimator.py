@@ -13,8 +13,8 @@ from syllog.errors import SyllogError
 from syllog.learn.alerts.errors import WRONG, errors_of, mistakes
 from syllog.learn.alerts.learner import AlertLearner, Goal
 from syllog.learn.base import BaseRuleSetClassifier, as_names, flat, to_seed
-from syllog.learn.constraints.space import Constraints
 from syllog.learn.constraints.start import continuing
+from syllog.learn.estimators import constraints_of, start_of
 from syllog.learn.large.sources import as_source
 from syllog.learn.learner import Settings
 from syllog.learn.prepare.standard_order import in_standard_order
@@ -132,7 +132,6 @@ class AlertRules(BaseRuleSetClassifier):
 
     def settings(self) -> Settings:
         """The parameters as the learner takes them: checked, and with `start_from` loaded."""
-        start = self.start_from
         if self.errors_of is not None and self.positive not in (None, WRONG):
             raise SyllogError(
                 "with errors_of, the cases are the model's errors; leave positive out"
@@ -142,16 +141,8 @@ class AlertRules(BaseRuleSetClassifier):
             max_conditions=self.max_conditions,
             seed=to_seed(self.random_state),
             n_jobs=self.n_jobs,
-            constraints=Constraints(
-                self.monotone or {},
-                self.ordered or {},
-                self.special or {},
-                self.min_coverage,
-                as_names(self.alone),
-            ),
-            start_from=start
-            if start is None or isinstance(start, RuleSet)
-            else RuleSet.load(start),
+            constraints=constraints_of(self),
+            start_from=start_of(self),
             positive=self.positive if self.errors_of is None else WRONG,
             keep=as_names(self.keep),
         )

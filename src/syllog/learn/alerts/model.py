@@ -15,8 +15,7 @@ from syllog.rules import (
     Predicate,
     RuleSet,
     ScoreRule,
-    leaf_name,
-    leaves_of,
+    final_heads,
     round_weight,
     shortest_between,
 )
@@ -27,9 +26,9 @@ LEAST_WEIGHT = 0.1  # An alert must raise the probability, or no threshold could
 
 def head_for(start: RuleSet | None, columns: Sequence[str]) -> str:
     """The head of the rules to start from, or else `alert`, kept apart from the columns' names."""
-    if start is not None and len(heads := _final_heads(start)) == 1:
+    if start is not None and len(heads := final_heads(start.implications)) == 1:
         return heads[0]
-    taken, head = {*columns, *(_final_heads(start) if start else ())}, HEAD
+    taken, head = {*columns, *(final_heads(start.implications) if start else ())}, HEAD
     while head in taken:
         head += "_"
     return head
@@ -39,18 +38,13 @@ def kept_alerts(start: RuleSet | None, head: str) -> list[Implication]:
     """The implications of `start`. Each of its final heads raises the alert."""
     if start is None:
         return []
-    heads = _final_heads(start)
+    heads = final_heads(start.implications)
     if not set(start.conditions) <= set(map(Predicate, heads)):
         raise SyllogError(
             "the rules to start from add up scores, and alerts each stand alone; "
             "write each one as an implication, such as `amount > 5000 -> alert`"
         )
     return [*start.implications, *(Implication(Predicate(x), head) for x in heads if x != head)]
-
-
-def _final_heads(rules: RuleSet) -> list[str]:
-    read = {leaf_name(leaf) for leaf in leaves_of(rules.implications)}
-    return list(dict.fromkeys(rule.head for rule in rules.implications if rule.head not in read))
 
 
 def scored(alerts: Sequence[Implication], head: str, header: Header, counts: Floats) -> RuleSet:

@@ -21,6 +21,7 @@ from syllog.rules import (
     RuleSet,
     ScoreRule,
     Statement,
+    final_heads,
     format_formula,
     forms_of,
     inputs_of,
@@ -199,17 +200,14 @@ def inherit(constraints: Constraints, rules: RuleSet | None, examples: Examples)
     header = rules.header
     sign = -1 if _is_turned(header, examples) else 1
     monotone = {name: sign * direction for name, direction in header.monotone}
-    ordered = dict(header.ordered) | {c.name: c.categories for c in header.columns if c.ordered}
-    special = dict(header.special)
-    special |= {c.name: c.special for c in header.columns if c.special and c.kind == "number"}
 
     def present(old: Mapping[str, T]) -> dict[str, T]:
         return {name: value for name, value in old.items() if name in examples.names}
 
     return Constraints(
         {**present(monotone), **constraints.monotone},
-        {**present(ordered), **constraints.ordered},
-        {**present(special), **constraints.special},
+        {**present(header.all_ordered), **constraints.ordered},
+        {**present(header.all_special), **constraints.special},
         constraints.min_coverage or header.min_coverage,
         {*present(dict.fromkeys(header.alone)), *constraints.alone},
     )
@@ -221,8 +219,7 @@ def _scored(rules: RuleSet, examples: Examples, encoded: Outputs) -> RuleSet:
     header, outputs = rules.header, examples.classes or (examples.target,)
     kept: Sequence[ScoreRule] = rules.score_rules
     if not kept:
-        read = {leaf_name(leaf) for leaf in leaves_of(rules.implications)}
-        heads = dict.fromkeys(rule.head for rule in rules.implications if rule.head not in read)
+        heads = final_heads(rules.implications)
         kept = [ScoreRule(tuple((label, 1.0) for label in labels), Predicate(h)) for h in heads]
     elif examples.classes is None and rules.classes is None:
         kept = [replace(rule, weights=((examples.target, rule.weights[0][1]),)) for rule in kept]

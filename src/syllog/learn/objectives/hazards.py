@@ -14,7 +14,7 @@ from syllog.learn.objectives.tweedie import Tweedie
 from syllog.learn.prepare.examples import Examples
 from syllog.learn.survival.concordance import concordance, pair_counts
 from syllog.learn.survival.risk_sets import RiskSets
-from syllog.rules import Floats, Header, RuleSet, round_weight
+from syllog.rules import Floats, Header, RuleSet, round_multiplier
 
 LEAST_EXPOSURE = 1e-6  # of the mean, for a row that left before any event and so tells nothing
 PAIRED_ROWS = 400  # A concordance is estimated from all pairs of at most this many rows.
@@ -74,14 +74,14 @@ class ProportionalHazards(Tweedie):
         assert isinstance(outputs, TimedOutputs)
         design, start, signs = fits[0].design[1:], fits[0].weights[1:], fits[0].signs[1:]
         weights = outputs.sets.best_weights(design.astype(np.float64), held[0], signs, start)
-        return [[*map(_rounded, weights.tolist())]], 1.0
+        return [[*map(round_multiplier, weights.tolist())]], 1.0
 
     def final_base(
         self, outputs: Outputs, fits: Sequence[Fitted], scores: Floats, noise: float
     ) -> list[float]:
         """Any base fits as well as another. This one gives the row of mean score a hazard of 1."""
         assert isinstance(outputs, TimedOutputs)
-        return [_rounded(-float(np.average(scores[0], weights=outputs.sets.weight)))]
+        return [round_multiplier(-float(np.average(scores[0], weights=outputs.sets.weight)))]
 
     def metrics(self, folds: Sequence[Fold]) -> Metrics:
         """Concordance, over the pairs within each fold, so that one refit scored both rows."""
@@ -113,7 +113,3 @@ class ProportionalHazards(Tweedie):
             return np.zeros(len(examples.y))
         scores = self.guide.scores(examples.table)[:, 0]
         return scores - scores.max()
-
-
-def _rounded(weight: float) -> float:
-    return math.log(round_weight(math.exp(weight)))

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
 
 from syllog.learn.objectives.protocol import Fitted, Fold, Metrics, Objective, Outputs
 from syllog.learn.objectives.task import Task
@@ -154,7 +153,7 @@ def _indicators(labels: Any, classes: Sequence[Value]) -> NDArray[np.bool_]:
 def _measures(truth: NDArray[np.bool_], p: Any, right: Any, weight: Any) -> dict[str, float]:
     """A row of a class that the refit never saw counts as wrong, with a probability of 1e-15."""
     present = [k for k in range(truth.shape[1]) if 0 < truth[:, k].sum() < len(truth)]
-    auc = [roc_auc_score(truth[:, k], p[:, k], sample_weight=weight) for k in present]
+    auc = [_area(truth[:, k], p[:, k], weight) for k in present]
     by_row = {"accuracy": right, "log loss": -np.log(np.maximum((p * truth).sum(axis=1), 1e-15))}
     measures = {name: float(np.average(x, weights=weight)) for name, x in by_row.items()}
     if present:  # a fold of a few entities may hold one class only

@@ -18,7 +18,7 @@ from syllog.learn.objectives.protocol import Fitted, Fold, Metrics, Objective, O
 from syllog.learn.objectives.task import Task
 from syllog.learn.prepare.examples import Examples
 from syllog.learn.prepare.exposure import rates_in
-from syllog.rules import Floats, Header, LogLink, RuleSet, round_weight
+from syllog.rules import Floats, Header, LogLink, RuleSet, round_multiplier
 
 LEAST_DISPERSION = 1e-8  # of a target with a mean of 1; the search works in float32
 REACH = 60.0  # Scores are held within this, so that a wild step of Newton's method stays finite.
@@ -156,7 +156,7 @@ class Tweedie(Objective):
         noise = math.sqrt(self.variance(outputs.task.targets, scores, outputs.task.weight))
         if outputs.noise is not None:  # Pooled rows hide the noise.
             noise = outputs.noise / math.exp(outputs.centre * (1 - self.power / 2))
-        return [[_rounded(x, _digits(noise)) for x in fits[0].weights[1:].tolist()]], noise
+        return [[round_multiplier(x, _digits(noise)) for x in fits[0].weights[1:].tolist()]], noise
 
     def final_base(
         self, outputs: Outputs, fits: Sequence[Fitted], scores: Floats, noise: float
@@ -166,7 +166,7 @@ class Tweedie(Objective):
         # which a tariff must not.
         task = outputs.task
         ratio = task.weight @ task.targets[0] / (task.weight @ self.expected(scores)[0])
-        return [_rounded(outputs.centre + math.log(ratio), _digits(noise) + 1)]
+        return [round_multiplier(outputs.centre + math.log(ratio), _digits(noise) + 1)]
 
     def metrics(self, folds: Sequence[Fold]) -> Metrics:
         # The share of the deviance explained, the mean deviance, and actual over expected.
@@ -209,7 +209,3 @@ def _log(values: Floats) -> Floats:
 
 def _digits(noise: float) -> int:
     return min(max(1 - math.floor(math.log10(noise / STEPS_IN_NOISE)), FEWEST_DIGITS), MOST_DIGITS)
-
-
-def _rounded(weight: float, digits: int) -> float:
-    return math.log(round_weight(math.exp(weight), digits))

@@ -19,9 +19,9 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc, chdtri, expit
 
 from syllog.learn.prepare.partners import PartnerSearch, Tests
+from syllog.rules import Floats
 from syllog.tables import Categories, Numbers, Table
 
-Floats = NDArray[np.float64]
 Link = Literal["identity", "logit", "log"]
 
 # The chance of naming any column in a table whose environments are all alike.

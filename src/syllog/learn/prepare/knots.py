@@ -5,10 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from syllog.rules import Floats, as_written, shortest_between
+from syllog.rules import DAY, Floats, as_written, shortest_between
 from syllog.tables import MIN_HOLDERS
 
-DAY = 86_400e6  # in microseconds, the unit of dates
 FEW_VALUES = 30  # A column of no more whole numbers is a scale, whose values give no one away.
 
 

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-Floats = NDArray[np.float64]
+from syllog.rules import Floats
+
 Tests = NDArray[np.bool_]
 
 # A count of five conditions needs five tests, and more would leave most cells nearly empty.

@@ -88,7 +88,7 @@ def _as_value(code: float, is_date: bool) -> Value:
 def _sets(domain: Domain, points: Callable[[Data], list[float]]) -> Iterator[Bin]:
     """Ordered categories make runs, and others make sets, from the fewest points to the most."""
     column = domain.column
-    levels = (False, True) if column.kind == "boolean" else column.categories
+    levels = domain.levels
     scored = dict(zip(levels, points(Categories(np.arange(len(levels)), levels)), strict=True))
     order = levels if column.ordered else sorted(levels, key=scored.__getitem__)
     groups = [(own, tuple(run)) for own, run in groupby(order, scored.__getitem__)]

@@ -138,7 +138,7 @@ class _OwnRules:
         with np.errstate(under="ignore"):
             sides = [np.nextafter(cuts, way) for way in (-np.inf, np.inf)]
         points = np.unique(np.concatenate([np.linspace(low, high, EVEN_POINTS), cuts, *sides]))
-        codes = [*column.special, *(x for kind, x in self._domain.missing_keys if kind != "text")]
+        codes = [*column.special, *self._domain.missing_numbers]
         return Numbers(
             points[(low <= points) & (points <= high) & ~np.isin(points, codes)], is_date
         )
@@ -149,7 +149,7 @@ class _OwnRules:
         Of unordered categories it names only those that a rule names.
         """
         column = self._domain.column
-        levels = (False, True) if column.kind == "boolean" else column.categories
+        levels = self._domain.levels
         words = [plain(level) for level in levels]
         if self._domain.is_open:  # A text longer than every listed one stands for the rest.
             levels, words = (*levels, "?" + max(words, key=len, default="")), [*words, OTHER]

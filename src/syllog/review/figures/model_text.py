@@ -5,6 +5,7 @@ from decimal import Decimal
 from syllog.explain import ColumnTests
 from syllog.review.figures.bands import is_shown
 from syllog.review.figures.sample import FEWEST_ROWS, Entities, Sample, n_holders
+from syllog.rules import DAY
 from syllog.tables import Categories, Column, Numbers, from_micros
 
 ROUND_DIGITS = 3  # a number with more significant digits than this was not rounded
@@ -42,5 +43,5 @@ def _may_hold_a_person(reads: ColumnTests, column: Column, entities: Entities) -
 
 def _is_round(value: float, is_date: bool) -> bool:
     if is_date:
-        return 1 in (from_micros(value).day, from_micros(value + 86_400e6).day)
+        return 1 in (from_micros(value).day, from_micros(value + DAY).day)
     return len(Decimal(repr(value)).normalize().as_tuple().digits) <= ROUND_DIGITS

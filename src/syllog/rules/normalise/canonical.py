@@ -89,9 +89,7 @@ def _keep_columns(header: Header, used: Container[str]) -> Header:
     The orders and special codes of those columns are still kept, for a fit that starts from this
     model.
     """
-    ordered = dict(header.ordered) | {c.name: c.categories for c in header.columns if c.ordered}
-    special = dict(header.special)
-    special |= {c.name: c.special for c in header.columns if c.special and c.kind == "number"}
+    ordered, special = header.all_ordered, header.all_special
     for column in header.columns:
         if column.name in used and column.ordered:
             del ordered[column.name]
