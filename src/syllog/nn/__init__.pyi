@@ -2,7 +2,6 @@ from .average_row import scores_against as scores_against
 from .average_row import usual_outputs as usual_outputs
 from .estimators import NeuralRuleClassifier as NeuralRuleClassifier
 from .estimators import NeuralRuleRegressor as NeuralRuleRegressor
-from .estimators import through_network as through_network
 from .facts import FAR as FAR
 from .facts import MAX_LOGIT as MAX_LOGIT
 from .facts import BetaFacts as BetaFacts
@@ -22,6 +21,7 @@ from .heads import LinearHead as LinearHead
 from .heads import MixtureHead as MixtureHead
 from .heads import PrototypeHead as PrototypeHead
 from .heads import RuleExperts as RuleExperts
+from .imitation import through_network as through_network
 from .jlnn_layer import JLNNLayer as JLNNLayer
 from .jlnn_layer import contradiction_loss as contradiction_loss
 from .landmarks import N_LANDMARKS as N_LANDMARKS

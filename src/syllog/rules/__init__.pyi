@@ -34,6 +34,8 @@ from .formula import ramps_in as ramps_in
 from .formula import size_of as size_of
 from .formula import split_ramp as split_ramp
 from .formula import values_of as values_of
+from .header import Header as Header
+from .header import Margins as Margins
 from .limits import MAX_OPERAND_WEIGHT as MAX_OPERAND_WEIGHT
 from .links import Floats as Floats
 from .links import FlooredLink as FlooredLink
@@ -118,9 +120,7 @@ from .run.reading import follow_file as follow_file
 from .run.reading import read_for as read_for
 from .run.reading import reading_for as reading_for
 from .run.scoring import Scorer as Scorer
-from .statements import Header as Header
 from .statements import Implication as Implication
-from .statements import Margins as Margins
 from .statements import ScoreRule as ScoreRule
 from .statements import Statement as Statement
 from .statements import final_heads as final_heads

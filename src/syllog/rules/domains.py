@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, did_you_mean
 from syllog.rules.formula import Leaf, Predicate, Ramp, leaf_name, needs_order, values_of
+from syllog.rules.header import Header
 from syllog.rules.literals import Key, format_value, value_key
 from syllog.rules.missing_codes import missing_markers
-from syllog.rules.statements import Header, Statement, at_line, leaves_of
+from syllog.rules.statements import Statement, at_line, leaves_of
 from syllog.tables import Categories, Column, Data, Value
 
 # The positions of a category that is missing, and of one that the domain does not list.

@@ -8,13 +8,12 @@ from functools import cached_property
 from syllog.errors import SyllogError
 from syllog.rules.domains import Domain, find_domains
 from syllog.rules.formula import Formula, leaf_name, size_of
+from syllog.rules.header import Header, Margins
 from syllog.rules.links import Floats, Link
 from syllog.rules.normalise.canonical import canonicalise
 from syllog.rules.run.evaluator import Evaluator
 from syllog.rules.statements import (
-    Header,
     Implication,
-    Margins,
     ScoreRule,
     Statement,
     formula_of,

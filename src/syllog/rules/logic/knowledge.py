@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from syllog.rules.domains import Domain
 from syllog.rules.formula import Leaf, Predicate, leaf_name, leaves
+from syllog.rules.header import Header
 from syllog.rules.logic.columns import ColumnValues, tested_columns
 from syllog.rules.logic.evidence import EvidenceReader, Interval
 from syllog.rules.logic.settling import find_settlements
 from syllog.rules.logic.strata import defined_heads, stratify
-from syllog.rules.statements import Header, Implication, ScoreRule, Statement, inputs_of
+from syllog.rules.statements import Implication, ScoreRule, Statement, inputs_of
 from syllog.rules.text.printer import format_implication, format_leaf_name, format_rule
 
 _REMEMBERED = 4096  # Searches for settling evidence. The cases of a file often need the same one.

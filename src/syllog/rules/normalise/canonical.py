@@ -12,13 +12,13 @@ from syllog.errors import SyllogError
 from syllog.rules import limits
 from syllog.rules.domains import Domain, find_domains
 from syllog.rules.formula import And, Ramp, leaf_name, ramps_in
+from syllog.rules.header import Header
 from syllog.rules.links import Link
 from syllog.rules.literals import label_key
 from syllog.rules.logic.strata import stratify
 from syllog.rules.normalise.checks import check_header, check_statement, check_weight, infer_header
 from syllog.rules.normalise.simplify import shape, simplify
 from syllog.rules.statements import (
-    Header,
     Implication,
     ScoreRule,
     Statement,

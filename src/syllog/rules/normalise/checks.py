@@ -29,6 +29,7 @@ from syllog.rules.formula import (
     map_leaves,
     values_of,
 )
+from syllog.rules.header import Header
 from syllog.rules.literals import (
     DAY,
     Key,
@@ -40,7 +41,7 @@ from syllog.rules.literals import (
 )
 from syllog.rules.record import SIDES, Record
 from syllog.rules.rounding import round_weight
-from syllog.rules.statements import Header, Implication, ScoreRule, Statement
+from syllog.rules.statements import Implication, ScoreRule, Statement
 from syllog.tables import Column, Value, to_micros
 
 # The options of `read_table` that say what a cell means. The others (encoding, separator, sheet

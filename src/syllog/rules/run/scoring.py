@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from syllog.errors import SyllogError
 from syllog.rules.formula import Formula, leaf_name
+from syllog.rules.header import Header
 from syllog.rules.links import Floats
 from syllog.rules.literals import label_key
 from syllog.rules.logic.gates import Bounds
 from syllog.rules.parts import RuleSetParts
 from syllog.rules.run.evaluator import Evaluator
 from syllog.rules.run.inputs import Cases
-from syllog.rules.statements import Header, leaves_of
+from syllog.rules.statements import leaves_of
 from syllog.tables import Table, as_table
 
 GROUP = 8  # Crisp rules to a byte. One look-up by that byte adds all their weights.

@@ -10,8 +10,9 @@ from dataclasses import replace
 from hashlib import blake2s
 
 from syllog.rules.formula import Predicate, leaf_name, needs_order
+from syllog.rules.header import Header
 from syllog.rules.literals import format_set
-from syllog.rules.statements import Header, Implication, ScoreRule, Statement, leaves_of
+from syllog.rules.statements import Implication, ScoreRule, Statement, leaves_of
 from syllog.rules.text.printer import format_formula, format_implication
 
 

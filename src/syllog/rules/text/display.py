@@ -6,9 +6,10 @@ from html import escape
 from typing import Any
 
 from syllog.rules.formula import Ramp, split_ramp
+from syllog.rules.header import Header
 from syllog.rules.links import IdentityLink
 from syllog.rules.literals import format_name, format_number, format_value
-from syllog.rules.statements import Header, Implication, ScoreRule, leaves_of
+from syllog.rules.statements import Implication, ScoreRule, leaves_of
 from syllog.rules.text.printer import format_formula, format_head, format_reach
 from syllog.tables import Value
 

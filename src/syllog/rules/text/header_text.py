@@ -8,10 +8,10 @@ from functools import reduce
 from typing import Any
 
 from syllog.errors import SyllogError
+from syllog.rules.header import Header
 from syllog.rules.literals import DAY, format_name, format_number, format_set, format_value
 from syllog.rules.points import Scale
 from syllog.rules.rounding import round_weight
-from syllog.rules.statements import Header
 from syllog.tables import Column, Value, from_micros, to_micros
 
 FORMAT = 2

@@ -7,9 +7,9 @@ from datetime import date
 
 from syllog.errors import SyllogError
 from syllog.rules.baseline import Baseline
+from syllog.rules.header import Header
 from syllog.rules.literals import format_name, format_number, format_set, format_value
 from syllog.rules.normalise.checks import check_reading
-from syllog.rules.statements import Header
 from syllog.rules.text.header_text import Attribute, Word
 
 _SIGNS = {"raise": 1, "lower": -1}

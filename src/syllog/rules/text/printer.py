@@ -29,8 +29,9 @@ from syllog.rules.formula import (
     leaf_name,
     split_ramp,
 )
+from syllog.rules.header import Header, Margins
 from syllog.rules.literals import escape, format_name, format_number, format_set, format_value
-from syllog.rules.statements import Header, Implication, Margins, ScoreRule
+from syllog.rules.statements import Implication, ScoreRule
 from syllog.rules.text.header_text import FORMAT, format_columns, format_target
 from syllog.rules.text.making_text import format_making, format_survival
 from syllog.rules.text.record_text import format_record, format_training

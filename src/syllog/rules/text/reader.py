@@ -11,9 +11,10 @@ from pathlib import Path
 from syllog.errors import SyllogError, did_you_mean
 from syllog.files import decode_text
 from syllog.rules import limits
+from syllog.rules.header import Header, Margins
 from syllog.rules.literals import format_name, format_value
 from syllog.rules.normalise.checks import check_column, check_header, infer_header
-from syllog.rules.statements import Header, Implication, Margins, ScoreRule, Statement, at_line
+from syllog.rules.statements import Implication, ScoreRule, Statement, at_line
 from syllog.rules.text.header_text import FORMAT, read_column, read_target
 from syllog.rules.text.headings import Comment, Headings
 from syllog.rules.text.making_text import read_constraint, read_fit, read_reading, read_survival
