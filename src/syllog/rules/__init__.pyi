@@ -34,6 +34,8 @@ from .formula import ramps_in as ramps_in
 from .formula import size_of as size_of
 from .formula import split_ramp as split_ramp
 from .formula import values_of as values_of
+from .header import Header as Header
+from .header import Margins as Margins
 from .limits import MAX_OPERAND_WEIGHT as MAX_OPERAND_WEIGHT
 from .links import Floats as Floats
 from .links import FlooredLink as FlooredLink
@@ -102,6 +104,7 @@ from .record import Wording as Wording
 from .rounding import as_written as as_written
 from .rounding import decimals_of as decimals_of
 from .rounding import forms_of as forms_of
+from .rounding import round_multiplier as round_multiplier
 from .rounding import round_weight as round_weight
 from .rounding import roundest_cut as roundest_cut
 from .rounding import shortest_between as shortest_between
@@ -117,11 +120,10 @@ from .run.reading import follow_file as follow_file
 from .run.reading import read_for as read_for
 from .run.reading import reading_for as reading_for
 from .run.scoring import Scorer as Scorer
-from .statements import Header as Header
 from .statements import Implication as Implication
-from .statements import Margins as Margins
 from .statements import ScoreRule as ScoreRule
 from .statements import Statement as Statement
+from .statements import final_heads as final_heads
 from .statements import formula_of as formula_of
 from .statements import inputs_of as inputs_of
 from .statements import leaves_of as leaves_of

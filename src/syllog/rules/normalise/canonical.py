@@ -12,13 +12,13 @@ from syllog.errors import SyllogError
 from syllog.rules import limits
 from syllog.rules.domains import Domain, find_domains
 from syllog.rules.formula import And, Ramp, leaf_name, ramps_in
+from syllog.rules.header import Header
 from syllog.rules.links import Link
 from syllog.rules.literals import label_key
 from syllog.rules.logic.strata import stratify
 from syllog.rules.normalise.checks import check_header, check_statement, check_weight, infer_header
 from syllog.rules.normalise.simplify import shape, simplify
 from syllog.rules.statements import (
-    Header,
     Implication,
     ScoreRule,
     Statement,
@@ -84,10 +84,12 @@ def _ramp_first(rule: ScoreRule) -> ScoreRule:
 
 
 def _keep_columns(header: Header, used: Container[str]) -> Header:
-    """Only the used columns are described. Of the others, orders and special codes remain."""
-    ordered = dict(header.ordered) | {c.name: c.categories for c in header.columns if c.ordered}
-    special = dict(header.special)
-    special |= {c.name: c.special for c in header.columns if c.special and c.kind == "number"}
+    """The header without the descriptions of columns that no statement reads.
+
+    The orders and special codes of those columns are still kept, for a fit that starts from this
+    model.
+    """
+    ordered, special = header.all_ordered, header.all_special
     for column in header.columns:
         if column.name in used and column.ordered:
             del ordered[column.name]
