@@ -13,7 +13,9 @@ from syllog.induce.prior import literals_of
 
 MAX_CLAUSES = 24
 MAX_LITERALS = 8
-_LITERAL_PRICE = 0.8  # of the nats that name one: neighbouring thresholds are nearly one literal
+# A literal costs this share of the nats that it takes to name one among all literals. It is below 1
+# because neighbouring thresholds are nearly the same literal.
+_LITERAL_PRICE = 0.8
 _CLAUSE_NATS = 1.0
 
 Bits = NDArray[np.uint64]

@@ -20,7 +20,8 @@ _LEAST_SAVING_NATS = 10.0
 # Clauses found one after another overlap, and the cheapest cover may need only half of them.
 _OVERLAP = 2
 _COVER_NODES = 200
-_SHORT_ENOUGH = 4  # literals in a rule that no count could say more plainly
+# A rule with at most this many literals is kept as it is, since no count would say it more plainly.
+_SHORT_ENOUGH = 4
 
 
 def exact_rule(

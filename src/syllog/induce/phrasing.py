@@ -61,7 +61,10 @@ def _merged(members: Iterable[BinCondition], data: Binned) -> list[BinCondition]
 
 
 def _union(first: BinCondition, second: BinCondition) -> BinCondition | None:
-    """Of two conditions on one column in sorted order, in which `is missing` comes first."""
+    """One condition that holds where either of two on one column does, if there is such a one.
+
+    The two are given in sorted order, in which `is missing` comes first.
+    """
     if isinstance(first, Subset) and isinstance(second, Subset):
         is_disjoint = not first.members & second.members
         return first._replace(members=first.members | second.members) if is_disjoint else None

@@ -16,7 +16,8 @@ from syllog.rules import Header, Margins, RuleSet
 from syllog.tables import Table, as_table, describe
 
 HELD_OUT = 0.2  # The share of the rows on which fidelity is measured.
-FEWEST_ROWS = 20  # With fewer, that share would be under four rows.
+# With fewer rows than this, the held-out share would be under four rows.
+FEWEST_ROWS = 20
 
 
 class DistilledRules(RuleSet):

@@ -32,7 +32,8 @@ from syllog.rules import Floats, Header, plain_value
 from syllog.tables import Numbers, Table, Value
 from syllog.training import History, blaming
 
-MAX_INPUTS = 20_000  # one for a number column, and one for each common level of another
+# The most inputs of a network. A column of numbers is one input, and so is each common category.
+MAX_INPUTS = 20_000
 _FROM_DATA = ("input_dim", "num_outputs", "task_type", "feature_names")
 
 

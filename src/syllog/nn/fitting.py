@@ -20,12 +20,16 @@ from syllog.nn.table_encoder import Encoder
 from syllog.rules import Floats, IdentityLink, LogitLink, SoftmaxLink
 from syllog.training import History, TrainingPlan, choose_device, run_training, seeded
 
-FOLDS = 8  # one of them is held out
-FEWEST_STEPS = 16  # in an epoch, so that patience means as much on a small table
+# The rows are dealt into at least this many folds, and one of them is held out.
+FOLDS = 8
+# The fewest steps in an epoch. Patience counts epochs, so without this a small table would stop
+# after very few steps.
+FEWEST_STEPS = 16
 # The most steps in an epoch. The loss on a large table levels off within a few thousand steps, so
 # with longer epochs most of the time would go on waiting out the patience.
 MAX_STEPS = 128
-MAX_HELD_OUT = 32_768  # rows; more would slow each epoch and hardly steady its validation loss
+# The most rows to hold out. More would slow each epoch, and hardly steady its validation loss.
+MAX_HELD_OUT = 32_768
 MAX_PARAMETERS = 100_000_000
 
 # The objectives compute in NumPy, which has no gradients. This is each link's loss in torch.

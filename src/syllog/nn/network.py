@@ -21,7 +21,8 @@ from syllog.rules import Header
 if TYPE_CHECKING:
     from syllog.nn.distil import DistilledRules
 
-CHUNK_ROWS = 1024  # evaluated at a time, which bounds memory and stays in cache
+# This many rows are evaluated at a time, which bounds memory and stays in the cache.
+CHUNK_ROWS = 1024
 
 
 class ForwardPass(NamedTuple):

@@ -19,8 +19,10 @@ from syllog.training import assign_weights, blaming, read_tensors, write_tensors
 # fact stands out of hundreds. They are stored divided by this, so that they move this much faster.
 PACE = 10.0
 MAX_LAYERS = 64
-MAX_PARTS = 1_000  # in one file
-MAX_CONDITIONS = 50_000  # of a rule set
+# The most parts that one saved file may ask for.
+MAX_PARTS = 1_000
+# The most conditions in a rule set that becomes a torch module.
+MAX_CONDITIONS = 50_000
 MAX_SCORE_WEIGHTS = 10_000_000
 
 _KINDS: dict[str, type["Part"]] = {}

@@ -12,7 +12,8 @@ from syllog.nn.sampled_gradient import is_worth_sampling, with_sampled_gradient
 
 CONNECTIVES = ("and", "or", "k-of-n", "not")
 COUNT_SLOPE = 6.0  # one fact more or less takes a k-of-n from 0.05 to 0.95
-FLOOR = 1e-2  # false counts as this in a product, which bounds the slope of its logarithm
+# In a product, false counts as this truth. That bounds the slope of its logarithm.
+FLOOR = 1e-2
 
 
 class LogitAndRules(Part):

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from syllog.errors import require_counts
 from syllog.nn.part import PACE, Part
 
-ARITY = 2  # facts to a rule
+# The number of facts that a rule selects.
+ARITY = 2
 _STRETCH = 0.1  # a hard-concrete draw spans (-0.1, 1.1), so clipping makes exact 0s and 1s
 _TEMPERATURE = 2 / 3  # This and the stretch are the values of Louizos et al.
 

@@ -22,7 +22,8 @@ from syllog.tables import (
     from_micros,
 )
 
-MAX_LEVELS = 48  # of a category column; the rarer ones all look alike to the network
+# The most categories of one column that get an input. Rarer ones all look alike to the network.
+MAX_LEVELS = 48
 REACH = 3**0.5  # even steps from -REACH to REACH have a variance of about 1
 
 Groups = NDArray[np.intp] | None  # Each row's entity, where that is known.

@@ -17,7 +17,8 @@ from syllog.training.loop import TrainingPlan, run_training
 from syllog.training.processes import choose_device
 
 Batch = Sequence[Tensor]
-RECORDED_VALUES = 20_000_000  # a loader may be endless or huge; its first rows give the ranges
+# A loader may be huge or endless, so the columns' ranges come from this many of its first values.
+RECORDED_VALUES = 20_000_000
 
 
 def train_model(

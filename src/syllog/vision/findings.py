@@ -175,7 +175,7 @@ def find_copies(
 
 
 def _correlations(first: Floats, second: Floats) -> Floats:
-    """Of each column of `first` with each of `second`, over the rows where both are known."""
+    """The correlation of each column of `first` with each of `second`, where both are known."""
     has_x, has_y = (np.isfinite(part).astype(float) for part in (first, second))
     x, y = (np.nan_to_num(part.astype(float)) for part in (first, second))
     count, sum_x, sum_y = has_x.T @ has_y, x.T @ has_y, has_x.T @ y

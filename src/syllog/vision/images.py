@@ -20,7 +20,9 @@ from syllog.process_state import SharedSetting
 from syllog.progress import progress
 from syllog.vision.framing import Framing
 
-MAX_PIXELS = 80_000_000  # as decoded, which for a large JPEG is a 64th of those in the file
+# The most pixels that an image may be decoded to. A large JPEG is decoded at a 64th of its pixels,
+# so its file may hold more.
+MAX_PIXELS = 80_000_000
 MAX_SIZE = 1024  # the side that images are scaled to
 
 _BATCH_PIXELS = 2**22

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from syllog.nn import SoftLogitAND
 
 
-MAX_REFERENCE_ROWS = 8192  # spread evenly over the rows given; more would change little
+# At most this many reference rows are used, spread evenly over those given. More would change
+# little.
+MAX_REFERENCE_ROWS = 8192
 SHOWN_THEMES = 4  # With ten rules above them, the report still fits one screen.
 # An underscore inside a word is no markup, and the `<` of `<= ` opens no tag.
 _MARKUP = re.compile(r"[\\|*\[\]`~$&]|<(?!= )|(?<![^\W_])_|_(?![^\W_])")

@@ -22,7 +22,8 @@ from syllog.tables import Categories, Column, Value, describe, round_range, roun
 
 # The pools that a refit holds in memory: one for every eight rows, within these limits.
 FEWEST_GROUPS, MOST_GROUPS = 2**17, 2**19
-_WORD = 60  # rules in one integer
+# The truths of this many crisp rules are packed into one 64-bit integer.
+_WORD = 60
 
 
 @dataclass(frozen=True, eq=False)

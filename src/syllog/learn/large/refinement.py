@@ -33,9 +33,13 @@ from syllog.rules import (
 )
 from syllog.tables import Column, Numbers, Value, to_micros
 
-REACH = 0.04  # the share of a column's values on each side that a threshold may pass
-BUCKETS = 1024  # over that reach, which is finer than the thresholds are rounded
-LEAST_NOISE = 1e-5  # of the target's spread, so that an exact fit chases no rounding errors
+# A threshold may move past this share of its column's values, in either direction.
+REACH = 0.04
+# That reach is cut into this many buckets, which are finer than a threshold's rounding.
+BUCKETS = 1024
+# The noise is taken to be at least this share of the target's spread, so that an exact fit does not
+# chase rounding errors.
+LEAST_NOISE = 1e-5
 CROWDED = 0.01  # a bucket with this share of the rows in reach may be one repeated value
 
 

@@ -18,8 +18,10 @@ from syllog.learn.search.draft import Draft, Limits
 from syllog.learn.search.proof import RIDGE
 from syllog.rules import RuleSet
 
-SWEEPS = 40  # over the classes, each of which is fitted with the others held
-CONVERGED = 1e-7  # nats a row
+# The most passes over the classes. In a pass, each class is refitted while the others are held.
+SWEEPS = 40
+# The passes end when one lowers the loss by less than this many nats for each row.
+CONVERGED = 1e-7
 
 
 def refit(

@@ -1,4 +1,4 @@
-"""Which tables are learned from through a sample. Asking loads no engine."""
+"""Deciding whether a table is learned from through a sample, without importing any engine."""
 
 import os
 from typing import Any
@@ -6,8 +6,11 @@ from typing import Any
 from syllog.rules import RuleSet, stratify
 from syllog.tables import as_table, is_instance
 
-SAMPLE_ROWS = 50_000  # the search chooses the rules on these; all rows then place and weigh them
-LARGE_ROWS = 100_000  # up to here, the search has all the rows
+# The search chooses the rules on a sample of this size. All the rows then set their thresholds and
+# their weights.
+SAMPLE_ROWS = 50_000
+# A table of up to this many rows is searched whole.
+LARGE_ROWS = 100_000
 
 
 def as_source(X: Any, y: Any, start: RuleSet | None) -> tuple[Any, bool]:
