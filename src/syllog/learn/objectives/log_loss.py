@@ -153,6 +153,7 @@ def _indicators(labels: Any, classes: Sequence[Value]) -> NDArray[np.bool_]:
 
 def _measures(truth: NDArray[np.bool_], p: Any, right: Any, weight: Any) -> dict[str, float]:
     """A row of a class that the refit never saw counts as wrong, with a probability of 1e-15."""
+    weight = np.ones(len(truth)) if weight is None else weight
     present = [k for k in range(truth.shape[1]) if 0 < truth[:, k].sum() < len(truth)]
     auc = [_area(truth[:, k], p[:, k], weight) for k in present]
     by_row = {"accuracy": right, "log loss": -np.log(np.maximum((p * truth).sum(axis=1), 1e-15))}
