@@ -1,7 +1,6 @@
 """The shape that every model shares: columns -> facts -> layers of gated rules -> head."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,7 +14,7 @@ from syllog.nn.facts import Calibrators, ThresholdFacts
 from syllog.nn.heads import Head, MixtureHead
 from syllog.nn.landmarks import N_LANDMARKS, landmark_matrix
 from syllog.nn.part import MAX_LAYERS, Part, evaluating
-from syllog.nn.rule_kinds import LogitAndRules, Rules
+from syllog.nn.rule_kinds import Rules
 from syllog.rules import Header
 
 if TYPE_CHECKING:
@@ -180,23 +179,6 @@ class RuleNetwork(Part):
         activations = torch.cat(outputs, dim=1) if len(outputs) > 1 else truth
         context = (facts,) if isinstance(self.head, MixtureHead) else ()
         return ForwardPass(self.head(activations, *context), activations, used)
-
-    @contextmanager
-    def sampling_gradients(self) -> Iterator[None]:
-        """Let a large layer of logit-AND rules estimate its facts' gradient, for a while.
-
-        Each step takes it through a random sample of the rules, which saves most of one of three
-        matrix products. The estimate is unbiased, and the rules' own gradients stay exact. It acts
-        only in training mode. `train_model` uses it, and a loop of your own may.
-        """
-        parts = [part for part in self.layers[0].modules() if isinstance(part, LogitAndRules)]
-        for part in parts:
-            part.may_sample = True
-        try:
-            yield
-        finally:
-            for part in parts:
-                part.may_sample = False
 
     def penalty(self) -> Tensor:
         """The L0 penalties of all parts, to add to the training loss."""

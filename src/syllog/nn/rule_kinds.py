@@ -8,7 +8,6 @@ from torch.nn import functional
 
 from syllog.errors import require_counts, require_positive
 from syllog.nn.part import PACE, Part, evaluating
-from syllog.nn.sampled_gradient import is_worth_sampling, with_sampled_gradient
 
 CONNECTIVES = ("and", "or", "k-of-n", "not")
 COUNT_SLOPE = 6.0  # one fact more or less takes a k-of-n from 0.05 to 0.95
@@ -34,8 +33,6 @@ class LogitAndRules(Part):
     use_negations
         Whether a rule may also read the negation of each fact.
     """
-
-    may_sample = False  # `RuleNetwork.sampling_gradients` sets this.
 
     def __init__(
         self, n_rules: int, n_facts: int, tau: float = 0.7, use_negations: bool = True
@@ -69,16 +66,11 @@ class LogitAndRules(Part):
 
     def forward(self, logits: Tensor) -> Tensor:
         weights = self.weights()
-        if self.training and self.may_sample and is_worth_sampling(logits, weights):
-            votes = with_sampled_gradient(self._votes(logits.detach(), weights), logits, weights)
-        else:
-            votes = self._votes(logits, weights)
-        return (votes - self.bias()).sigmoid_()
-
-    def _votes(self, logits: Tensor, weights: Tensor) -> Tensor:
         if self.training and _suits_onednn(logits, weights):
-            return functional.linear(logits.to_mkldnn(), weights).to_dense()
-        return functional.linear(logits, weights)
+            votes = functional.linear(logits.to_mkldnn(), weights).to_dense()
+        else:
+            votes = functional.linear(logits, weights)
+        return (votes - self.bias()).sigmoid_()
 
 
 class PairRules(Part):

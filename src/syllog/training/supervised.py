@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -42,8 +42,7 @@ def train_model(
     """Train a model with early stopping, and return the best validation loss.
 
     The model ends in evaluation mode, with the weights that had that loss. A rule network that has
-    not recorded its columns' quantiles does so first. A large one estimates the gradient of its
-    thresholds through a sample of its rules, as `RuleNetwork.sampling_gradients` describes.
+    not recorded its columns' quantiles does so first.
 
     Parameters
     ----------
@@ -125,7 +124,7 @@ def train_model(
     plan = TrainingPlan(
         epochs, clip_grad_max_norm, patience=patience, description="Training" if verbose else None
     )
-    with _fused(optimizer), getattr(model, "sampling_gradients", nullcontext)():
+    with _fused(optimizer):
         return run_training(
             model,
             [optimizer],
