@@ -181,3 +181,40 @@ def test_a_reason_for_a_number_shows_its_direction(rules, higher, lower):
 def test_computed_figures_are_about_as_long_as_the_weights(rules, figures):
     text = str(RuleSet.parse(rules).explain({"x": 2}))
     assert all(re.search(re.escape(figure) + r"\s", text) for figure in figures)
+
+
+COUNTED = """
+    @column late: number, special {-7}
+    -2 to "bad"
+    +4 to "bad" if at_least(2, age > 64, lab > 1.5, %s)  # covers 30%%
+"""
+
+
+def test_a_count_names_the_members_that_a_row_meets_and_no_other():
+    rules = RuleSet.parse(COUNTED % "late <= 10 & late != -7")
+    rows = {"age": [70, 70, 70, 20], "lab": [2, 2, 1, 1], "late": [-7, 30, -7, 30]}
+    met = "the row meets 2 of 3 conditions (age > 64; lab > 1.5)"
+    assert rules.reasons(rows, 1)["reason_1"].tolist() == [
+        *[f"R1: {met}, and needs 2"] * 2,
+        "R1 not met: the row meets 1 of 3 conditions (age > 64), and needs 2",
+        "R1 not met: the row meets none of 3 conditions, and needs 2",
+    ]
+    assert f"here {met}; age is 70" in str(rules.explain({"age": 70, "lab": 2, "late": -7}))
+
+
+def test_a_member_that_takes_a_special_code_for_an_amount_says_so():
+    rules, row = RuleSet.parse(COUNTED % "late <= 10"), {"age": 70, "lab": 1, "late": -7}
+    met = "(age > 64; late <= 10, as late is the special code -7)"
+    assert met in rules.reasons(row, 1).iloc[0, 0]
+    assert met in rules.explain(row).contributions[0].here
+
+
+def test_plots_show_a_long_count_whole_and_give_its_members_no_empty_panels():
+    names = [f"a_long_column_name_{at}" for at in range(6)]
+    count = f"at_least(3, {', '.join(name + ' > 0' for name in names)})"
+    rules = RuleSet.parse(f"+4 to y if {count}\n+1 to y if z > 0")
+    [axes] = rules.explain(dict.fromkeys([*names, "z"], 1)).plot().axes
+    assert count in " ".join(axes.get_yticklabels()[1].get_text().split())
+    effects = rules.plot_effects()
+    assert [cell.get_suptitle() for cell in effects.subfigs] == ["z"]
+    assert names[-1] in effects.get_suptitle()

@@ -126,3 +126,9 @@ def test_a_difference_gives_both_probabilities_for_the_positive_class():
         [row] = diff(old, new, {"x": [0, 1]}).rows.to_dict("records")
         risks = [1 / (1 + np.exp(1 - x)) for x in (0.5, weight)]
         assert [row["p_before"], row["p_after"]] == pytest.approx(risks)
+
+
+def test_a_rule_whose_cut_moved_is_printed_beside_its_old_form():
+    old, new = (RuleSet.parse(f"+2 to y if a > {x}\n+1 to y if b > {x}") for x in (1, 2))
+    lines = str(diff(old, new)).splitlines()[:4]
+    assert [line[0] + line[-5:] for line in lines] == ["-a > 1", "+a > 2", "-b > 1", "+b > 2"]

@@ -39,7 +39,8 @@ def plot_effects(
     rules : RuleSet
         The model.
     columns : sequence of str, optional
-        The columns to plot. By default they are the first 30, in the printed order.
+        The columns to plot. By default they are the first 30 that have a rule of their own, in
+        the printed order.
     path : str or path, optional
         A .png, .svg or .pdf file in which to save the plot as well.
 
@@ -56,7 +57,9 @@ def plot_effects(
     effects = column_effects(rules, columns)
     if not effects:
         raise SyllogError("there is no column to plot; give rules with conditions, and name one")
-    shown = effects[:MAX_PLOTS] if columns is None else effects
+    # Unless they were asked for, columns without a rule of their own share one note.
+    drawn = [x for x in effects if x.labels or columns is not None] or effects
+    shown = drawn[:MAX_PLOTS] if columns is None else drawn
     across, down = min(len(shown), PER_ROW), math.ceil(len(shown) / PER_ROW)
     figure = Picture(figsize=(max(WIDTH * across, 6), HEIGHT * down + 0.8), layout="constrained")
     cells, limits = figure.subfigures(down, across, squeeze=False), shared_limits(shown)
@@ -66,8 +69,12 @@ def plot_effects(
         if effect.shared:
             note = f"Rules on several columns add to this: {', '.join(effect.shared)}"
             cell.supxlabel(textwrap.fill(note, 56, max_lines=2), **PLAIN_TEXT, color=INK)
-    part = f" ({len(shown)} of {len(effects)} columns)" if len(shown) < len(effects) else ""
+    part = f" ({len(shown)} of {len(drawn)} columns)" if len(shown) < len(drawn) else ""
     title = f"What each column's own rules add to {_scale(rules)}{part}"
+    if len(drawn) < len(effects):
+        names = ", ".join(plain(x.name) for x in effects if not x.labels)
+        note = clipped(f"Only in rules on several columns: {names}", 200)
+        title += "\n" + textwrap.fill(note, 70)
     figure.suptitle(title, **PLAIN_TEXT).set_fontsize(11)
     if len(classes := rules.classes or ()) > 2:
         keys = [Line2D([], [], color=colour) for colour in _colours(len(classes))]

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,16 @@ from syllog.rules import (
     format_rule,
     formula_of,
     label_key,
+    leaf_name,
+    leaves,
     plain_value,
     shape,
 )
 from syllog.tables import Column, Table, as_table
 
 SHOWN_ROWS = 10
+
+_Pair = tuple[Statement | None, Statement | None]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,11 +68,13 @@ class Difference:
     models: tuple[RuleSet, RuleSet]
 
     def __repr__(self) -> str:
-        pairs = [
-            *self.reweighted,
-            *((x, None) for x in self.removed),
-            *((None, x) for x in self.added),
-        ]
+        # A removed rule stands beside those that were added on its columns, as when a cut moves.
+        by_columns: dict[frozenset[str], list[_Pair]] = {}
+        for rule in self.removed:
+            by_columns.setdefault(_names_in(rule), []).append((rule, None))
+        for rule in self.added:
+            by_columns.setdefault(_names_in(rule), []).append((None, rule))
+        pairs: list[_Pair] = [*self.reweighted, *chain(*by_columns.values())]
         lines = [
             f"{mark} {format_rule(rule, rules.header)}"
             for pair in pairs
@@ -137,6 +144,11 @@ def diff(old: RuleSet, new: RuleSet, X: Any = None, X_new: Any = None) -> Differ
         n_rows=n_rows,
         models=(old, new),
     )
+
+
+def _names_in(rule: Statement) -> frozenset[str]:
+    formula = formula_of(rule)
+    return frozenset(map(leaf_name, leaves(formula)) if formula else ())
 
 
 def _identity(rule: Statement) -> Hashable:

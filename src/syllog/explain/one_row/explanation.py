@@ -14,6 +14,7 @@ from syllog.explain.counterfactuals.goals import decision_goal
 from syllog.explain.counterfactuals.integer_program import Linear
 from syllog.explain.counterfactuals.options import every_case
 from syllog.explain.counterfactuals.row_search import TIME_LIMIT, RowSearch
+from syllog.explain.one_row.counts import format_met, members_of
 from syllog.explain.one_row.pushes import MAX_REASONS
 from syllog.explain.one_row.reason_wording import distinct_ramps, implications_behind
 from syllog.explain.one_row.reasons import ReasonCoder, RowReasons
@@ -292,7 +293,17 @@ class Explanation:
         ]
         told = {ramp.column for ramp in ramps}
         others = self.describe({name: x for name, x in values.items() if name not in told})
-        return "; ".join(filter(None, [*along, others]))
+        return "; ".join(filter(None, [self._met(formulas[0], values), *along, others]))
+
+    def _met(self, condition: Formula, values: dict[str, Value | None]) -> str:
+        """Which members of the condition's `at_least` the row meets. Without one, it is empty."""
+        scored = self._scored
+        if not (members := members_of(condition, scored.rules)):
+            return ""
+        with quietly():
+            truths = Evaluator(members, scored.implications, scored.domains).truths(scored.row)[0]
+        codes = {x: self.describe({x: own}) for x, own in values.items() if own in self._special(x)}
+        return format_met(members, truths.tolist(), codes)
 
     def _special(self, name: str) -> tuple[float, ...]:
         domains = self._scored.domains

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from syllog.explain.cells import as_read, value_at
+from syllog.explain.one_row.counts import format_met, members_of
 from syllog.explain.one_row.row_texts import (
     Places,
     Worded,
@@ -21,6 +23,7 @@ from syllog.explain.one_row.row_texts import (
 )
 from syllog.explain.words import format_along, format_holding
 from syllog.rules import (
+    AtLeast,
     Evaluator,
     Formula,
     Implication,
@@ -71,18 +74,20 @@ class ReasonWording:
     where a rule is met in part, and where a row holds a special code that the rule compares as if
     it were an amount. Those rows get texts of their own. A rule that reads a ramp is worded anew
     for each value, with how far along the ramp it lies. An alert gets the code and the condition
-    of the first rule to raise it.
+    of the first rule to raise it. A count names the members that the row meets.
     """
 
     def __init__(self, rules: RuleSet) -> None:
         self._plain: list[str] = []
-        self._own: dict[int, _RampWording | _CaseWording] = {}
+        self._own: dict[int, _RampWording | _CountWording | _CaseWording] = {}
         for at, condition in enumerate(rules.conditions):
             texts = _plain(condition, rules.evaluator.is_crisp(condition))
             self._plain += [rules.codes[at] + text for text in texts]
             bodies = (rule.body for rule in implications_behind(condition, rules))
             if ramps := distinct_ramps([condition, *bodies]):
                 self._own[at] = _RampWording(at, condition, ramps, rules)
+            elif members := members_of(condition, rules):
+                self._own[at] = _CountWording(at, members, texts, rules)
             elif (cases := _CaseWording(at, condition, texts, rules)).has_cases:
                 self._own[at] = cases
         self.holds_values = any(isinstance(x, _RampWording) for x in self._own.values())
@@ -142,6 +147,45 @@ class _CaseWording:
             first = alerts.truths(table).argmax(axis=1)
             for at, body in enumerate(self._alerts):
                 yield is_plain & (first == at), f"{alert_code(at)}: {format_formula(body)}"
+
+
+class _CountWording:
+    """The reasons of a rule with an `at_least`, which name the members that each row meets."""
+
+    def __init__(
+        self, at: int, members: list[Formula], plain: tuple[str, str], rules: RuleSet
+    ) -> None:
+        self._code, self._condition, self._plain = rules.codes[at], rules.conditions[at], plain
+        self._members, self._domains = members, rules.domains
+        self._evaluator = Evaluator(members, rules.implications, rules.domains)
+        self._special = [*_compared_as_amounts(self._condition, rules)]
+        self._counted = {leaf_name(leaf) for member in members for leaf in leaves(member)}
+
+    def word(self, table: Table, is_met: bool) -> Worded:
+        truths, coded = self._evaluator.truths(table), {}
+        for column in self._special:
+            data = as_read(table[column.name], self._domains[column.name])
+            assert isinstance(data, Numbers)
+            is_code = np.isin(data.values, column.special)
+            coded[column.name] = Numbers(np.where(is_code, data.values, np.nan))
+        which, rows = distinct([*truths.T, *(own.values for own in coded.values())])
+        texts = []
+        for row in rows.tolist():
+            codes = {
+                column.name: format_holding(column.name, code, column.special)
+                for column in self._special
+                if (code := value_at(coded[column.name], row)) is not None
+            }
+            texts.append(self._code + self._one(truths[row].tolist(), codes, is_met))
+        places, unique = pd.factorize(np.array(texts, dtype=object))
+        return places[which], [as_texts(unique)]
+
+    def _one(self, truths: list[float], codes: dict[str, str], is_met: bool) -> str:
+        met, count = format_met(self._members, truths, codes), self._condition
+        if isinstance(count, AtLeast) and len(count.operands) == len(self._members):
+            return f"{'' if is_met else ' not met'}: {met}, and needs {count.k}"
+        others = [codes[x] for x in codes if x not in self._counted]
+        return "; ".join([self._plain[is_met], met, *others])
 
 
 class _RampWording:
