@@ -24,7 +24,7 @@ def size_lines(model: Any, fits: Sequence[tuple[Any, Dataset, Dataset]]) -> list
     `fits` has estimators with their training rows and their held-out rows. Each already holds its
     models of other sizes, so nothing is fitted again. Other estimators have neither to show.
     """
-    if not hasattr(model, "strategy_"):
+    if not hasattr(model, "strategy_") or not model.rules_.size:
         return []
     lines = [f'The strategy was "{model.strategy_}": {_STRATEGIES[model.strategy_]}.']
     chosen, reached = model.rules_.size, model.path_["size"].to_numpy()
