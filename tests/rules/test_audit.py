@@ -18,7 +18,9 @@ def test_bounds_and_verdicts():
     audit = RULES.audit({"body": (0.8, 0.9), "head": 1.0, "age": 200})
     assert audit["is_animal"] == (0.55, 0.9)
     verdicts = [audit.verdict(name) for name in ("is_animal", "alive", "wheels")]
-    assert verdicts == ["true", "false", "unknown"]
+    assert verdicts == ["true", "false", "false"]
+    assert audit["wheels"] == (0, 0.45)  # Any more would bring is_animal below 0.55.
+    assert RULES.audit({"body": (0.8, 0.9)}).verdict("wheels") == "unknown"
     assert "nothing" not in audit
 
 

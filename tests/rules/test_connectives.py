@@ -9,7 +9,7 @@ import torch
 from syllog import RuleSet, SyllogError
 from syllog.rules import Bounds, Predicate
 from syllog.rules.formula import LOGICS
-from syllog.rules.logic.backward import Reasoning
+from syllog.rules.logic.backward import Reasoning, crossed
 from syllog.rules.logic.intervals import formula_bounds
 from syllog.rules.logic.strata import stratify
 from tests.rules import graded
@@ -67,17 +67,27 @@ def test_any_point_within_the_input_bounds_gives_a_value_within_the_output_bound
         assert_within(Bounds(values, values), formula_bounds(formula, known(INPUTS, wide), np))
 
 
+def clashes(found):
+    return np.any([crossed(bounds, np) for bounds in found.values()], axis=0)
+
+
 @pytest.mark.parametrize("evidenced", ["", "s", "pr"])
 def test_narrower_evidence_never_widens_and_torch_agrees(evidenced):
     names = (*INPUTS, *evidenced)
     for seed in range(25):
         strata = stratify(graded.rule_set(seed).implications)
+        denied = {rule.head for rule in graded.rule_set(seed).implications if rule.negated}
         nested = graded.nested_bounds(seed, len(names), 30)
         wide, narrow, point = (Reasoning(strata, known(names, b), np).known for b in nested)
         in_torch = Reasoning(strata, known(names, torch.tensor(nested[1])), torch).known
+        for outer, inner in [(wide, narrow), (narrow, point)]:
+            # A contradiction stays one. It is not passed back from a denied head that has no
+            # evidence, so with such a head only the cases without a contradiction can be compared.
+            assert (clashes(inner) >= clashes(outer)).all()
+            cases = ~clashes(inner) if denied - set(evidenced) else slice(None)
+            for leaf in outer:
+                assert_within(*(Bounds(*np.array(x[leaf])[:, cases]) for x in (inner, outer)))
         for leaf in wide:
-            assert_within(narrow[leaf], wide[leaf])
-            assert_within(point[leaf], narrow[leaf])
             np.testing.assert_allclose(torch.stack(in_torch[leaf]), narrow[leaf], atol=1e-9)
 
 

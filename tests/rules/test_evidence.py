@@ -71,7 +71,28 @@ def test_a_range_of_dates():
     assert rules.audit({"seen": "2024-03-02 to 2024-04-01"})["recent"] == TRUE
 
 
-@pytest.mark.parametrize("bad", [(95, 88), (88, None), (1, 2, 3), "88 to", "low to high"])
+@pytest.mark.parametrize(
+    "value",
+    [(20, 30), [0.5, 0.5], "20 to 30", (date(2024, 1, 1), date(2024, 4, 1))],
+)
+def test_a_range_is_a_value_where_the_rules_only_ask_if_there_is_one(value):
+    audit = RuleSet.parse("x is not missing -> seen\nx is missing -> ask").audit({"x": value})
+    assert (audit["seen"], audit["ask"]) == (TRUE, FALSE)
+
+
+def test_bounds_on_a_predicate_that_is_also_tested_for_missing():
+    audit = RuleSet.parse("p -> h\np is missing -> ask").audit({"p": (0.25, 0.75)})
+    assert (audit["h"], audit["ask"]) == ((0.25, 0.75), FALSE)
+
+
+@pytest.mark.parametrize("text", [WARD, "spo2 is missing -> measure"])
+@pytest.mark.parametrize("bad", [(95, 88), (88, None), (1, 2, 3), ("low", "high")])
+def test_a_pair_needs_both_ends_in_order(text, bad):
+    with pytest.raises(SyllogError, match="spo2"):
+        RuleSet.parse(text).audit({"spo2": bad})
+
+
+@pytest.mark.parametrize("bad", ["95 to 88", "88 to", "low to high"])
 def test_a_range_needs_both_ends_in_order(bad):
     with pytest.raises(SyllogError, match="spo2"):
         RuleSet.parse(WARD).audit({"spo2": bad})

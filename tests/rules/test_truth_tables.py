@@ -97,9 +97,8 @@ def test_a_conflict_is_one_and_needs_every_item():
             checked += 1
             assert not is_possible(found.rules, found.evidence)
             for item in [*found.rules, *found.evidence]:
-                if not item.startswith("@open"):  # It only starts backward inference.
-                    fewer = [x for x in found.rules if x is not item]
-                    assert is_possible(fewer, [x for x in found.evidence if x is not item])
+                fewer = [x for x in found.rules if x is not item]
+                assert is_possible(fewer, [x for x in found.evidence if x is not item])
     assert checked >= 15
 
 
@@ -132,7 +131,7 @@ def test_a_mutual_exclusion_is_one_clash(second):
 
 
 def test_an_answer_that_conflicts_in_other_rules_settles_nothing():
-    assert texts("a -> h\na & b -> g\nc -> ~g", {"b": 1, "c": 1}) == ["false if not a"]
+    assert texts("a -> h\na & b -> g\na & c -> ~g", {"b": 1, "c": 1}) == ["false if not a"]
 
 
 def test_a_search_that_stops_early_says_so(monkeypatch):
@@ -197,6 +196,14 @@ def test_a_set_too_large_to_enumerate_is_still_found(monkeypatch):
     body = " & ".join("~" * (at % 2) + f"x{at}" for at in range(20))
     ways = RuleSet.parse(f"{body} -> h").audit({}).would_settle("h", most=1)
     assert [(way.verdict, len(way.needs)) for way in ways] == [("false", 1), ("true", 20)]
+
+
+def test_many_far_questions_do_not_crowd_out_the_near_ones(monkeypatch):
+    monkeypatch.setattr(settling, "MAX_CASES", 100)
+    far = "".join(f"a & y{at} -> g\n" for at in range(20)) + "z -> ~g"
+    found = texts(f"a & b -> h\nc & d -> h\n{far}", {})
+    assert found[:2] == ["true if a and b", "true if c and d"]
+    assert len(found) == 5
 
 
 def test_an_answer_may_settle_a_verdict_backwards():

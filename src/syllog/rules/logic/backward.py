@@ -1,6 +1,8 @@
 """Inference in both directions, for evidence on heads as well as on inputs."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from operator import or_
 from types import ModuleType
 from typing import Any
 
@@ -26,19 +28,32 @@ DIGITS = 10
 
 def crossed(bounds: Bounds, xp: ModuleType) -> Any:
     """Where the lower bound is above the upper by more than rounding explains."""
-    return xp.round(bounds.lower, DIGITS) > xp.round(bounds.upper, DIGITS)
+    return xp.round(bounds.lower, decimals=DIGITS) > xp.round(bounds.upper, decimals=DIGITS)
+
+
+def _says_something(bounds: Bounds) -> Any:
+    """Where the bounds are tighter than [0, 1]."""
+    return (bounds.lower > NOISE) | (bounds.upper < 1 - NOISE)
+
+
+def _most_for_body(rule: Implication, head: Bounds) -> Any:
+    """The greatest truth of a rule's body that keeps its head within these bounds."""
+    return head.negated(rule.negated).upper + (1 - rule.confidence)
 
 
 class Reasoning:
     """Runs the rules forwards and backwards until no bound tightens, and keeps them in `known`.
 
     `given` has every input, and the heads that have evidence. Backward inference starts from
-    those heads, from open ones and from stated facts. Without any of these, `known` is what
-    forward inference gives.
+    those heads, from open ones, from stated facts, and from every head that a rule denies: what
+    proves such a head refutes what denies it, and the reverse. Any other head only repeats its
+    bodies, so it has nothing to tell them until something is required of it.
 
-    What is found of a condition passes to the other conditions of its column, if that is among
+    What is known of a condition passes to the other conditions of its column, if that is among
     `columns`. `narrowed` lists those where it did. `last_run` has the `rule_bounds` of each head's
     rules when they last ran, which outside a cycle are the final ones.
+
+    The bounds may be arrays with an entry for each case. No case affects another's result.
     """
 
     def __init__(
@@ -52,26 +67,31 @@ class Reasoning:
         self.last_run: dict[Leaf, list[Bounds]] = {}
         self.narrowed: dict[ColumnValues, None] = {}
         self._strata, self._given, self._arithmetic = strata, given, Arithmetic(xp)
-        self._required = dict(given)
+        self._required, self._unknown = dict(given), Bounds(xp.zeros(()), xp.ones(()))
         self._sources: set[Leaf] = {
             Predicate(rule.head) for rule in rules_in(strata) if rule.is_stated
         }
         for head in self._sources - given.keys():
-            self._required[head] = Bounds(xp.zeros(()), xp.ones(()))
+            self._required[head] = self._unknown
         self._sources |= given.keys()
+        denied = {Predicate(rule.head) for rule in rules_in(strata) if rule.negated}
+        self._derived = dict.fromkeys(denied - self._sources, self._unknown)
+        self._narrow_columns(given)
+        self.known = self._first_known = infer(strata, self._required, xp, self._head_bounds)
         # Every round's bounds are sound, so one that stops at the limit is merely less tight.
         for _ in range(limits.MAX_ROUNDS + sum(len(stratum.rules) for stratum in strata)):
-            self.known = infer(strata, self._required, xp, self._head_bounds)
+            self._note_derived()
             news = [leaf for _, leaf, bounds in self.demands() if self._require(leaf, bounds)]
             if not news:
                 break
-            for column in dict.fromkeys(self._columns[x] for x in news if x in self._columns):
-                self._narrow(column)
+            self._narrow_columns(news)
+            self.known = infer(strata, self._required, xp, self._head_bounds)
 
     def demands(self) -> Iterator[tuple[Implication, Leaf, Bounds]]:
         """What each rule requires of each part of its body, from the last heads to the first."""
         for stratum in reversed(self._strata):
-            queue = [name for name in stratum.rules if Predicate(name) in self._required]
+            heads = map(Predicate, stratum.rules)
+            queue = [x.name for x in heads if x in self._required or x in self._derived]
             waiting = stratum.rules.keys() - queue
             for name in queue:  # It grows, so that one round goes all the way through a cycle.
                 for rule, leaf, needed in self._demands_of(stratum.rules[name]):
@@ -84,20 +104,43 @@ class Reasoning:
         self, rules: Sequence[Implication]
     ) -> Iterator[tuple[Implication, Leaf, Bounds]]:
         head = Predicate(rules[0].head)
-        bounds = self._required[head]
+        bounds = self._required.get(head, self._unknown)
         if head in self._sources:
             bounds = self._meet(bounds, self.known[head])
         for rule in rules:
-            most = bounds.negated(rule.negated).upper + (1 - rule.confidence)
+            most = _most_for_body(rule, bounds)
+            if head in self._derived:
+                most = self._arithmetic.xp.minimum(most, self._derived_limit(rule, head))
             body = Bounds(self._arithmetic.false(most), self._arithmetic.clip(most))
             for leaf, needed in self._descend(rule.body, body):
                 yield rule, leaf, needed
+
+    def _note_derived(self) -> None:
+        """Keep each denied head's latest bounds that do not cross, to reason backwards from.
+
+        Crossed bounds are a contradiction that has been found already. Passing them back would only
+        spread it to the evidence, where prediction leaves it in the head.
+        """
+        xp = self._arithmetic.xp
+        for head, old in self._derived.items():
+            new = self.known[head]
+            stays = crossed(new, xp)
+            self._derived[head] = Bounds(*map(xp.where, (stays, stays), old, new))
+
+    def _derived_limit(self, rule: Implication, head: Predicate) -> Any:
+        """The most that a denied head allows this body to be, or 1 if that was known at the start.
+
+        So a head does not give its bodies' own bounds back to them, which would clutter the trail.
+        """
+        most = _most_for_body(rule, self._derived[head])
+        at_first = evaluate(rule.body, self._first_known, self._arithmetic).upper
+        return self._arithmetic.xp.where(most < at_first - NOISE, most, 1.0)
 
     def _descend(self, formula: Formula, result: Bounds) -> Iterator[tuple[Leaf, Bounds]]:
         arithmetic = self._arithmetic
         if formula == ALWAYS:
             return
-        if not arithmetic.xp.any((result.lower > NOISE) | (result.upper < 1 - NOISE)):
+        if not arithmetic.xp.any(_says_something(result)):
             return
         if isinstance(formula, Leaf):
             yield formula, result
@@ -120,11 +163,18 @@ class Reasoning:
         second = EXCEEDS.backward(below, pair[::-1], self._arithmetic)
         return list(map(self._meet, first, second[::-1]))
 
-    def _narrow(self, column: ColumnValues) -> None:
-        self.narrowed[column] = None
-        lower, upper = column.narrow([self._required[leaf] for leaf in column.leaves])
-        for leaf, least, most in zip(column.leaves, lower, upper, strict=True):
-            self._require(leaf, Bounds(least, most))
+    def _narrow_columns(self, leaves: Iterable[Leaf]) -> None:
+        """Narrow the columns of these conditions, in the cases where anything is known of them."""
+        xp = self._arithmetic.xp
+        for column in dict.fromkeys(self._columns[x] for x in leaves if x in self._columns):
+            bounds = [self._required[leaf] for leaf in column.leaves]
+            is_informed = reduce(or_, map(_says_something, bounds))
+            if not xp.any(is_informed):
+                continue
+            self.narrowed[column] = None
+            for leaf, least, most in zip(column.leaves, *column.narrow(bounds), strict=True):
+                ends = xp.where(is_informed, least, 0.0), xp.where(is_informed, most, 1.0)
+                self._require(leaf, Bounds(*ends))
 
     def _require(self, leaf: Leaf, bounds: Bounds) -> bool:
         """Hold a predicate or condition to these bounds too, and say whether that tightened it."""

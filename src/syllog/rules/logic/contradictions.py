@@ -78,7 +78,8 @@ def _conflicts(
     suspects: list[Item] = [x for x in knowledge.rules if knowledge.wording(x).text in texts]
     evidence = [leaf for leaf in knowledge.names if leaf in stated]  # In the rules' order.
     suspects += [leaf for leaf in evidence if knowledge.names[leaf] in given]
-    search = ConflictSearch(knowledge.rules, stated, knowledge.open_columns(stated))
+    # A column whose value is given counts too, since it is open once that evidence is left out.
+    search = ConflictSearch(knowledge.rules, stated, knowledge.fitting_columns(stated))
     # The trail leaves out what only starts backward inference, which a conflict may need.
     found = [*search.conflicts(suspects)] or [*search.conflicts([*knowledge.rules, *evidence])]
     own = [[name for name in names if knowledge.leaves[name] in x.crossed] for x in found]

@@ -181,7 +181,11 @@ def _is_gap(value: Any, domain: Domain) -> bool:
 def _read_range(value: Any, domain: Domain) -> Interval | None:
     """The ends of a range of numbers or dates, given as a pair or as text. None for one value."""
     column = domain.column
-    if domain.is_coded:
+    if not domain.typed and isinstance(value, tuple | list):
+        # The rules only ask whether the column is missing, so the range itself shows its kind.
+        has_dates = any(isinstance(end, date | np.datetime64 | str) for end in value)
+        column = Column(column.name, "date" if has_dates else "number")
+    elif domain.is_coded:
         return None
     if isinstance(value, str) and RANGE.search(value):
         ends = [_read_end(text, column) for text in RANGE.split(value)]

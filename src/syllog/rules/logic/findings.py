@@ -26,17 +26,6 @@ def with_implied(findings: Findings, columns: Iterable[ColumnValues]) -> dict[Le
     return implied | dict(findings)
 
 
-def without_implied(findings: Findings, columns: Iterable[ColumnValues]) -> dict[Leaf, float]:
-    """The findings, less each that the others imply, as `age > 65` does `age > 18`."""
-    kept = dict(findings)
-    for column in columns:
-        for leaf in column.leaves:
-            others = {x: kept[x] for x in column.leaves if x in kept and x != leaf}
-            if leaf in kept and others and leaf in with_implied(others, [column]):
-                del kept[leaf]
-    return kept
-
-
 def format_finding(leaf: Leaf, truth: float) -> str:
     """What gives a predicate or a condition this truth."""
     if isinstance(leaf, Ramp):

@@ -10,8 +10,9 @@ from syllog.rules.formula import Leaf, Predicate, leaf_name, leaves
 from syllog.rules.header import Header
 from syllog.rules.logic.columns import ColumnValues, tested_columns
 from syllog.rules.logic.evidence import EvidenceReader, Interval
+from syllog.rules.logic.gates import NOISE
 from syllog.rules.logic.settling import find_settlements
-from syllog.rules.logic.strata import defined_heads, stratify
+from syllog.rules.logic.strata import stratify
 from syllog.rules.statements import Implication, ScoreRule, Statement, inputs_of
 from syllog.rules.text.printer import format_implication, format_leaf_name, format_rule
 
@@ -63,6 +64,15 @@ class Knowledge:
         """The columns of which the evidence does not give the value."""
         return [column for column in self.columns.values() if column.is_open(given)]
 
+    def fitting_columns(self, given: Mapping[Leaf, Interval]) -> list[ColumnValues]:
+        """The columns of which some value fits the evidence. An unlisted category may fit none."""
+        return [
+            column
+            for column in self.columns.values()
+            if column.is_open(given)
+            or all(lower <= upper + NOISE for lower, upper in column.implied(given).values())
+        ]
+
     def wording(self, rule: Implication) -> Wording:
         """The words for one of `rules`. It is looked up by identity, since hashing it is slow."""
         if id(rule) not in self._wordings:
@@ -86,10 +96,5 @@ class Knowledge:
 
     @cached_property
     def runs_backwards(self) -> bool:
-        """Whether a stated fact, or a head that can take evidence, starts backward inference."""
-        defines_all = len(defined_heads(self.rules)) == len(self.heads)
-        return not defines_all or any(rule.is_stated for rule in self.rules)
-
-    @cached_property
-    def denies_a_head(self) -> bool:
-        return any(rule.negated for rule in self.rules)
+        """Whether a stated fact, an open head or a denied one starts backward inference."""
+        return any(rule.is_stated or rule.negated for rule in self.rules)

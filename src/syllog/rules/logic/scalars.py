@@ -11,13 +11,16 @@ from types import SimpleNamespace
 
 inf = math.inf
 any = builtins.bool
-round = builtins.round
 
 _FLOAT = SimpleNamespace(eps=sys.float_info.epsilon)
 
 
 def clip(x: float, low: float, high: float | None) -> float:
     return low if x < low else high if high is not None and x > high else x
+
+
+def round(x: float, decimals: int) -> float:
+    return builtins.round(x, decimals)
 
 
 def maximum(a: float, b: float) -> float:

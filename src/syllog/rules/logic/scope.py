@@ -38,9 +38,7 @@ class Scope:
 
     def problem(self, target: Leaf) -> Problem:
         """The rules and the evidence that a search for ways to settle `target` has to run."""
-        names = asked = self._connected(target, both_ways=self._runs_backwards)
-        if self._knowledge.denies_a_head and not self._runs_backwards:
-            names = self._connected(target, both_ways=True)  # An answer may conflict elsewhere.
+        names = self._connected(target)
         heads = self._knowledge.heads
         cut = [self._cut_rule(rule) for name in names for rule in heads.get(Predicate(name), ())]
         rules = tuple(dict.fromkeys(rule for rule, _ in cut))
@@ -54,10 +52,10 @@ class Scope:
                 given[leaf] = self._given[leaf]
             elif leaf_name(leaf) not in names:
                 given[leaf] = constants.get(leaf) or _floats(self._known[leaf])
-        return Problem(target, rules, tuple(given.items()), columns, tuple(asked))
+        return Problem(target, rules, tuple(given.items()), columns, tuple(names))
 
-    def _connected(self, target: Leaf, both_ways: bool) -> dict[str, None]:
-        """The names behind the target and, if `both_ways`, those that follow from them too."""
+    def _connected(self, target: Leaf) -> dict[str, None]:
+        """The names behind the target and, if inference runs backwards, those that follow too."""
         queue, found = [leaf_name(target)], dict[str, None]()
         for name in queue:  # It grows.
             if name in found:
@@ -67,7 +65,7 @@ class Scope:
                 if self._is_open(rule):
                     read = leaves(rule.body)
                     queue += (leaf_name(x) for x in read if not _is_exact(self._known[x]))
-            if both_ways and (name in self._open or not self._is_settled(name)):
+            if self._runs_backwards and (name in self._open or not self._is_settled(name)):
                 queue += (x.head for x in self._knowledge.readers.get(name, ()) if self._is_open(x))
         return found
 

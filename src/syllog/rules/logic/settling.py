@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, combinations, product
+from itertools import accumulate, combinations, product, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from syllog.rules.formula import IsMissing, Leaf, Predicate, leaf_name
 from syllog.rules.logic.backward import DIGITS, Reasoning, crossed
 from syllog.rules.logic.columns import ColumnValues
 from syllog.rules.logic.evidence import UNKNOWN, Stated
-from syllog.rules.logic.findings import Findings, format_finding, with_implied, without_implied
+from syllog.rules.logic.findings import Findings, format_finding, with_implied
 from syllog.rules.logic.gates import Bounds
 from syllog.rules.logic.questions import Question, column_question, predicate_question
 from syllog.rules.logic.strata import defined_heads, signed_leaves, stratify
@@ -72,8 +72,9 @@ def find_settlements(problem: Problem, most: int) -> list[Settlement]:
 class _Search:
     """Tries further evidence by running the rules on it, with many cases in one batch.
 
-    Every set of one item is tried, then of two, and so on while there are few enough. Beyond
-    that, it answers all the questions at once and takes back each answer that is not needed.
+    Every set of one item is tried, then of two, and so on while there are few enough. Then it
+    goes on with only the questions behind the target, since the others can reach it only backwards.
+    Beyond that, it answers all of those at once and takes back each answer that is not needed.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -95,15 +96,22 @@ class _Search:
             for name in problem.asked
             if name not in defined and name != leaf_name(self._target)
         )
-        self._questions = [question for question in questions if question]
+        self._wishes = self._find_wishes()
+        asked = [question for question in questions if question]
+        behind = [x for x in asked if not self._wishes.keys().isdisjoint(x.leaves)]
+        # Those behind the target come first, so that each has the same place in both lists.
+        self._behind, self._questions = behind, list(dict.fromkeys([*behind, *asked]))
 
     def settlements(self, most: int) -> list[Settlement]:
-        questions = self._questions
         found: dict[int, list[Findings]] = {1: [], -1: []}
         settled: set[Case] = set()
-        for size, count in enumerate(_case_counts(questions), 1):
+        counts = zip_longest(_case_counts(self._questions), _case_counts(self._behind), fillvalue=0)
+        questions = self._questions
+        for size, (count, count_behind) in enumerate(counts, 1):
             wanted = [sign for sign, own in found.items() if len(own) < most]
-            if not wanted:
+            if count > self._most_cases or questions is self._behind:
+                questions, count = self._behind, count_behind
+            if not wanted or not count:
                 break
             if count > self._most_cases:
                 for sign, case in self._by_taking_back(wanted):
@@ -111,7 +119,7 @@ class _Search:
                 break
             cases = list(_cases(questions, size))
             new: dict[int, list[Case]] = {1: [], -1: []}
-            for case, sign in zip(cases, self._verdicts(cases), strict=True):
+            for case, sign in zip(cases, self._verdicts(questions, cases), strict=True):
                 if sign:
                     settled.add(case)
                     if settled.isdisjoint(combinations(case, size - 1)):
@@ -139,7 +147,7 @@ class _Search:
             return False
         return wider.items() <= with_implied(narrower, self._columns).items()
 
-    def _wishes(self) -> dict[Leaf, bool]:
+    def _find_wishes(self) -> dict[Leaf, bool]:
         """For each predicate and condition behind the target, whether its truth speaks for it.
 
         One that counts both ways gets the sign of the rule in which it is first met.
@@ -155,14 +163,13 @@ class _Search:
 
     def _by_taking_back(self, wanted: Sequence[int]) -> Iterator[tuple[int, Case]]:
         """For each wanted verdict, a set with no item to spare. A smaller one may exist."""
-        questions, wishes, rng = self._questions, self._wishes(), np.random.default_rng(0)
+        questions, rng = self._behind, np.random.default_rng(0)
         picks = np.full((2 + _RANDOM_STARTS, len(questions)), -1)
         for at, question in enumerate(questions):
-            if not wishes.keys().isdisjoint(question.leaves):
-                signs = [2 * wishes.get(leaf, 0.5) - 1 for leaf in question.leaves]
-                merits = np.nan_to_num(question.answers, nan=0.5) @ signs
-                chance = rng.integers(len(merits), size=_RANDOM_STARTS)
-                picks[:, at] = [merits.argmax(), merits.argmin(), *chance]
+            signs = [2 * self._wishes.get(leaf, 0.5) - 1 for leaf in question.leaves]
+            merits = np.nan_to_num(question.answers, nan=0.5) @ signs
+            chance = rng.integers(len(merits), size=_RANDOM_STARTS)
+            picks[:, at] = [merits.argmax(), merits.argmin(), *chance]
         verdicts = self._run(questions, picks)
         for sign in wanted:
             for start in picks[verdicts == sign][:1]:
@@ -184,13 +191,13 @@ class _Search:
             count = 0
             if can_go.any():
                 fewer = np.where(np.logical_or.accumulate(alone[can_go]), -1, picks)
-                count = np.flatnonzero(self._run(questions, fewer) == sign)[-1] + 1
+                still_settles = self._run(questions, fewer[1:]) == sign  # The first was just tried.
+                count = np.flatnonzero([True, *still_settles])[-1] + 1
                 picks = fewer[count - 1]
             spare = np.concat([tried[can_go][count:], spare[len(tried) :]])
         return picks
 
-    def _verdicts(self, cases: Sequence[Case]) -> list[int]:
-        questions = self._questions
+    def _verdicts(self, questions: Sequence[Question], cases: Sequence[Case]) -> list[int]:
         places, answers = np.array(cases).transpose(2, 0, 1)
         picks = np.full((len(cases), len(questions)), -1)
         np.put_along_axis(picks, places, answers, axis=1)
@@ -228,6 +235,8 @@ class _Search:
                 is_fixed = answer == question.gap or isinstance(leaf, IsMissing)
                 (fixed if is_fixed else spare)[leaf] = truth
         if len(fixed) + len(spare) > len(case):
+            # The narrowest are taken back first, so that `x < 92` stays rather than `x < 85`.
+            spare = dict(sorted(spare.items(), key=self._width))
             truths = fixed | spare
             parts = [Question("", (leaf,), np.array([[truths[leaf]]])) for leaf in truths]
             picks = self._fewest(parts, np.zeros(len(parts), int), sign, len(fixed))
@@ -239,7 +248,13 @@ class _Search:
             question = self._questions[at]
             own = {leaf: round(spare[leaf], DIGITS) for leaf in question.leaves if leaf in spare}
             findings |= own or {IsMissing(question.name, negated=answer != question.gap): 1.0}
-        return without_implied(findings, self._columns)
+        return findings
+
+    def _width(self, finding: tuple[Leaf, float]) -> tuple[int, float]:
+        """How many of its column's values agree with a finding. Of equals, a false one is less."""
+        leaf, truth = finding
+        owners = (column for column in self._columns if leaf in column.leaves)
+        return sum(np.sum(x.recorded[:, x.leaves.index(leaf)] == truth) for x in owners), truth
 
 
 def _worded(findings: Findings, sign: int) -> Settlement:
