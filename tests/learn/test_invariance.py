@@ -99,3 +99,11 @@ print(RuleRegressor().fit(*load_diabetes(return_X_y=True)).rules_)
     first, second = (subprocess.run([sys.executable, "-c", code], **options) for _ in range(2))
     assert b"compiling" in first.stderr
     assert (second.stderr, second.stdout) == (b"", first.stdout)
+
+
+def test_a_constant_column_changes_nothing():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 6)).round(1)).add_prefix("x")
+    y = X.sum(axis=1) / 2 > rng.logistic(size=300)
+    padded = X.assign(country="NL", year=2024, note=np.nan)
+    assert RuleClassifier().fit(padded, y).rules_ == RuleClassifier().fit(X, y).rules_

@@ -202,7 +202,8 @@ def inherit(constraints: Constraints, rules: RuleSet | None, examples: Examples)
     monotone = {name: sign * direction for name, direction in header.monotone}
 
     def present(old: Mapping[str, T]) -> dict[str, T]:
-        return {name: value for name, value in old.items() if name in examples.names}
+        unusable = {*examples.left_out, *examples.unstable}
+        return {x: value for x, value in old.items() if x in examples.table and x not in unusable}
 
     return Constraints(
         {**present(monotone), **constraints.monotone},

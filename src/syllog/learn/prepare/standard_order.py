@@ -22,7 +22,10 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, which sca
 
 
 def in_standard_order(examples: "Examples") -> "Examples":
-    """The same examples, with their rows and usable columns sorted by hashes of their values."""
+    """The same examples, with their rows and usable columns sorted by hashes of their values.
+
+    A column with one value is no longer usable, so that adding one changes nothing.
+    """
     names, keys = _sorted_columns(examples)
     rows = np.argsort(_mixed(keys + _target_keys(examples, keys)) + _bits(examples.weight))
     groups = examples.groups
@@ -42,7 +45,8 @@ def _sorted_columns(examples: "Examples") -> tuple[tuple[str, ...], Keys]:
     target = _target_keys(examples, np.ones(len(examples.y), dtype=np.uint64))
     keys, marks = np.zeros(len(target), dtype=np.uint64), {}
     for name in examples.names:
-        marks[name] = int(_mixed(_cell_keys(examples.table[name]) + target).sum())
+        if ((cells := _cell_keys(examples.table[name])) != cells[0]).any():
+            marks[name] = int(_mixed(cells + target).sum())
     names = tuple(sorted(marks, key=lambda name: (marks[name], name)))
     for name in names:
         keys = _mixed(keys + _cell_keys(examples.table[name]))
