@@ -145,3 +145,14 @@ def test_the_commands_name_the_unstable_columns(command, tmp_path, capsys):
     assert {*"ab"} <= set(RuleSet.parse(printed.out).columns_used) <= {*"abcd"}
     assert printed.err.count("left out as unstable: 'echo0'") == 1
     assert "cross-validation" in printed.out
+
+
+def test_a_column_of_one_site_is_left_out_as_an_echo_or_pointed_out_as_untested():
+    X, y = patients(n_rows=2000)
+    X, north = X[["a", "b", "site"]], X["site"] == "north"
+    model = ZeroShotRuleClassifier(False)
+    with pytest.warns(SyllogWarning, match="'flag' .it is constant or empty in 'south'"):
+        model.fit(X.assign(flag=north & y), y, environments="site")
+    with pytest.warns(SyllogWarning, match="kept untested.*: 'flag';"):
+        model.fit(X[["site"]].assign(flag=north & y), y, environments="site")
+    assert model.rules_.columns_used == ("flag",)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from syllog.learn.prepare.effect_models import Rows
 from syllog.learn.prepare.environments import unstable_columns
 from syllog.tables import as_table
 
@@ -181,3 +182,77 @@ def test_environments_that_show_nothing_name_nothing(classify):
     y = np.array([0, 0, 0, 1, 1, 1])
     for site in (np.zeros(6, dtype=np.intp), np.arange(6), y):
         assert unstable(X, y, site, classify) == {}
+
+
+SHAPES = {
+    "step": lambda age, other: 3.0 * (age > 55) - 1.5 + other,
+    "range": lambda age, other: 3.0 * (np.abs(age - 58) < 8) - 1 + other,
+    "wave": lambda age, other: 2 * np.sin(age / 5) + other,
+    "step with a partner": lambda age, other: (3.0 * (age > 55) - 1.5) * (other > 0),
+}
+
+
+@both_tasks
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_cause_of_any_shape_stays_where_sites_hold_different_values_of_it(shape, classify):
+    rng = np.random.default_rng(0)
+    site = rng.integers(2, size=3000)
+    age, other = rng.normal(45 + 30 * site, 10), rng.standard_normal(3000)
+    y = observed(rng, SHAPES[shape](age, other), classify)
+    echo = (y > 0) == (rng.random(3000) < np.where(site, 0.3, 0.9))
+    assert list(unstable({"age": age, "other": other, "echo": echo}, y, site, classify)) == ["echo"]
+
+
+@both_tasks
+def test_an_effect_that_differs_where_the_sites_overlap_is_named(classify):
+    rng = np.random.default_rng(0)
+    site = rng.integers(2, size=3000)
+    age = rng.normal(45 + 20 * site, 10)
+    y = observed(rng, np.where(site, -1, 1) * (age - 55) / 8, classify)
+    assert list(unstable({"age": age}, y, site, classify)) == ["age"]
+
+
+def test_levels_for_bands_and_environments_are_those_of_least_squares():
+    rng = np.random.default_rng(0)
+    site, bands = np.sort(rng.integers(3, size=900)), rng.integers(7, size=900)
+    values, weight = rng.standard_normal((900, 2)), rng.uniform(0.5, 2, 900)
+    design, root = np.hstack([np.eye(3)[site], np.eye(7)[bands]]), np.sqrt(weight)[:, None]
+    expected = values - design @ np.linalg.lstsq(design * root, values * root)[0]
+    assert Rows(weight, site, 1).within(values, weight, bands) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("widening", [0, 1])
+def test_a_fainter_echo_of_a_number_is_named_though_its_slope_is_the_same(widening):
+    rng = np.random.default_rng(0)
+    site = rng.integers(2, size=2000)
+    X = {"a": rng.normal(0, 1 + widening * site), "b": rng.standard_normal(2000)}
+    y = observed(rng, 2 * X["a"] + X["b"], False)
+    echo = y * np.where(site, 1, 0.2) + rng.standard_normal(2000)
+    assert list(unstable(X | {"echo": echo}, y, site, classify=False)) == ["echo"]
+
+
+def test_causes_that_are_each_wider_at_another_site_stay():
+    rng = np.random.default_rng(0)
+    site = rng.integers(2, size=2000)
+    a, b = rng.normal(0, 1 + 2 * site), rng.normal(0, 3 - 2 * site)
+    y = observed(rng, a + b + 2 * (a > 1), False)
+    assert not unstable({"a": a, "b": b}, y, site, classify=False)
+
+
+@both_tasks
+@pytest.mark.parametrize("elsewhere", [0, np.nan])
+def test_of_two_flags_kept_at_one_site_only_the_echo_is_named(classify, elsewhere):
+    right = 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        site = rng.integers(2, size=2000)
+        a, b, noise = rng.standard_normal((3, 2000))
+        cause = np.where(site, 0.5 * a + noise > 0, elsewhere)
+        y = observed(rng, 1.5 * a + b + 2 * np.nan_to_num(cause) - site, classify)
+        echo = np.where(site, (y > 0) == (rng.random(2000) < 0.95), elsewhere)
+        found = unstable({"a": a, "b": b, "cause": cause, "echo": echo}, y, site, classify)
+        assert "cause" not in found
+        right += list(found) == ["echo"]
+    # Alone, `a` acts more strongly where it also sets off the flag. It is cleared by a test that
+    # fails by chance in a few tables of a hundred.
+    assert right >= 5

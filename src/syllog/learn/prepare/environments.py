@@ -5,24 +5,44 @@ acts alike in each, and an echo need not. So each column is fitted to the outcom
 for all environments, and a score test asks whether the environments want different ones. Each has
 an intercept of its own, because a different base rate is no fault of any column.
 
+That test gives the effect a simple shape, which fits each environment's range of values in its own
+way if the true shape is a step, say. So a difference must also show where the environments overlap,
+among rows in the same narrow band of the column's values.
+
 A cause can also look unstable, where its link with another cause differs between environments, or
 where the partners that it acts with are commoner in one of them. Such a column is cleared if the
 difference goes away once other columns are allowed for.
+
+`hidden_echoes` finds two kinds of echo that pass these tests.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtrc, chdtri, expit
+from scipy.special import chdtri
 
+from syllog.learn.prepare.column_terms import (
+    bands_of,
+    products,
+    splits_of,
+    standardised,
+    term_of,
+)
+from syllog.learn.prepare.effect_models import (
+    Bands,
+    EffectTest,
+    Floats,
+    Model,
+    Rows,
+    pseudo_inverse,
+)
+from syllog.learn.prepare.hidden_echoes import local_echoes, uneven_echoes
+from syllog.learn.prepare.outcome import MOST_COVARIATES, Outcome
 from syllog.learn.prepare.partners import PartnerSearch, Tests
-from syllog.rules import Floats
-from syllog.tables import Categories, Numbers, Table
-
-Link = Literal["identity", "logit", "log"]
+from syllog.tables import Table
 
 # The chance of naming any column in a table whose environments are all alike.
 _FALSE_ALARMS = 0.01
@@ -44,148 +64,75 @@ _LEFT_BY_PARTNERS, _UNLUCKY_CAUSES = 0.2, 0.005
 # A column with more of its variance between environments than this stands in for them, and an
 # effect that changes with it is one that changes with the environment.
 _STANDS_FOR_ENVIRONMENT = 0.6
-# These keep the tests' degrees of freedom low, and with that their power high.
-_ROWS_PER_TERM = 30
-_MOST_CATEGORIES = 8
-_MOST_COVARIATES = 12
-_CUTS = 15
-_NEWTON_STEPS = 6
+# Gaps are uneven if the share of missing values has this standard deviation over environments.
+_UNEVEN_GAPS = 0.02
 
 
-class _Test(NamedTuple):
-    """Chi-squared statistics for an effect that all environments share, and for differences."""
+class _Comparison(Outcome):
+    """The comparison of each column's effect on one outcome between environments."""
 
-    shared: float
-    shared_degrees: int
-    differing: float
-    differing_degrees: int
-
-    @property
-    def excess(self) -> float:
-        return self.differing - self.differing_degrees
-
-    @property
-    def strength(self) -> float:
-        return self.shared - self.shared_degrees
-
-
-class _Rows:
-    """The weights of rows that are sorted by environment, and sums within each environment."""
-
-    def __init__(
-        self, weight: Floats, environments: NDArray[np.intp], design_effect: float
-    ) -> None:
-        self.weight, self.design_effect = weight, design_effect
-        self.codes, self.starts, self.of_row = np.unique(
-            environments, return_index=True, return_inverse=True
-        )
-
-    def centred(self, values: Floats, weight: Floats) -> Floats:
-        """`values` (rows, terms) less their weighted mean in the row's environment."""
-        sums = np.add.reduceat(values * weight[:, None], self.starts)
-        return values - (sums / np.add.reduceat(weight, self.starts)[:, None])[self.of_row]
-
-    def products(self, left: Floats, right: Floats) -> Floats:
-        """`left.T @ right` in each environment."""
-        parts = zip(np.split(left, self.starts[1:]), np.split(right, self.starts[1:]), strict=True)
-        return np.array([a.T @ b for a, b in parts])
-
-
-class _Model:
-    """A generalised linear fit, with shared `terms` and an intercept for each environment."""
-
-    def __init__(self, rows: _Rows, y: Floats, link: Link, terms: Sequence[Floats]) -> None:
-        self.rows = rows
-        design = np.hstack([np.empty((len(y), 0)), *terms])
-        score = np.zeros_like(y)
-        mean, slope = _mean_and_slope(score, link)
-        for _ in range(1 if link == "identity" else _NEWTON_STEPS):
-            target, curvature = score + (y - mean) / slope, rows.weight * slope
-            both = rows.centred(np.column_stack([design, target]), curvature)
-            gram = both.T @ (both * curvature[:, None])
-            # The small ridge keeps a fit finite where the terms separate the classes.
-            ridge = 0.01 * np.eye(design.shape[1])
-            coefficients = np.linalg.solve(gram[:-1, :-1] + ridge, gram[:-1, -1])
-            fitted = target - both[:, -1] + both[:, :-1] @ coefficients
-            # Under the log link a full step upwards overshoots by orders of magnitude.
-            score = np.minimum(fitted, score + 1.5) if link == "log" else fitted
-            mean, slope = _mean_and_slope(score, link)
-        self.effects, self.residual = design @ coefficients, y - mean
-        self.curvature = rows.weight * slope
-        # Squared residuals allow for a wrong model, and the model's variance for too few rows.
-        squares, expected = self.residual**2, slope
-        if link != "logit":
-            ratios = (squares / slope)[:, None]
-            expected = slope * (ratios - rows.centred(ratios, self.curvature))[:, 0]
-        self.variance = rows.design_effect * rows.weight**2 * (squares + expected) / 2
-
-    def test(self, term: Floats) -> _Test:
-        """Score tests of `term` (rows, k): Cochran's Q over the environments' own estimates."""
-        rows = self.rows
-        term = rows.centred(term, self.curvature)
-        gradient = rows.products(term, (rows.weight * self.residual)[:, None])
-        hessian = rows.products(term, term * self.curvature[:, None])
-        inverse, ranks = _inverse(rows.products(term, term * self.variance[:, None]))
-        pooled = (hessian @ inverse @ gradient).sum(0)
-        pooled_inverse, rank = _inverse((hessian @ inverse @ hessian).sum(0))
-        shared = (pooled.T @ pooled_inverse @ pooled).item()
-        total = float((gradient * (inverse @ gradient)).sum())
-        return _Test(shared, int(rank), total - shared, int(ranks.sum() - rank))
-
-
-class _Outcome:
-    """The tests of columns against one outcome: a number, or one class against the rest."""
-
-    def __init__(self, rows: _Rows, y: Floats, link: Link, level: float) -> None:
-        self.rows, self.y, self.link, self.level = rows, y, link, level
-
-    def unstable(self, terms: dict[str, Floats], splits: Callable[[str], Tests]) -> list[str]:
+    def unstable(
+        self, terms: dict[str, Floats], splits: Callable[[str], Tests], patchy: Collection[str]
+    ) -> list[str]:
         """The columns whose effect differs, for no reason that the other columns give.
 
-        `splits` gives the yes/no tests by which a column may be another's partner.
+        `splits` gives the yes/no tests by which a column may be another's partner. The `patchy`
+        columns are missing more often in some environments, and so rightly explain less there.
         """
-        empty = self._fit()
-        tests = {name: empty.test(term) for name, term in terms.items()}
-        suspects = self._suspects(terms, tests)
-        if not suspects:
-            return []
+        tests = self.unfitted(terms)
         strongest = sorted(terms, key=lambda name: -tests[name].strength)
-        most = min(_MOST_COVARIATES, max(1, len(self.y) // (4 * _ROWS_PER_TERM)))
-        stable = [terms[name] for name in strongest if name not in suspects][:most]
-        effects = self._fit(*stable).effects[:, None]
+        suspects = self._suspects(terms, tests)
+        unsuspected = [name for name in self.clear_effects(tests) if name not in suspects]
+        uneven = uneven_echoes(self, {name: terms[name] for name in unsuspected}, patchy)
+        if not suspects:
+            return uneven
+        doubted = {*suspects, *uneven}
+        stable = self.covariates([terms[name] for name in strongest if name not in doubted])
+        effects = self.fit(*stable).effects[:, None]
 
         usable = [name for name in terms if not self._stands_for_environment(terms[name])]
         partners = PartnerSearch(
             {name: splits(name) for name in usable}, self.y, self.rows.weight, self.rows.of_row
         )
 
-        def covariates(name: str) -> Iterator[tuple[list[Floats], list[Floats]]]:
-            """Sets of other columns, each with the terms for acting jointly with this one."""
-            yield stable, []
-            for other in [other for other in strongest if other != name][:_MOST_COVARIATES]:
-                yield [effects, terms[other]], []
+        def covariates(name: str) -> Iterator[tuple[list[Floats], list[Floats], Bands | None]]:
+            """Sets of other columns, with the terms for acting jointly, and one column's bands."""
+            yield stable, [], None
+            for other in [other for other in strongest if other != name][:MOST_COVARIATES]:
+                yield [effects, terms[other]], [], self._finer_bands(other, terms[other])
                 if other in usable:
-                    yield [effects, terms[other]], [_products(terms[name], terms[other])]
+                    yield [effects, terms[other]], [products(terms[name], terms[other])], None
 
         def is_cleared(name: str) -> bool:
             term, alone = terms[name], suspects[name]
-            return any(self._explains(*given, term, alone) for given in covariates(name)) or any(
-                self._partners_explain([effects, cells], joint, term, alone)
-                for cells, joint in partners.proposals(name)
+            return (
+                any(self._agrees_in_bands(name, term, given, alone) for given in ([], [effects]))
+                or any(self._explains(*given, term, alone) for given in covariates(name))
+                or any(
+                    self._partners_explain([effects, cells], joint, term, alone)
+                    for cells, joint in partners.proposals(name)
+                )
+                or any(
+                    self._changes_with(splits(other), [effects, terms[other]], term, alone)
+                    for other in strongest[:MOST_COVARIATES]
+                    if other != name and other not in usable
+                )
             )
 
-        return [name for name in suspects if not is_cleared(name)]
+        return [name for name in suspects if not is_cleared(name)] + uneven
 
-    def _suspects(self, terms: dict[str, Floats], unfitted: dict[str, _Test]) -> dict[str, _Test]:
+    def _suspects(
+        self, terms: dict[str, Floats], unfitted: dict[str, EffectTest]
+    ) -> dict[str, EffectTest]:
         """The columns whose effect, taken alone, differs clearly and by enough to matter."""
         tests, chances = {}, {}
         for name, first in unfitted.items():
             degrees = first.shared_degrees + first.differing_degrees
             # Most columns of a wide table show no effect anywhere, and need no fit of their own.
             if first.shared + first.differing > chdtri(max(degrees, 1), _SCREENING_LEVEL):
-                test = tests[name] = self._fit(terms[name]).test(terms[name])
+                test = tests[name] = self.fit(terms[name]).test(terms[name])
                 if test.differing_degrees and self._is_large(test, first.strength):
-                    chances[name] = chdtrc(test.differing_degrees, test.differing)
+                    chances[name] = test.chance
         ordered = np.sort(list(chances.values()))
         if not (ordered < self.level).any():
             return {}
@@ -193,7 +140,7 @@ class _Outcome:
         limit = limits[ordered < limits].max()
         return {name: tests[name] for name, chance in chances.items() if chance < limit}
 
-    def _is_large(self, test: _Test, strength: float) -> bool:
+    def _is_large(self, test: EffectTest, strength: float) -> bool:
         """Whether the difference matters beside the `strength` of the effect that is shared.
 
         Losing a strong cause by chance is costly. So unless the difference rivals the effect, only
@@ -202,41 +149,76 @@ class _Outcome:
         beyond_chance = test.differing - chdtri(test.differing_degrees, self.level)
         return bool(test.excess > strength or beyond_chance > _LEAST_DIFFERENCE * strength)
 
-    def _fit(self, *terms: Floats) -> _Model:
-        return _Model(self.rows, self.y, self.link, terms)
+    def _finer_bands(self, name: str, term: Floats) -> Bands | None:
+        """The column's bands, unless its term can already give each of them any effect."""
+        bands = self.bands(name)
+        return bands if bands.max() > term.shape[1] else None
+
+    def _agrees_in_bands(
+        self, name: str, term: Floats, others: list[Floats], alone: EffectTest
+    ) -> bool:
+        """Whether the difference is gone where the environments hold the same values."""
+        if (bands := self._finer_bands(name, term)) is None:
+            return False
+        left = self.fit(*others, term, bands=bands).test_within(term, bands)
+        return (
+            left.chance > _UNLUCKY_CAUSES or left.differing < _LEFT_WHEN_EXPLAINED * alone.excess
+        ) and (not others or self._has_effect(others, [term]))
+
+    def _changes_with(
+        self, splits: Tests, others: list[Floats], term: Floats, alone: EffectTest
+    ) -> bool:
+        """Whether the effect changes with a column that stands for the environments.
+
+        Such a column would explain most of any difference. So one of its `splits` must explain
+        clearly more than the environments do, which it can only by a change within them.
+        """
+        rows, fit = self.rows, self.fit(*others, term)
+        term = rows.centred(term, fit.curvature)
+        joints = [term * (split - split.mean())[:, None] for split in splits.T]
+        gains = [_pooled_gain(fit, joint, term) for joint in joints]
+        best = int(np.argmax(gains))
+        if gains[best] - fit.test(term).differing < chdtri(term.shape[1], self.level):
+            return False
+        split = splits[:, [best]].astype(np.float64)
+        return self._explains([*others, split], [joints[best]], None, term, alone)
 
     def _explains(
-        self, others: list[Floats], joint: list[Floats], term: Floats, alone: _Test
+        self,
+        others: list[Floats],
+        joint: list[Floats],
+        bands: Bands | None,
+        term: Floats,
+        alone: EffectTest,
     ) -> bool:
         """Whether, beside `others`, the column has a real effect and the same one everywhere."""
-        left = self._fit(*others, *joint, term).test(term)
+        left = self.fit(*others, *joint, term, bands=bands).test(term)
         by_chance = chdtri(max(left.differing_degrees, 1), _LEFT_WHEN_EXPLAINED)
         if left.differing > max(by_chance, _LEFT_WHEN_EXPLAINED * alone.excess):
             return False
         return self._has_effect(others, [term, *joint])
 
     def _partners_explain(
-        self, others: list[Floats], joint: Floats, term: Floats, alone: _Test
+        self, others: list[Floats], joint: Floats, term: Floats, alone: EffectTest
     ) -> bool:
         """Whether the column acts alike everywhere within the cells that its partners make.
 
         Cells that foretell the outcome well would hide an echo's difference too. But that then
         shows in how the echo follows what they foretell, so the two differences are added up.
         """
-        foretold = _standardised(_Model(self.rows, self.y, "identity", others).effects)
-        link = _Model(self.rows, foretold, "identity", [term]).test(term)
+        foretold = standardised(Model(self.rows, self.y, "identity", others).effects)
+        link = Model(self.rows, foretold, "identity", [term]).test(term)
         degrees = max(link.differing_degrees + alone.differing_degrees, 1)
         allowed = max(chdtri(degrees, _UNLUCKY_CAUSES), _LEFT_BY_PARTNERS * alone.excess)
         return (
             link.differing <= allowed
-            and link.differing + self._fit(*others, joint, term).test(term).differing <= allowed
+            and link.differing + self.fit(*others, joint, term).test(term).differing <= allowed
             and self._has_effect(others, [term, joint])
         )
 
     def _has_effect(self, others: list[Floats], own: list[Floats]) -> bool:
         """The effect may lie wholly in joint terms, as that of either side of an XOR does."""
-        effect = self._fit(*others).test(np.hstack(own))
-        return bool(effect.shared > chdtri(max(effect.shared_degrees, 1), self.level))
+        return self.fit(*others).test(np.hstack(own)).is_shared(self.level)
 
     def _stands_for_environment(self, term: Floats) -> bool:
         weight = self.rows.weight
@@ -253,7 +235,7 @@ class _Outcome:
         both = rows.centred(np.column_stack([term, self.y]), rows.weight)
         moments = rows.products(both, both * rows.weight[:, None])
         spread, link, total = moments[:, :-1, :-1], moments[:, :-1, -1], moments[:, -1, -1]
-        slopes = (_inverse(spread)[0] @ link[..., None])[..., 0]
+        slopes = (pseudo_inverse(spread)[0] @ link[..., None])[..., 0]
         pattern = slopes[(slopes * link).sum(-1).argmax()]
         scale = np.sqrt(np.maximum(pattern @ spread @ pattern * total, 0))
         measured = np.flatnonzero(scale > 1e-9 * scale.max())
@@ -303,101 +285,58 @@ def unstable_columns(
         For each unstable column, in the order of `names`, the reason in words.
     """
     order = np.argsort(environments, kind="stable")
-    rows = _Rows(weight[order] / weight.mean(), environments[order], design_effect)
+    rows = Rows(weight[order] / weight.mean(), environments[order], design_effect)
     if len(rows.codes) < 2:
         return {}
     size = len(order) // len(rows.codes)
-    terms = {name: _term(table[name].take(order), size) for name in names}
+    terms = {name: term_of(table[name].take(order), size) for name in names}
     terms = {name: term for name, term in terms.items() if term.shape[1]}
-    splits = cache(lambda name: _splits(table[name].take(order)))
+    splits = cache(lambda name: splits_of(table[name].take(order)))
+    bands = cache(lambda name: bands_of(table[name].take(order)))
+    patchy = {
+        n for n in terms if rows.gap(table[n].missing()[order].astype(np.float64)) > _UNEVEN_GAPS
+    }
     targets = _targets(outcome[order], classify)
     level = _FALSE_ALARMS / max(1, len(terms) * len(targets))
     reasons: dict[str, str] = {}
     for y in targets:
-        tests = _Outcome(rows, y, "logit" if classify else "identity", level)
-        unstable = tests.unstable(terms, splits)
+        tests = _Comparison(rows, y, "logit" if classify else "identity", level, bands)
+        unstable = tests.unstable(terms, splits, patchy)
+        local = local_echoes(tests, {n: term for n, term in terms.items() if n not in unstable})
+        if local and unstable:
+            # Beside an echo that acts in one place only, a cause's effect seems to differ.
+            unstable = tests.unstable(
+                {n: terms[n] for n in terms if n not in local}, splits, patchy
+            )
         if unstable and not classify and outcome.min() >= 0:
             # Amounts and rates may be multiplied by their causes. An effect that is the same
             # factor everywhere holds too, though it adds more where the base is higher.
             amounts = outcome[order] / outcome.max()
-            factors = _Outcome(rows, amounts / amounts.mean(), "log", level)
-            by_factor = factors.unstable(terms, splits)
+            factors = _Comparison(rows, amounts / amounts.mean(), "log", level, bands)
+            by_factor = factors.unstable(terms, splits, patchy)
             unstable = [name for name in unstable if name in by_factor]
         for name in unstable:
             reasons.setdefault(name, _reason(*tests.contrast(terms[name]), labels))
+        for name, code in local.items():
+            reasons[name] = (
+                f"it is constant or empty in {code if labels is None else labels[code]!r}, "
+                "and elsewhere it follows the outcome as an echo does"
+            )
     return {name: reasons[name] for name in names if name in reasons}
 
 
-def _mean_and_slope(score: Floats, link: Link) -> tuple[Floats, Floats]:
-    """The expected outcome, and how fast it rises with the score. A floor keeps steps finite."""
-    if link == "identity":
-        return score, np.ones_like(score)
-    mean = expit(score) if link == "logit" else np.exp(score)
-    return mean, np.maximum(mean * (1 - mean) if link == "logit" else mean, 1e-4)
+def _pooled_gain(fit: Model, added: Floats, term: Floats) -> float:
+    """The chi-squared statistic for adding shared terms to a model that has `term` already."""
+    both = fit.rows.centred(np.hstack([term, added]), fit.curvature)
+    gradient = both.T @ (fit.rows.weight * fit.residual)
+    return float(gradient @ pseudo_inverse((both.T * fit.variance) @ both)[0] @ gradient)
 
 
 def _targets(outcome: NDArray[Any], classify: bool) -> list[Floats]:
     if not classify:
-        return [_standardised(outcome.astype(np.float64))]
+        return [standardised(outcome.astype(np.float64))]
     classes = np.unique(outcome)
     return [(outcome == label).astype(np.float64) for label in classes[int(len(classes) == 2) :]]
-
-
-def _standardised(values: Floats) -> Floats:
-    """Scaled to a spread of 1, with the rare values beyond five times that drawn in."""
-    values = values / (np.abs(values).max() or 1.0)
-    return np.clip((values - values.mean()) / (values.std() or 1.0), -5, 5)
-
-
-def _term(data: Numbers | Categories, rows_per_environment: int) -> Floats:
-    """A few functions (rows, k) of a column, whose sums can take the shape of its effect.
-
-    They are a line with up to two bends for numbers, and indicators for the commoner categories.
-    """
-    missing = data.missing()
-    most = max(1, rows_per_environment // _ROWS_PER_TERM)
-    parts: list[NDArray[Any]] = [missing]
-    if isinstance(data, Categories):
-        counts = np.bincount(data.codes[~missing], minlength=len(data.levels))
-        commonest = np.lexsort((np.array([str(level) for level in data.levels]), -counts))
-        # The rarest category is what the others leave, and needs no indicator.
-        listed = min(np.count_nonzero(counts) - 1, max(most, 3), _MOST_CATEGORIES)
-        parts += [data.codes == code for code in commonest[: max(listed, 0)]]
-    elif (finite := np.isfinite(data.values)).any():
-        values = np.zeros(len(finite))
-        values[finite] = _standardised(data.values[finite].astype(np.float64))
-        shares = np.linspace(0, 1, min(most, 3) + 1)[:-1]
-        knots = np.unique(np.quantile(values[finite], shares, method="lower"))
-        parts += [np.maximum(values - knot, 0) * finite for knot in knots]
-    term = np.column_stack(parts).astype(np.float64)
-    return term[:, np.ptp(term, axis=0) > 0]
-
-
-def _splits(data: Numbers | Categories) -> Tests:
-    """Yes/no tests (rows, k) of a column: for a gap, the commoner categories, or even cuts."""
-    if isinstance(data, Categories):
-        return _term(data, _MOST_CATEGORIES * _ROWS_PER_TERM).astype(bool)
-    present = data.values[~data.missing()]
-    shares = np.arange(1, _CUTS + 1) / (_CUTS + 1)
-    cuts = np.unique(np.quantile(present, shares, method="lower"))
-    tests = np.column_stack([data.missing(), data.values[:, None] > cuts])
-    return tests[:, tests.any(0)]
-
-
-def _products(first: Floats, second: Floats) -> Floats:
-    """The terms by which one column's effect may depend on the other column."""
-    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
-
-
-def _inverse(matrices: Floats) -> tuple[Floats, NDArray[np.intp]]:
-    """The pseudo-inverses and ranks of covariance matrices, whose sums run over rows.
-
-    Directions with almost no variance are those in which an environment's rows do not vary.
-    """
-    values, vectors = np.linalg.eigh(matrices)
-    kept = values > 1e-9 * np.maximum(values[..., -1:], 1)
-    scaled = vectors * (kept / np.where(kept, values, 1))[..., None, :]
-    return scaled @ np.swapaxes(vectors, -1, -2), kept.sum(-1)
 
 
 def _reason(

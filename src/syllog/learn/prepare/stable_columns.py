@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syllog.errors import SyllogError, warn
+from syllog.learn.prepare.column_terms import bands_of, silent_environments
 from syllog.learn.prepare.environments import unstable_columns
-from syllog.tables import Categories, Column, Numbers, conform, find_column
+from syllog.tables import Categories, Column, Numbers, Table, conform, find_column
 
 if TYPE_CHECKING:
     from syllog.learn.prepare.examples import Examples
@@ -55,7 +56,26 @@ def keep_to_stable(
         warn(f"left out as unstable: {listed}; to use one anyway, name it in keep (--keep)")
     left_out |= unstable
     names = tuple(name for name in examples.names if name not in left_out)
+    _warn_if_untested(table, [name for name in names if name not in keep], codes)
     return replace(examples, names=names, left_out=left_out, unstable=unstable)
+
+
+def _warn_if_untested(table: Table, names: list[str], codes: NDArray[np.intp]) -> None:
+    """A column that varies in one environment only stays, though nothing vouches for it."""
+    present, codes = np.unique(codes, return_inverse=True)
+    untested = [
+        repr(name)
+        for name in names
+        if np.count_nonzero(~silent_environments(bands_of(table[name]), codes)) == 1 < len(present)
+    ]
+    if untested:
+        more = len(untested) - _REASONS_IN_A_WARNING
+        listed = ", ".join(untested[:_REASONS_IN_A_WARNING])
+        listed += f" and {more} more" if more > 0 else ""
+        warn(
+            f"kept untested, as constant or empty in every environment but one: {listed}; "
+            "drop any that may echo the outcome, and name the rest in keep (--keep)"
+        )
 
 
 def _warn_if_classes_are_apart(codes: NDArray[np.intp], y: NDArray[Any]) -> None:
