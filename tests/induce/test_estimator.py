@@ -244,6 +244,18 @@ def test_the_positive_class_is_the_one_described(refine):
         assert model.score(X, y) == 1
 
 
+@both_modes
+@pytest.mark.parametrize("positive", [None, "fine", "risky"])
+def test_the_weights_go_to_the_class_that_the_header_names(refine, positive):
+    X = np.random.default_rng(0).random((200, 5)) < 0.5
+    y = np.where(X[:, 0] & X[:, 1] | X[:, 2], "risky", "fine")
+    model = ZeroShotRuleClassifier(refine, positive=positive).fit(X, y)
+    text, named = str(model.rules_), positive or "fine"
+    assert f'"{named}" above 0.5' in text
+    assert text.count(" to ") == text.count(f' to "{named}"') == 2
+    assert model.score(X, y) == 1
+
+
 def test_the_column_named_by_groups_is_kept_from_the_rule():
     X, y = loans(0, 200)
     model = ZeroShotRuleClassifier(refine=False).fit(X, y, groups="home")

@@ -58,11 +58,18 @@ def to_rule_set(heads: Sequence[Head], data: Binned, examples: Examples) -> Rule
     fired = [rows_covered(head.clauses, data) for head in heads]
     counts = _base_counts(heads, examples.y[~np.any(fired, axis=0)], len(classes))
     base_odds = np.log(counts / (counts.sum() - counts))
+
+    def toward(label: int, weight: float) -> dict[Value, float]:
+        """Of two classes, the positive one is scored, even where the rule describes the other."""
+        if len(classes) == 2 and label != header.positive_index:
+            return {classes[header.positive_index]: -weight}
+        return {classes[label]: weight}
+
     if len(classes) == 2:
         label = heads[0].label
         if heads[0].clauses:
             base_odds[label] = min(base_odds[label], -_LEAST_LOG_ODDS)
-        base = {classes[label]: base_odds[label]}
+        base = toward(label, base_odds[label])
     else:
         base = dict(zip(classes, np.log(counts) - np.log(counts).mean(), strict=True))
     statements: list[ScoreRule | Implication] = [ScoreRule(_rounded(base))]
@@ -72,7 +79,7 @@ def to_rule_set(heads: Sequence[Head], data: Binned, examples: Examples) -> Rule
             name = _head_name(header.target, classes[head.label], taken)
             taken.add(name)
             weight = max(_log_odds(head, examples.y[rows]) - base_odds[head.label], _LEAST_LOG_ODDS)
-            weights = _rounded({classes[head.label]: weight})
+            weights = _rounded(toward(head.label, weight))
             statements.append(ScoreRule(weights, Predicate(name), round_weight(float(rows.mean()))))
             widest_first = sorted(head.clauses, key=lambda c: -rows_covered([c], data).sum())
             statements += [Implication(_formula(clause, data), name) for clause in widest_first]
