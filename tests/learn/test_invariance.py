@@ -68,7 +68,11 @@ def test_weights_reach_the_search():
 
 def test_class_weights_equal_the_same_sample_weights():
     X, y, _ = loans(1500)
-    assert text(X, y, class_weight={"bad": 4}) == text(X, y, np.where(y == "bad", 4, 1))
+    by_class = RuleClassifier(class_weight={"bad": 4}).fit(X, y).rules_
+    by_row = RuleClassifier().fit(X, y, np.where(y == "bad", 4, 1)).rules_
+    # Only the coverages differ, since class weights play no part in those.
+    assert by_class.conditions == by_row.conditions
+    assert (by_class.weights == by_row.weights).all()
     p = RuleClassifier(class_weight="balanced").fit(X, y).predict_proba(X)[:, 0]
     assert (p[y == "bad"].mean() + p[y == "good"].mean()) / 2 == pytest.approx(0.5, abs=0.005)
 

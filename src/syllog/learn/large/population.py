@@ -231,7 +231,7 @@ class Population:
         truths, columns = _truths(rules), rules.header.columns
         w = "w"
         if self.classes:  # The classes' weights play no part in a coverage.
-            w = f"(w / {self.engine.pick(self.factors.tolist(), 'y')})"
+            w = f"(w / {self.engine.pick(self.factors.tolist(), 'CAST(y AS INT)')})"
         sums = [
             f"SUM(CASE WHEN t{at} THEN {w} ELSE 0 END)" if is_crisp else f"SUM({w} * t{at})"
             for at, (_, is_crisp) in enumerate(truths)
