@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim import AdamW, Muon, Optimizer
+from torch.optim import AdamW, Optimizer
 
 from syllog.atomic import check_output
 from syllog.errors import SyllogError, require_counts, require_positive
@@ -24,6 +24,7 @@ from syllog.induce.statistics import LabelledTables
 from syllog.induce.weights import load_inducer, save_inducer
 from syllog.training import (
     History,
+    Muon,
     Team,
     TrainingPlan,
     choose_device,

@@ -2,6 +2,8 @@ from .history import History as History
 from .loop import TrainingPlan as TrainingPlan
 from .loop import run_training as run_training
 from .loop import seeded as seeded
+from .precision import Muon as Muon
+from .precision import fast_dtype as fast_dtype
 from .processes import Team as Team
 from .processes import choose_device as choose_device
 from .processes import join_team as join_team

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from syllog.errors import require_counts
-from syllog.training import History, TrainingPlan, choose_device, run_training
+from syllog.training import History, Muon, TrainingPlan, choose_device, run_training
 from syllog.vision.images import Images, batch_size
 from syllog.vision.pretrained import Pretrained
 from syllog.vision.vit import ViT
@@ -189,7 +189,7 @@ def _optimizers(model: nn.Module, backbone: Backbone) -> list[torch.optim.Optimi
         {"params": [p for p in rest if p.ndim > 1], "lr": 0.004, "weight_decay": 0.1},
         {"params": [p for p in rest if p.ndim <= 1], "lr": 0.01, "weight_decay": 0.0},
     ]
-    muon = [torch.optim.Muon(hidden, lr=0.012, weight_decay=0.15, momentum=0.9)] if hidden else []
+    muon = [Muon(hidden, lr=0.012, weight_decay=0.15, momentum=0.9)] if hidden else []
     return [torch.optim.AdamW(groups), *muon]
 
 

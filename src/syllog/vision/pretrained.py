@@ -15,10 +15,9 @@ from torch import Tensor
 
 from syllog.errors import SyllogError, require_counts
 from syllog.nn import Part
-from syllog.training import digest, first_line
+from syllog.training import digest, fast_dtype, first_line
 from syllog.vision.framing import Framing, shortest_side
 from syllog.vision.images import MAX_SIZE
-from syllog.vision.runtime import fast_dtype
 
 _TEXTS_AT_ONCE = 64
 

@@ -6,9 +6,8 @@ from torch import Tensor, nn
 
 from syllog.errors import SyllogError, require_counts
 from syllog.nn import MAX_LAYERS, Part
-from syllog.training import seeded
+from syllog.training import fast_dtype, seeded
 from syllog.vision.framing import Framing
-from syllog.vision.runtime import fast_dtype
 
 PATCH = 8
 HEAD_WIDTH = 32
