@@ -60,7 +60,7 @@ def test_the_limit_for_a_class_holds():
 @pytest.mark.filterwarnings("ignore:no concept speaks for .stone")
 def test_rules_are_learned_over_labelled_concepts(tmp_path):
     images, parts = toys.draw_toys(800)
-    model = learn_classifier(images, ViT(width=64, depth=1), concepts=parts, recipe=Recipe(6))
+    model = learn_classifier(images, ViT(width=64, depth=1), concepts=parts, recipe=Recipe(16))
     found = concepts_by_class(model.rules)
     assert "wheels" in found["car"]
     assert "antenna" in found["beetle"]
