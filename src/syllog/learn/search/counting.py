@@ -94,7 +94,7 @@ def count_policy(proved: Draft) -> Draft | None:
     every row. And the members of "exactly two of these six" have no effect of their own.
     """
     task, candidates = proved.task, proved.candidates
-    if not task.objective.can_separate or len(task.targets) > 1 or len(proved.given.truth):
+    if not proved.may_be_policy:
         return None
     nothing = task.surprise(task.no_rules())
     is_clean = task.surprise(proved.scores()) < CLEAN * nothing

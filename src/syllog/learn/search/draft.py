@@ -92,6 +92,12 @@ class Draft:
     def model(self) -> Model:
         return tuple(self._outputs)
 
+    @property
+    def may_be_policy(self) -> bool:
+        """Whether one policy could be the whole model: the labels are two, and no rule is kept."""
+        is_binary = self.task.objective.can_separate and len(self._outputs) == 1
+        return is_binary and not len(self.given.truth)
+
     def scores(self) -> Floats:
         """Shaped (outputs, rows), with the open output refitted."""
         if self._open and self._changed:

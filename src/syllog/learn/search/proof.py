@@ -105,7 +105,7 @@ class _Mender:
 def policy(proved: Draft) -> Draft | None:
     """Rules that each hold on one class only, if they describe two classes more briefly."""
     task, candidates = proved.task, proved.candidates
-    if not task.objective.can_separate or len(task.targets) > 1 or len(proved.given.truth):
+    if not proved.may_be_policy:
         return None
     if task.surprise(proved.scores()) > CLEAN * task.surprise(task.no_rules()):
         return None
